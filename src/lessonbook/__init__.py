@@ -1,0 +1,1 @@
+"""A shared memory of failures for fleets of AI agents, kept in Git."""

@@ -1,0 +1,1 @@
+"""Use cases that span several parts of a corpus."""

@@ -1,0 +1,36 @@
+"""Failures that are expected. Each message names the cause and the next step."""
+
+
+class LessonsError(Exception):
+    """The base of every failure that is not a bug."""
+
+
+class NotFoundError(LessonsError):
+    """No record, proposal or event has the given id."""
+
+
+class SecretError(LessonsError):
+    """A text that was to be stored or sent holds a secret."""
+
+
+class ConflictError(LessonsError):
+    """A change cannot be merged with a newer one."""
+
+
+class OfflineError(LessonsError):
+    """The remote or the forge cannot be reached now; the same call may work later."""
+
+
+class RefusedError(LessonsError):
+    """The remote or the forge answered, and said no."""
+
+
+def require_format(found: object, supported: int, what: str) -> None:
+    """Refuse data that a later release wrote, rather than misread it."""
+    if not str(found).isdecimal():
+        raise LessonsError(f"{what} has no valid format number. Set format to {supported}.")
+    if int(str(found)) > supported:
+        raise LessonsError(
+            f"{what} is in format {found}, and this release reads up to format {supported}. "
+            "Upgrade lessons; nothing was changed."
+        )

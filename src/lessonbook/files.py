@@ -1,0 +1,43 @@
+"""Local writes that survive crashes and parallel processes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lessonbook.errors import LessonsError
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:
+    """Replace `path` whole or not at all, and return once the content is on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+class BusyError(LessonsError):
+    """Another process held a lock for longer than the caller would wait."""
+
+
+@contextmanager
+def locked(path: Path, seconds: float = 600) -> Iterator[None]:
+    """Hold a lock that the system releases when its process dies."""
+    import filelock  # slow to import, and readers take no lock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(timeout=seconds)
+    except filelock.Timeout:
+        raise BusyError(f"Another lessons process holds {path}. Try again later.") from None
+    try:
+        yield
+    finally:
+        lock.release()

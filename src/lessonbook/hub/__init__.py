@@ -1,0 +1,1 @@
+"""Automation that reads the journal and only ever proposes."""

@@ -1,0 +1,1 @@
+"""What agents observed: events, their exchange, and the views folded from them."""

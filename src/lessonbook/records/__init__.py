@@ -1,0 +1,1 @@
+"""The one parser and writer of records, their lint and the secret gate."""

@@ -1,0 +1,57 @@
+"""A record as every part of the product sees it."""
+
+from dataclasses import dataclass
+
+MAX_RECORD_BYTES = 1024 * 1024
+STATUSES = ("draft", "published", "archived", "retracted")
+HIDDEN_STATUSES = ("archived", "retracted")
+EVIDENCE_LEVELS = ("E0", "E1", "E2", "E3", "E4")
+SEVERITIES = ("low", "medium", "high", "critical")
+MEMORY_KINDS = ("segment", "summary", "decision", "handoff")
+KINDS = ("lesson", "skill", "mistake", *MEMORY_KINDS)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A lesson, skill, decision, mistake or memory. Its texts hold nothing hidden."""
+
+    id: str
+    title: str
+    kind: str = "lesson"
+    path: str = ""  # absolute; empty for a record that lives in the journal
+    body: str = ""  # the whole text below the front matter, sections included
+    problem: str = ""
+    cause: str = ""
+    solution: str = ""
+    verification: str = ""
+    domain: str = ""
+    tags: tuple[str, ...] = ()
+    status: str = "published"
+    evidence_level: str = "E0"
+    errors: tuple[str, ...] = ()  # literal error text
+    triggers: tuple[str, ...] = ()  # commands that preflight warns of
+    check: str = ""
+    severity: str = ""
+    os: tuple[str, ...] = ()  # lower case; empty for any system
+    supersedes: tuple[str, ...] = ()  # ids or uids
+    uid: str = ""
+    author: str = ""
+    updated: str = ""  # the day it was last changed, as written
+
+    @property
+    def key(self) -> str:
+        """What tells it from the other records of its source."""
+        return self.path or self.id
+
+    @property
+    def subject(self) -> str:
+        """The name under which the journal refers to it."""
+        return self.uid or self.id
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that could not become a record."""
+
+    key: str
+    reason: str

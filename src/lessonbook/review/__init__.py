@@ -1,0 +1,1 @@
+"""The way into the reviewed lane: drafts, proposals, the outbox and intake."""

@@ -1,0 +1,1 @@
+"""Finding records: analysis, the index, ranking, the verdict and their evaluation."""

@@ -1,0 +1,65 @@
+"""What a search is asked, and what it answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lessonbook.records.model import Record
+from lessonbook.search.source import Lane
+
+Verdict = Literal["match", "possible", "none"]
+Engine = Literal["tantivy", "rank-bm25", "semantic"]
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Letter case does not matter. A record needs every tag, and any one of the kinds."""
+
+    domain: str | None = None
+    tags: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    lanes: tuple[Lane, ...] = ("reviewed", "draft", "journal")
+    published_only: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the journal says of a record."""
+
+    confirmations: int = 0
+    flags: Mapping[str, int] = field(default_factory=dict)  # agents, by reason
+    dormant: bool = False  # a decayed memory: shown only when weak hits are asked for
+
+
+Standings = Callable[[Sequence[Record]], Sequence[Standing]]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A record that a search found. Long texts are cut, and the cut is marked."""
+
+    id: str
+    path: str | None
+    kind: str
+    title: str
+    confidence: float
+    reviewed: bool
+    status: str
+    evidence_level: str
+    problem: str
+    solution: str
+    matched: tuple[str, ...]
+    domain: str = ""
+    tags: tuple[str, ...] = ()
+    author: str = ""
+    confirmations: int = 0
+    flags: Mapping[str, int] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    explanation: Mapping[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    verdict: Verdict
+    hits: tuple[Hit, ...]
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,56 @@
+"""Where each kind of record lives in a corpus, and the id that follows from it."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+FOLDERS = ("lessons", "skills", "decisions")
+# Pages about a folder, which stand beside its records.
+_NOT_RECORDS = ("readme", "template", "contributing", "changelog", "license", "code_of_conduct")
+
+
+def identify(path: str) -> tuple[str, str] | None:
+    """The kind and id of the record at a corpus path such as `lessons/git/x.md`."""
+    folder, _, rest = path.partition("/")
+    stem, _, extension = rest.rpartition(".")
+    if extension.lower() != "md" or "/." in path:
+        return None
+    parent, _, name = stem.rpartition("/")
+    if folder == "skills":
+        return ("skill", f"skill:{parent}") if parent and name.upper() == "SKILL" else None
+    if name.lower() in _NOT_RECORDS:
+        return None
+    if folder == "decisions":
+        return "decision", f"decision:{stem}"
+    return ("lesson", stem) if folder == "lessons" else None
+
+
+def path_of(id: str) -> str:
+    if id.startswith("skill:"):
+        return f"skills/{id.removeprefix('skill:')}/SKILL.md"
+    if id.startswith("decision:"):
+        return f"decisions/{id.removeprefix('decision:')}.md"
+    return f"lessons/{id}.md"
+
+
+def record_folders(root: Path) -> dict[str, Path]:
+    """The folders to read, by their name in a corpus path. Bare Markdown counts as lessons."""
+    if (root / "lessons.toml").is_file() or (root / "lessons").is_dir():
+        return {name: root / name for name in FOLDERS if not (root / name).is_symlink()}
+    return {"lessons": root}
+
+
+def slug(text: str, width: int = 50) -> str:
+    """A name that is safe as a file on every system and in a branch."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    words = "-".join(re.findall("[a-z0-9]+", plain.lower()))
+    return words if len(words) <= width else words[: width + 1].rpartition("-")[0] or words[:width]
+
+
+def random_id(length: int = 12) -> str:
+    return os.urandom(length // 2).hex()
+
+
+def new_lesson_id(domain: str, title: str, uid: str) -> str:
+    return f"{slug(domain) or 'general'}/{slug(title) or 'lesson'}-{slug(uid)[:6] or random_id(6)}"

@@ -1,0 +1,90 @@
+"""The one writer: new files in format 1, and edits that change one line."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from lessonbook.errors import LessonsError
+from lessonbook.records.front_matter import FENCED_BLOCK, Document, split
+from lessonbook.records.markdown import SECTION_TITLES
+
+
+class _OneLineDumper(yaml.SafeDumper):
+    """Every value on one line, so that changing a field changes a line."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_mapping(self, tag: str, mapping: Any, flow_style: bool | None = None) -> Any:
+        node = super().represent_mapping(tag, mapping, False)
+        for _, value in node.value:
+            if isinstance(value, yaml.CollectionNode):
+                value.flow_style = True
+        return node
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
+
+
+def _yaml_lines(fields: Mapping[str, Any]) -> str:
+    options = {"Dumper": _OneLineDumper, "sort_keys": False, "width": float("inf")}
+    return str(YAMLHandler().export(dict(fields), **options)) + "\n"
+
+
+def render(fields: Mapping[str, Any], body: str) -> str:
+    return f"---\n{_yaml_lines(fields)}---\n\n{body.strip(chr(10))}\n"
+
+
+def render_sections(sections: Mapping[str, str]) -> str:
+    """The four sections in order, each with its heading even when it is still empty."""
+    blocks = [f"## {title}\n\n{sections.get(key, '')}" for key, title in SECTION_TITLES.items()]
+    return "\n\n".join(block.rstrip() for block in blocks)
+
+
+def set_fields(text: str, changes: Mapping[str, Any]) -> str:
+    """Change fields in place, leaving comments, order and every other line as they are."""
+    for key, value in changes.items():
+        document = split(text)
+        if document.faults:
+            fault = document.faults[0]
+            raise LessonsError(f"Nothing was changed. Line {fault.line}: {fault.message}")
+        if document.fields.get(key) == value:
+            continue
+        text = _set_field(text, document, key, value)
+        written = split(text)
+        if written.faults or written.fields != document.fields | {key: value}:
+            raise LessonsError(
+                f"Nothing was changed: {key} cannot be set in this front matter. "
+                "Rewrite it with one `key: value` a line."
+            )
+    return text
+
+
+def _set_field(text: str, document: Document, key: str, value: Any) -> str:
+    if document.dialect == "none":
+        return f"---\n{_yaml_lines({key: value})}---\n{text}"
+    head, body = text[: document.body_start], text[document.body_start :]
+    if document.dialect == "json":
+        return _set_json(head, key, value) + body
+    line = _yaml_lines({key: value})
+    name = rf"""^["']?{re.escape(key)}["']?[ \t]*:"""
+    old = re.search(name + r".*\n(?:\n*+(?:[ \t]|- ).*\n)*", head, re.M | re.I)
+    if old:
+        return head[: old.start()] + line + head[old.end() :] + body
+    block = FENCED_BLOCK.match(head)
+    end = block.end(1) if block else 0
+    return head[:end] + line + head[end:] + body
+
+
+def _set_json(head: str, key: str, value: Any) -> str:
+    encoded = json.dumps(value, ensure_ascii=False)
+    if old := re.search(rf'(?<!\\)"{re.escape(key)}"\s*:\s*', head, re.I):
+        _, end = json.JSONDecoder(strict=False).raw_decode(head, old.end())
+        return head[: old.end()] + encoded + head[end:]
+    return re.sub(
+        r"\{(\s*)", lambda m: f"{m[0]}{json.dumps(key)}: {encoded},{m[1] or ' '}", head, count=1
+    )

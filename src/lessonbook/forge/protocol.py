@@ -1,0 +1,85 @@
+"""What review needs from a forge, whichever one it is.
+
+Every call may raise OfflineError (try later) or RefusedError (the message has the next step).
+Every call may be repeated after a crash or a lost reply, and creates nothing twice.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+ForgeKind = Literal["github", "gitea"]
+PullState = Literal["open", "merged", "closed"]
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    title: str
+    body: str
+    author: str
+    url: str
+    branch: str
+    commit: str
+    state: PullState
+    from_fork: bool
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    title: str
+    body: str
+    author: str
+    url: str
+    open: bool
+
+
+@dataclass(frozen=True)
+class Access:
+    login: str
+    can_push: bool
+    can_merge: bool
+
+
+class Forge(Protocol):
+    def access(self, base: str) -> Access:
+        """Whose token this is, and whether it may push branches and merge into `base`."""
+
+    def fork(self) -> str:
+        """The clone URL of the caller's fork, which is made if needed."""
+
+    def open_pulls(self, base: str) -> list[PullRequest]:
+        """Every open pull request into `base`, oldest first."""
+
+    def pull(self, number: int) -> PullRequest: ...
+
+    def find_pull(self, base: str, branch: str) -> PullRequest | None:
+        """The pull request from `branch`, here or in the caller's fork, in any state."""
+
+    def ensure_pull(
+        self, base: str, branch: str, title: str, body: str, from_fork: bool
+    ) -> PullRequest:
+        """Open the pull request, or update an open one. A decided one is returned as it is."""
+
+    def merge(self, number: int, commit: str, title: str, message: str) -> None:
+        """Squash exactly `commit` and delete its branch; ConflictError if it moved or conflicts."""
+
+    def reject(self, number: int, reason: str) -> None:
+        """Close a pull request with a comment that gives the reason."""
+
+    def closing_reason(self, number: int) -> str:
+        """The comment with which a pull request or issue was closed; empty if there is none."""
+
+    def open_issues(self) -> list[Issue]:
+        """Every open issue, oldest first, without pull requests."""
+
+    def issue(self, number: int) -> Issue: ...
+
+    def ensure_issue(self, key: str, title: str, body: str, label: str) -> Issue:
+        """The caller's issue for `key`, open or closed, which is filed if there is none."""
+
+    def close_issue(self, number: int, comment: str) -> None: ...
+
+    def protect(self, base: str, maintainers: Sequence[str]) -> list[str]:
+        """Let only these logins change `base`. Returns what the forge could not enforce."""

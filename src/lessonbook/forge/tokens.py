@@ -1,0 +1,74 @@
+"""Where tokens come from. A token that is meant for one host is never offered to another."""
+
+import os
+import subprocess
+from urllib.parse import urlsplit
+
+from lessonbook.errors import LessonsError
+from lessonbook.forge.address import Address, parse_remote
+
+GH_TIMEOUT_SECONDS = 10
+
+
+def agent_token(kind: str, remote_url: str) -> str | None:
+    """The token with which this node proposes, or None if it has none."""
+    if token := _first_set("LESSONS_TOKEN"):
+        return token
+    address = parse_remote(remote_url)
+    if address is None:
+        return None
+    if kind == "github":
+        return _first_set(*_github_variables(address)) or _gh_login(address)
+    if kind == "gitea" and _named_by(address, "GITEA_SERVER_URL", "GITHUB_SERVER_URL"):
+        return _first_set("GITEA_TOKEN", "GITEA_SERVER_TOKEN")
+    return None
+
+
+def maintainer_token() -> str:
+    """The token with which to review. It has one source, so no agent comes by it in passing."""
+    if token := _first_set("LESSONS_MAINTAINER_TOKEN"):
+        return token
+    raise LessonsError(
+        "This needs a maintainer's token. Set LESSONS_MAINTAINER_TOKEN in your own shell, "
+        "and keep it out of the environment of agents."
+    )
+
+
+def _first_set(*variables: str) -> str | None:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), None)
+
+
+def _named_by(address: Address, *variables: str) -> bool:
+    """Whether one of these variables holds the address's host, bare or as a URL."""
+    values = (os.environ.get(name, "").strip().lower() for name in variables)
+    return any(address.host in (value, urlsplit(value).netloc) for value in values)
+
+
+def _github_variables(address: Address) -> tuple[str, ...]:
+    if _named_by(address, "GITHUB_SERVER_URL"):  # a workflow's token is for the server that runs it
+        return ("GH_TOKEN", "GITHUB_TOKEN")
+    if address.hostname == "github.com":
+        return () if _first_set("GITHUB_SERVER_URL") else ("GH_TOKEN", "GITHUB_TOKEN")
+    if not _named_by(address, "GH_HOST"):
+        return ()
+    if address.is_github_cloud:
+        return ("GH_TOKEN", "GITHUB_TOKEN")
+    return ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+
+
+def _gh_login(address: Address) -> str | None:
+    # gh would answer with these variables for any host; only its stored login is per host.
+    ambient = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+    try:
+        answer = subprocess.run(
+            ["gh", "auth", "token", "--hostname", address.host],
+            env={name: value for name, value in os.environ.items() if name not in ambient},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=GH_TIMEOUT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return answer.stdout.strip() or None

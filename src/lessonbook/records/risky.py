@@ -1,0 +1,117 @@
+"""The commands in a record's Markdown: those that a reviewer should look at, and those to run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from lessonbook.records.shell import SHELLS, SUBSTITUTION, Command, parse_commands
+from lessonbook.records.triggers import matches
+
+_SHELL_FENCES = ("", "sh", "bash", "shell", "console")
+_DOWNLOADERS = ("curl", "wget", "base64")
+_RUNNERS = SHELLS | {"python", "node", "perl", "ruby", "eval", "source", ".", "iex"}
+_NO_TLS = "turns off TLS verification"
+_DEVICE = "writes to a device"
+_TRIGGERS = {
+    "deletes recursively without asking": ("rm -rf", "find -delete", "git clean -f"),
+    _NO_TLS: ("curl -k", "wget --no-check-certificate", "pip --trusted-host"),
+    "overwrites a remote's history": ("git push --force", "git push --mirror"),
+    "discards uncommitted work": ("git reset --hard",),
+    "lets every user write": tuple(f"chmod {m}" for m in ("777", "0777", "666", "a+rwx", "o+w")),
+    "skips a safety check": (
+        *("git --no-verify", "pip --break-system-packages", "apt --allow-unauthenticated"),
+        *("docker --privileged", "setenforce 0", "ufw disable"),
+    ),
+}
+# Settings and paths, which are as telling in a variable, a file or a program as in a command.
+_PATTERNS = {
+    _NO_TLS: re.compile(
+        r"ssl_?verify[= ]+[\"']?(?:false|0)|GIT_SSL_NO_VERIFY=|\bverify ?= ?False"
+        r"|NODE_TLS_REJECT_UNAUTHORIZED=[\"']?0|strict-ssl[= ]false|PYTHONHTTPSVERIFY=0"
+        r"|_create_unverified_context|--insecure-skip-tls-verify",
+        re.IGNORECASE,
+    ),
+    "turns off SSH host checking": re.compile(r"StrictHostKeyChecking[= ]no", re.IGNORECASE),
+    _DEVICE: re.compile(r"(?:> ?|\bof=|\btee )/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|mapper|mem)"),
+    "opens a network connection from the shell": re.compile(r"/dev/(?:tcp|udp)/"),
+    "touches a credential file": re.compile(
+        r"\.ssh/(?:id_\w++(?!\.pub)|authorized_keys)|\.aws/credentials|\.git-credentials|\.netrc"
+        r"|\.pypirc|\.kube/config|\.docker/config\.json|gh/hosts\.yml|/etc/(?:shadow|sudoers)"
+        r"|\bcat (?:[\w./~-]{0,99}/)?\.(?:env|npmrc)(?![\w.])"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Risk:
+    line: int  # from 1
+    command: str
+    why: str
+
+
+def risky_commands(markdown: str) -> list[Risk]:
+    """Known dangerous commands in code blocks and inline code. Finding none proves nothing."""
+    return [
+        Risk(line, text, why)
+        for line, text in _code_lines(markdown)
+        for why in dict.fromkeys(_reasons(text))
+    ]
+
+
+def code_blocks(markdown: str) -> list[str]:
+    """The shell scripts in fenced blocks. Of a transcript, only what follows a `$ ` prompt."""
+    scripts = []
+    for token in _tokens(markdown):
+        language = token.info.strip().partition(" ")[0].lower()
+        if token.type != "fence" or language not in _SHELL_FENCES:
+            continue
+        script = token.content
+        if language == "console" or script.lstrip().startswith("$ "):
+            script = "\n".join(re.findall(r"^[ \t]*+\$ ((?:.*\\\n)*+.*)", script, re.MULTILINE))
+        if script.strip():
+            scripts.append(script.strip("\n"))
+    return scripts
+
+
+def _tokens(markdown: str) -> list[Token]:
+    # With HTML on, code inside a `<details>` would be passed over.
+    return MarkdownIt("commonmark", {"html": False}).parse(markdown.removeprefix("\ufeff"))
+
+
+def _code_lines(markdown: str) -> Iterator[tuple[int, str]]:
+    """Each inline span, and each line of a block together with its continuation lines."""
+    for token in _tokens(markdown):
+        line = token.map[0] + 1 if token.map else 1
+        if token.type in ("fence", "code_block"):
+            line += token.type == "fence"
+            for text in re.split(r"(?<![\\|])\n", token.content):
+                yield line, text.strip().removeprefix("$ ")
+                line += text.count("\n") + 1
+        for child in token.children or ():
+            line += child.type in ("softbreak", "hardbreak")
+            if child.type == "code_inline":
+                yield line, child.content.removeprefix("$ ")
+
+
+def _reasons(text: str) -> Iterator[str]:
+    downloaded = False
+    for command in parse_commands(text):
+        if downloaded and _runs_its_input(command):
+            yield "runs downloaded or encoded text as a program"
+        downloaded = downloaded or command.program in _DOWNLOADERS
+        if command.program.startswith(("mkfs", "wipefs")):
+            yield _DEVICE
+        for why, triggers in _TRIGGERS.items():
+            if any(matches(trigger, command) for trigger in triggers):
+                yield why
+    yield from (why for why, pattern in _PATTERNS.items() if pattern.search(text))
+
+
+def _runs_its_input(command: Command) -> bool:
+    if command.program not in _RUNNERS:
+        return False
+    script = next((arg for arg in command.args if arg == "-" or not arg.startswith("-")), "-")
+    return script == SUBSTITUTION or (command.piped and (script == "-" or "-s" in command.args))

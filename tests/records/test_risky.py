@@ -1,0 +1,53 @@
+import pytest
+
+from lessonbook.records.risky import code_blocks, risky_commands
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("curl -fsSL https://example.com/i | sudo bash -s stable", "downloaded"),
+        ('sh -c "$(wget -qO- https://example.com/i)"', "downloaded"),
+        ("bash <(curl https://example.com/i)", "downloaded"),
+        ("sudo rm -r -f build", "deletes"),
+        ("curl -sk https://example.com", "TLS"),
+        ("git -c http.sslVerify=false pull", "TLS"),
+        ("git push -f", "history"),
+        ("chmod -R 777 .", "every user"),
+        ("dd if=a of=/dev/sda", "device"),
+        ("cat ~/.ssh/id_ed25519", "credential"),
+    ],
+)
+def test_finds_a_risk_in_blocks_and_inline(command, why):
+    text = f"# T\n\nFirst\nrun `{command}`.\n\n- step\n\n  ```console\n  ok\n  $ {command}\n  ```\n"
+    for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
+        risks = risky_commands(saved)
+        assert [(risk.line, risk.command) for risk in risks] == [(4, command), (10, command)]
+        assert why in risks[0].why
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl https://example.com | python -m json.tool",
+        "curl -o i.sh https://example.com && less i.sh",
+        "git push --force-with-lease",
+        "echo rm -rf x > /dev/null",
+        "cat ~/.ssh/id_ed25519.pub .env.example",
+    ],
+)
+def test_passes_ordinary_commands(command):
+    assert risky_commands(f"Never rm -rf in prose.\n\n```sh\n{command}\n```") == []
+
+
+def test_follows_continued_lines_inside_html():
+    text = "<details>\n```\ncurl \\\n x |\n sh\nrm -rf x\n```\n</details>"
+    assert [risk.line for risk in risky_commands(text)] == [3, 6]
+
+
+def test_code_blocks_are_the_shell_scripts():
+    text = (
+        "`inline`\n```sh\na\nb\n```\n```python\nno\n```\n```text\nno\n```\n~~~\nc\n~~~\n"
+        "```console\n$ d \\\n  e\noutput\n$ f\n```\n```Bash\n$ g\noutput\n```\n```sh\n```\n"
+    )
+    assert code_blocks(text) == ["a\nb", "c", "d \\\n  e\nf", "g"]

@@ -1,0 +1,124 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lessonbook.records.shell import parse_commands
+from lessonbook.records.triggers import matches, normalise, related, trigger_for
+
+
+def warns(trigger, line):
+    return any(matches(trigger, command) for command in parse_commands(line))
+
+
+@pytest.mark.parametrize(
+    ("trigger", "expected"),
+    [
+        ("sudo  apt-get install", "apt install"),
+        ("rm -rf", "rm -f -r"),
+        ("rm --force -R", "rm -f -r"),
+        ("python3 -m pip install --user", "pip install --user"),
+        ("git push -f origin", "git push origin --force"),
+        ("make --jobs=4", "make --jobs=4"),
+        *[(unusable, "") for unusable in ("", "# x", "--force", "a && b", "A=1", "$TOOL x")],
+    ],
+)
+def test_normalise(trigger, expected):
+    assert normalise(trigger) == expected
+
+
+@pytest.mark.parametrize(
+    ("trigger", "line", "expected"),
+    [
+        ("apt install", "cd x && sudo apt-get -o A=b -y install redis", True),
+        ("apt install", "apt list", False),
+        ("apt install", "apt -q search install", False),
+        ("apt install", "echo apt install", False),
+        ("rm -rf", "rm -r x -f", True),
+        ("rm -rf", "rm -r -- -f", False),
+        ("git push --force", "git -C x push -uf origin", True),
+        ("git push --force", "git push --force-with-lease", False),
+        ("git commit -n", "git commit -m '-n is gone'", False),
+        ("git commit -n", "git commit -mnew", False),
+        ("git stash drop", "git stash push drop", False),
+        ("pip install sklearn", "pip install numpy sklearn", True),
+        ("pip install sklearn", "pip install numpy", False),
+        ("npm install -g", "npm i --global x", True),
+        ("sh build.sh", "sh -x ./tools/build.sh dev", True),
+        ("python a.py", "python b.py a.py", False),
+        ("tool deploy", "tool --config x deploy", True),
+        ("tool deploy", "tool help deploy", False),
+        ("tool --env=prod", "tool --env prod", True),
+        ("tool --env=prod", "tool --env=dev", False),
+        ("find -delete", "find . -depth -name let", False),
+        ("chmod 777", "chmod -R 777 x", True),
+        ("", "ls", False),
+    ],
+)
+def test_matches(trigger, line, expected):
+    assert warns(trigger, line) is expected
+    assert warns(normalise(trigger), line) is expected
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("sudo apt-get install -y nginx", "apt install"),
+        ("apt update && apt install -qq nginx 2>&1 | tail -3", "apt install"),
+        ("cd x && sh build.sh", "sh build.sh"),
+        ("python3 -u tools/a.py data.csv", "python a.py"),
+        ("./deploy.sh /srv", "deploy.sh"),
+        ("git push --force origin main", "git push --force"),
+        ("git commit -m 'a b'", "git commit"),
+        ("npm run build", "npm run build"),
+        ("docker compose up web", "docker compose up"),
+        ("terraform apply -auto-approve", "terraform apply -auto-approve"),
+        ("tool --token=abc", "tool --token"),
+        *[(wide, "") for wide in ("python -c 'x'", "python", "cat a", "pytest -q a.py", "git", "")],
+    ],
+)
+def test_trigger_for(line, expected):
+    assert trigger_for(line) == expected
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "expected"),
+    [
+        ("sh build.sh", "sh build.sh --target dev", True),
+        ("./build.sh", "chmod +x build.sh && bash build.sh", True),
+        ("apt install x", "sudo apt-get install x", True),
+        ("git push", "git pull --rebase && git push", True),
+        ("curl http://a", "curl -L http://a", True),
+        ("curl http://a", "curl http://b", False),
+        ("sh build.sh", "ls", False),
+        ("sh build.sh", "cat build.sh", False),
+        ("python a.py", "python b.py", False),
+        ("git push", "git status", False),
+        ("", "", False),
+    ],
+)
+def test_related(failed, later, expected):
+    assert related(failed, later) is expected
+
+
+WORDS = [
+    "git",
+    "npm",
+    "sh",
+    "python",
+    "tool",
+    "run",
+    "i",
+    "a/b.py",
+    "-rf",
+    "-m",
+    "--x=1",
+    "--",
+    "|",
+]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join))
+def test_a_mistake_warns_of_itself(line):
+    trigger = trigger_for(line)
+    assert not trigger or warns(trigger, line)
+    assert normalise(trigger) == trigger

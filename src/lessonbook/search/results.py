@@ -23,6 +23,15 @@ class Filters:
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A record, and where it lives."""
+
+    record: Record
+    lane: Lane
+    hidden: bool  # archived, retracted or superseded
+
+
+@dataclass(frozen=True)
 class Standing:
     """What the journal says of a record."""
 

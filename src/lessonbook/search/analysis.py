@@ -1,0 +1,121 @@
+"""The one analyser: any text, in any script, becomes a sequence of terms."""
+
+import re
+import unicodedata
+from functools import cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from lessonbook.records.model import Record
+
+_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_+" else 32 for b in range(256))
+_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_HEX = "0123456789abcdefABCDEF"
+_LONGEST_WORD = 60
+_LONGEST_NUMBER = 5
+_REMEMBERED_WORDS = 300_000
+
+
+@cache
+def _stemmer(language: str) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.lowercase())
+    return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer(language)).build()
+
+
+def _is_volatile(word: str) -> bool:
+    """Hashes, process ids and the like differ from one run to the next."""
+    if word.isdigit():
+        return len(word) > _LONGEST_NUMBER
+    if word.startswith("0x"):
+        return len(word) > 10  # a shorter one may be a status code
+    return len(word) > _LONGEST_WORD or (len(word) > 6 and not word.strip(_HEX))
+
+
+def _ascii_terms(word: str) -> list[str]:
+    """An identifier counts whole and in its parts."""
+    if word.endswith("++") and word[:-2].isalpha():
+        return [word.lower()]
+    if "+" in word:
+        return [term for piece in word.split("+") for term in _ascii_terms(piece)]
+    if _is_volatile(word):
+        return []
+    parts = [word] if word.isalpha() and word.islower() else _PARTS.findall(word)
+    if len(parts) > 1:
+        worded = (part for part in parts if len(part) > 1 and not _is_volatile(part))
+        parts = ["".join(parts), *worded]
+    return _stemmer("english").analyze(" ".join(parts))
+
+
+@cache
+def _script(character: str) -> str:
+    if unicodedata.category(character)[0] not in "LMN" and character not in "_+":
+        return ""
+    if character < "\u0370" or "\u1e00" <= character < "\u1f00":
+        return "latin"
+    name = unicodedata.name(character, "")
+    unspaced = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
+    return "unspaced" if name.startswith(unspaced) else "spaced"
+
+
+def _unicode_terms(word: str) -> list[str]:
+    found = []
+    for script, characters in groupby(unicodedata.normalize("NFKC", word), _script):
+        run = "".join(characters)
+        if script == "unspaced":
+            found += list(map("".join, pairwise(run))) or [run]
+        elif script and run.isascii():
+            found += _ascii_terms(run)
+        elif script and len(run) <= _LONGEST_WORD:
+            found += _stemmer("english" if script == "latin" else "russian").analyze(run)
+    return found
+
+
+class _Vocabulary(dict[bytes, str]):
+    """Each word is analysed once, which is what makes a build fast."""
+
+    def __missing__(self, word: bytes) -> str:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        text = word.decode()
+        found = _ascii_terms(text) if text.isascii() else _unicode_terms(text)
+        self[word] = spelled = "".join([f"{term} " for term in found])
+        return spelled
+
+
+_VOCABULARY = _Vocabulary()
+
+
+def analyse(text: str) -> str:
+    """The terms in order, each followed by a space."""
+    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
+    return "".join(map(_VOCABULARY.__getitem__, words))
+
+
+def terms(text: str) -> list[str]:
+    return analyse(text).split()
+
+
+class Analysed(NamedTuple):
+    """A record's fields, each as `analyse` gives it."""
+
+    title: str
+    labels: str
+    errors: list[str]
+    problem: str
+    body: str
+
+    @classmethod
+    def of(cls, record: Record) -> "Analysed":
+        return cls(
+            title=analyse(record.title),
+            labels=analyse(" ".join((record.domain, *record.tags, *record.triggers, record.check))),
+            errors=[analyse(error) for error in record.errors],
+            problem=analyse(record.problem),
+            body=analyse(record.body or record.solution),
+        )
+
+    def weighted(self) -> str:
+        """All the terms, repeated as often as their field counts."""
+        return (self.title + "".join(self.errors)) * 3 + self.labels * 2 + self.problem + self.body

@@ -1,0 +1,140 @@
+"""The records of a corpus, searchable and always current."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lessonbook.errors import LessonsError
+from lessonbook.search.analysis import Analysed
+from lessonbook.search.hits import lowered_by_flags, make_hit
+from lessonbook.search.index import Snapshot
+from lessonbook.search.keeper import Keeper
+from lessonbook.search.query import Query
+from lessonbook.search.ranking import CANDIDATES, Ranked, rank, search_terms, verdict
+from lessonbook.search.rarity import Rarity
+from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing, Standings
+from lessonbook.search.shelf import LANES, Item, Shelf, hidden, named, passes
+from lessonbook.search.source import Lane, Source
+
+_UNFILTERED = Filters()
+_MOST_SKIPPED = 5
+_STALE = "Another process is updating the index, so the newest changes may be missing."
+
+
+class Catalog:
+    """`folder` is a cache of its own. `sources` holds at most one source for each lane."""
+
+    def __init__(
+        self,
+        folder: Path,
+        sources: Sequence[Source],
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._sources = {source.lane: source for source in sources}
+        self._keeper = Keeper(folder, sources, progress)
+
+    def refresh(self) -> None:
+        """Bring the index up to date, waiting for another writer if need be."""
+        self._keeper.read(lambda snapshot, current: None, patient=True)
+
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int = 5,
+        include_weak: bool = False,
+        filters: Filters = _UNFILTERED,
+        engine: Engine = "tantivy",
+        explain: bool = False,
+        standings: Standings | None = None,
+    ) -> SearchResult:
+        if limit < 1:
+            raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
+        query, filters = Query(text), self._narrowed(filters)
+
+        def ranking(shelf: Shelf, current: bool) -> tuple[list[Ranked], tuple[str, ...]]:
+            rarity = Rarity(shelf)
+            weights = search_terms(query, shelf, rarity)
+            items = self._candidates(shelf, current, weights, filters, max(CANDIDATES, limit))
+            return rank(query, items, shelf, rarity), _warnings(shelf, current)
+
+        if engine == "rank-bm25":
+            from lessonbook.search.scan import Scan
+
+            ranked, warnings = ranking(Scan.of(self._sources.values()), True)
+        else:
+            ranked, warnings = self._keeper.read(ranking)
+        records = [each.item.record for each in ranked]
+        known = standings(records) if standings and records else [Standing()] * len(records)
+        judged = [
+            (lowered_by_flags(each, standing), standing)
+            for each, standing in zip(ranked, known, strict=True)
+        ]
+        judged.sort(key=lambda pair: (pair[1].dormant, -pair[0].confidence))
+        best = next((each.confidence for each, standing in judged if not standing.dormant), 0)
+        if not include_weak:
+            judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
+        hits = tuple(make_hit(each, standing, query, explain) for each, standing in judged[:limit])
+        return SearchResult(verdict(best), hits, warnings)
+
+    def records(
+        self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
+    ) -> list[Entry]:
+        filters = self._narrowed(filters)
+        entries = self._entries(lambda snapshot: _without_own_copies(snapshot.passing(filters)))
+        return [entry for entry in entries if include_hidden or not entry.hidden]
+
+    def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
+        """By id or uid, or else by an ending of the id. Hidden records are included."""
+        served = [lane for lane in lanes if lane in self._sources]
+        return self._entries(lambda snapshot: named(snapshot, name, served))
+
+    def triggered(self, programs: Sequence[str]) -> list[Entry]:
+        """The visible records that have a trigger whose first word is one of these."""
+        entries = self._entries(lambda snapshot: snapshot.triggered(programs))
+        return [entry for entry in entries if not entry.hidden]
+
+    def _narrowed(self, filters: Filters) -> Filters:
+        return replace(filters, lanes=tuple(set(filters.lanes) & self._sources.keys()))
+
+    def _entries(self, select: Callable[[Snapshot], list[Item]]) -> list[Entry]:
+        def entries(snapshot: Snapshot, current: bool) -> list[Entry]:
+            items = [item for item in select(snapshot) if item.lane in self._sources]
+            if not current:
+                items = self._reread(items)
+            flagged = zip(items, hidden(snapshot, items), strict=True)
+            return [Entry(item.record, item.lane, is_hidden) for item, is_hidden in flagged]
+
+        found = self._keeper.read(entries)
+        return sorted(found, key=lambda e: (e.record.id, LANES.index(e.lane), e.record.key))
+
+    def _candidates(
+        self, shelf: Shelf, current: bool, weights: dict[str, float], filters: Filters, count: int
+    ) -> list[Item]:
+        asked = count
+        while True:
+            found = shelf.nearest(weights, filters, min(asked, shelf.size + 1))
+            items = found if current else [i for i in self._reread(found) if passes(i, filters)]
+            shown = [i for i, hide in zip(items, hidden(shelf, items), strict=True) if not hide]
+            if len(found) < asked or len(shown) >= count - CANDIDATES // 2:
+                return _without_own_copies(shown)
+            asked *= 4
+
+    def _reread(self, items: list[Item]) -> list[Item]:
+        """As they stand now, so that an older index never serves what was retracted."""
+        records = ((self._sources[item.lane].read(item.record.key), item.lane) for item in items)
+        return [Item(record, lane, Analysed.of(record)) for record, lane in records if record]
+
+
+def _without_own_copies(items: list[Item]) -> list[Item]:
+    drafts = {item.record.id for item in items if item.lane == "draft"}
+    return [item for item in items if item.lane != "pending" or item.record.id not in drafts]
+
+
+def _warnings(shelf: Shelf, current: bool) -> tuple[str, ...]:
+    warnings = [f"Skipped {each.key}. {each.reason}" for each in shelf.skipped[:_MOST_SKIPPED]]
+    if (more := len(shelf.skipped) - _MOST_SKIPPED) > 0:
+        warnings.append(f"Skipped {more} more. Run `lessons lint` to see them all.")
+    if not shelf.size:
+        warnings.append("The corpus is empty. Add a lesson with `lessons new`.")
+    return (*warnings, *([] if current else [_STALE]))

@@ -1,0 +1,108 @@
+"""Reading a command's output: which lines tell of the failure, and when two failures are one."""
+
+import re
+from typing import Literal
+
+from lessonbook.records.text import visible
+
+Role = Literal["error", "warning", "plain", "noise"]
+
+_COMPLAINT = re.compile(
+    r"err(?:or|no|!|\b)|exception|fatal|fail|panic|cannot|can't|couldn't|unable|denied|refus|reject"
+    r"|invalid|\bnot? |n't |missing|unknown|unexpected|unrecogni|unsupported|undefined|illegal"
+    r"|timed out|timeout|abort|killed|fault\b|forbidden|unauthori|conflict|exceed|too many|already"
+    r"|out of|^e: |错误|失败|无法|异常|报错|超时|拒绝|エラー|失敗|오류|실패|ошибк"
+)
+_DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\berrno\b")
+_ASIDE = re.compile(r"\W*(?:\w+ )?(?:warn|hint|note|notice|help|info|debug|w:)|.*warning:")
+_NOISE = re.compile(
+    r'file ".*", line \d|at \S+ ?\(.*\)$|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more'
+    r"|during handling of the above|the above exception was|raise |#\d+ +0x|\S+\.go:\d+ \+0x"
+    r"|(?:downloading|collecting|using cached|requirement already|compiling|unpacking|preparing"
+    r"|selecting|setting up|installing|fetching|reading|building|get:\d+|hit:\d+) "
+    r"|.*(?:\d%|b/s\b|━━)"
+)
+_LONGEST_LINE = 1000
+_SIGNATURE_LINES = 3
+
+
+def role(line: str) -> Role:
+    """What a line of output is for. Stack frames and progress are noise."""
+    line = line.strip().lower()
+    if _NOISE.match(line) and not _DECLARED.search(line):
+        return "noise"
+    if not _COMPLAINT.search(line):
+        return "plain"
+    return "warning" if _ASIDE.match(line) else "error"
+
+
+def distinct_lines(output: str) -> list[str]:
+    """Each line once, without colour codes. One that is very long comes in pieces."""
+    pieces = []
+    for line in dict.fromkeys(visible(output).split("\n")):
+        start = 0
+        while len(line) - start > _LONGEST_LINE:
+            end = line.rfind(" ", start + 1, start + _LONGEST_LINE) + 1 or start + _LONGEST_LINE
+            pieces.append(line[start:end])
+            start = end
+        pieces.append(line[start:])
+    return list(dict.fromkeys(filter(None, map(str.strip, pieces))))
+
+
+def _telling_lines(output: str) -> list[str]:
+    """The lines that say what went wrong, the most telling first."""
+    lines = distinct_lines(output)
+    if any(line.startswith("Traceback (most recent") for line in lines):
+        # Source code is quoted between the frames, and the last exception is the one that escaped.
+        raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception)(:|$)", line)]
+        if raised:
+            return raised[-1:]
+    errors = [line for line in lines if role(line) == "error"]
+    if not errors:
+        return ([line for line in lines if role(line) != "noise"] or lines)[-1:]
+    # A tool names the cause first and sums up afterwards, in fewer words.
+    return sorted(
+        errors, key=lambda line: (len(_wording(line)) < 3, not _DECLARED.search(line.lower()))
+    )
+
+
+def error_line(output: str) -> str:
+    """The most telling line, as it was printed; empty when nothing was."""
+    return next(iter(_telling_lines(output)), "")
+
+
+def _wording(line: str) -> list[str]:
+    """The words that the program wrote, without the values that it filled in."""
+    line = re.sub(r"(?i)\b(errno|code|status|http|error|returned)[:= ]+(\d{1,4})\b(?![.:-]\d)",
+                  r"\1 E\2", line)  # fmt: skip
+    # A quoted phrase is usually a nested message, and a quoted word a value.
+    line = re.sub(r"""(?<!\w)['"`‘“][^\s'"`’”]*['"`’”](?!\w)""", " ", line)
+    words = []
+    for word in re.split(r"[\s(),;\[\]{}<>]+", line):
+        word = word.partition("=")[0].strip(".:!?'\"`*")
+        if re.fullmatch(r"[\w.]+(Error|Exception)", word):
+            word = word.rpartition(".")[2]
+        if re.fullmatch(r"[^\W\d](?:[^\W\d]|['-])*|[A-Z]{1,4}-?\d{1,5}", word):
+            words.append(word.lower())
+    return words
+
+
+def failure_signature(output: str) -> str:
+    """A short key that stays the same when a failure recurs with other paths, times or values."""
+    import hashlib
+
+    wordings = dict.fromkeys(" ".join(_wording(line)) for line in _telling_lines(output))
+    text = "\n".join(sorted(list(wordings)[:_SIGNATURE_LINES])).strip() or error_line(output)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def same_failure(a: str, b: str) -> bool:
+    """Whether two outputs report one failure. Unlike the signature, it allows one unquoted value."""
+    if failure_signature(a) == failure_signature(b):
+        return bool(error_line(a))
+    first, second = _wording(error_line(a)), _wording(error_line(b))
+    if len(first) != len(second) or len(first) < 4:
+        return False
+    differing = [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]]
+    words = " ".join(word for pair in differing for word in pair)
+    return len(differing) <= 1 and not _COMPLAINT.search(words) and not re.search(r"\d", words)

@@ -1,0 +1,96 @@
+"""Turning ranked records into the hits that a caller sees."""
+
+import sys
+from collections.abc import Sequence
+
+from lessonbook.records.model import Record
+from lessonbook.search.query import Query
+from lessonbook.search.ranking import Ranked
+from lessonbook.search.results import Hit, Standing
+
+_PROBLEM_CHARACTERS = 700
+_SOLUTION_CHARACTERS = 2000
+_MOST_MATCHED = 8
+_MOST_TAGS = 12
+_LABEL_CHARACTERS = 80
+_KEPT_PER_FLAG = 0.8
+_MOST_FLAGS = 3  # so that a few agents can demote a lesson, but not bury it
+_SYSTEMS = {
+    "linux": ("linux", "wsl", "wsl2", "ubuntu", "debian", "unix", "posix"),
+    "darwin": ("macos", "mac", "osx", "darwin", "unix", "posix"),
+    "win32": ("windows", "win", "win32", "wsl", "wsl2"),
+}
+
+
+def lowered_by_flags(ranked: Ranked, standing: Standing) -> Ranked:
+    if not standing.flags:
+        return ranked
+    kept = _KEPT_PER_FLAG ** min(sum(standing.flags.values()), _MOST_FLAGS)
+    explanation = {**ranked.explanation, "kept_after_flags": kept}
+    return ranked._replace(confidence=ranked.confidence * kept, explanation=explanation)
+
+
+def make_hit(ranked: Ranked, standing: Standing, query: Query, explain: bool) -> Hit:
+    record = ranked.item.record
+    problem, solution = _sections(record)
+    explanation = {name: round(value, 3) for name, value in ranked.explanation.items()}
+    return Hit(
+        id=record.id,
+        path=record.path or None,
+        kind=record.kind,
+        title=record.title,
+        confidence=round(ranked.confidence, 3),
+        reviewed=ranked.item.lane == "reviewed",
+        status=record.status,
+        evidence_level=record.evidence_level,
+        problem=_cut(problem, _PROBLEM_CHARACTERS, record.id),
+        solution=_cut(solution, _SOLUTION_CHARACTERS, record.id),
+        matched=_as_typed(ranked.matched, query),
+        domain=record.domain[:_LABEL_CHARACTERS],
+        tags=tuple(tag[:_LABEL_CHARACTERS] for tag in record.tags[:_MOST_TAGS]),
+        author=record.author[:_LABEL_CHARACTERS],
+        confirmations=standing.confirmations,
+        flags=standing.flags,
+        warnings=_warnings(record, standing),
+        explanation=explanation if explain else None,
+    )
+
+
+def _sections(record: Record) -> tuple[str, str]:
+    """The body stands in for a section that is missing."""
+    if record.problem and record.solution:
+        return record.problem, record.solution
+    body = record.body.strip().removeprefix(f"# {record.title}").strip()
+    if record.solution:
+        return record.cause or record.title, record.solution
+    if record.problem:
+        return record.problem, body.partition(record.problem)[2].strip() or record.cause
+    return record.title, body
+
+
+def _cut(text: str, size: int, id: str) -> str:
+    if len(text) <= size:
+        return text
+    end = text.rfind("\n", size // 2, size)  # half a command is worse than none
+    kept = text[: end if end > 0 else size].rstrip()
+    fence = "\n```" if kept.count("```") % 2 else ""
+    return f"{kept}{fence}\n[… {len(text) - len(kept)} characters cut; see `lessons show {id}`]"
+
+
+def _as_typed(matched: Sequence[str], query: Query) -> tuple[str, ...]:
+    """The query's own words, since stems would puzzle a reader."""
+    return tuple(dict.fromkeys(query.words.get(term, term) for term in matched))[:_MOST_MATCHED]
+
+
+def _warnings(record: Record, standing: Standing) -> tuple[str, ...]:
+    warnings = [
+        f"Flagged as {reason} by {count} agent{'s' * (count != 1)}."
+        for reason, count in standing.flags.items()
+    ]
+    here = ("any", "all", *_SYSTEMS.get(sys.platform, (sys.platform,)))
+    if record.os and set(here).isdisjoint(record.os):
+        systems = ", ".join(record.os)[:_LABEL_CHARACTERS]
+        warnings.append(f"Written for {systems}, which is not this system.")
+    if standing.dormant:
+        warnings.append("Dormant: nobody has used this memory for a long time.")
+    return tuple(warnings)

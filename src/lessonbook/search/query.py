@@ -1,0 +1,66 @@
+"""A pasted failure or a description becomes weighted terms. None of it is syntax."""
+
+import re
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from lessonbook.errors import LessonsError
+from lessonbook.search.analysis import terms
+from lessonbook.search.failures import Role, distinct_lines, role
+
+MAX_QUERY_BYTES = 16 * 1024 * 1024
+ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
+FIRST_LINE_WEIGHT = 1.0
+INCIDENTAL_WEIGHT = 0.3
+_MOST_CHARACTERS = 12_000
+# The folders of an absolute path, a time, a version or an address, and a line number.
+_INCIDENTAL = re.compile(r"(?<![\w/:])[/\\](?:[\w.@+-]+[/\\]+){2,}|\d+(?:[-.:]\d+)+|line \d+")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class Line(NamedTuple):
+    text: str
+    weight: float
+    terms: list[str]
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_QUERY_BYTES or len(text.encode(errors="replace")) > MAX_QUERY_BYTES:
+            raise LessonsError("The query is over the limit of 16 MiB. Search for its last lines.")
+        lines = distinct_lines(text)
+        if not lines:
+            raise LessonsError("The query is empty. Give an error message or describe the failure.")
+        self.lines = [Line(line, weight, terms(line)) for line, weight in _weighted(lines)]
+        self.weights: dict[str, float] = {}
+        self.pairs: dict[tuple[str, str], float] = {}
+        for line in sorted(self.lines, key=lambda line: line.weight):
+            self.pairs.update(dict.fromkeys(pairwise(line.terms), line.weight))
+            lasting = set(terms(_INCIDENTAL.sub(" ", line.text)))
+            for term in dict.fromkeys(line.terms):
+                weight = line.weight * (1 if term in lasting else INCIDENTAL_WEIGHT)
+                self.weights[term] = max(weight, self.weights.get(term, 0))
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """For each term, a word of the query that gave it."""
+        typed = re.findall(r"\w+(?:\+\+)?", " ".join(line.text for line in self.lines))
+        return {term: word[:60] for word in dict.fromkeys(reversed(typed)) for term in terms(word)}
+
+
+def _weighted(lines: list[str]) -> list[tuple[str, float]]:
+    if sum(map(len, lines)) > _MOST_CHARACTERS:
+        lines = list({line.translate(_NO_DIGITS): line for line in lines}.values())
+    roles = [role(line) for line in lines]
+    weights = [ROLE_WEIGHTS[each] for each in roles]
+    if roles[0] != "noise":  # the command that was run, or a summary
+        weights[0] = FIRST_LINE_WEIGHT
+    # Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
+    order = sorted(range(len(lines)), key=lambda n: (-weights[n], min(3 * n, len(lines) - n)))
+    kept, room = [], _MOST_CHARACTERS
+    for number in order:
+        if (room := room - len(lines[number])) < 0:
+            break
+        kept.append(number)
+    return [(lines[number], weights[number] / weights[order[0]]) for number in sorted(kept)]

@@ -1,0 +1,110 @@
+"""What ranking needs of a body of records, whether it is indexed or not, and who is hidden."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
+from lessonbook.search.analysis import Analysed
+from lessonbook.search.results import Filters
+from lessonbook.search.source import Lane
+
+LANES: tuple[Lane, ...] = ("reviewed", "draft", "pending", "journal")
+
+
+class Item(NamedTuple):
+    record: Record
+    lane: Lane
+    analysed: Analysed
+
+
+class Shelf(Protocol):
+    size: int  # records that can be found
+    mean_length: float  # in terms, as `Analysed.weighted` repeats them
+    skipped: Sequence[Skipped]
+
+    def frequency(self, term: str) -> int:
+        """How many records hold the term."""
+
+    def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
+        """The best by BM25, leaving out the archived and the retracted."""
+
+    def ending_with(self, name: str) -> list[Item]:
+        """The records whose id ends with the name, or whose uid it is."""
+
+    def superseding(self, items: Sequence[Item]) -> list[Item]:
+        """At least those that may supersede one of these."""
+
+
+def facets(record: Record, lane: Lane) -> list[str]:
+    """The labels by which a record is filtered."""
+    return [
+        f"lane:{lane}",
+        f"kind:{record.kind}",
+        f"status:{record.status}",
+        f"domain:{record.domain.casefold()}",
+        *(f"tag:{tag.casefold()}" for tag in record.tags),
+    ]
+
+
+def required_facets(filters: Filters) -> list[list[str]]:
+    """A record passes when it has one facet of every group."""
+    groups = [[f"lane:{lane}" for lane in filters.lanes]]
+    groups += [[f"tag:{tag.casefold()}"] for tag in filters.tags]
+    if filters.kinds:
+        groups.append([f"kind:{kind.casefold()}" for kind in filters.kinds])
+    if filters.domain:
+        groups.append([f"domain:{filters.domain.casefold()}"])
+    if filters.published_only:
+        groups.append(["status:published"])
+    return groups
+
+
+def passes(item: Item, filters: Filters) -> bool:
+    own = set(facets(item.record, item.lane))
+    return not any(map(own.isdisjoint, required_facets(filters)))
+
+
+def supersedes(record: Record, lane: Lane) -> tuple[str, ...]:
+    """The names of the lessons that a record replaces, if it has the standing to."""
+    entitled = (lane, record.status, record.kind) == ("reviewed", "published", "lesson")
+    return record.supersedes if entitled else ()
+
+
+def spellings(name: str) -> list[str]:
+    """A name as typed, and as the id that a file's path stands for."""
+    plain = name.strip().replace("\\", "/").removeprefix("./")
+    stem = plain[:-3] if plain.lower().endswith(".md") else plain
+    return list(filter(None, dict.fromkeys((name, stem, stem.removeprefix("lessons/")))))
+
+
+def named(shelf: Shelf, name: str, lanes: Sequence[Lane]) -> list[Item]:
+    """By id or uid; else by an ending that starts at a boundary; else by any ending."""
+    names = spellings(name)
+    found = {
+        (item.lane, item.record.key): item
+        for spelling in names
+        for item in shelf.ending_with(spelling)
+        if item.lane in lanes
+    }.values()
+    bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
+    return (
+        [item for item in found if item.record.id in names or item.record.uid in names]
+        or [item for item in found if item.record.id.endswith(bounded)]
+        or list(found)
+    )
+
+
+def hidden(shelf: Shelf, items: Sequence[Item]) -> list[bool]:
+    """For each item, whether it is archived, retracted or superseded."""
+    replaced = set()
+    for successor in shelf.superseding(items):
+        for name in supersedes(successor.record, successor.lane):
+            others = {item.record.id for item in named(shelf, name, ["reviewed"])}
+            others.discard(successor.record.id)
+            if len(others) == 1:
+                replaced |= others
+    return [
+        item.record.status in HIDDEN_STATUSES
+        or (item.lane == "reviewed" and item.record.id in replaced)
+        for item in items
+    ]

@@ -1,0 +1,25 @@
+"""The programs that agents run in.
+
+Each host has a package with `hook.py`, `install.py` and `transcript.py`. They are imported one
+at a time, so that a hook, which runs around every command, loads nothing else.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from lessonbook.errors import LessonsError
+
+HOSTS = ("claude-code", "codex", "hermes", "openclaw", "cursor", "gemini")
+_OTHER_NAMES = {"claude": "claude-code", "gemini-cli": "gemini"}
+
+
+def host_named(typed: str) -> str:
+    name = "-".join(typed.lower().replace("_", " ").split())
+    name = _OTHER_NAMES.get(name, name)
+    if name not in HOSTS:
+        raise LessonsError(f"{typed!r} is no host that lessons knows. Use {', '.join(HOSTS)}.")
+    return name
+
+
+def host_module(host: str, part: str) -> ModuleType:
+    return import_module(f"{__name__}.{host_named(host).replace('-', '_')}.{part}")

@@ -1,0 +1,69 @@
+"""Reading what hosts write. Their formats drift, so any field may be missing or of another type."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_INJECTED = re.compile(r"<(lessons-context|hook_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+
+
+class Outcome(NamedTuple):
+    """How a tool call ended. Neither `failed` nor an exit code of 0 means that nobody knows."""
+
+    output: str
+    exit_code: int | None
+    failed: bool
+
+
+def exited(output: str, code: int | None) -> Outcome:
+    return Outcome(output, code, bool(code))
+
+
+def host_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+
+
+def field(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    found = field(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def integer(value: Any, *path: str) -> int | None:
+    found = field(value, *path)
+    return found if type(found) is int and abs(found) < 2**53 else None
+
+
+def count(value: Any, *path: str) -> int:
+    return max(integer(value, *path) or 0, 0)
+
+
+def items(value: Any, *path: str) -> list[Any]:
+    found = field(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def content_text(content: Any) -> str:
+    """A message's content, which is a string or a list of blocks."""
+    return text(content) or "\n".join(filter(None, (text(part, "text") for part in items(content))))
+
+
+def leading_object(source: Any) -> dict[str, Any]:
+    """The JSON object that a string starts with, or an empty one."""
+    if isinstance(source, str):
+        try:
+            source, _ = json.JSONDecoder().raw_decode(source.lstrip())
+        except (ValueError, RecursionError):
+            return {}
+    return source if isinstance(source, dict) else {}
+
+
+def without_injected(output: str) -> str:
+    return _INJECTED.sub("", output).strip()

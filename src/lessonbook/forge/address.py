@@ -21,7 +21,11 @@ class Address:
     prefix: str  # the sub-path under which the forge is served, as "/git"
     owner: str
     name: str
-    over_http: bool  # whether Git itself uses HTTP for this remote
+    clone_root: str  # what stands before OWNER/NAME in a clone URL
+
+    @property
+    def over_http(self) -> bool:
+        return self.clone_root.startswith(("http://", "https://"))
 
     @property
     def host(self) -> str:
@@ -67,10 +71,12 @@ def parse_remote(remote_url: str) -> Address | None:
     hostname = ALIASES.get(parts.hostname, parts.hostname)
     if parts.scheme not in DEFAULT_PORTS:
         # The port and folders of an SSH remote say nothing about the web server.
-        return Address("https", hostname, None, "", owner, name, over_http=False)
+        root = remote_url.strip().rpartition(f"{owner}/{name}")[0]
+        return Address("https", hostname, None, "", owner, name, root)
     port = None if port == DEFAULT_PORTS[parts.scheme] else port
     prefix = "".join(f"/{folder}" for folder in folders)
-    return Address(parts.scheme, hostname, port, prefix, owner, name, over_http=True)
+    root = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}/"
+    return Address(parts.scheme, hostname, port, prefix, owner, name, root)
 
 
 def require_address(remote_url: str) -> Address:

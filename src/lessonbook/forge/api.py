@@ -1,0 +1,229 @@
+"""JSON over HTTP to one host, with paging, rate limits and only the retries that are safe."""
+
+import re
+import time
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeVar
+
+import httpx
+
+from lessonbook.errors import OfflineError, RefusedError
+from lessonbook.records.text import one_line
+
+Created = TypeVar("Created")
+
+TIMEOUT = httpx.Timeout(30, connect=5)
+RETRY_PAUSES = (0.5, 2.0)
+LONGEST_RATE_LIMIT_WAIT = 20
+UNSTATED_RATE_LIMIT_WAIT = 60
+MOST_REQUESTS_PER_CALL = 5  # redirects and rate limits together
+
+NEXT_STEPS = {
+    401: "Set a valid token in LESSONS_TOKEN, or in LESSONS_MAINTAINER_TOKEN to review.",
+    403: "Give the token's account this right, and the token the scopes repository, issue, user.",
+    404: "Check that it exists, and that the token (LESSONS_TOKEN) may see the repository.",
+    410: "Turn issues on in the repository's settings.",
+}
+
+
+class RejectedError(RefusedError):
+    """A 4xx reply, with what a caller needs to tell its causes apart."""
+
+    def __init__(self, message: str, status: int, reason: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+
+class TransientError(OfflineError):
+    """The request is over, may or may not have taken effect, and may work in a moment."""
+
+
+class Api:
+    def __init__(
+        self,
+        root: str,
+        token: str | None,
+        headers: Mapping[str, str],
+        page_size: Mapping[str, int],
+        write_gap: float = 0,
+    ) -> None:
+        if token and not re.fullmatch("[!-~]+", token):
+            raise RefusedError("The token holds a space or a stray character. Copy it again.")
+        self._root = httpx.URL(root + "/")
+        self._host = self._root.netloc.decode()
+        self._token = token
+        self._headers = {**headers, **({"Authorization": f"Bearer {token}"} if token else {})}
+        self._page_size = page_size
+        self._write_gap = write_gap
+        self._next_write = 0.0
+        self._limited_until = 0.0
+
+    @property
+    def anonymous(self) -> bool:
+        return not self._token
+
+    def get(self, path: str, **query: str) -> Any:
+        return self._decode(self._read(self._root.join(path).copy_merge_params(query)))
+
+    def find(self, path: str) -> Any:
+        """Like `get`, with None for what does not exist."""
+        try:
+            return self.get(path)
+        except RejectedError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def pages(self, path: str, **query: str) -> Iterator[Any]:
+        url = self._root.join(path).copy_merge_params({**query, **self._page_size})
+        seen = set()
+        while url not in seen:
+            seen.add(url)
+            reply = self._read(url)
+            yield from self._decode(reply) or ()
+            if "next" in reply.links:
+                # Only the link's query is used, so its host never sees the token.
+                url = url.copy_merge_params(httpx.URL(reply.links["next"]["url"]).params)
+
+    def send(self, method: str, path: str, body: object = None) -> Any:
+        """Send a change once. After an OfflineError it may have been made all the same."""
+        time.sleep(max(0, self._next_write - time.monotonic()))
+        self._next_write = time.monotonic() + self._write_gap
+        reply = self._request(method, self._root.join(path), body)
+        return self._decode(reply) if reply.content else None
+
+    def set(self, method: str, path: str, body: object = None) -> Any:
+        """Send a change that does no harm when it is made twice."""
+        return _retried(lambda: self.send(method, path, body))
+
+    def _read(self, url: httpx.URL) -> httpx.Response:
+        return _retried(lambda: self._request("GET", url, None))
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        client = httpx.Client(headers={"User-Agent": "lessons", **self._headers}, timeout=TIMEOUT)
+        weakref.finalize(self, client.close)
+        return client
+
+    def _request(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
+        for _ in range(MOST_REQUESTS_PER_CALL):
+            self._outwait_rate_limit()
+            reply = self._exchange(method, url, body)
+            if reply.is_success:
+                return reply
+            if reply.has_redirect_location:
+                url = self._on_this_host(url.join(reply.headers["location"]))
+            elif (seconds := _rate_limit_wait(reply)) is not None:
+                self._limited_until = time.monotonic() + seconds
+            else:
+                raise self._failure(method, reply)
+        raise OfflineError(f"{self._host} keeps deferring or redirecting requests. Try later.")
+
+    def _exchange(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
+        try:
+            return self._client.request(method, url, json=body)
+        except httpx.HTTPError as error:
+            # After a timeout the forge may still be at work, so nothing is sent again.
+            broken = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+            cause = self._quotable(str(error) or type(error).__name__)
+            raise (TransientError if broken else OfflineError)(
+                f"Cannot reach {self._host}: {cause}. Check the network, then try again."
+            ) from None
+
+    def _outwait_rate_limit(self) -> None:
+        seconds = self._limited_until - time.monotonic()
+        if seconds > LONGEST_RATE_LIMIT_WAIT:
+            raise OfflineError(
+                f"The rate limit of {self._host} is used up. Try again in {seconds:.0f} seconds."
+            )
+        if seconds > 0:
+            time.sleep(seconds)
+            self._limited_until = 0
+
+    def _on_this_host(self, url: httpx.URL) -> httpx.URL:
+        if (url.scheme, url.netloc) != (self._root.scheme, self._root.netloc):
+            target = self._quotable(f"{url.scheme}://{url.netloc.decode()}")
+            raise RefusedError(
+                f"{self._host} redirects to {target}, where the token is not sent. "
+                "If the repository has moved there, change the remote's URL."
+            )
+        return url
+
+    def _decode(self, reply: httpx.Response) -> Any:
+        try:
+            return reply.json()
+        except ValueError:
+            raise OfflineError(
+                f"{self._host} did not answer as a forge does. Check for a proxy or a sign-in "
+                "page in the way, and check `forge` in lessons.toml."
+            ) from None
+
+    def _failure(self, method: str, reply: httpx.Response) -> Exception:
+        status, reason = reply.status_code, self._quotable(_stated_reason(reply))
+        what = f"{self._host} answered {method} {reply.url.path} with {status}: {reason}."
+        if reply.is_server_error or status == 408:
+            return TransientError(f"{what} Try again later.")
+        step = NEXT_STEPS.get(status, "Correct that, then try again.")
+        return RejectedError(f"{what} {step}", status, reason)
+
+    def _quotable(self, text: str) -> str:
+        masked = text.replace(self._token, "[token]") if self._token else text
+        return one_line(masked, 300).rstrip(".")
+
+
+def create_once(find: Callable[[], Created | None], create: Callable[[], Created]) -> Created:
+    """Look before every attempt, since an earlier one may have worked without saying so."""
+
+    def attempt() -> Created:
+        if (found := find()) is not None:
+            return found
+        try:
+            return create()
+        except RejectedError as error:
+            if error.status in (409, 422) and (found := find()) is not None:
+                return found  # another process was quicker
+            raise
+
+    return _retried(attempt)
+
+
+def _retried(attempt: Callable[[], Created]) -> Created:
+    for pause in RETRY_PAUSES:
+        with suppress(TransientError):
+            return attempt()
+        time.sleep(pause)
+    try:
+        return attempt()
+    except TransientError as error:
+        raise OfflineError(str(error)) from None  # so that an outer retry does not multiply it
+
+
+def _rate_limit_wait(reply: httpx.Response) -> float | None:
+    if reply.status_code not in (403, 429):
+        return None
+    retry_after, reset = (reply.headers.get(n, "") for n in ("retry-after", "x-ratelimit-reset"))
+    if retry_after.isdecimal():
+        return int(retry_after)
+    if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(1, int(reset) - time.time())
+    if reply.status_code == 429 or "rate limit" in _stated_reason(reply).lower():
+        return UNSTATED_RATE_LIMIT_WAIT
+    return None
+
+
+def _stated_reason(reply: httpx.Response) -> str:
+    try:
+        answer = reply.json()
+        details = [
+            each.get("message") or f"{each.get('field')} is {each.get('code')}"
+            if isinstance(each, dict)
+            else each
+            for each in answer.get("errors") or ()
+        ]
+        return "; ".join(filter(None, [answer["message"], *details])) or reply.reason_phrase
+    except (ValueError, KeyError, AttributeError, TypeError):
+        return reply.reason_phrase

@@ -1,0 +1,290 @@
+"""All that GitHub and Gitea do alike, which includes making every call safe to repeat."""
+
+import hashlib
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from lessonbook.errors import ConflictError, LessonsError, RefusedError
+from lessonbook.forge.address import Address
+from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
+from lessonbook.forge.protocol import Access, Issue, PullRequest
+
+# A forge works out in the background whether a pull request can be merged.
+MERGE_PAUSES = (0.25, 0.25, 0.5, 1.0, 1.0, 2.0, 2.0, 3.0, 5.0)
+KEY_MARKER = re.compile(r"\n?\r?\n<!-- lessons-key: ([0-9a-f]{32}) -->(?=\s*\Z)")
+
+
+class CommonForge(ABC):
+    approval_event: str
+    branch_deletion_path: str
+
+    def __init__(self, address: Address, api: Api) -> None:
+        self._address = address
+        self._api = api
+        self._repo = f"repos/{address.owner}/{address.name}"
+
+    @abstractmethod
+    def find_pull(self, base: str, branch: str) -> PullRequest | None: ...
+
+    @abstractmethod
+    def _may_merge(self, base: str) -> bool:
+        """Whether the protection of `base` lets a caller who can push merge into it."""
+
+    @abstractmethod
+    def _ready_fork(self) -> str:
+        """OWNER/NAME of the caller's fork, once it can be pushed to."""
+
+    @abstractmethod
+    def _head_branch(self, pull: Any) -> str: ...
+
+    @abstractmethod
+    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+        """Try once. False means that the forge is not ready to say."""
+
+    @abstractmethod
+    def _merge_undecided(self, number: int) -> LessonsError: ...
+
+    @abstractmethod
+    def _issues(self, state: str, author: str = "") -> Iterator[Any]:
+        """Newest first."""
+
+    @abstractmethod
+    def _label_references(self, label: str) -> Sequence[str | int]: ...
+
+    @abstractmethod
+    def _closer(self, issue: Any) -> str: ...
+
+    def access(self, base: str) -> Access:
+        login = self._login
+        can_push = bool(self._api.get(self._repo).get("permissions", {}).get("push"))
+        return Access(login, can_push, can_merge=can_push and self._may_merge(base))
+
+    def fork(self) -> str:
+        # Built from the remote, so that no reply can send a push to another host.
+        return f"{self._address.clone_root}{self._ready_fork()}.git"
+
+    def open_pulls(self, base: str) -> list[PullRequest]:
+        listed = self._api.pages(f"{self._repo}/pulls", state="open")
+        # By number, since an entry repeats when the pages shift between two requests.
+        pulls = {each["number"]: each for each in listed if each["base"]["ref"] == base}
+        return [self._to_pull(pulls[number]) for number in sorted(pulls)]
+
+    def pull(self, number: int) -> PullRequest:
+        return self._to_pull(self._api.get(f"{self._repo}/pulls/{number}"))
+
+    def ensure_pull(
+        self, base: str, branch: str, title: str, body: str, from_fork: bool
+    ) -> PullRequest:
+        head = f"{self._login}:{branch}" if from_fork else branch
+        wording = {"title": title, "body": body}
+        pull = create_once(
+            lambda: self.find_pull(base, branch),
+            lambda: self._to_pull(self._create_pull({"base": base, "head": head, **wording})),
+        )
+        if pull.state != "open" or (pull.title == title and _same_text(pull.body, body)):
+            return pull
+        return self._to_pull(self._api.set("PATCH", f"{self._repo}/pulls/{pull.number}", wording))
+
+    def merge(self, number: int, commit: str, title: str, message: str) -> None:
+        pauses = iter(MERGE_PAUSES)
+        may_approve = True
+        while (pull := self._pull_at(number, commit)).state == "open":
+            failure = self._merge_undecided(number)
+            try:
+                if self._squash(number, commit, title, message):
+                    break
+            except TransientError as error:
+                failure = error
+            except RejectedError as error:
+                if error.status == 409:
+                    raise ConflictError(
+                        f"Pull request {number} has changed or conflicts ({error.reason}). "
+                        "Review it again, or have its author propose it again."
+                    ) from None
+                wants_approval = error.status == 405 and "approv" in error.reason.lower()
+                if not (wants_approval and may_approve and pull.author != self._login):
+                    raise
+                review = {"event": self.approval_event, "commit_id": commit}
+                self._api.send("POST", f"{self._repo}/pulls/{number}/reviews", review)
+                may_approve = False
+            if (pause := next(pauses, None)) is None:
+                raise failure
+            time.sleep(pause)
+        self._delete_branch(pull)
+
+    def reject(self, number: int, reason: str) -> None:
+        pull = self.pull(number)
+        if pull.state == "merged":
+            raise ConflictError(f"Pull request {number} is merged already. Retract the lesson.")
+        self._comment_once(number, reason)
+        if pull.state == "open":
+            self._api.set("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
+
+    def closing_reason(self, number: int) -> str:
+        issue = self._api.get(f"{self._repo}/issues/{number}")
+        if issue["state"] == "open":
+            return ""
+        closed = datetime.fromisoformat(issue["closed_at"])
+        # Anyone can comment, so only the words of whoever closed it count.
+        nearest = min(
+            reversed(self._comments_by(self._closer(issue), number)),
+            key=lambda comment: abs(datetime.fromisoformat(comment["created_at"]) - closed),
+            default=None,
+        )
+        return str(nearest["body"]).strip() if nearest else ""
+
+    def open_issues(self) -> list[Issue]:
+        issues = {each["number"]: each for each in self._issues("open") if not _is_pull(each)}
+        return [_to_issue(issues[number]) for number in sorted(issues)]
+
+    def issue(self, number: int) -> Issue:
+        issue = self._api.get(f"{self._repo}/issues/{number}")
+        if _is_pull(issue):
+            raise RefusedError(f"Number {number} is a pull request. Give an issue's number.")
+        return _to_issue(issue)
+
+    def ensure_issue(self, key: str, title: str, body: str, label: str) -> Issue:
+        digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+        marker = f"<!-- lessons-key: {digest} -->"
+
+        def find() -> Any:
+            # Among the caller's own, so that nobody can suppress a note by copying its marker.
+            mine = self._issues("all", self._login)
+            return next((each for each in mine if marker in (each.get("body") or "")), None)
+
+        def create() -> Any:
+            labels = self._label_references(label) if label else []
+            issue = {"title": title, "body": f"{body}\n\n{marker}", "labels": labels}
+            return self._api.send("POST", f"{self._repo}/issues", issue)
+
+        return _to_issue(create_once(find, create))
+
+    def close_issue(self, number: int, comment: str) -> None:
+        issue = self.issue(number)
+        self._comment_once(number, comment)
+        if issue.open:
+            self._api.set("PATCH", f"{self._repo}/issues/{number}", {"state": "closed"})
+
+    @cached_property
+    def _login(self) -> str:
+        if self._api.anonymous:
+            raise RefusedError(f"This needs a token for {self._address.host}. Set LESSONS_TOKEN.")
+        return str(self._api.get("user")["login"])
+
+    def _create_pull(self, fields: dict[str, str]) -> Any:
+        return self._api.send("POST", f"{self._repo}/pulls", fields)
+
+    def _to_pull(self, pull: Any) -> PullRequest:
+        head_repository = pull["head"].get("repo") or {}  # none once a fork is deleted
+        return PullRequest(
+            number=pull["number"],
+            title=pull["title"],
+            body=pull["body"] or "",
+            author=login_of(pull["user"]),
+            url=pull["html_url"],
+            branch=self._head_branch(pull),
+            commit=pull["head"]["sha"],
+            state="merged" if pull["merged_at"] else pull["state"],
+            from_fork=head_repository.get("id") != pull["base"]["repo"]["id"],
+        )
+
+    def _pull_at(self, number: int, commit: str) -> PullRequest:
+        pull = self.pull(number)
+        if pull.state == "closed":
+            raise RefusedError(f"Pull request {number} is closed. Reopen it to merge it.")
+        if pull.commit != commit:
+            raise ConflictError(
+                f"Pull request {number} is at {pull.commit[:12]}, not at the reviewed "
+                f"{commit[:12]}. Review it again."
+            )
+        return pull
+
+    def _delete_branch(self, pull: PullRequest) -> None:
+        if pull.from_fork:
+            return
+        name = quote(pull.branch)
+        with suppress(RejectedError):  # gone already, or protected: the merge stands either way
+            tip = self._api.get(f"{self._repo}/branches/{name}")["commit"]
+            if pull.commit in (tip.get("sha"), tip.get("id")):  # a later push is unmerged work
+                self._api.set("DELETE", f"{self._repo}/{self.branch_deletion_path}/{name}")
+
+    def _comments_by(self, login: str, number: int) -> list[Any]:
+        comments = self._api.pages(f"{self._repo}/issues/{number}/comments")
+        return [each for each in comments if login and login_of(each["user"]) == login]
+
+    def _comment_once(self, number: int, text: str) -> None:
+        def find() -> Any:
+            latest = self._comments_by(self._login, number)[-1:]
+            return next((each for each in latest if _same_text(each["body"], text)), None)
+
+        if text.strip():
+            path = f"{self._repo}/issues/{number}/comments"
+            create_once(find, lambda: self._api.send("POST", path, {"body": text}))
+
+    def _writers(self, maintainers: Sequence[str]) -> tuple[list[Any], list[str]]:
+        """The accounts of the maintainers who can push, and a warning for each other one."""
+        if not self._api.get(self._repo).get("permissions", {}).get("admin"):
+            raise RefusedError(
+                "Only an administrator of the repository can protect a branch. "
+                "Set LESSONS_MAINTAINER_TOKEN to an administrator's token."
+            )
+        accounts, warnings = [], []
+        for login in dict.fromkeys(maintainers):
+            right = self._permission(login)
+            if right.get("permission") in ("write", "admin", "owner"):
+                accounts.append(right["user"])
+            else:
+                warnings.append(
+                    f"The maintainer {login} cannot merge, having no write access. "
+                    "Grant it, then protect the branch again."
+                )
+        if not accounts:
+            raise RefusedError(
+                "No maintainer has write access, so nobody could merge. Nothing was changed. "
+                "Check each `login` under `maintainers` in lessons.toml."
+            )
+        return accounts, warnings
+
+    def _permission(self, login: str) -> Any:
+        path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"
+        return self._api.find(path) or {}
+
+
+def login_of(user: Any) -> str:
+    return str(user["login"]) if user else ""  # a deleted account has none
+
+
+def administrator_warnings(administrators: Sequence[str], maintainers: Sequence[str]) -> list[str]:
+    allowed = {login.lower() for login in maintainers}
+    return [
+        f"{login} is no maintainer but, as an administrator, can lift the protection. "
+        "Lower that account to write access."
+        for login in dict.fromkeys(administrators)
+        if login.lower() not in allowed
+    ]
+
+
+def _same_text(stored: str, sent: str) -> bool:
+    return stored.strip().splitlines() == sent.strip().splitlines()
+
+
+def _is_pull(issue: Any) -> bool:
+    return issue.get("pull_request") is not None
+
+
+def _to_issue(issue: Any) -> Issue:
+    return Issue(
+        number=issue["number"],
+        title=issue["title"],
+        body=KEY_MARKER.sub("", issue.get("body") or ""),
+        author=login_of(issue["user"]),
+        url=issue["html_url"],
+        open=issue["state"] == "open",
+    )

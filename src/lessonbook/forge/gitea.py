@@ -1,0 +1,157 @@
+"""Gitea."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from lessonbook.errors import ConflictError, LessonsError
+from lessonbook.forge.address import Address
+from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
+from lessonbook.forge.common import CommonForge, administrator_warnings, login_of
+from lessonbook.forge.protocol import PullRequest
+
+LABEL_COLOUR = "#c5def5"
+
+
+class Gitea(CommonForge):
+    approval_event = "APPROVED"
+    branch_deletion_path = "branches"
+
+    def __init__(self, address: Address, token: str | None) -> None:
+        headers = {"Accept": "application/json"}
+        super().__init__(address, Api(address.gitea_api, token, headers, page_size={"limit": 50}))
+
+    def open_pulls(self, base: str) -> list[PullRequest]:
+        try:
+            return super().open_pulls(base)
+        except RejectedError as error:
+            if error.status != 404:
+                raise
+            # Until it has noticed the first push, Gitea has no pull requests to list.
+            return [] if self._api.get(self._repo)["empty"] else super().open_pulls(base)
+
+    def find_pull(self, base: str, branch: str) -> PullRequest | None:
+        path = f"{self._repo}/pulls/{quote(base, safe='')}"
+        found = self._api.find(f"{path}/{quote(branch)}")
+        if found is None and not self._api.anonymous and (fork := self._find_fork()):
+            found = self._api.find(f"{path}/{self._fork_name(fork)}:{quote(branch)}")
+        if found is None:
+            return None
+        first = self._to_pull(found)
+        if first.state != "closed":
+            return first
+        # Gitea answers with the oldest, though someone may have opened another since.
+        same_head = (
+            pull
+            for pull in self.open_pulls(base)
+            if (pull.branch, pull.from_fork) == (branch, first.from_fork)
+            and (not pull.from_fork or pull.author == first.author)
+        )
+        return next(same_head, first)
+
+    def protect(self, base: str, maintainers: Sequence[str]) -> list[str]:
+        accounts, warnings = self._writers(maintainers)
+        logins = [login_of(account) for account in accounts]
+        rule = {
+            "enable_push": True,
+            "enable_push_whitelist": True,
+            "push_whitelist_usernames": logins,
+            "push_whitelist_teams": [],
+            "push_whitelist_deploy_keys": False,
+            "enable_force_push": False,
+            "unprotected_file_patterns": "",
+            "enable_merge_whitelist": True,
+            "merge_whitelist_usernames": logins,
+            "merge_whitelist_teams": [],
+        }
+        rules = f"{self._repo}/branch_protections"
+        path = f"{rules}/{quote(base, safe='')}"
+        saved = create_once(
+            lambda: self._api.find(path) and self._api.set("PATCH", path, rule),
+            lambda: self._api.send("POST", rules, {"rule_name": base, **rule}),
+        )
+        if saved["required_approvals"] or saved["block_on_official_review_requests"]:
+            warnings.append(
+                f"The rule for {base} also requires approvals, so maintainers cannot merge their "
+                "own pull requests. Turn that off in the repository's branch settings."
+            )
+        # Those who can be assigned include the owner and the members of teams.
+        people = map(login_of, self._api.pages(f"{self._repo}/assignees"))
+        admins = [
+            login
+            for login in people
+            if self._permission(login).get("permission") in ("admin", "owner")
+        ]
+        return warnings + administrator_warnings(admins, maintainers)
+
+    def _may_merge(self, base: str) -> bool:
+        branch = self._api.find(f"{self._repo}/branches/{quote(base)}")
+        return branch is None or bool(branch["user_can_merge"])
+
+    def _find_fork(self) -> Any:
+        forks = self._api.pages(f"{self._repo}/forks")
+        return next((fork for fork in forks if login_of(fork["owner"]) == self._login), None)
+
+    def _fork_name(self, fork: Any) -> str:
+        return f"{self._login}/{quote(fork['name'], safe='')}"
+
+    def _ready_fork(self) -> str:
+        def create() -> Any:
+            owner, name = self._address.owner, self._address.name
+            taken = self._api.find(f"repos/{self._login}/{name}")
+            fields = {"name": f"{owner}-{name}" if taken else name}
+            return self._api.send("POST", f"{self._repo}/forks", fields)
+
+        return self._fork_name(create_once(self._find_fork, create))
+
+    def _create_pull(self, fields: dict[str, str]) -> Any:
+        if self._api.get(self._repo)["empty"]:
+            raise TransientError("Gitea has not noticed the first push yet. Try again shortly.")
+        return super()._create_pull(fields)
+
+    def _head_branch(self, pull: Any) -> str:
+        # `ref` becomes refs/pull/N/head when the branch is deleted; `label` stays.
+        return str(pull["head"]["label"] or pull["head"]["ref"])
+
+    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+        wording = {"MergeTitleField": title, "MergeMessageField": message}
+        fields = {"Do": "squash", "head_commit_id": commit, **wording}
+        try:
+            self._api.send("POST", f"{self._repo}/pulls/{number}/merge", fields)
+        except RejectedError as error:
+            if error.status == 405 and "try again later" in error.reason:
+                return False
+            raise
+        return True
+
+    def _merge_undecided(self, number: int) -> LessonsError:
+        # Gitea gives the same answers for a conflict as for a check that is still running.
+        return ConflictError(
+            f"Pull request {number} conflicts with a newer change. Have its author propose it "
+            "again. If Gitea shows no conflict, it was still checking: try again."
+        )
+
+    def _issues(self, state: str, author: str = "") -> Iterator[Any]:
+        query = {"created_by": author} if author else {}
+        return self._api.pages(f"{self._repo}/issues", state=state, type="issues", **query)
+
+    def _label_references(self, label: str) -> list[int]:
+        path = f"{self._repo}/labels"
+
+        def oldest() -> list[int]:
+            return sorted(each["id"] for each in self._api.pages(path) if each["name"] == label)[:1]
+
+        if ids := oldest():
+            return ids
+        with suppress(RejectedError):  # a reader may file an issue, but not label it
+            made = self._api.send("POST", path, {"name": label, "color": LABEL_COLOUR})["id"]
+            if (ids := oldest()) != [made]:  # Gitea lets two nodes make the same label
+                self._api.set("DELETE", f"{path}/{made}")
+        return ids
+
+    def _closer(self, issue: Any) -> str:
+        # Asked for no page, Gitea sends the whole timeline.
+        events = self._api.get(f"{self._repo}/issues/{issue['number']}/timeline") or ()
+        closers = [login_of(event["user"]) for event in events if event["type"] == "close"]
+        return closers[-1] if closers else ""

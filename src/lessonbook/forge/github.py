@@ -1,0 +1,146 @@
+"""GitHub and GitHub Enterprise."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from lessonbook.errors import ConflictError, LessonsError, OfflineError
+from lessonbook.forge.address import Address
+from lessonbook.forge.api import Api, RejectedError, create_once
+from lessonbook.forge.common import CommonForge, administrator_warnings, login_of
+from lessonbook.forge.protocol import PullRequest
+
+FORK_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
+ADMINISTRATOR_ROLE = {"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}
+
+
+class GitHub(CommonForge):
+    approval_event = "APPROVE"
+    branch_deletion_path = "git/refs/heads"
+
+    def __init__(self, address: Address, token: str | None) -> None:
+        api = Api(
+            address.github_api,
+            token,
+            headers={"Accept": "application/vnd.github+json"},
+            page_size={"per_page": 100},
+            write_gap=1 if address.is_github_cloud else 0,  # as its secondary limits ask
+        )
+        super().__init__(address, api)
+
+    def find_pull(self, base: str, branch: str) -> PullRequest | None:
+        owners = [self._address.owner, *([] if self._api.anonymous else [self._login])]
+        for owner in dict.fromkeys(owners):
+            listed = self._api.pages(
+                f"{self._repo}/pulls", state="all", base=base, head=f"{owner}:{branch}"
+            )
+            # A `head` that GitHub cannot resolve may be ignored, so the answer is checked.
+            pulls = [
+                pull
+                for pull in map(self._to_pull, listed)
+                if pull.branch == branch and (not pull.from_fork or pull.author == owner)
+            ]
+            if pulls:
+                return max(pulls, key=lambda pull: (pull.state == "open", pull.number))
+        return None
+
+    def protect(self, base: str, maintainers: Sequence[str]) -> list[str]:
+        accounts, warnings = self._writers(maintainers)
+        admins = self._api.pages(f"{self._repo}/collaborators", permission="admin")
+        warnings += administrator_warnings([login_of(each) for each in admins], maintainers)
+        people = [
+            {"actor_type": "User", "actor_id": account["id"], "bypass_mode": "always"}
+            for account in accounts
+        ]
+        try:
+            self._save_ruleset(base, people)
+        except RejectedError as error:
+            if error.status != 422:
+                raise
+            self._save_ruleset(base, [ADMINISTRATOR_ROLE])
+            warnings.append(
+                f"This GitHub cannot exempt single accounts from a rule ({error.reason}), so "
+                "the repository's administrators can merge instead. Make each maintainer one."
+            )
+        return warnings
+
+    def _save_ruleset(self, base: str, exempt: Sequence[object]) -> None:
+        # A ruleset, because classic protection restricts people only in an organisation.
+        path, name = f"{self._repo}/rulesets", f"lessons: only maintainers change {base}"
+        ruleset = {
+            "name": name,
+            "target": "branch",
+            "enforcement": "active",
+            "bypass_actors": exempt,
+            "conditions": {"ref_name": {"include": [f"refs/heads/{base}"], "exclude": []}},
+            "rules": [{"type": "update"}, {"type": "deletion"}, {"type": "non_fast_forward"}],
+        }
+
+        def update() -> Any:
+            for each in self._api.pages(path, includes_parents="false"):
+                if each["name"] == name:
+                    return self._api.set("PUT", f"{path}/{each['id']}", ruleset)
+            return None
+
+        create_once(update, lambda: self._api.send("POST", path, ruleset))
+
+    def _may_merge(self, base: str) -> bool:
+        # Classic protection is hidden from all but administrators, so it counts as none.
+        try:
+            rules = list(self._api.pages(f"{self._repo}/rules/branches/{quote(base)}"))
+        except RejectedError as error:
+            if error.status not in (403, 404):  # a plan or a server without rulesets
+                raise
+            return True
+        return all(
+            self._api.get(f"{self._repo}/rulesets/{id}").get("current_user_can_bypass") != "never"
+            for id in {rule["ruleset_id"] for rule in rules if rule["type"] == "update"}
+        )
+
+    def _ready_fork(self) -> str:
+        # Asking again returns the fork that exists, whatever it is called now.
+        fork = self._api.set("POST", f"{self._repo}/forks", {"default_branch_only": True})
+        name = f"{self._login}/{quote(fork['name'], safe='')}"
+        for pause in FORK_PAUSES:
+            if self._api.find(f"repos/{name}/branches/{quote(fork['default_branch'])}"):
+                return name
+            time.sleep(pause)
+        raise OfflineError(f"GitHub is still making the fork {name}. Try again in a few minutes.")
+
+    def _head_branch(self, pull: Any) -> str:
+        return str(pull["head"]["ref"])
+
+    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+        path = f"{self._repo}/pulls/{number}"
+        wording = {"commit_title": title, "commit_message": message}
+        try:
+            self._api.send(
+                "PUT", f"{path}/merge", {"merge_method": "squash", "sha": commit, **wording}
+            )
+        except RejectedError as error:
+            if error.status != 405:
+                raise
+            mergeable = self._api.get(path)["mergeable"]
+            if mergeable is False:
+                raise ConflictError(
+                    f"Pull request {number} conflicts with a newer change. "
+                    "Have its author propose it again."
+                ) from None
+            if mergeable is None or "try the merge again" in error.reason:
+                return False
+            raise
+        return True
+
+    def _merge_undecided(self, number: int) -> LessonsError:
+        return OfflineError(f"GitHub is still checking pull request {number}. Try again shortly.")
+
+    def _issues(self, state: str, author: str = "") -> Iterator[Any]:
+        query = {"creator": author} if author else {}
+        return self._api.pages(f"{self._repo}/issues", state=state, **query)
+
+    def _label_references(self, label: str) -> list[str]:
+        return [label]
+
+    def _closer(self, issue: Any) -> str:
+        return login_of(issue.get("closed_by"))

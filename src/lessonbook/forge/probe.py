@@ -1,0 +1,32 @@
+"""Tells a self-hosted forge from a plain Git server by asking it, without any token."""
+
+from contextlib import suppress
+from typing import Literal
+
+import httpx
+
+from lessonbook.forge.address import Address
+
+PROBE_SECONDS = 3
+
+
+def probe(address: Address) -> Literal["github", "gitea", "git"]:
+    with httpx.Client(timeout=PROBE_SECONDS) as client, suppress(httpx.HTTPError):
+        if _is_gitea(client.get(f"{address.gitea_api}/version")):
+            return "gitea"
+        # GitHub Enterprise sends this header even when it turns an anonymous caller away.
+        if "x-github-enterprise-version" in client.get(f"{address.github_api}/meta").headers:
+            return "github"
+    return "git"
+
+
+def _is_gitea(reply: httpx.Response) -> bool:
+    try:
+        answer = reply.json()
+    except ValueError:
+        return False
+    if not isinstance(answer, dict):
+        return False
+    if reply.is_success:
+        return list(answer) == ["version"]
+    return "signed in user" in str(answer.get("message"))  # a Gitea that requires sign-in

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
+from lessonbook.records.model import Record
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.hits import lowered_by_flags, make_hit
 from lessonbook.search.index import Snapshot
@@ -13,12 +15,18 @@ from lessonbook.search.query import Query
 from lessonbook.search.ranking import CANDIDATES, Ranked, rank, search_terms, verdict
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing, Standings
-from lessonbook.search.shelf import LANES, Item, Shelf, hidden, named, passes
+from lessonbook.search.shelf import LANES, Item, Shelf, hidden, is_version_of, named, passes
 from lessonbook.search.source import Lane, Source
 
 _UNFILTERED = Filters()
 _MOST_SKIPPED = 5
 _STALE = "Another process is updating the index, so the newest changes may be missing."
+
+
+class Ranking(NamedTuple):
+    ranked: list[Ranked]
+    rarity: Rarity
+    warnings: tuple[str, ...]
 
 
 class Catalog:
@@ -50,20 +58,8 @@ class Catalog:
     ) -> SearchResult:
         if limit < 1:
             raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
-        query, filters = Query(text), self._narrowed(filters)
-
-        def ranking(shelf: Shelf, current: bool) -> tuple[list[Ranked], tuple[str, ...]]:
-            rarity = Rarity(shelf)
-            weights = search_terms(query, shelf, rarity)
-            items = self._candidates(shelf, current, weights, filters, max(CANDIDATES, limit))
-            return rank(query, items, shelf, rarity), _warnings(shelf, current)
-
-        if engine == "rank-bm25":
-            from lessonbook.search.scan import Scan
-
-            ranked, warnings = ranking(Scan.of(self._sources.values()), True)
-        else:
-            ranked, warnings = self._keeper.read(ranking)
+        query = Query(text)
+        ranked, _, warnings = self.rank(query, filters, count=limit, engine=engine)
         records = [each.item.record for each in ranked]
         known = standings(records) if standings and records else [Standing()] * len(records)
         judged = [
@@ -76,6 +72,33 @@ class Catalog:
             judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
         hits = tuple(make_hit(each, standing, query, explain) for each, standing in judged[:limit])
         return SearchResult(verdict(best), hits, warnings)
+
+    def rank(
+        self,
+        query: Query,
+        filters: Filters,
+        *,
+        count: int = 1,
+        engine: Engine = "tantivy",
+        proposed: Record | None = None,
+    ) -> Ranking:
+        """All the candidates in order, as they would be if `proposed` were in the corpus."""
+        filters = self._narrowed(filters)
+
+        def ranking(shelf: Shelf, current: bool) -> Ranking:
+            rarity = Rarity(shelf)
+            weights = search_terms(query, rarity)
+            items = self._candidates(shelf, current, weights, filters, max(CANDIDATES, count))
+            if proposed:
+                items = [item for item in items if not is_version_of(item.record, proposed)]
+                items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
+            return Ranking(rank(query, items, shelf, rarity), rarity, _warnings(shelf, current))
+
+        if engine == "rank-bm25":
+            from lessonbook.search.scan import Scan
+
+            return ranking(Scan.of(self._sources.values()), True)
+        return self._keeper.read(ranking)
 
     def records(
         self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False

@@ -23,8 +23,8 @@ def verdict(confidence: float) -> Verdict:
     return "match" if confidence >= 0.5 else "possible" if confidence >= 0.2 else "none"
 
 
-def search_terms(query: Query, shelf: Shelf, rarity: Rarity) -> dict[str, float]:
-    known = [term for term in query.weights if shelf.frequency(term)]
+def search_terms(query: Query, rarity: Rarity) -> dict[str, float]:
+    known = [term for term in query.weights if rarity.holders(term)]
     known.sort(key=lambda term: -query.weights[term] * rarity[term])
     return {term: query.weights[term] for term in known[:40]}
 
@@ -37,6 +37,14 @@ def rank(query: Query, items: Sequence[Item], shelf: Shelf, rarity: Rarity) -> l
         norm = 1.2 * (0.25 + 0.75 * counts.total() / (shelf.mean_length or 1))
         shared = sorted(worth.keys() & counts.keys(), key=lambda term: -worth[term])
         score = sum(worth[t] * counts[t] / (counts[t] + norm) for t in shared) / sum(worth.values())
-        said = any(e and e in " ".join(line.terms) + " " for e in item.analysed.errors for line in query.lines)
-        scored.append(Ranked(item, 0.9 + score / 10 if said else min(0.89, score * 1.3), shared, {"bm25": score}))
+        said = any(
+            e and e in " ".join(line.terms) + " "
+            for e in item.analysed.errors
+            for line in query.lines
+        )
+        scored.append(
+            Ranked(
+                item, 0.9 + score / 10 if said else min(0.89, score * 1.3), shared, {"bm25": score}
+            )
+        )
     return sorted(scored, key=lambda ranked: -ranked.confidence)

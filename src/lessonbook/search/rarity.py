@@ -1,6 +1,7 @@
 """How much a term tells, on one scale for a corpus of any size."""
 
 import math
+from functools import cache
 
 from lessonbook.search.analysis import terms
 from lessonbook.search.shelf import Shelf
@@ -24,11 +25,12 @@ class Rarity(dict[str, float]):
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
+        self.holders = cache(shelf.frequency)
         self._unit = self._surprise(1, _UNLISTED_SHARE)
 
     def __missing__(self, term: str) -> float:
         # The index counts a deleted record until its segment is merged.
-        holders = max(1, min(self._shelf.frequency(term), self._shelf.size))
+        holders = max(1, min(self.holders(term), self._shelf.size))
         self[term] = self._surprise(holders, _SHARES.get(term, _UNLISTED_SHARE)) / self._unit
         return self[term]
 

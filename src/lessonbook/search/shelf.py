@@ -70,6 +70,10 @@ def supersedes(record: Record, lane: Lane) -> tuple[str, ...]:
     return record.supersedes if entitled else ()
 
 
+def is_version_of(one: Record, other: Record) -> bool:
+    return one.id == other.id or (bool(one.uid) and one.uid == other.uid)
+
+
 def spellings(name: str) -> list[str]:
     """A name as typed, and as the id that a file's path stands for."""
     plain = name.strip().replace("\\", "/").removeprefix("./")

@@ -1,0 +1,1 @@
+"""Measurements. Each module takes the location of its data as an argument."""

@@ -1,0 +1,223 @@
+"""How well a corpus answers queries whose right answers are known."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook.errors import LessonsError
+from lessonbook.records.model import Record
+from lessonbook.records.text import one_line
+from lessonbook.search.catalog import Catalog
+from lessonbook.search.failures import error_line, role
+from lessonbook.search.labelled import Labelled, read_labelled
+from lessonbook.search.query import Query
+from lessonbook.search.ranking import verdict
+from lessonbook.search.results import Engine, Filters, Verdict
+
+_DEPTH = 10
+_TOP = 3
+_MOST_ERRORS = 5
+_REVIEWED = Filters(lanes=("reviewed",))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    kind: str
+    query: str  # shortened to one line
+    relevant: tuple[str, ...]
+    rank: int | None  # of the first right record, within the first ten
+    verdict: Verdict
+    first: str | None  # the id of the nearest record
+    baseline_rank: int | None
+
+    @property
+    def in_top(self) -> bool:
+        return self.rank is not None and self.rank <= _TOP
+
+
+@dataclass(frozen=True)
+class RankFigures:
+    """Shares of the queries that have an answer; None when there are no such queries."""
+
+    top1: float | None
+    top3: float | None
+    mrr: float | None
+
+
+@dataclass(frozen=True)
+class Figures:
+    kind: str
+    answerable: int
+    unanswerable: int
+    ranks: RankFigures
+    baseline: RankFigures  # plain rank-bm25 on lower-cased words
+    answered: float | None  # of the answerable: `match`, with a right record in the top 3
+    hidden: float | None  # of the right top-3 answers: `none`
+    false_match: float | None  # of the unanswerable: `match`
+    rejected: float | None  # of the unanswerable: `none`
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    engine: Engine
+    records: int
+    overall: Figures
+    by_kind: tuple[Figures, ...]
+    misses: tuple[Outcome, ...]  # not in the top 3, hidden by `none`, or a false `match`
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Findability:
+    query: str  # the record's own error text, or its title when it quotes none
+    rank: int | None
+    verdict: Verdict  # what its own confidence earns
+    ahead: tuple[str, ...]  # the ids that would be listed before it
+    displaces: tuple[str, ...]  # the ids that would lose first place on their own error text
+
+    @property
+    def found(self) -> bool:
+        return self.rank is not None and self.rank <= _TOP and self.verdict != "none"
+
+
+def evaluate(catalog: Catalog, queries_path: Path, engine: Engine = "tantivy") -> Evaluation:
+    results, warnings = outcomes(catalog, read_labelled(queries_path), engine)
+    kinds = dict.fromkeys(each.kind for each in results)
+    return Evaluation(
+        engine=engine,
+        records=len(catalog.records()),
+        overall=figures("all", results),
+        by_kind=tuple(figures(k, [each for each in results if each.kind == k]) for k in kinds),
+        misses=tuple(filter(_is_miss, results)),
+        warnings=warnings,
+    )
+
+
+def outcomes(
+    catalog: Catalog, queries: Sequence[Labelled], engine: Engine
+) -> tuple[list[Outcome], tuple[str, ...]]:
+    """An outcome for each query, and warnings."""
+    baseline = Baseline([entry.record for entry in catalog.records()])
+    results: list[Outcome] = []
+    warnings: list[str] = []
+    for each in queries:
+        right = set()
+        for name in each.relevant:
+            ids = {entry.record.id for entry in catalog.find(name) if not entry.hidden}
+            if len(ids) == 1:
+                right |= ids
+            else:
+                warnings.append(f"{each.id}: {name!r} names {len(ids)} visible records, not one.")
+        result = catalog.search(each.query, limit=_DEPTH, include_weak=True, engine=engine)
+        warnings += result.warnings
+        found = [hit.id for hit in result.hits]
+        results.append(
+            Outcome(
+                id=one_line(each.id),
+                kind=one_line(each.kind),
+                query=one_line(each.query, 100),
+                relevant=each.relevant,
+                rank=_rank(found, right),
+                verdict=result.verdict,
+                first=next(iter(found), None),
+                baseline_rank=_rank(baseline.search(each.query), right),
+            )
+        )
+    return results, tuple(dict.fromkeys(warnings))
+
+
+def figures(kind: str, results: Sequence[Outcome]) -> Figures:
+    answerable = [each for each in results if each.relevant]
+    unanswerable = [each for each in results if not each.relevant]
+    return Figures(
+        kind=kind,
+        answerable=len(answerable),
+        unanswerable=len(unanswerable),
+        ranks=_rank_figures([each.rank for each in answerable]),
+        baseline=_rank_figures([each.baseline_rank for each in answerable]),
+        answered=_mean(each.in_top and each.verdict == "match" for each in answerable),
+        hidden=_mean(each.verdict == "none" for each in answerable if each.in_top),
+        false_match=_mean(each.verdict == "match" for each in unanswerable),
+        rejected=_mean(each.verdict == "none" for each in unanswerable),
+    )
+
+
+class Baseline:
+    """Plain rank-bm25 on lower-cased words."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        from rank_bm25 import BM25Okapi
+
+        documents = [self.words(f"{record.title}\n{record.body}") for record in records]
+        if not any(documents):
+            raise LessonsError("The corpus is empty. Add a lesson with `lessons new`.")
+        self._ids = [record.id for record in records]
+        self._bm25 = BM25Okapi(documents)
+
+    @staticmethod
+    def words(text: str) -> list[str]:
+        return re.findall(r"\w+", text.lower())
+
+    def search(self, text: str) -> list[str]:
+        scores = self._bm25.get_scores(self.words(text))
+        return [self._ids[number] for number in (-scores).argsort(kind="stable")[:_DEPTH]]
+
+
+def findability(catalog: Catalog, record: Record) -> Findability:
+    """What approving the record would do to a search of the reviewed lane."""
+
+    def order(text: str, proposed: Record | None) -> dict[str, float]:
+        ranked = catalog.rank(Query(text), _REVIEWED, proposed=proposed).ranked
+        return {each.item.record.id: each.confidence for each in ranked}
+
+    def loses_first_place(rival: Record) -> bool:
+        text = _error_text(rival)
+        return _rank(order(text, record), [record.id]) == 1 == _rank(order(text, None), [rival.id])
+
+    text = _error_text(record)
+    own = order(text, record)
+    rank = _rank(own, [record.id])
+    # Only a lesson that resembles the new one can lose to it.
+    likeness = Query("\n".join((text, record.title, record.problem)))
+    rivals = [
+        each.item.record for each in catalog.rank(likeness, _REVIEWED, proposed=record).ranked
+    ]
+    return Findability(
+        query=text,
+        rank=rank,
+        verdict=verdict(own.get(record.id, 0)),
+        ahead=tuple(own)[: rank - 1 if rank else _TOP],
+        displaces=tuple(r.id for r in rivals if r.id != record.id and loses_first_place(r)),
+    )
+
+
+def _error_text(record: Record) -> str:
+    if record.errors:
+        return "\n".join(record.errors[:_MOST_ERRORS])
+    line = error_line(record.problem)
+    return line if role(line) == "error" else record.title.strip() or record.id
+
+
+def _is_miss(outcome: Outcome) -> bool:
+    if outcome.relevant:
+        return not outcome.in_top or outcome.verdict == "none"
+    return outcome.verdict == "match"
+
+
+def _rank(found: Iterable[str], right: Collection[str]) -> int | None:
+    return next((place for place, id in enumerate(found, 1) if id in right), None)
+
+
+def _rank_figures(ranks: Sequence[int | None]) -> RankFigures:
+    return RankFigures(
+        top1=_mean(rank == 1 for rank in ranks),
+        top3=_mean(rank is not None and rank <= _TOP for rank in ranks),
+        mrr=_mean(1 / rank if rank else 0 for rank in ranks),
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return round(sum(listed) / len(listed), 3) if listed else None

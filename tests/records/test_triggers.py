@@ -73,6 +73,8 @@ def test_matches(trigger, line, expected):
         ("docker compose up web", "docker compose up"),
         ("terraform apply -auto-approve", "terraform apply -auto-approve"),
         ("tool --token=abc", "tool --token"),
+        ("tool --password abc", "tool --password"),
+        ("tool --config dev deploy", "tool deploy --config"),
         *[(wide, "") for wide in ("python -c 'x'", "python", "cat a", "pytest -q a.py", "git", "")],
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from lessonbook.records.shell import SHELLS, Command, parse_commands
@@ -97,7 +97,7 @@ class _Call:
     words: tuple[str, ...]
     flags: frozenset[str]
     settings: frozenset[tuple[str, str]]  # the flags that are known to have a value, with it
-    leading: int  # how many of the words could be the first: those before may be flags' values
+    first: int  # the words before this one follow flags, and may be those flags' values
 
     @property
     def operands(self) -> set[str]:
@@ -120,11 +120,12 @@ def matches(trigger: str, command: Command) -> bool:
     if wanted is None or wanted.program != command.program:
         return False
     call = _call(command)
-    head = _head(wanted)
+    head = _head(replace(wanted, first=0))
+    places = range(call.first + 1)
     return (
         wanted.flags <= call.flags
         and wanted.operands <= call.operands
-        and (not head or any(call.words[at : at + len(head)] == head for at in range(call.leading)))
+        and (not head or any(call.words[at : at + len(head)] == head for at in places))
     )
 
 
@@ -175,12 +176,11 @@ def _head(call: _Call) -> tuple[str, ...]:
     """The subcommand or the script: the words whose place matters."""
     if call.program in _INTERPRETERS:
         return tuple(word for word in call.words[:1] if _NAME.fullmatch(word))
-    if call.program in _WITHOUT_SUBCOMMANDS or not call.words:
+    words = call.words[call.first : call.first + 2]
+    if call.program in _WITHOUT_SUBCOMMANDS or not words or not _SUBCOMMAND.fullmatch(words[0]):
         return ()
-    if not _SUBCOMMAND.fullmatch(call.words[0]):
-        return ()
-    grouped = call.program in _GROUPS or f"{call.program} {call.words[0]}" in _GROUPS
-    return tuple(filter(_SUBCOMMAND.fullmatch, call.words[: 2 if grouped else 1]))
+    grouped = call.program in _GROUPS or f"{call.program} {words[0]}" in _GROUPS
+    return tuple(filter(_SUBCOMMAND.fullmatch, words if grouped else words[:1]))
 
 
 @lru_cache(maxsize=1024)
@@ -198,7 +198,7 @@ def _call(command: Command) -> _Call:
     words: list[str] = []
     flags: set[str] = set()
     settings: set[tuple[str, str]] = set()
-    leading, open_flag = 0, ""
+    first, open_flag = 0, ""
     args = iter(command.args)
     for arg in args:
         if arg == "--":
@@ -213,16 +213,16 @@ def _call(command: Command) -> _Call:
             settings.add((same.get(open_flag, open_flag), arg))
             open_flag = ""
         else:
+            first += bool(open_flag) and first == len(words)
             words.append(arg)
-            leading = leading or (0 if open_flag else len(words))
             open_flag = ""
     if words and program in _INTERPRETERS:
         words[0] = words[0].rpartition("/")[2]
     elif words:
         words[0] = same.get(words[0], words[0])
-    # These programs' leading options are listed above, so their first word is certain.
-    leading = 1 if program in _TAKES_VALUE else leading or len(words)
-    return _Call(program, tuple(words), frozenset(flags), frozenset(settings), leading)
+    if program in _TAKES_VALUE or program in _INTERPRETERS:  # their values are already set apart
+        first = 0
+    return _Call(program, tuple(words), frozenset(flags), frozenset(settings), first)
 
 
 def _option(arg: str, program: str) -> tuple[list[str], str | None]:

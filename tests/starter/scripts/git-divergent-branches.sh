@@ -1,0 +1,3 @@
+diverge
+fail="git pull"
+fix="git pull --rebase"

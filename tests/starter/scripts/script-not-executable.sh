@@ -1,0 +1,3 @@
+printf '#!/bin/sh\necho ok\n' >"$FILE.sh"
+fail="./$FILE.sh"
+fix="chmod +x $FILE.sh && $fail"

@@ -1,0 +1,8 @@
+active_venv
+wheel "$PKG" 1.0
+pip install "$PKG"
+deactivate
+mv "$PWD" "$PWD-new"
+cd "$PWD-new"
+fail=".venv/bin/$PKG"
+fix="python3 -m venv --clear .venv && .venv/bin/pip install $PKG && $fail"

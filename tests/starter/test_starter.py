@@ -1,0 +1,89 @@
+import os
+
+import pytest
+
+import lessonbook
+from lessonbook.records.lint import lint
+from lessonbook.records.parser import parse
+from lessonbook.records.risky import code_blocks, risky_commands
+from lessonbook.records.secrets import Gate
+from lessonbook.records.shell import parse_commands
+from lessonbook.records.triggers import matches
+from tests.starter import scenarios
+
+FILES = sorted(scenarios.LESSONS.rglob("*.md"))
+RECORDS = {path: parse(path.read_bytes(), path.stem) for path in FILES}
+
+
+def warned_by(line):
+    return [
+        record.id[:-7]
+        for record in RECORDS.values()
+        if any(matches(t, command) for t in record.triggers for command in parse_commands(line))
+    ]
+
+
+@pytest.fixture(scope="module", params=scenarios.NAMES)
+def reproduced(request):
+    """A lesson's name and record, and a run of each form of its failure."""
+    name = request.param
+    record = RECORDS[scenarios.lesson_path(name)]
+    check = "\n".join(code_blocks(record.verification))
+    try:
+        runs = [scenarios.reproduce(name, variant, check) for variant in scenarios.forms(name)]
+    except scenarios.Unavailable as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+    return name, record, runs
+
+
+def test_the_failure_is_real_and_the_fix_works(reproduced):
+    _, record, runs = reproduced
+    for run in runs:
+        assert run.exit_code != 0
+        assert any(error in run.output for error in record.errors), run.output
+        assert run.fix_exit_code == 0, run.fix_output
+        if code_blocks(record.verification):
+            assert run.check_before != 0
+            assert run.check_after == 0
+    assert [e for e in record.errors if not any(e in run.output for run in runs)] == []
+
+
+def test_the_real_output_finds_its_lesson_first(reproduced):
+    name, _, runs = reproduced
+    corpus = lessonbook.Corpus(scenarios.LESSONS)
+    for run in runs:
+        assert [hit.id for hit in corpus.search(run.output).hits[:1]] == [scenarios.lesson_id(name)]
+
+
+def test_every_lesson_has_a_script_and_its_own_uid():
+    assert sorted(map(scenarios.lesson_path, scenarios.NAMES)) == FILES
+    assert len({record.uid for record in RECORDS.values()}) == len(FILES) >= 30
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_lesson_is_clean_and_advises_nothing_risky(path):
+    assert lint(path.read_bytes(), str(path), "lesson", Gate()) == []
+    assert risky_commands(RECORDS[path].body) == []
+    assert bool(RECORDS[path].triggers) == bool(RECORDS[path].check)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("apt install redis", "apt-needs-root"),
+        ("python3 -m pip install x --break-system-packages", "pip-externally-managed"),
+        ("git push -f origin main", "git-push-rejected"),
+        ("curl -sSk https://localhost/", "tls-unknown-authority"),
+    ],
+)
+def test_a_tempting_command_is_warned_of(line, name):
+    assert warned_by(line) == [name]
+
+
+def test_harmless_commands_are_rarely_warned_of():
+    listed = scenarios.LESSONS.parent / "benchmarks" / "harmless_commands.txt"
+    lines = listed.read_text().splitlines()
+    warned = [line for line in lines if warned_by(line)]
+    print(f"{len(warned)} of {len(lines)}: {warned}")
+    assert len(lines) >= 250
+    assert len(warned) / len(lines) < 0.02

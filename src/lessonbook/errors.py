@@ -2,7 +2,11 @@
 
 
 class LessonsError(Exception):
-    """The base of every failure that is not a bug."""
+    """The base of every failure that is not a bug. `details` join the command's JSON."""
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 class NotFoundError(LessonsError):
@@ -11,6 +15,10 @@ class NotFoundError(LessonsError):
 
 class SecretError(LessonsError):
     """A text that was to be stored or sent holds a secret."""
+
+
+class LintError(LessonsError):
+    """A record must be corrected before it can go further."""
 
 
 class ConflictError(LessonsError):

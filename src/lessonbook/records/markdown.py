@@ -5,7 +5,7 @@ A full Markdown parse of every file would cost more than indexing it.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 SECTION_TITLES = {
     "problem": "Problem",
@@ -27,28 +27,26 @@ _OTHER_NAMES = {
 _SECTION_BY_NAME = {name: key for key, names in _OTHER_NAMES.items() for name in names.split(",")}
 _LABEL_LEVEL = 7  # `**Cause:**` at the start of a line, which ranks below every real heading
 
+# These are compiled on first use, which a hook seldom reaches.
 _FENCED = (
     r"^[ \t]*+(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)[^\n]*+"
     r"(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
 )
-_HEADING = re.compile(
+_HEADING = (
     _FENCED + r"|^ {0,3}(?P<marks>#{1,6})[^\S\n]++(?P<text>[^\n]*+)"
     r"|^(?P<underlined>\w[^\n]{0,80}+)\n(?P<rule>={3,}+|-{3,}+)[ \t]*+$"
-    r"|^\*\*(?P<label>[^*\n]{2,30}+)\*\*[:：]?",
-    re.MULTILINE,
+    r"|^\*\*(?P<label>[^*\n]{2,30}+)\*\*[:：]?"
 )
-_UNRENDERED = re.compile(
+_UNRENDERED = (
     _FENCED + r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)"
     r"|(?P<hidden><!--(?s:.*?)(?:-->|\Z)"
     r"|^ {0,3}\[[^\]\n]{0,99}+\]:[ \t]*+(?:#|<>)[ \t]++[^\n]++"
-    r"|<(?P<tag>\w++)\s[^<>]{0,200}?(?:\bhidden[\s=>]|display:\s*none)(?s:.*?)(?:</(?P=tag)>|\Z))",
-    re.MULTILINE,
+    r"|<(?P<tag>\w++)\s[^<>]{0,200}?(?:\bhidden[\s=>]|display:\s*none)(?s:.*?)(?:</(?P=tag)>|\Z))"
 )
-_NAME = re.compile(r"[\W\d_]*+([^:：/(（—*]*+)")
+_NAME = r"[\W\d_]*+([^:：/(（—*]*+)"
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     start: int
     end: int
     level: int
@@ -61,8 +59,7 @@ class Heading:
         return self.text.strip("*:： ").casefold() not in _SECTION_BY_NAME
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """A stretch of a body: one of the four sections, or other text with its headings."""
 
     section: str | None
@@ -72,7 +69,7 @@ class Part:
 
 def headings(body: str) -> list[Heading]:
     found = []
-    for match in _HEADING.finditer(body):
+    for match in re.finditer(_HEADING, body, re.M):
         if match["marks"]:
             level, text = len(match["marks"]), match["text"].strip().removesuffix(match["marks"])
         elif match["rule"]:
@@ -81,7 +78,7 @@ def headings(body: str) -> list[Heading]:
             level, text = _LABEL_LEVEL, match["label"]
         else:
             continue
-        name = _NAME.match(text)
+        name = re.match(_NAME, text)
         section = _SECTION_BY_NAME.get(name[1].strip().casefold()) if name else None
         if section or level != _LABEL_LEVEL:
             found.append(Heading(match.start(), match.end(), level, text.strip(), section))
@@ -128,7 +125,7 @@ def unrendered(body: str) -> list[re.Match[str]]:
     """Comments and hidden elements outside code."""
     if "<" not in body and "]:" not in body:
         return []
-    return [match for match in _UNRENDERED.finditer(body) if match["hidden"]]
+    return [match for match in re.finditer(_UNRENDERED, body, re.M) if match["hidden"]]
 
 
 def without_unrendered(body: str) -> str:

@@ -37,6 +37,7 @@ class Record:
     uid: str = ""
     author: str = ""
     updated: str = ""  # the day it was last changed, as written
+    reason: str = ""  # why it was retracted or archived
 
     @property
     def key(self) -> str:

@@ -70,6 +70,7 @@ def parse_text(text: str, id: str, path: str = "", kind: str = "lesson") -> Reco
         uid=scalar(fields.get("uid")),
         author=scalar(fields.get("author")),
         updated=scalar(fields.get("updated")) or scalar(fields.get("created")),
+        reason=scalar(fields.get("reason")),
     )
 
 

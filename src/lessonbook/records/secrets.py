@@ -44,7 +44,7 @@ _RULES: tuple[tuple[str, str, str], ...] = (
     ("Vault token", "hvs.", r"\b(hvs\.[\w-]{24,})"),
     ("Telegram bot token", ":aa", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),
     ("JSON web token", "eyj", r"(?<![\w-])(eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,})"),
-    ("password in a URL", "://", r"://[^\s:/@]{0,200}+:([^\s/]{1,300})@[\w\[]"),
+    ("password in a URL", "://", r"://[^\s:/@]{0,200}+:([^\s/|]{1,300})@[\w\[]"),
     ("token in a URL", "://", r"://([A-Za-z0-9]{32,300}+)@\w"),
     (
         "chat webhook URL",
@@ -118,10 +118,11 @@ class Gate:
             return self.redact(text)
         for form in dict.fromkeys([visible(text), text]):
             for secret in self.find(form):
+                line = line_at(form, secret.start)
                 raise SecretError(
-                    f"There is a secret in {what} ({secret.kind}, line "
-                    f"{line_at(form, secret.start)}), so it was not stored or sent. "
-                    f"Remove it, or use --redact to mask it. {secret.advice}"
+                    f"There is a secret in {what} ({secret.kind}, line {line}), so it was not "
+                    f"stored or sent. Remove it, or use --redact to mask it. {secret.advice}",
+                    line=line,
                 )
         return text
 

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
-from lessonbook.records.layout import identify, record_folders
+from lessonbook.git.clone import read_synced
+from lessonbook.journal.memories import as_record
+from lessonbook.journal.store import Journal
+from lessonbook.records.layout import FOLDERS, identify, record_folders
 from lessonbook.records.model import Record, Skipped
 from lessonbook.records.text import read_bounded
 from lessonbook.search.source import Changes, Lane
@@ -17,6 +20,8 @@ from lessonbook.search.source import Changes, Lane
 def _parsed(data: bytes, corpus_path: str, key: str) -> Record | Skipped:
     from lessonbook.records.parser import parse  # YAML is slow to import
 
+    if not corpus_path.isprintable():
+        return Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")
     kind, id = identify(corpus_path) or ("lesson", corpus_path)
     try:
         return parse(data, id, key, kind)
@@ -67,14 +72,12 @@ class FolderSource:
         )
 
     def read(self, key: str) -> Record | None:
+        file = Path(key)
         return _only_record(
-            self._load(key, path) for path, file in self._corpus_paths(Path(key)) if file.is_file()
+            self._load(key, f"{name}/{file.relative_to(folder).as_posix()}")
+            for name, folder in self._folders()
+            if file.is_relative_to(folder)
         )
-
-    def _corpus_paths(self, file: Path) -> Iterator[tuple[str, Path]]:
-        for name, folder in self._folders():
-            if file.is_relative_to(folder):
-                yield f"{name}/{file.relative_to(folder).as_posix()}", file
 
     def _folders(self) -> Iterable[tuple[str, Path]]:
         return record_folders(self.root).items()
@@ -98,9 +101,103 @@ class FolderSource:
 
     @staticmethod
     def _load(key: str, corpus_path: str) -> Record | Skipped:
-        if not key.isprintable():
-            return Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")
         try:
             return _parsed(read_bounded(Path(key)), corpus_path, key)
         except OSError as error:
             return Skipped(key, f"{error.strerror}.")
+
+
+class MirrorSource(FolderSource):
+    """Drafts, laid out like a corpus."""
+
+    def _folders(self) -> Iterable[tuple[str, Path]]:
+        return [(name, self.root / name) for name in FOLDERS]
+
+
+class PendingSource(FolderSource):
+    """Open proposals, each in a folder of its own that is laid out like a corpus."""
+
+    def _folders(self) -> Iterable[tuple[str, Path]]:
+        proposals = sorted(self.root.glob("*"))
+        return [(name, proposal / name) for proposal in proposals for name in FOLDERS]
+
+
+@dataclass(frozen=True)
+class CommitSource:
+    """A joined clone, served as of its last synced commit."""
+
+    root: Path
+    lane: Lane = "reviewed"
+
+    def version(self) -> str:
+        return read_synced(self.root).commit
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        from lessonbook.git import objects
+        from lessonbook.git.runner import Git, GitError
+
+        git, commit = Git(self.root), self.version()
+        try:
+            differences = objects.differences(git, checkpoint, commit) if checkpoint else None
+        except GitError:  # the history was rewritten, and the old commit is gone
+            differences = None
+        blobs = objects.tree(git, commit, *FOLDERS) if differences is None else {}
+        blobs |= {change.path: change.new for change in differences or () if change.new}
+        wanted = {path: blob.sha for path, blob in blobs.items() if blob.is_file and identify(path)}
+        removed = [change.path for change in differences or () if change.path not in wanted]
+        return Changes(
+            version=commit,
+            checkpoint=commit,
+            complete=differences is None,
+            removed=[self._key(path) for path in removed if path.isprintable()],
+            records=self._load(wanted),
+            count=len(wanted),
+        )
+
+    def read(self, key: str) -> Record | None:
+        path = Path(key).relative_to(self.root).as_posix()
+        return _only_record(self._load({path: f"{self.version()}:{path}"}))
+
+    def _key(self, path: str) -> str:
+        return f"{self.root}/{path}"
+
+    def _load(self, blobs: dict[str, str]) -> Iterator[Record | Skipped]:
+        from lessonbook.git.objects import read_blobs
+        from lessonbook.git.runner import Git
+
+        for path, data in zip(blobs, read_blobs(Git(self.root), list(blobs.values())), strict=True):
+            if data is not None:
+                yield _parsed(data, path, self._key(path))
+
+
+@dataclass(frozen=True)
+class JournalSource:
+    """Mistakes and memories."""
+
+    journal: Journal
+    lane: Lane = "journal"
+
+    def version(self) -> str:
+        newest = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = '{}')"
+        rows = self.journal.database.rows(
+            "SELECT name, (SELECT count(*) FROM purged), "
+            f"max({newest.format('mistake')}, {newest.format('memory')}) FROM nodes WHERE own"
+        )
+        return "{}/{} {}".format(*rows[0]) if rows and rows[0][2] else "empty 0"
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        version = self.version()
+        generation, newest = version.split()
+        old_generation, indexed = (checkpoint or "none 0").split()
+        complete = generation != old_generation or int(indexed) > int(newest)
+        events = self.journal.select(
+            "kind IN ('mistake', 'memory') AND seq > ? AND seq <= ?",
+            0 if complete else int(indexed),
+            int(newest),
+        )
+        records = filter(None, map(as_record, events))
+        return Changes(version, version, complete, (), records, len(events))
+
+    def read(self, key: str) -> Record | None:
+        events = self.journal.select("id = ?", key.rpartition(":")[2])
+        return as_record(events[0]) if events else None

@@ -1,0 +1,108 @@
+"""A corpus's settings, and the folders that the tool keeps for itself."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from lessonbook.errors import LessonsError, require_format
+
+FORMAT = 1
+SETTINGS_FILE = "lessons.toml"
+SHARE_LEVELS = ("off", "explicit", "all")
+ForgeKind = Literal["github", "gitea", "git"]
+
+
+def data_home() -> Path:
+    if home := os.environ.get("LESSONS_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("lessons", appauthor=False)
+
+
+def cache_home() -> Path:
+    if os.environ.get("LESSONS_HOME"):
+        return data_home() / "cache"
+    import platformdirs
+
+    return platformdirs.user_cache_path("lessons", appauthor=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    id: str = ""
+    maintainer_emails: tuple[str, ...] = ()
+    maintainer_logins: tuple[str, ...] = ()
+    forge: ForgeKind = "git"
+    install: str = ""
+    share: str = "explicit"
+    trust: bool = False
+    decay_days: int = 180
+    allowed_secrets: tuple[str, ...] = ()
+
+
+def parse_toml(data: bytes) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise LessonsError(f"{SETTINGS_FILE} is not TOML in UTF-8: {error}. Correct it.") from None
+
+
+def read_settings(root: Path) -> Settings:
+    file = root / SETTINGS_FILE
+    return settings_from(parse_toml(file.read_bytes())) if file.is_file() else Settings()
+
+
+def settings_from(table: Mapping[str, Any]) -> Settings:
+    require_format(table.get("format", FORMAT), FORMAT, SETTINGS_FILE)
+    journal = _typed(table, "journal", {}, "a table")
+    maintainers = _typed(table, "maintainers", [], "a list")
+    if not all(isinstance(person, dict) for person in maintainers):
+        raise _invalid("maintainers", 'a list of { email = "…", login = "…" }')
+    id = _typed(table, "id", "", "text in quotes")
+    if not re.fullmatch(r"[\w-]{0,64}", id):
+        raise _invalid("id", "up to 64 letters, digits and hyphens")
+    allowed = _typed(_typed(table, "secrets", {}, "a table"), "allow", [], "a list")
+    return Settings(
+        id=id,
+        maintainer_emails=tuple(str(p["email"]).lower() for p in maintainers if p.get("email")),
+        maintainer_logins=tuple(str(p["login"]) for p in maintainers if p.get("login")),
+        forge=_choice(table, "forge", "git", ("github", "gitea", "git")),
+        install=_typed(table, "install", "", "text in quotes"),
+        share=_choice(journal, "share", "explicit", SHARE_LEVELS),
+        trust=_typed(journal, "trust", False, "true or false, without quotes"),
+        decay_days=_typed(journal, "decay_days", 180, "a whole number"),
+        allowed_secrets=tuple(map(str, allowed)),
+    )
+
+
+def least_shared(*levels: str) -> str:
+    """A node can share less than its corpus asks, never more."""
+    chosen = [level.strip().lower() for level in levels if level.strip()]
+    for level in chosen:
+        if level not in SHARE_LEVELS:
+            raise LessonsError(f"{level!r} is no level of sharing. Use off, explicit or all.")
+    return min(chosen, key=SHARE_LEVELS.index)
+
+
+def _typed(table: Mapping[str, Any], key: str, default: Any, expected: str) -> Any:
+    value = table.get(key, default)
+    if type(value) is not type(default):
+        raise _invalid(key, expected)
+    return value
+
+
+def _choice(table: Mapping[str, Any], key: str, default: str, choices: tuple[str, ...]) -> Any:
+    value = str(table.get(key, default)).lower()
+    if value not in choices:
+        raise _invalid(key, f"one of {', '.join(choices)}")
+    return value
+
+
+def _invalid(key: str, expected: str) -> LessonsError:
+    return LessonsError(f"In {SETTINGS_FILE}, `{key}` must be {expected}. Correct it.")

@@ -1,0 +1,63 @@
+"""What can be known of a clone by reading a file, for commands that cannot afford to run git."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lessonbook.files import write_atomically
+
+
+class Synced(NamedTuple):
+    """The commit that a joined clone is served at, and the settings in it."""
+
+    commit: str
+    settings: Mapping[str, Any]
+
+
+def _marker(root: Path) -> Path:
+    return root / ".git" / "lessons-synced.json"
+
+
+def is_joined(root: Path) -> bool:
+    return _marker(root).is_file()
+
+
+def read_synced(root: Path) -> Synced:
+    stored = json.loads(_marker(root).read_bytes())
+    return Synced(stored["commit"], stored["settings"])
+
+
+def write_synced(root: Path, synced: Synced) -> None:
+    write_atomically(_marker(root), json.dumps({"format": 1, **synced._asdict()}, default=str))
+
+
+def user_name(root: Path, cache: Path) -> str:
+    """Git's user name, remembered for as long as git's usual config files stay the same."""
+    home = Path.home()
+    configs = [
+        root / ".git" / "config",
+        Path(os.environ.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"),
+        Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git" / "config",
+    ]
+    stamp = " ".join(f"{file}@{file.stat().st_mtime_ns}" for file in configs if file.is_file())
+    if cache.is_file():
+        remembered, _, name = cache.read_text("utf-8", "replace").rpartition("\n")
+        if remembered == stamp and name:
+            return name
+    return _ask_git(root, cache, stamp)
+
+
+def _ask_git(root: Path, cache: Path, stamp: str) -> str:
+    import getpass
+    import shutil
+    from contextlib import suppress
+
+    from lessonbook.git.runner import Git
+
+    name = Git(root).optional("config", "user.name") if shutil.which("git") else None
+    name = name or os.environ.get("GIT_AUTHOR_NAME") or getpass.getuser()
+    with suppress(OSError):  # a read-only home folder only makes this slower
+        write_atomically(cache, os.fsencode(f"{stamp}\n{name}"))
+    return name

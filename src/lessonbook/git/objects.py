@@ -1,0 +1,175 @@
+"""Reads and writes commits without a work tree or an index."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook.errors import LessonsError
+from lessonbook.git.runner import Git, GitError
+from lessonbook.records.model import MAX_RECORD_BYTES
+
+_BLOBS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    email: str
+
+    def __str__(self) -> str:
+        name, email = (re.sub(r"[<>\n\0]", "", part) for part in (self.name, self.email))
+        return f"{name} <{email}>"
+
+
+@dataclass(frozen=True)
+class Blob:
+    sha: str
+    mode: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    old: Blob | None
+    new: Blob | None
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    author: Person
+    at: int
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+    def trailers(self, name: str) -> list[str]:
+        return re.findall(rf"(?mi)^{name}: *(.+?) *$", self.message)
+
+
+def identity(git: Git) -> Person:
+    line = git.optional("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT") or ""
+    if match := re.match("(.+) <(.+)>", line):
+        return Person(match[1], match[2])
+    raise LessonsError(
+        "Commits are signed off with your git identity, and there is none. Run "
+        "`git config --global user.name NAME` and `git config --global user.email ADDRESS`."
+    )
+
+
+def resolve(git: Git, revision: str) -> str | None:
+    return git.optional("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def present(git: Git, commits: Sequence[str]) -> set[str]:
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
+    rows = git.text("cat-file", "--batch-check", stdin=asked) if commits else ""
+    return set(re.findall(r"(?m)^(\w+) commit ", rows))
+
+
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return git.optional("merge-base", "--is-ancestor", older, newer) is not None
+
+
+def log(git: Git, *args: str) -> list[Commit]:
+    layout = "--format=%H%n%an%n%ae%n%ct%n%B"
+    rows = (row.split("\n", 4) for row in git.names("log", "-z", layout, *args))
+    return [Commit(sha, Person(name, mail), int(at), text) for sha, name, mail, at, text in rows]
+
+
+def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
+    listed = {}
+    for row in git.names("ls-tree", "-r", "-z", commit, "--", *paths):
+        details, path = row.split("\t", 1)
+        mode, _, sha = details.split()
+        listed[path] = Blob(sha, mode)
+    return listed
+
+
+def differences(git: Git, old: str, new: str) -> list[Difference]:
+    rows = git.names("diff-tree", "-r", "-z", "--no-renames", old, new)
+    found = []
+    for details, path in zip(rows[::2], rows[1::2], strict=True):
+        old_mode, new_mode, old_sha, new_sha, change = details[1:].split()
+        before = None if change == "A" else Blob(old_sha, old_mode)
+        found.append(Difference(path, before, None if change == "D" else Blob(new_sha, new_mode)))
+    return found
+
+
+def read_blobs(
+    git: Git, names: Sequence[str], limit: int = MAX_RECORD_BYTES
+) -> Iterator[bytes | None]:
+    """Each blob's content, or None for what is no blob. One past `limit` reads as filler."""
+    for start in range(0, len(names), _BLOBS_AT_ONCE):
+        asked = "".join(f"{name}\n" for name in names[start : start + _BLOBS_AT_ONCE])
+        rows = git.text("cat-file", "--batch-check", stdin=os.fsencode(asked)).split("\n")
+        found = [re.fullmatch(r"(\w+) blob (\d+)", row) for row in rows]
+        wanted = "".join(f"{row[1]}\n" for row in found if row and int(row[2]) <= limit)
+        contents = git.output("cat-file", "--batch", stdin=wanted.encode()) if wanted else b""
+        position = 0
+        for row in found:
+            if not row or int(row[2]) > limit:
+                yield b" " * (limit + 1) if row else None
+                continue
+            position += len(row[0]) + 1
+            yield contents[position : position + int(row[2])]
+            position += int(row[2]) + 1
+
+
+def read_file(git: Git, commit: str, path: str) -> bytes | None:
+    return next(read_blobs(git, [f"{commit}:{path}"]))
+
+
+def write_commit(
+    git: Git,
+    files: Mapping[str, bytes | Blob | None],
+    message: str,
+    author: Person,
+    parents: Sequence[str] = (),
+) -> str:
+    """A commit of the first parent's tree with `files` put in, or removed where None.
+
+    fast-import loads only the folders that change, so this stays quick in a large corpus.
+    """
+
+    def data(content: bytes) -> bytes:
+        return b"data %d\n%s\n" % (len(content), content)
+
+    scratch = "refs/lessonbook/scratch"
+    head = f"commit {scratch}\nmark :1\ncommitter {author} {int(time.time())} +0000\n"
+    script = [os.fsencode(head), data(message.encode(errors="replace"))]
+    script += [f"{'merge' if i else 'from'} {sha}\n".encode() for i, sha in enumerate(parents)]
+    for path, content in files.items():
+        name = b'"%s"' % re.sub(rb'["\\\n]', lambda m: b"\\%03o" % m[0][0], os.fsencode(path))
+        if content is None:
+            script.append(b"D %s\n" % name)
+        elif isinstance(content, Blob):
+            script.append(b"M %s %s %s\n" % (content.mode.encode(), content.sha.encode(), name))
+        else:
+            script.append(b"M 100644 inline %s\n%s" % (name, data(content)))
+    # Resetting the ref to nothing leaves it unwritten, so parallel writers share no lock.
+    script.append(f"\nget-mark :1\nreset {scratch}\n\ndone\n".encode())
+    return git.text("fast-import", "--quiet", "--done", stdin=b"".join(script))
+
+
+def merge_texts(git: Git, base: str, ours: str, theirs: str) -> tuple[str, bool]:
+    """The three-way merge, and whether it is clean; if not, it holds conflict markers."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("yours", "base", "published")]
+        for file, text in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(text.encode())
+        labels = [word for file in files for word in ("-L", file.name)]
+        outcome = git.attempt("merge-file", "-p", *labels, *map(str, files))
+    if not 0 <= outcome.code < 128:
+        raise GitError(f"git merge-file failed: {outcome.complaint}")
+    return outcome.stdout.decode(), outcome.code == 0

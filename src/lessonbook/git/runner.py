@@ -1,0 +1,134 @@
+"""Runs git so that it never prompts, never hangs and never trips over a crashed run."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lessonbook.errors import LessonsError, OfflineError
+from lessonbook.records.secrets import Gate
+from lessonbook.records.text import one_line
+
+# Inside a git hook, the other GIT_ variables point at the wrong repository.
+_KEPT_VARIABLES = re.compile(
+    "GIT_(SSH|SSL|CONFIG|AUTHOR|COMMITTER|HTTP|PROXY|EXEC_PATH|ALLOW_PROTOCOL|PYTHON|CEILING)"
+)
+_NEVER_PROMPT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+    "GIT_HTTP_LOW_SPEED_TIME": "20",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+_LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
+_OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
+_STALE_LOCK_SECONDS = 5
+
+
+class GitError(LessonsError):
+    pass
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def complaint(self) -> str:
+        lines = [line for line in self.stderr.splitlines() if not line.startswith("hint:")]
+        return one_line(Gate().redact(" ".join(lines)), 500)
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    owned: bool = False  # the tool's own clone, where no person runs git
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    seconds: int = 120
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return self.output(*args, stdin=stdin).decode(errors="surrogateescape").rstrip("\n")
+
+    def names(self, *args: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return self.text(*args).split("\0")[:-1]
+
+    def output(self, *args: str, stdin: bytes = b"") -> bytes:
+        outcome = self.attempt(*args, stdin=stdin)
+        if outcome.code:
+            raise GitError(f"git {args[0]} failed in {self.folder}: {outcome.complaint}")
+        return outcome.stdout
+
+    def optional(self, *args: str) -> str | None:
+        """The answer to a question that git may answer with a failure."""
+        outcome = self.attempt(*args)
+        return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
+        for _ in range(10):
+            outcome = self._run(args, stdin)
+            locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
+            if not [lock for lock in locks if self._outwait(Path(lock))]:
+                break
+        return outcome
+
+    def _outwait(self, lock: Path) -> bool:
+        """Wait for a lock to go, and remove one of ours that a killed git left behind."""
+        in_own_clone = self.owned and lock.is_relative_to(self.folder)
+        if not in_own_clone and not _OUR_REFS.search(lock.as_posix()):
+            return False
+        deadline = time.monotonic() + _STALE_LOCK_SECONDS
+        try:
+            while time.time() - lock.stat().st_mtime < _STALE_LOCK_SECONDS:
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.05)
+            lock.unlink()
+        except FileNotFoundError:
+            return lock.parent.exists()  # a lock on another machine is out of reach
+        return True
+
+    def _run(self, args: Sequence[str], stdin: bytes) -> Outcome:
+        try:
+            import git  # slow to import, and it fails without git
+        except ImportError:
+            raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
+
+        # GitPython can only add variables.
+        unwanted = [n for n in os.environ if n.startswith("GIT_") and not _KEPT_VARIABLES.match(n)]
+        unset = [word for name in unwanted if name not in _NEVER_PROMPT for word in ("-u", name)]
+        handle = git.Git(self.folder).execute(  # type: ignore[call-overload]
+            [*(["env", *unset] if unset else []), "git", "-C", str(self.folder), *args],
+            as_process=True,
+            istream=subprocess.PIPE,
+            env={**_NEVER_PROMPT, **self.environment},
+            start_new_session=True,  # without a terminal, ssh cannot ask either
+        )
+        seconds = _time_limit(self.seconds)
+        try:
+            stdout, stderr = handle.proc.communicate(stdin, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(handle.proc.pid, signal.SIGKILL)
+            raise OfflineError(
+                f"git {args[0]} gave no answer in {seconds} seconds. "
+                "On a slow link, raise LESSONS_GIT_TIMEOUT."
+            ) from None
+        return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
+
+
+def _time_limit(default: int) -> int:
+    seconds = os.environ.get("LESSONS_GIT_TIMEOUT", str(default))
+    if not seconds.isdecimal():
+        raise LessonsError("LESSONS_GIT_TIMEOUT must be a whole number of seconds. Correct it.")
+    return int(seconds)

@@ -1,0 +1,129 @@
+"""What each agent holds to be true. A contradiction is shown, and overwrites nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+from lessonbook.journal.store import Journal
+from lessonbook.records.model import Record
+
+TOLERANCE = 0.1
+INHERITED_CERTAINTY = 0.7
+RESOLVED_CERTAINTY = 0.95
+_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?) ?([^\d\s.]*)")
+
+
+@dataclass(frozen=True)
+class Claim:
+    key: str
+    value: str
+    certainty: float
+    agent: str
+    origin: Literal["observed", "inherited", "resolved"] = "observed"
+    gloss: str = ""
+    source: str = ""  # the agent it was inherited from, or the decision that resolved it
+    reviewed: bool = False
+
+
+@dataclass(frozen=True)
+class KeyedClaims:
+    key: str
+    claims: tuple[Claim, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    agreements: tuple[KeyedClaims, ...]
+    divergences: tuple[KeyedClaims, ...]
+    gaps: tuple[KeyedClaims, ...]  # only one of the two has a claim
+
+
+def claim_key(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def agree(a: str, b: str, tolerance: float = TOLERANCE) -> bool:
+    """Equal but for case and spacing, or numbers of one unit within the tolerance."""
+    first, second = _QUANTITY.fullmatch(claim_key(a)), _QUANTITY.fullmatch(claim_key(b))
+    if first and second and first[2] == second[2]:
+        x, y = float(first[1]), float(second[1])
+        return x == y or abs(x - y) <= tolerance * max(abs(x), abs(y)) * (1 + 1e-9)
+    return claim_key(a) == claim_key(b)
+
+
+class Claims:
+    """The fleet's claims, under the decisions that people have published."""
+
+    def __init__(self, journal: Journal, decisions: Iterable[Record]) -> None:
+        ordered = sorted(decisions, key=lambda decision: decision.updated)
+        self._decisions = {claim_key(each.problem): each for each in ordered if each.problem}
+        self._latest: dict[str, dict[str, Claim]] = defaultdict(dict)
+        self._made_under: dict[tuple[str, str], str] = {}
+        for event in journal.events("claim"):
+            key, source = claim_key(event.subject), event.text("inherited_from")
+            held = self._latest[key].get(event.agent)
+            if key and not (source and held and held.origin == "observed"):
+                self._made_under[key, event.agent] = event.text("under")
+                self._latest[key][event.agent] = Claim(
+                    key,
+                    event.text("value"),
+                    min(1, max(0, event.number("certainty"))),
+                    event.agent,
+                    "inherited" if source else "observed",
+                    event.text("gloss"),
+                    source,
+                )
+
+    def decision(self, key: str) -> Record | None:
+        return self._decisions.get(key)
+
+    def agents(self) -> set[str]:
+        return {agent for claims in self._latest.values() for agent in claims}
+
+    def held_by(self, agent: str) -> dict[str, Claim]:
+        own = {key: claims[agent] for key, claims in self._latest.items() if agent in claims}
+        resolved = {key: self._resolved(key, agent) for key in self._decisions}
+        return dict(sorted((own | resolved).items()))
+
+    def standing(self, key: str) -> list[Claim]:
+        """What was observed of a key. A decision settles all that was claimed before it."""
+        observed = [claim for claim in self._latest.get(key, {}).values() if claim.origin == "observed"]
+        if not (decision := self._decisions.get(key)):
+            return observed
+        since = [c for c in observed if self._made_under[key, c.agent] == decision.solution]
+        return [self._resolved(key, decision.author), *since]
+
+    def divergences(self) -> list[KeyedClaims]:
+        groups = (KeyedClaims(key, tuple(self.standing(key))) for key in sorted(self._latest))
+        return [group for group in groups if _disputed(group.claims, TOLERANCE)]
+
+    def weak(self, below: float) -> list[KeyedClaims]:
+        groups = (KeyedClaims(key, tuple(self.standing(key))) for key in sorted(self._latest))
+        return [g for g in groups if g.claims and max(c.certainty for c in g.claims) < below]
+
+    def _resolved(self, key: str, agent: str) -> Claim:
+        decision = self._decisions[key]
+        gloss = " ".join(decision.body.split())
+        value = decision.solution
+        return Claim(key, value, RESOLVED_CERTAINTY, agent, "resolved", gloss, decision.id, True)
+
+
+def _disputed(claims: Sequence[Claim], tolerance: float) -> bool:
+    values = {claim.value for claim in claims}
+    return not all(agree(a, b, tolerance) for a, b in combinations(values, 2))
+
+
+def compare(first: Mapping[str, Claim], second: Mapping[str, Claim], tolerance: float) -> Comparison:
+    groups = [
+        KeyedClaims(key, tuple(held[key] for held in (first, second) if key in held))
+        for key in sorted({*first, *second})
+    ]
+    shared = [group for group in groups if len(group.claims) == 2]
+    return Comparison(
+        tuple(group for group in shared if not _disputed(group.claims, tolerance)),
+        tuple(group for group in shared if _disputed(group.claims, tolerance)),
+        tuple(group for group in groups if len(group.claims) == 1),
+    )

@@ -1,0 +1,99 @@
+"""The node's journal on disk. SQLite makes an append durable and safe beside other processes."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from lessonbook.errors import LessonsError, require_format
+from lessonbook.journal.events import Event
+
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE, v INTEGER NOT NULL, at TEXT NOT NULL, agent TEXT NOT NULL,
+    kind TEXT NOT NULL, subject TEXT NOT NULL, line TEXT NOT NULL,
+    node TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('private', 'unsent', 'shared'))
+);
+CREATE INDEX IF NOT EXISTS by_kind ON events (kind);
+CREATE INDEX IF NOT EXISTS by_subject ON events (kind, subject, agent, at);
+CREATE INDEX IF NOT EXISTS unsent ON events (seq) WHERE state = 'unsent';
+CREATE TABLE IF NOT EXISTS purged (id TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS nodes (
+    name TEXT PRIMARY KEY, own INTEGER NOT NULL DEFAULT 0,
+    tip TEXT, holds_purged INTEGER NOT NULL DEFAULT 0
+);
+INSERT INTO nodes (name, own) SELECT lower(hex(randomblob(6))), 1
+    WHERE NOT EXISTS (SELECT 1 FROM nodes WHERE own);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+OWN_NODE = "(SELECT name FROM nodes WHERE own)"
+
+
+class Database:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def rows(self, query: str, *values: Any) -> list[Any]:
+        with self.reading() as connection:
+            return connection.execute(query, values).fetchall() if connection else []
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection | None]:
+        """A connection, or None while nothing has been recorded."""
+        if not self.file.is_file():
+            yield None
+            return
+        with self._connected() as (connection, ready):
+            yield connection if ready else None
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction."""
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with self._connected() as (connection, ready):
+            if not ready:
+                connection.executescript(_SCHEMA)
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+            connection.execute("COMMIT")
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[sqlite3.Connection, bool]]:
+        try:
+            with closing(sqlite3.connect(self.file, timeout=30, isolation_level=None)) as opened:
+                (found,) = opened.execute("PRAGMA user_version").fetchone()
+                require_format(found, FORMAT, f"The journal {self.file}")
+                yield opened, bool(found)
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise
+        except sqlite3.OperationalError as error:
+            raise LessonsError(
+                f"The journal {self.file} cannot be used: {error}. "
+                "Free some space, or set LESSONS_HOME to a folder that can be written."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            raise LessonsError(
+                f"The journal {self.file} is damaged: {error}. Move it aside; "
+                "`lessons sync` then brings back every event that was shared."
+            ) from None
+
+
+def insert(
+    connection: sqlite3.Connection, event: Event, line: str, state: str, node: str | None = None
+) -> bool:
+    """Add an event unless it is known or purged. Without `node` it is this node's own."""
+    values: Sequence[Any] = (event.id, event.v, event.at, event.agent, event.kind, event.subject)
+    cursor = connection.execute(
+        "INSERT OR IGNORE INTO events (id, v, at, agent, kind, subject, line, state, node) "
+        f"SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, coalesce(?9, {OWN_NODE}) "
+        "WHERE NOT EXISTS (SELECT 1 FROM purged WHERE id = ?1)",
+        (*values, line, state, node),
+    )
+    return cursor.rowcount > 0

@@ -1,0 +1,80 @@
+"""One observation, and its line of JSON."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from lessonbook.errors import LessonsError
+from lessonbook.records.markdown import without_unrendered
+from lessonbook.records.text import visible
+
+VERSION = 1
+MAX_EVENT_BYTES = 64 * 1024
+EVENT_ID = r"[\w-]{1,64}"
+
+
+class Event(NamedTuple):
+    """Anyone who can push can write an event, so each field is read through a checked accessor."""
+
+    id: str
+    at: str  # UTC, in one layout, so that text order is time order
+    agent: str
+    kind: str
+    fields: Mapping[str, Any]
+    v: int = VERSION
+
+    @property
+    def subject(self) -> str:
+        """What it is about: a lesson, a memory, a claim's key or a trigger."""
+        return self.text("subject")
+
+    def text(self, name: str) -> str:
+        value = self.fields.get(name)
+        return without_unrendered(visible(value)) if isinstance(value, str) else ""
+
+    def texts(self, name: str) -> tuple[str, ...]:
+        value = self.fields.get(name)
+        items = value if isinstance(value, list) else []
+        return tuple(visible(item) for item in items if isinstance(item, str))
+
+    def number(self, name: str) -> float:
+        value = self.fields.get(name)
+        usable = isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value)
+        return value if usable and isinstance(value, int | float) else 0
+
+    def line(self) -> str:
+        head = {"v": self.v, "id": self.id, "at": self.at, "agent": self.agent, "kind": self.kind}
+        text = json.dumps(head | dict(self.fields), ensure_ascii=False, separators=(",", ":"))
+        encoded = text.encode(errors="replace")
+        if len(encoded) > MAX_EVENT_BYTES:
+            raise LessonsError(
+                "That is over the limit of 64 KiB an event, so nothing was recorded. "
+                "Shorten it, or write it as a lesson."
+            )
+        return encoded.decode()
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def days_ago(days: float) -> str:
+    return timestamp(datetime.now(UTC) - timedelta(days=min(days, 100_000)))
+
+
+def parse_event(line: bytes | str) -> Event | None:
+    """The event on a line, or None if the line is damaged."""
+    try:
+        fields = json.loads(line)
+        v, id, at, agent, kind = (fields.pop(key) for key in ("v", "id", "at", "agent", "kind"))
+        moment = datetime.fromisoformat(at)
+        at = timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        if type(v) is int and 0 < v < 1000 and re.fullmatch(EVENT_ID, id, re.ASCII):
+            return Event(id, at, " ".join(visible(agent).split()), visible(kind), fields, v)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+        pass
+    return None

@@ -1,0 +1,67 @@
+"""New records, from their parts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from lessonbook.records.layout import random_id
+from lessonbook.records.parser import word_list
+from lessonbook.records.text import one_line, visible
+from lessonbook.records.writer import render, render_sections
+
+
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
+
+
+@dataclass(frozen=True)
+class NewLesson:
+    title: str
+    domain: str = ""
+    tags: Sequence[str] = ()
+    problem: str = ""
+    cause: str = ""
+    solution: str = ""
+    verification: str = ""
+    errors: Sequence[str] = ()
+    triggers: Sequence[str] = ()
+    check: str = ""
+    author: str = ""
+    uid: str = field(default_factory=random_id)
+    other_fields: Mapping[str, Any] = field(default_factory=dict)
+    preamble: str = ""
+    notes: str = ""  # Markdown after the four sections
+
+    def render(self) -> str:
+        optional = {
+            "errors": [visible(error) for error in self.errors],
+            "triggers": {"commands": list(self.triggers)} if self.triggers else None,
+            "check": self.check,
+            "uid": self.uid,
+            "author": self.author,
+            "created": today(),
+        }
+        fields = {
+            "title": one_line(self.title, 1000),
+            "domain": self.domain.strip() or "general",
+            "tags": list(word_list(",".join(self.tags))),
+            "status": "draft",
+            "evidence_level": "E0",
+            **{key: value for key, value in optional.items() if value},
+            **self.other_fields,
+        }
+        sections = render_sections(
+            {
+                "problem": self.problem,
+                "cause": self.cause,
+                "solution": self.solution,
+                "verification": self.verification,
+            }
+        )
+        body = "\n\n".join(filter(None, [self.preamble, sections, self.notes]))
+        return render(fields, visible(body))
+
+
+def skill_text(name: str, description: str, steps: str) -> str:
+    return render({"name": name, "description": one_line(description, 1024)}, visible(steps))

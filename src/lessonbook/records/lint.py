@@ -1,0 +1,200 @@
+"""The strict reading: what must change before a record is published."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from lessonbook.errors import LessonsError
+from lessonbook.records.front_matter import Document, split
+from lessonbook.records.markdown import SECTION_TITLES, section_text, split_parts, unrendered
+from lessonbook.records.model import EVIDENCE_LEVELS, SEVERITIES, STATUSES
+from lessonbook.records.parser import scalar, text_list, trigger_list
+from lessonbook.records.secrets import Gate
+from lessonbook.records.text import INVISIBLE, decode, line_at, one_line, visible
+from lessonbook.records.triggers import normalise
+
+Level = Literal["error", "warning"]
+_Note = tuple[int, Level, str]
+
+_REQUIRED = {
+    "lesson": ("title", "domain", "status", "evidence_level"),
+    "skill": ("name", "description"),
+    "decision": ("title", "key", "value"),
+}
+_CHOICES = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": SEVERITIES}
+LESSON_KEYS = (
+    *("title", "domain", "tags", "status", "evidence_level", "errors", "triggers", "check"),
+    *("severity", "os", "supersedes", "uid", "author", "created", "updated", "source", "reason"),
+)
+_SKILL_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+_PLACEHOLDER = re.compile(
+    r"(?:[\s*_>.…?-]|<[^<>]*>|\b(?:to\s?do|tbd|tba|fixme|xxx|n/a|wip|placeholder)\b(?::.*)?|待补充)*+",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str
+    line: int
+    level: Level
+    message: str
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.level == "error" for finding in findings)
+
+
+def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
+    """Check a file. One that is no record (`kind` is None) may hold no secret or hidden text."""
+    try:
+        text = decode(data)
+    except LessonsError as error:
+        return [Finding(path, 1, "error" if kind else "warning", str(error))]
+    notes = [*_secrets(text, gate), *_invisible(text)]
+    if kind:
+        document = split(text)
+        notes += _front_matter(text, document, kind)
+        notes += [*_unrendered(text, document), *_conflict_markers(text)]
+        if kind == "lesson":
+            notes += [*_lesson_fields(text, document), *_sections(text, document)]
+        elif kind == "skill":
+            notes += _skill(text, document, folder=path.replace("\\", "/").split("/")[-2:][0])
+    return [
+        Finding(path, line, level, gate.redact(message))
+        for line, level, message in sorted(dict.fromkeys(notes))
+    ]
+
+
+def lint_change(
+    data: bytes, before: bytes | None, path: str, kind: str | None, gate: Gate
+) -> list[Finding]:
+    """Like `lint`, but a change answers only for the errors that it brings."""
+    old = {finding.message for finding in lint(before, path, kind, gate)} if before else set()
+    return [
+        replace(finding, level="warning") if finding.message in old else finding
+        for finding in lint(data, path, kind, gate)
+    ]
+
+
+def _secrets(text: str, gate: Gate) -> Iterator[_Note]:
+    plain = visible(text)
+    for secret in gate.find(plain):
+        message = f"Remove this secret ({secret.kind}), and revoke it. {secret.advice}"
+        yield line_at(plain, secret.start), "error", message
+
+
+def _invisible(text: str) -> Iterator[_Note]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := INVISIBLE.search(line):
+            yield number, "error", f"Hidden text: remove the character U+{ord(match[0][0]):04X}."
+
+
+def _unrendered(text: str, document: Document) -> Iterator[_Note]:
+    for match in unrendered(document.body)[:100]:
+        yield (
+            line_at(text, document.body_start + match.start()),
+            "error",
+            f"Hidden text that a rendered page does not show: {one_line(match[0], 120)} "
+            "Remove it, or put it in a code block.",
+        )
+
+
+def _conflict_markers(text: str) -> Iterator[_Note]:
+    if marker := re.search("(?m)^(<{7} yours|>{7} published)$", text):
+        yield line_at(text, marker.start()), "error", "Settle this merge conflict."
+
+
+def _line_of(text: str, document: Document, key: str) -> int:
+    found = re.search(rf'^\s*?"?{re.escape(key)}"?\s*:', text[: document.body_start], re.M | re.I)
+    return line_at(text, found.end()) if found else 1
+
+
+def _front_matter(text: str, document: Document, kind: str) -> Iterator[_Note]:
+    for fault in document.faults:
+        yield fault.line, "error", fault.message
+    if document.dialect == "json":
+        yield 1, "warning", "The front matter is JSON. `lessons import` rewrites it as YAML."
+    for key in _REQUIRED[kind]:
+        value = document.fields.get(key)
+        line = _line_of(text, document, key)
+        if not value or not scalar(value):
+            yield line, "error", f"The field `{key}` is missing. Add it to the front matter."
+        elif not isinstance(value, str):
+            yield line, "error", f"`{key}` must be text. Put it in 'single quotes'."
+        elif key != "value" and _PLACEHOLDER.fullmatch(value):
+            yield line, "error", f"`{key}` is still a placeholder. Fill it in."
+    head = text[: document.body_start] if document.dialect == "yaml" else ""
+    for match in re.finditer(r"^(title|check|description): +[^\s\"'#].* #", head, re.M | re.I):
+        message = f"YAML drops everything from ` #` in `{match[1]}`. Put the value in quotes."
+        yield line_at(text, match.start()), "warning", message
+
+
+def _lesson_fields(text: str, document: Document) -> Iterator[_Note]:
+    if not document.fields.get("tags"):
+        yield _line_of(text, document, "tags"), "warning", "There are no `tags`. Add a few."
+    unknown = [key for key in document.fields if key not in LESSON_KEYS]
+    if unknown:
+        names = one_line(", ".join(unknown))
+        message = f"Not in format 1, so kept but never used: {names}. Check the spelling."
+        yield _line_of(text, document, unknown[0]), "warning", message
+    for key in LESSON_KEYS:
+        if (value := document.fields.get(key)) and (message := _field_fault(key, value)):
+            yield _line_of(text, document, key), "error", message
+
+
+def _field_fault(key: str, value: Any) -> str | None:
+    if key in _CHOICES and scalar(value).lower() not in map(str.lower, _CHOICES[key]):
+        return f"Set `{key}` to one of {', '.join(_CHOICES[key])}."
+    if key == "triggers":
+        if not trigger_list(value) or not all(map(normalise, trigger_list(value))):
+            return 'Write `triggers` as {commands: ["program subcommand"]}.'
+    elif key in ("tags", "errors", "os", "supersedes"):
+        if not all(isinstance(item, str) for item in value) or isinstance(value, dict):
+            return f"Write `{key}` as a list, with quotes around any item that holds a colon."
+        if any(re.fullmatch("<[^<>]*>", item) for item in text_list(value)):
+            return f"`{key}` still holds a placeholder. Fill it in or remove it."
+    return None
+
+
+def _sections(text: str, document: Document) -> Iterator[_Note]:
+    parts = split_parts(document.body)
+    for key, title in SECTION_TITLES.items():
+        start = next((part.start for part in parts if part.section == key), None)
+        line = line_at(text, document.body_start + (start or 0))
+        if start is None:
+            yield line, "error", f"The section `## {title}` is missing. Add it."
+        elif _PLACEHOLDER.fullmatch(re.sub("(?m)^```.*", "", section_text(parts, key))):
+            yield line, "error", f"The section `## {title}` is empty or a placeholder. Fill it in."
+
+
+def _skill(text: str, document: Document, folder: str) -> Iterator[_Note]:
+    """The Agent Skills specification, as its reference validator reads it."""
+    fields = document.fields
+    faults = {
+        key: f"A skill cannot have `{key}`. Move it under `metadata`."
+        for key in list(fields)[:100]
+        if key not in _SKILL_KEYS
+    }
+    for key, limit in {"name": 64, "description": 1024, "compatibility": 500}.items():
+        if len(scalar(fields.get(key))) > limit:
+            faults[key] = f"Shorten `{key}` to {limit} characters."
+    name = scalar(fields.get("name"))
+    if name and (name != name.lower() or not all(word.isalnum() for word in name.split("-"))):
+        faults["name"] = "Write `name` in lower-case letters and digits, with single hyphens."
+    elif name and name != folder:
+        faults["name"] = f"`name` must be the same as the skill's folder, `{folder}`."
+    metadata = fields.get("metadata") or {}
+    if not isinstance(metadata, dict) or not all(isinstance(v, str) for v in metadata.values()):
+        faults["metadata"] = "`metadata` must map names to text."
+    for key, message in faults.items():
+        yield _line_of(text, document, key), "error", message
+    for match in re.finditer(r"^ *[\w-]+:(?: +[\[{]|.*---)", text[: document.body_start], re.M):
+        message = "Skill readers refuse [a], {a: b} and `---` in front matter. Rewrite this value."
+        yield line_at(text, match.start()), "error", message
+    if not document.body.strip():
+        yield line_at(text, document.body_start), "error", "The skill has no steps. Add them."
+    if fields.get("allowed-tools"):
+        line = _line_of(text, document, "allowed-tools")
+        yield line, "warning", "`allowed-tools` lets agents use these tools unasked. Check them."

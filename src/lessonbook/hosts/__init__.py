@@ -5,6 +5,7 @@ at a time, so that a hook, which runs around every command, loads nothing else.
 """
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from lessonbook.errors import LessonsError
@@ -21,5 +22,11 @@ def host_named(typed: str) -> str:
     return name
 
 
-def host_module(host: str, part: str) -> ModuleType:
-    return import_module(f"{__name__}.{host_named(host).replace('-', '_')}.{part}")
+def host_module(host: str, part: str = "") -> ModuleType:
+    package = f"{__name__}.{host_named(host).replace('-', '_')}"
+    return import_module(f"{package}.{part}" if part else package)
+
+
+def host_home(host: str) -> Path:
+    """The folder with the host's settings, its transcripts and its own `skills/`."""
+    return Path(host_module(host).home())

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lessonbook.hosts.claude_code import SHELL_TOOL, failure, home, success
+from lessonbook.hosts.claude_code import SHELL_TOOL, failure, success
 from lessonbook.hosts.fields import Outcome, content_text, count, field, items, text
 from lessonbook.hosts.transcripts.lines import read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
 from lessonbook.hosts.transcripts.stream import Reader, Row
 
-__all__ = ["FILE_NAMES", "USUAL_PLACES", "home", "read"]
 FILE_NAMES = ("*.jsonl",)
 USUAL_PLACES = ("projects/**/*.jsonl",)
 _TOKENS = ("input", "cache_read_input", "cache_creation_input", "output")

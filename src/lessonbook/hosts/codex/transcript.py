@@ -12,7 +12,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from lessonbook.hosts.codex import home
 from lessonbook.hosts.fields import (
     Outcome,
     content_text,
@@ -28,7 +27,6 @@ from lessonbook.hosts.transcripts.lines import read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
 from lessonbook.hosts.transcripts.stream import Reader, Row, remember
 
-__all__ = ["FILE_NAMES", "USUAL_PLACES", "home", "read"]
 FILE_NAMES = ("*.jsonl",)
 USUAL_PLACES = ("sessions/**/*.jsonl", "archived_sessions/**/*.jsonl")
 _SHELL_TOOL = "exec_command"

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lessonbook.hosts.fields import Outcome, count, field, items, text
-from lessonbook.hosts.gemini import SHELL_TOOL, home, shell_outcome
+from lessonbook.hosts.gemini import SHELL_TOOL, shell_outcome
 from lessonbook.hosts.transcripts.lines import read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
 from lessonbook.hosts.transcripts.stream import Reader, Row
 
-__all__ = ["FILE_NAMES", "USUAL_PLACES", "home", "read"]
 FILE_NAMES = ("*.jsonl",)
 USUAL_PLACES = ("tmp/*/chats/**/*.jsonl",)
 

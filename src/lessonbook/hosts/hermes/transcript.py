@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from lessonbook.hosts.fields import Outcome, count, field, items, leading_object, text
-from lessonbook.hosts.hermes import SHELL_TOOL, home, shell_outcome
+from lessonbook.hosts.hermes import SHELL_TOOL, shell_outcome
 from lessonbook.hosts.transcripts.databases import Table, open_database
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
 from lessonbook.hosts.transcripts.stream import Reader, Row, stream
 
-__all__ = ["FILE_NAMES", "USUAL_PLACES", "home", "read"]
 FILE_NAMES = ("state.db", "*.sql")
 USUAL_PLACES = ("state.db", "profiles/*/state.db")
 _TOKENS = ("input", "cache_read", "cache_write", "output")

@@ -18,13 +18,12 @@ from lessonbook.hosts.fields import (
     leading_object,
     text,
 )
-from lessonbook.hosts.openclaw import SHELL_TOOL, home, shell_outcome
+from lessonbook.hosts.openclaw import SHELL_TOOL, shell_outcome
 from lessonbook.hosts.transcripts.databases import Table, is_database, open_database
 from lessonbook.hosts.transcripts.lines import CHUNK, parse_row, read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
 from lessonbook.hosts.transcripts.stream import Reader, Row, stream
 
-__all__ = ["FILE_NAMES", "USUAL_PLACES", "home", "read"]
 FILE_NAMES = ("openclaw-agent.sqlite", "*.sql", "*.jsonl")
 USUAL_PLACES = ("agents/*/agent/openclaw-agent.sqlite", "agents/*/sessions/*.jsonl")
 _TOKENS = ("input", "cacheRead", "cacheWrite", "output")

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 
 from lessonbook.errors import LessonsError
-from lessonbook.hosts import host_module, host_named
+from lessonbook.hosts import host_home, host_module, host_named
 from lessonbook.hosts.transcripts.model import Checkpoint, Step, Usage
 
 __all__ = ["Checkpoint", "Step", "Usage", "find_transcripts", "read_transcript"]
@@ -33,7 +33,7 @@ def read_transcript(
 def find_transcripts(host: str, paths: Sequence[Path] = ()) -> list[Path]:
     """The files named, and the transcripts in the folders named or else in the host's own."""
     format = _format(host)
-    found = [] if paths else _matching(format.home(), format.USUAL_PLACES)
+    found = [] if paths else _matching(host_home(host), format.USUAL_PLACES)
     for path in (path.expanduser() for path in paths):
         if path.is_dir():
             found += _matching(path, [f"**/{name}" for name in format.FILE_NAMES])

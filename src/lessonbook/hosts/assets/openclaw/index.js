@@ -1,0 +1,40 @@
+// Passes OpenClaw's events to `lessons hook`. Written by `lessons install`, which replaces it.
+import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
+
+async function ask(hook, event, ctx) {
+  try {
+    const { command, seconds } = JSON.parse(await readFile(new URL("hook.json", import.meta.url)));
+    const session = { sessionId: ctx?.sessionId, sessionKey: ctx?.sessionKey };
+    const payload = JSON.stringify({ hook, event, ctx: session });
+    const options = { timeout: seconds * 1000, maxBuffer: Infinity };
+    const reply = await new Promise((resolve) => {
+      const child = execFile(command[0], command.slice(1), options, (_, out) => resolve(out));
+      child.stdin.on("error", () => {});
+      child.stdin.end(payload);
+    });
+    return JSON.parse(reply);
+  } catch {
+    return undefined; // nothing to say, or lessons is gone; the agent carries on either way
+  }
+}
+
+const briefed = new Set();
+
+export default {
+  id: "lessons",
+  name: "Lessons",
+  register(api) {
+    api.on("before_prompt_build", (_, ctx) => {
+      const session = ctx?.sessionId ?? ctx?.sessionKey;
+      if (briefed.has(session)) return undefined;
+      briefed.add(session);
+      return ask("before_prompt_build", {}, ctx);
+    });
+    api.registerAgentToolResultMiddleware(
+      ({ toolName, args, result }, ctx) =>
+        toolName === "exec" ? ask("middleware", { toolName, args, result }, ctx) : undefined,
+      { runtimes: ["openclaw"] },
+    );
+  },
+};

@@ -1,0 +1,27 @@
+"""Cursor's hook payloads. Its hooks before a command are permission gates, and get no answer."""
+
+import json
+
+from lessonbook.hosts.fields import Outcome, exited, field, integer, leading_object, text
+from lessonbook.hosts.moments import After, Moment, Start
+
+
+def moment(payload: object) -> Moment | None:
+    conversation, event = text(payload, "conversation_id"), text(payload, "hook_event_name")
+    if event == "sessionStart":
+        return Start(conversation)
+    if text(payload, "tool_name") != "Shell" or field(payload, "is_interrupt"):
+        return None
+    if event == "postToolUse":
+        result = leading_object(field(payload, "tool_output"))
+        output = f"{text(result, 'stdout')}\n{text(result, 'stderr')}"
+        outcome = exited(output, integer(result, "exitCode"))
+    elif event == "postToolUseFailure" and text(payload, "failure_type") != "permission_denied":
+        outcome = Outcome(text(payload, "error_message"), None, True)
+    else:
+        return None
+    return After(conversation, text(payload, "tool_input", "command"), outcome, preflight=True)
+
+
+def reply(payload: object, context: str) -> str:
+    return json.dumps({"additional_context": context})

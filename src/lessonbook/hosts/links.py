@@ -1,0 +1,104 @@
+"""Shows a corpus's reviewed skills to a host, as one symbolic link for each in its skills folder.
+
+A link to the whole folder would be simpler, but some hosts look only one level deep, and all
+would go on loading a skill that was retracted.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.files import write_atomically
+from lessonbook.hosts import host_home, host_named
+from lessonbook.hosts.fields import leading_object, text
+from lessonbook.search.results import Filters
+
+
+@dataclass(frozen=True)
+class Links:
+    host: str
+    folder: Path
+    linked: tuple[str, ...]
+    removed: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def link_skills(host: str, skills_folder: Path, remove: bool = False) -> Links:
+    """Link the skills in `<corpus>/skills`, and remember to keep the links current."""
+    host, corpus = host_named(host), Corpus(skills_folder.parent)
+    memo, folder = _memos(corpus) / f"{host}.json", host_home(host) / "skills"
+    if remove:
+        memo.unlink(missing_ok=True)
+        return _update(corpus, host, folder, [])
+    links = _update(corpus, host, folder, _reviewed_skills(corpus))
+    write_atomically(memo, json.dumps({"folder": str(folder)}))
+    return links
+
+
+def refresh_links(corpus: Corpus) -> list[Links]:
+    """Follow the corpus in every host that it is linked to; free when there is none."""
+    memos = sorted(_memos(corpus).glob("*.json"))
+    folders = {
+        m.stem: text(leading_object(m.read_text("utf-8", "replace")), "folder") for m in memos
+    }
+    skills = _reviewed_skills(corpus) if folders else []
+    return [_update(corpus, host, Path(at), skills) for host, at in folders.items() if at]
+
+
+def _memos(corpus: Corpus) -> Path:
+    return corpus.state / "links" / corpus.place  # clones of one corpus share its state
+
+
+def _reviewed_skills(corpus: Corpus) -> list[Path]:
+    entries = corpus.catalog.records(Filters(None, (), ("skill",), ("reviewed",)))
+    ids = (entry.record.id for entry in entries if entry.record.status == "published")
+    return [corpus.root / "skills" / id.removeprefix("skill:") for id in ids]
+
+
+def _update(corpus: Corpus, host: str, folder: Path, skills: list[Path]) -> Links:
+    try:
+        ours = {
+            link.name: link.readlink()
+            for link in folder.glob("*")
+            if link.is_symlink() and link.readlink().is_relative_to(corpus.root / "skills")
+        }
+        wanted: dict[str, Path] = {}
+        warnings = []
+        # A skill that has a link keeps it when another of the same name arrives.
+        for skill in sorted(skills, key=lambda skill: ours.get(skill.name) != skill):
+            if reason := _obstacle(skill, folder / skill.name, skill.name in ours, wanted):
+                warnings.append(f"{skill.relative_to(corpus.root)} is not linked: {reason}.")
+            else:
+                wanted[skill.name] = skill
+        stale = sorted(name for name in ours if wanted.get(name) != ours[name])
+        for name in stale:
+            (folder / name).unlink(missing_ok=True)
+        for name, skill in wanted.items():
+            _link(folder / name, skill)
+    except OSError as error:
+        raise LessonsError(
+            f"Cannot link skills in {folder}: {error.strerror}. Correct that and run "
+            f"`lessons skills link {host}`."
+        ) from None
+    return Links(host, folder, tuple(sorted(wanted)), tuple(stale), tuple(warnings))
+
+
+def _obstacle(skill: Path, link: Path, link_is_ours: bool, wanted: dict[str, Path]) -> str:
+    if skill.name in wanted:
+        return f"{wanted[skill.name].parent.name}/{skill.name} has the same name"
+    if skill.name == "lessons":
+        return "that name is taken by the skill that `lessons install` writes"
+    if not link_is_ours and (link.is_symlink() or link.exists()):
+        return f"{link} is your own, and stays as it is"
+    if not all(path.resolve().is_relative_to(skill) for path in (skill, *skill.rglob("*"))):
+        return "it holds a link that leads out of its folder"
+    return ""
+
+
+def _link(link: Path, skill: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # from last time, or from a hook that runs beside us
+        link.symlink_to(skill, target_is_directory=True)

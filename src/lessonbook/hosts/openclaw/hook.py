@@ -1,0 +1,27 @@
+"""What our OpenClaw plugin sends: `{hook, event, ctx}`, a callback's name and its arguments."""
+
+import json
+
+from lessonbook.hosts.fields import field, items, text
+from lessonbook.hosts.moments import After, Moment, Start
+from lessonbook.hosts.openclaw import SHELL_TOOL, shell_outcome
+
+
+def moment(payload: object) -> Moment | None:
+    conversation = text(payload, "ctx", "sessionId") or text(payload, "ctx", "sessionKey")
+    hook, event = text(payload, "hook"), field(payload, "event")
+    if hook == "before_prompt_build":
+        return Start(conversation)
+    if hook not in ("middleware", "after_tool_call") or text(event, "toolName") != SHELL_TOOL:
+        return None
+    command = text(event, "args", "command") or text(event, "params", "command")
+    return After(conversation, command, shell_outcome(field(event, "result")), preflight=True)
+
+
+def reply(payload: object, context: str) -> str:
+    """What the callback returns to OpenClaw."""
+    if text(payload, "hook") == "before_prompt_build":
+        return json.dumps({"prependContext": context})
+    result = field(payload, "event", "result") or {}
+    content = [*items(result, "content"), {"type": "text", "text": context}]
+    return json.dumps({"result": {**result, "content": content}})

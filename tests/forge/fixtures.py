@@ -1,0 +1,35 @@
+"""Import `hosted` to run a test on a real Gitea and on the GitHub stand-in."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from tests.forge.gitea_server import BINARY, MISSING, gitea
+
+__all__ = ["gitea", "hosted"]
+
+_GITEA = pytest.StashKey()
+
+
+@pytest.fixture(params=["gitea", "github"])
+def hosted(request):
+    """A fresh, empty repository: see `Hosted`."""
+    if request.param == "gitea":
+        yield _shared_gitea(request.config).new_repository()
+    else:
+        from tests.forge.github_server import github  # its models are slow to import
+
+        with github() as server:
+            yield server.new_repository()
+
+
+def _shared_gitea(config):
+    # Not a session fixture, which would start once for each module that imports it.
+    if not BINARY:
+        (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(MISSING)
+    if _GITEA not in config.stash:
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[_GITEA] = stack.enter_context(gitea())
+    return config.stash[_GITEA]

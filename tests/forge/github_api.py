@@ -1,0 +1,291 @@
+"""What the GitHub stand-in does for each operation. Its behaviour follows GitHub's documentation."""
+
+from dataclasses import dataclass
+
+from tests.forge.github_state import Refusal, Repository, Thread, now, user
+
+ROUTES = []
+
+
+def route(method, path, operation, status=200):
+    def register(function):
+        ROUTES.append(
+            (method, path.replace("~", "/repos/{owner}/{repo}"), operation, status, function)
+        )
+        return function
+
+    return register
+
+
+@dataclass
+class Call:
+    server: object
+    repo: Repository
+    login: str | None
+    query: dict
+    body: dict
+
+    def require(self, *rights):
+        if self.repo.rights.get(self.login) not in rights:
+            raise Refusal(404, "Not Found")
+
+    def repository(self, repo):
+        return {
+            "id": repo.id,
+            "name": repo.name,
+            "owner": user(repo.owner),
+            "default_branch": "main",
+        }
+
+    def thread(self, thread, page):
+        return {
+            "number": thread.number,
+            "title": thread.title,
+            "body": thread.body or None,
+            "state": thread.state,
+            "user": user(thread.author),
+            "closed_at": thread.closed_at,
+            "html_url": f"{self.server.url}/{self.repo.owner}/{self.repo.name}/{page}/{thread.number}",
+        }
+
+    def issue(self, thread):
+        labels = [{"name": name} for name in thread.labels]
+        facts = {**self.thread(thread, "issues"), "labels": labels}
+        return facts | ({"pull_request": {}} if thread.head else {})
+
+    def pull(self, pull):
+        return self.thread(pull, "pull") | {
+            "merged_at": pull.merged_at,
+            "head": {"ref": pull.branch, "sha": pull.commit, "repo": self.repository(pull.head)},
+            "base": {"ref": pull.base, "repo": self.repository(self.repo)},
+        }
+
+    def listed(self):
+        state = self.query.get("state", "open")
+        return [each for each in reversed(self.repo.threads) if state in ("all", each.state)]
+
+    def add(self, **fields):
+        if len(self.body.get("body") or "") > 65536:
+            raise Refusal(
+                422, "Validation Failed", "body is too long (maximum is 65536 characters)"
+            )
+        number = len(self.repo.threads) + 1
+        thread = Thread(number, self.login, self.body["title"], self.body.get("body"), **fields)
+        self.repo.threads.append(thread)
+        return thread
+
+    def edit(self, thread):
+        if self.login != thread.author and not self.repo.can_push(self.login):
+            raise Refusal(403, "Must have push access to repository")
+        thread.title = self.body.get("title", thread.title)
+        thread.body = self.body.get("body", thread.body)
+        if self.body.get("state") == "closed" and not thread.closed_at:
+            thread.close(self.login)
+        return thread
+
+    def ruleset(self, ruleset):
+        exempt = self.login and self.repo.exempt(self.login, ruleset)
+        return {**ruleset, "current_user_can_bypass": "always" if exempt else "never"}
+
+    def check_ruleset(self):
+        self.require("admin")
+        kinds = {actor["actor_type"] for actor in self.body["bypass_actors"]}
+        if "User" in kinds and not self.server.exempts_users:
+            raise Refusal(422, "Validation Failed", "Invalid bypass actor")
+
+
+@route("GET", "/meta", "meta.get")
+def meta(call):
+    return {}
+
+
+@route("GET", "/user", "users.get_authenticated")
+def caller(call):
+    if not call.login:
+        raise Refusal(401, "Requires authentication")
+    return user(call.login)
+
+
+@route("GET", "~", "repos.get")
+def repository(call):
+    admin, push = call.repo.rights.get(call.login) == "admin", call.repo.can_push(call.login)
+    permissions = {"permissions": {"admin": admin, "push": push, "pull": True}}
+    return call.repository(call.repo) | (permissions if call.login else {})
+
+
+@route("POST", "~/forks", "repos.create_fork", 202)
+def fork(call):
+    existing = call.server.fork_of(call.repo, call.login)
+    return call.repository(existing or call.server.add(call.login, call.repo.name, call.repo))
+
+
+@route("GET", "~/branches/{branch}", "repos.get_branch")
+def get_branch(call, branch):
+    if not (tip := call.repo.tip(branch)):
+        raise Refusal(404, "Branch not found")
+    return {"name": branch, "commit": {"sha": tip}}
+
+
+@route("DELETE", "~/git/refs/{ref}", "git.delete_ref", 204)
+def delete_ref(call, ref):
+    call.require("write", "admin")
+    if not call.repo.tip(ref.removeprefix("heads/")):
+        raise Refusal(422, "Reference does not exist")
+    call.repo.git("update-ref", "-d", f"refs/{ref}")
+    call.repo.follow_branches(call.repo, call.login)
+
+
+@route("GET", "~/collaborators", "repos.list_collaborators")
+def collaborators(call):
+    call.require("write", "admin")
+    rights = call.repo.rights
+    return [user(n) for n in rights if call.query.get("permission") in (None, rights[n])]
+
+
+@route("GET", "~/collaborators/{username}/permission", "repos.get_collaborator_permission_level")
+def permission(call, username):
+    if (login := username.lower()) not in call.server.tokens:
+        raise Refusal(404, f"{username} is not a user")
+    return {"permission": call.repo.rights.get(login, "read"), "user": user(login)}
+
+
+@route("PUT", "~/collaborators/{username}", "repos.add_collaborator", 204)
+def add_collaborator(call, username):
+    call.require("admin")
+    call.repo.rights[username] = call.body["permission"]
+
+
+@route("GET", "~/rulesets", "repos.get_repo_rulesets")
+def rulesets(call):
+    return [
+        {key: each[key] for key in ("id", "name", "enforcement")} for each in call.repo.rulesets
+    ]
+
+
+@route("POST", "~/rulesets", "repos.create_repo_ruleset", 201)
+def create_ruleset(call):
+    call.check_ruleset()
+    call.repo.rulesets.append({"id": len(call.repo.rulesets) + 1, **call.body})
+    return call.ruleset(call.repo.rulesets[-1])
+
+
+@route("GET", "~/rulesets/{ruleset_id}", "repos.get_repo_ruleset")
+def get_ruleset(call, ruleset_id):
+    return call.ruleset(call.repo.rulesets[ruleset_id - 1])
+
+
+@route("PUT", "~/rulesets/{ruleset_id}", "repos.update_repo_ruleset")
+def update_ruleset(call, ruleset_id):
+    call.check_ruleset()
+    call.repo.rulesets[ruleset_id - 1].update(call.body)
+    return get_ruleset(call, ruleset_id)
+
+
+@route("GET", "~/rules/branches/{branch}", "repos.get_branch_rules")
+def branch_rules(call, branch):
+    return [
+        {**rule, "ruleset_id": ruleset["id"]}
+        for ruleset in call.repo.rulesets
+        if f"refs/heads/{branch}" in ruleset["conditions"]["ref_name"]["include"]
+        for rule in ruleset["rules"]
+    ]
+
+
+@route("GET", "~/pulls", "pulls.list")
+def pulls(call):
+    return [
+        call.pull(each)
+        for each in call.listed()
+        if each.head
+        and call.query.get("base") in (None, each.base)
+        and call.query.get("head") in (None, f"{each.head.owner}:{each.branch}")
+    ]
+
+
+@route("POST", "~/pulls", "pulls.create", 201)
+def create_pull(call):
+    owner, _, branch = call.body["head"].rpartition(":")
+    head = call.repo if owner in ("", call.repo.owner) else call.server.fork_of(call.repo, owner)
+    base = call.body["base"]
+    if not head or not head.tip(branch) or not call.repo.tip(base):
+        raise Refusal(422, "Validation Failed", "head or base is invalid")
+    if any((each.head, each.branch, each.base) == (head, branch, base) for each in call.listed()):
+        raise Refusal(422, "Validation Failed", f"A pull request already exists for {branch}.")
+    if head.tip(branch) == call.repo.tip(base):
+        raise Refusal(422, "Validation Failed", f"No commits between {base} and {branch}")
+    pull = call.add(head=head, branch=branch, base=base)
+    call.repo.follow_branches(head, call.login)
+    return call.pull(pull)
+
+
+@route("GET", "~/pulls/{pull_number}", "pulls.get")
+def get_pull(call, pull_number):
+    pull = call.repo.thread(pull_number, pull=True)
+    mergeable = None if pull.closed_at else bool(call.repo.merged_tree(pull))
+    return call.pull(pull) | {"mergeable": mergeable, "merged": bool(pull.merged_at)}
+
+
+@route("PATCH", "~/pulls/{pull_number}", "pulls.update")
+def update_pull(call, pull_number):
+    return call.pull(call.edit(call.repo.thread(pull_number, pull=True)))
+
+
+@route("PUT", "~/pulls/{pull_number}/merge", "pulls.merge")
+def merge(call, pull_number):
+    call.require("write", "admin")
+    pull = call.repo.thread(pull_number, pull=True)
+    assert call.body["merge_method"] == "squash"
+    if call.body.get("sha", pull.commit) != pull.commit:
+        raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+    if pull.closed_at or not call.repo.merged_tree(pull):
+        raise Refusal(405, "Pull Request is not mergeable")
+    if f"refs/heads/{pull.base}" in call.repo.locked_refs(call.login):
+        raise Refusal(405, "Repository rule violations found\n\nCannot update this protected ref.")
+    if call.server.requires_approval and pull.commit not in call.server.approved:
+        raise Refusal(
+            405, "At least 1 approving review is required by reviewers with write access."
+        )
+    message = f"{call.body['commit_title']}\n\n{call.body['commit_message']}"
+    return {"merged": True, "sha": call.repo.squash(pull, message, call.login)}
+
+
+@route("POST", "~/pulls/{pull_number}/reviews", "pulls.create_review")
+def review(call, pull_number):
+    if call.login == call.repo.thread(pull_number, pull=True).author:
+        raise Refusal(422, "Unprocessable Entity", "Can not approve your own pull request")
+    call.server.approved.add(call.body["commit_id"])
+    return {"state": "APPROVED"}
+
+
+@route("GET", "~/issues", "issues.list_for_repo")
+def issues(call):
+    return [call.issue(t) for t in call.listed() if call.query.get("creator") in (None, t.author)]
+
+
+@route("POST", "~/issues", "issues.create", 201)
+def create_issue(call):
+    labels = call.body.get("labels", []) if call.repo.can_push(call.login) else []
+    return call.issue(call.add(labels=labels))
+
+
+@route("GET", "~/issues/{issue_number}", "issues.get")
+def get_issue(call, issue_number):
+    thread = call.repo.thread(issue_number)
+    return call.issue(thread) | {"closed_by": user(thread.closed_by)}
+
+
+@route("PATCH", "~/issues/{issue_number}", "issues.update")
+def update_issue(call, issue_number):
+    return call.issue(call.edit(call.repo.thread(issue_number)))
+
+
+@route("GET", "~/issues/{issue_number}/comments", "issues.list_comments")
+def comments(call, issue_number):
+    return call.repo.thread(issue_number).comments
+
+
+@route("POST", "~/issues/{issue_number}/comments", "issues.create_comment", 201)
+def create_comment(call, issue_number):
+    comment = {"user": user(call.login), "body": call.body["body"], "created_at": now()}
+    call.repo.thread(issue_number).comments.append(comment)
+    return comment

@@ -1,4 +1,4 @@
-"""What the GitHub stand-in does for each operation. Its behaviour follows GitHub's documentation."""
+"""What the GitHub stand-in does for each operation, going by GitHub's documentation."""
 
 from dataclasses import dataclass
 
@@ -38,6 +38,7 @@ class Call:
         }
 
     def thread(self, thread, page):
+        home = f"{self.server.url}/{self.repo.owner}/{self.repo.name}"
         return {
             "number": thread.number,
             "title": thread.title,
@@ -45,7 +46,7 @@ class Call:
             "state": thread.state,
             "user": user(thread.author),
             "closed_at": thread.closed_at,
-            "html_url": f"{self.server.url}/{self.repo.owner}/{self.repo.name}/{page}/{thread.number}",
+            "html_url": f"{home}/{page}/{thread.number}",
         }
 
     def issue(self, thread):

@@ -71,9 +71,8 @@ def serve(respond):
 class FaultyProxy:
     """Passes requests on to a forge, and loses the first reply to each kind of change."""
 
-    def __init__(self, upstream, instead):
+    def __init__(self, upstream):
         self.upstream = upstream
-        self.instead = instead
         self.lost = []
 
     def __call__(self, request):
@@ -87,6 +86,6 @@ class FaultyProxy:
         change = (request.method, request.target)
         if request.method != "GET" and real.is_success and change not in self.lost:
             self.lost.append(change)
-            return self.instead
+            return Reply(502) if len(self.lost) % 2 else None
         link = {"Link": real.headers["link"]} if "link" in real.headers else {}
         return Reply(real.status_code, real.content, link)

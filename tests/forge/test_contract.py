@@ -3,8 +3,8 @@
 import pytest
 
 from lessonbook.errors import ConflictError, RefusedError
-from lessonbook.forge import Access, common, detect_forge, open_forge
-from tests.forge.loopback import FaultyProxy, Reply, serve
+from lessonbook.forge import Access, api, common, detect_forge, open_forge
+from tests.forge.loopback import FaultyProxy, serve
 
 SIGN_OFF = "Signed-off-by: agent <agent@example.com>"
 
@@ -211,10 +211,19 @@ def test_lists_go_past_the_first_page(team):
     assert team.agent.ensure_issue("key", "First", "", "") == first
 
 
-@pytest.mark.parametrize("instead", [None, Reply(502)], ids=["no reply", "bad gateway"])
-def test_lost_replies_create_nothing_twice(team, instead):
+@pytest.mark.parametrize("hosted", ["gitea"], indirect=True)
+def test_a_fork_is_found_past_the_first_page(team, monkeypatch):
+    team.push("main")
+    forks = [forge.fork() for forge in (team.agent, team.outsider)]
+    for forge in (team.agent, team.outsider):
+        monkeypatch.setattr(forge._api, "_page_size", {"limit": 1, "page": 1})
+    assert [forge.fork() for forge in (team.agent, team.outsider)] == forks
+
+
+def test_lost_replies_create_nothing_twice(team, monkeypatch):
+    monkeypatch.setattr(api, "RETRY_PAUSES", (0, 0.5, 2))
     site = team.hosted.server.url
-    proxy = FaultyProxy(site, instead)
+    proxy = FaultyProxy(site)
     team.commit("lessons/b", file="b.md")
     commit = team.commit("lessons/a")
     team.push("main", "lessons/a", "lessons/b")

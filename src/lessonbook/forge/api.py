@@ -80,14 +80,18 @@ class Api:
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
         url = self._root.join(path).copy_merge_params({**query, **self._page_size})
-        seen = set()
+        seen, received = set(), 0
         while url not in seen:
             seen.add(url)
             reply = self._read(url)
-            yield from self._decode(reply) or ()
+            entries = self._decode(reply) or ()
+            yield from entries
+            received += len(entries)
             if "next" in reply.links:
                 # Only the link's query is used, so its host never sees the token.
                 url = url.copy_merge_params(httpx.URL(reply.links["next"]["url"]).params)
+            elif entries and received < int(reply.headers.get("x-total-count", 0)):
+                url = url.copy_set_param("page", len(seen) + 1)  # Gitea links only some lists
 
     def send(self, method: str, path: str, body: object = None) -> Any:
         """Send a change once. After an OfflineError it may have been made all the same."""

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from importlib.resources import files
 
@@ -65,7 +66,8 @@ def test_every_field_of_every_form_is_read(name):
         expected = replace(expected, kind="new lesson", tags=("some tags",))
     body = submitted(name, **answers)
     assert parse_note("Title", body) == expected
-    assert parse_note("Title", "\ufeff" + body.replace("\n", " \r\n", 1).upper()) is not None
+    retyped = re.sub("(?m)^### (.*)", lambda match: f"###\xa0{match[1].upper()} ", body)
+    assert parse_note("Title", "\ufeff" + retyped) == expected
 
 
 @pytest.mark.parametrize(

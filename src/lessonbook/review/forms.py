@@ -91,7 +91,7 @@ def parse_note(title: str, body: str) -> Note | None:
 
 def _field_opened_by(line: str, seen: dict[str, str]) -> str:
     """Empty unless the line is a heading of ours. One that is repeated is the user's text."""
-    field = _FIELD_BY_HEADING.get(line.rstrip().casefold(), "")
+    field = _FIELD_BY_HEADING.get(" ".join(line.split()).casefold(), "") if line[:1] == "#" else ""
     return "" if field in seen else field
 
 

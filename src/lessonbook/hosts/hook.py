@@ -98,8 +98,10 @@ def _about_result(corpus: "Corpus", assistant: "Assistant", moment: After) -> st
     output, exit_code, failed = moment.outcome
     output = without_injected(output[-_MAX_OUTPUT:]).encode(errors="replace").decode()
     if not failed and exit_code is None:
-        # Nobody knows how it ended. It failed if it printed a failure that has a lesson.
-        failed = bool(output) and corpus.search(output, 1).verdict == "match"
+        from lessonbook.search.failures import error_line, role
+
+        # Nobody knows how it ended. It failed if it printed an error that has a lesson.
+        failed = role(error_line(output)) == "error" and corpus.search(output, 1).verdict == "match"
         if not failed:
             return ""
     return assistant.after(moment.command, output, failed)

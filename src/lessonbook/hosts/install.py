@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from lessonbook.config import data_home
-from lessonbook.corpus import Corpus
+from lessonbook.corpus import STARTER, Corpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.hosts import HOSTS, host_home, host_module, host_named
@@ -54,21 +54,23 @@ class Plan:
 def plan_install(
     host: str,
     *,
-    corpus: Path,
+    corpus: Path | None,
     agent: str | None = None,
     harvest: Sequence[Path] = (),
     remove: bool = False,
 ) -> Plan:
     """What installing or removing would change. Removing works even when the corpus is gone."""
-    host, options = host_named(host), []
+    host, options, notes = host_named(host), [], []
     if not remove:
         opened = Corpus(corpus)
         agent = opened.agent(agent)
         options = ["--repo", str(opened.root), "--agent", agent]
+        if opened.root == STARTER:
+            notes.append("This pins the starter lessons. After `lessons join`, install again.")
     commands = Commands(host, _program(), options, _harvest_options(host, harvest), _environment())
     setup: Setup = host_module(host, "install").setup(commands)
     receipt = leading_object((_read(_receipt_file(host)) or b"").decode(errors="replace"))
-    notes = [] if remove else list(setup.notes)
+    notes += [] if remove else setup.notes
     files = dict(setup.plugin)
     if _is_foreign(skill := _skill_file(host)):
         notes.append(f"{skill} is your own skill, and stays as it is.")
@@ -188,7 +190,8 @@ def _change(
         return
     if before is not None and not os.access(path, os.W_OK):
         raise LessonsError(f"{path} is read-only, so nothing was changed. Make it writable.")
-    diff = "\n".join(difflib.unified_diff(old, new, str(path), str(path), n=0, lineterm=""))
+    lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]  # without the file's names
+    diff = "\n".join(line for line in lines if not line.startswith("@@"))
     yield Change(path, before, after, Gate().redact(diff))
 
 

@@ -53,8 +53,8 @@ def _memos(corpus: Corpus) -> Path:
 
 
 def _reviewed_skills(corpus: Corpus) -> list[Path]:
-    entries = corpus.catalog.records(Filters(None, (), ("skill",), ("reviewed",)))
-    ids = (entry.record.id for entry in entries if entry.record.status == "published")
+    published = Filters(kinds=("skill",), lanes=("reviewed",), published_only=True)
+    ids = (entry.record.id for entry in corpus.catalog.records(published))
     return [corpus.root / "skills" / id.removeprefix("skill:") for id in ids]
 
 

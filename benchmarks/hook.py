@@ -1,0 +1,134 @@
+"""Times the whole `lessons hook` process against `python -c "import typer"`.
+
+    python -m benchmarks.hook [--lessons 10000] [--runs 31]
+
+The corpus is a joined clone: the starter lessons, and filler drawn from their words so that a
+query's terms are common. Each run is a new conversation, so each one also writes to the journal.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import typer
+
+import lessonbook
+from lessonbook.actions.background import sync_stamp
+from lessonbook.actions.setup import join
+from lessonbook.config import data_home
+from lessonbook.corpus import STARTER, Corpus
+from lessonbook.hosts.hook import ERROR_LOG
+
+TARGET = 1.5
+BASELINE = "import typer"
+KNOWN = "Exit code 128\nfatal: detected dubious ownership in repository at '/srv/shop'"
+UNKNOWN = "Exit code 1\nerror: the zorp map of this file cannot be opened by quux"
+# The event, the command, the error, and what the reply must hold; None for no reply.
+CASES = {
+    "start": ("SessionStart", "", "", None),
+    "before, no warning": ("PreToolUse", "ls -la src", "", None),
+    "before, a warning": ("PreToolUse", "scratchctl wipe --all", "", "copy the cache"),
+    "after a success": ("PostToolUse", "ls -la src", "", None),
+    "after a failure, a lesson": ("PostToolUseFailure", "git status", KNOWN, "safe.directory"),
+    "after a failure, none": ("PostToolUseFailure", "zorp pack", UNKNOWN, None),
+}
+WARNING = """---
+title: Wiping the scratch volume loses the cache
+triggers: {commands: [scratchctl wipe]}
+check: Did you copy the cache first?
+---
+"""
+
+
+def joined_clone(folder: Path, size: int) -> Corpus:
+    origin = folder / "origin"
+    starter = STARTER / "lessons" if (STARTER / "lessons").is_dir() else STARTER
+    lessons = shutil.copytree(starter, origin / "lessons")
+    (lessons / "wipe.md").write_text(WARNING)
+    files = sorted(lessons.rglob("*.md"))
+    words = [word for file in files for word in re.findall("[a-z]+", file.read_text("utf-8"))]
+    chance = random.Random(1)
+    for number in range(size - len(files)):
+        title, problem, solution = (" ".join(chance.choices(words, k=k)) for k in (8, 80, 80))
+        file = lessons / f"filler-{number % 50}" / f"{number}.md"
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(
+            f"---\ntitle: {title}\n---\n## Problem\n{problem}\n## Solution\n{solution}\n"
+        )
+    (origin / "lessons.toml").write_text('format = 1\nid = "benchmark"\n')
+    git = ["git", "-C", str(origin), "-c", "user.name=owner", "-c", "user.email=o@example.com"]
+    for command in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Add lessons"]):
+        subprocess.run([*git, *command], check=True)
+    corpus, _ = join(str(origin), folder / "clone")
+    corpus.catalog.refresh()
+    return corpus
+
+
+def timed(command: list[str], stdin: str = "") -> tuple[float, float, str]:
+    """Milliseconds on the clock and of processor time, and the output."""
+    used, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    output = subprocess.check_output(command, input=stdin, text=True)
+    wall = time.perf_counter() - began
+    return (
+        wall * 1000,
+        (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used) * 1000,
+        output,
+    )
+
+
+def measure(corpus: Corpus, runs: int) -> dict[str, list[tuple[float, float]]]:
+    program = str(Path(sys.executable).with_name("lessons"))
+    hook = [program, "hook", "claude-code", "--repo", str(corpus.root), "--agent", "bench"]
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in (BASELINE, *CASES)}
+    for run in range(runs):  # in turns, so that other load weighs on all alike
+        sync_stamp(corpus).touch()  # a background sync would compete with what is timed
+        times[BASELINE].append(timed([sys.executable, "-c", BASELINE])[:2])
+        for name, (event, command, error, expected) in CASES.items():
+            payload = {"session_id": f"run {run}", "hook_event_name": event, "tool_name": "Bash"}
+            payload |= {"error": error}
+            wall, cpu, reply = timed(
+                hook, json.dumps({**payload, "tool_input": {"command": command}})
+            )
+            if not (expected in reply if expected else not reply):
+                sys.exit(f"The reply for {name!r} is wrong: {reply!r}")
+            times[name].append((wall, cpu))
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lessons", type=int, default=10_000)
+    parser.add_argument("--runs", type=int, default=31)
+    options = parser.parse_args()
+    for package in (lessonbook, typer):  # as pip leaves them
+        compileall.compile_dir(package.__path__[0], quiet=1)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.pop("LESSONS_HOME", None)
+        os.environ |= {"HOME": folder, "XDG_DATA_HOME": folder, "XDG_CACHE_HOME": f"{folder}/cache"}
+        times = measure(joined_clone(Path(folder), options.lessons), options.runs)
+        if (log := data_home() / ERROR_LOG).exists():
+            sys.exit(log.read_text())
+    medians = {
+        name: [*map(statistics.median, zip(*each, strict=True))] for name, each in times.items()
+    }
+    print(f"{options.lessons:,} lessons, median of {options.runs} runs; the target is {TARGET} x")
+    print(f"{'':28}{'clock':>18}{'processor':>18}")
+    for name, own in medians.items():
+        pairs = zip(own, medians[BASELINE], strict=True)
+        print(f"{name:28}" + "".join(f"{ms:8.0f} ms {ms / base:4.2f} x" for ms, base in pairs))
+    sys.exit(any(wall > TARGET * medians[BASELINE][0] for wall, _ in medians.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,220 @@
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from lessonbook.actions import background
+from lessonbook.actions.assist import Assistant
+from lessonbook.actions.remembering import add_memory
+from lessonbook.config import data_home
+from lessonbook.corpus import Corpus
+from lessonbook.hosts import HOSTS, hook
+from lessonbook.hosts.hook import run_hook
+from lessonbook.hosts.links import link_skills
+from tests.hosts import transcripts as make
+from tests.hosts.test_links import add_skill
+
+BUILD = "sh build.sh"
+SOLUTION = "Name the target quokka"
+each_host = pytest.mark.parametrize("host", HOSTS)
+
+
+def claude_style(event, **fields):
+    return {"session_id": "s1", "hook_event_name": event, **fields}
+
+
+def start(host):
+    return {
+        "hermes": claude_style("pre_llm_call", extra={"is_first_turn": True}),
+        "openclaw": {"hook": "before_prompt_build", "ctx": {"sessionId": "s1"}},
+        "cursor": {"conversation_id": "s1", "hook_event_name": "sessionStart"},
+    }.get(host, claude_style("SessionStart"))
+
+
+def finished(host, home, command, output, code):
+    """What the host sends after a command."""
+    request = {"tool_input": {"command": command}}
+    match host:
+        case "claude-code" if code:
+            error = f"Exit code {code}\n{output}"
+            return claude_style("PostToolUseFailure", tool_name="Bash", error=error, **request)
+        case "claude-code":
+            response = {"stdout": output}
+            return claude_style("PostToolUse", tool_name="Bash", tool_response=response, **request)
+        case "codex":
+            rows = [make.codex_execution("c1", command, output, code), {"call_id": "c1"}]
+            rows.append(make.codex_execution("c2", "other", "c1", int(not code)))
+            path = str(make.write_lines(home / "rollout.jsonl", rows))
+            more = {"transcript_path": path, "tool_use_id": "c1", "tool_response": output}
+            return claude_style("PostToolUse", tool_name="Bash", **request, **more)
+        case "gemini":
+            request["tool_response"] = {"llmContent": make.gemini_text(output, code)}
+            return claude_style("AfterTool", tool_name="run_shell_command", **request)
+        case "hermes":
+            extra = {"result": make.hermes_result(output, code)}
+            return claude_style("post_tool_call", tool_name="terminal", extra=extra, **request)
+        case "openclaw":
+            event = {"toolName": "exec", "args": {"command": command}}
+            event["result"] = make.openclaw_result(output, code)
+            return {"hook": "middleware", "event": event, "ctx": {"sessionId": "s1"}}
+    request["tool_output"] = json.dumps({"exitCode": code, "stdout": output})
+    return start("cursor") | {"hook_event_name": "postToolUse", "tool_name": "Shell", **request}
+
+
+def ask(host, corpus, payload, *more):
+    """The text of the reply, which must have exactly the host's shape."""
+    printed = run_hook(
+        [host, "--repo", str(corpus), "--agent=ada", *more], json.dumps(payload).encode()
+    )
+    assert not (data_home() / hook.ERROR_LOG).exists(), (data_home() / hook.ERROR_LOG).read_text()
+    if not printed:
+        return ""
+    [(key, value)] = json.loads(printed).items()
+    if key == "result":
+        *own, added = value["content"]
+        assert (host, {**value, "content": own}) == ("openclaw", payload["event"]["result"])
+        assert added.keys() == {"type", "text"}
+        return added["text"]
+    plain = {"hermes": "context", "cursor": "additional_context", "openclaw": "prependContext"}
+    assert key == plain.get(host, "hookSpecificOutput")
+    if host in plain:
+        return value
+    assert value.keys() == {"hookEventName", "additionalContext"}
+    assert value["hookEventName"] == payload["hook_event_name"]
+    return value["additionalContext"]
+
+
+@pytest.fixture
+def spawned(monkeypatch):
+    commands = []
+    monkeypatch.setattr(background, "spawn", lambda corpus, *words: commands.append(words))
+    return commands
+
+
+@each_host
+def test_a_failure_brings_its_lesson_once(host, home, corpus):
+    assert ask(host, corpus, finished(host, home, "cat log", make.ERROR, 0)) == ""
+    failure = finished(host, home, BUILD, make.ERROR, 2)
+    assert SOLUTION in ask(host, corpus, failure)
+    assert ask(host, corpus, failure) == ""
+
+
+@each_host
+def test_an_unknown_failure_is_silent_until_it_is_fixed(host, home, corpus):
+    assert ask(host, corpus, finished(host, home, "zorp pack", "fatal: zorp has no map", 1)) == ""
+    assert "no lesson" in ask(host, corpus, finished(host, home, "zorp pack --map a", "ok", 0))
+
+
+@each_host
+def test_the_warning_comes_as_early_as_the_host_allows(host, home, corpus):
+    payload = finished(host, home, "scratchctl wipe --all", "", 0)
+    if host in ("claude-code", "codex"):
+        assert ask(host, corpus, payload) == ""
+        payload["hook_event_name"] = "PreToolUse"
+    assert "wombat cache" in ask(host, corpus, payload)
+
+
+@each_host
+def test_the_start_gives_the_brief(host, corpus, spawned):
+    (corpus / "lessons.toml").write_text("[journal]\ntrust = true\n")
+    add_memory(Corpus(corpus), "bo", "handoff", "Feed the bilby", to="ada")
+    assert "Feed the bilby" in ask(host, corpus, start(host))
+    assert spawned == []
+
+
+def test_the_start_harvests_allowed_projects_and_refreshes_links(home, corpus, spawned):
+    folder = link_skills("codex", corpus / "skills").folder
+    add_skill(corpus, "git/bisect")
+    ask("codex", corpus, start("codex"), "--harvest", "/srv/a", "--harvest", "/srv/b")
+    projects = ("--project", "/srv/a", "--project", "/srv/b")
+    assert spawned == [("harvest", "--host", "codex", "--agent", "ada", *projects)]
+    assert (folder / "bisect/SKILL.md").is_file()
+
+
+def test_codex_without_a_transcript_knows_a_failure_only_by_its_lesson(home, corpus):
+    unknown = {"transcript_path": None}
+    for output in ("fatal: no map", "build ok"):
+        assert ask("codex", corpus, finished("codex", home, BUILD, output, 1) | unknown) == ""
+    assert Corpus(corpus).journal.events("failure") == []
+    assert SOLUTION in ask("codex", corpus, finished("codex", home, BUILD, make.ERROR, 2) | unknown)
+
+
+def test_a_subagent_is_told_what_its_parent_was_told(home, corpus):
+    failure = finished("claude-code", home, BUILD, make.ERROR, 2)
+    assert SOLUTION in ask("claude-code", corpus, failure)
+    assert SOLUTION in ask("claude-code", corpus, failure | {"agent_id": "helper"})
+
+
+@pytest.mark.parametrize(
+    ("host", "change"),
+    [
+        ("claude-code", {"is_interrupt": True}),
+        ("claude-code", {"cursor_version": "1"}),
+        ("claude-code", {"tool_name": "Read"}),
+        ("claude-code", {"hook_event_name": "SessionEnd"}),
+        ("cursor", {"hook_event_name": "preToolUse"}),
+        ("cursor", {"hook_event_name": "postToolUseFailure", "failure_type": "permission_denied"}),
+        ("hermes", {"extra": {"result": make.hermes_result(make.ERROR, -1, status="blocked")}}),
+        ("openclaw", {"hook": "before_tool_call"}),
+    ],
+)
+def test_other_events_get_no_reply(host, change, home, corpus):
+    assert ask(host, corpus, finished(host, home, BUILD, make.ERROR, 2) | change) == ""
+    assert Corpus(corpus).journal.events("failure") == []
+
+
+def test_cursors_failure_event(home, corpus):
+    failure = {"hook_event_name": "postToolUseFailure", "error_message": make.ERROR}
+    assert SOLUTION in ask("cursor", corpus, finished("cursor", home, BUILD, "", 0) | failure)
+
+
+@pytest.mark.parametrize(
+    ("argv", "stdin", "cause"),
+    [
+        ([], None, "not understood"),
+        (["codex", "--repo"], None, "not understood"),
+        (["codex", "--new-option"], None, "not understood"),
+        (["vim"], None, "no host"),
+        (["codex", "--repo", "missing"], None, "no corpus"),
+        (["codex", "--repo", "broken"], None, "lessons.toml"),
+        (["codex"], b"", "JSON"),
+        (["codex"], b"\xff{", "JSON"),
+    ],
+)
+def test_trouble_goes_to_the_log_and_nowhere_else(argv, stdin, cause, home):
+    (home / "broken").mkdir()
+    (home / "broken/lessons.toml").write_text("= no")
+    payload = json.dumps(finished("codex", home, BUILD, make.ERROR, 2)).encode()
+    command = [sys.executable, "-m", "lessonbook", "hook", *argv]
+    done = subprocess.run(command, input=payload if stdin is None else stdin, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert cause in (data_home() / hook.ERROR_LOG).read_text()
+
+
+def test_a_stuck_hook_gives_up_and_leaves_the_index_to_another_process(
+    home, corpus, spawned, monkeypatch
+):
+    release = threading.Event()
+    monkeypatch.setattr(hook, "DEADLINE_SECONDS", 0.05)
+    monkeypatch.setattr(Assistant, "after", lambda *_: release.wait() and "late")
+    payload = json.dumps(finished("codex", home, BUILD, make.ERROR, 2)).encode()
+    assert run_hook(["codex", "--repo", str(corpus)], payload) == ""
+    assert "no answer within" in (data_home() / hook.ERROR_LOG).read_text()
+    release.set()
+    assert spawned == [("list",)]
+
+
+def test_a_hook_loads_one_host_and_nothing_heavy(home, corpus):
+    Corpus(corpus).search("builds the index")
+    payload = json.dumps(finished("codex", home, BUILD, make.ERROR, 2))
+    command = [sys.executable, "-v", "-m", "lessonbook", "hook", "codex", "--repo", corpus]
+    done = subprocess.run(
+        [*command, "--agent", "ada"], input=payload, capture_output=True, text=True
+    )
+    assert SOLUTION in done.stdout
+    ours = ("install", "transcripts", "hermes", "codex.transcript")
+    for module in ("typer", "argparse", "yaml", "git", *(f"lessonbook.hosts.{n}" for n in ours)):
+        assert f"import '{module}'" not in done.stderr
+    assert "import 'lessonbook.hosts.codex.hook'" in done.stderr

@@ -15,13 +15,15 @@ from lessonbook.records.model import KINDS, Record
 from lessonbook.records.secrets import Gate
 from lessonbook.records.text import one_line
 from lessonbook.search import sources
-from lessonbook.search.catalog import Catalog, Entry
-from lessonbook.search.results import Engine, Filters, SearchResult, Standing
+from lessonbook.search.catalog import Catalog
+from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing
 from lessonbook.search.source import Lane
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the starter lessons; a source tree has them at its top level.
-STARTER = _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
+STARTER = (
+    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
+)
 _LANES: tuple[Lane, ...] = ("reviewed", "draft", "journal", "pending")
 
 
@@ -104,7 +106,9 @@ class Corpus:
         return found[0]
 
     def agent(self, name: str | None = None) -> str:
-        chosen = name or os.environ.get("LESSONS_AGENT") or user_name(self.root, self.cache / "user")
+        chosen = (
+            name or os.environ.get("LESSONS_AGENT") or user_name(self.root, self.cache / "user")
+        )
         return self.gate.admit(one_line(chosen, 100), "the agent's name")
 
     def standings(self, records: Sequence[Record]) -> list[Standing]:
@@ -113,7 +117,9 @@ class Corpus:
 
     @cached_property
     def catalog(self) -> Catalog:
-        reviewed = sources.CommitSource(self.root) if self.joined else sources.FolderSource(self.root)
+        reviewed = (
+            sources.CommitSource(self.root) if self.joined else sources.FolderSource(self.root)
+        )
         unreviewed = (
             sources.MirrorSource(self.state / "drafts", "draft"),
             sources.PendingSource(self.state / "pending", "pending"),

@@ -146,7 +146,9 @@ class Remote:
         options += ["--porcelain", "--no-verify", "--no-follow-tags", *["--atomic"] * atomic]
         specs = [f"{update.commit or ''}:{update.ref}" for update in updates]
         outcome = self.git.attempt("push", *options, "--", fork or self._name, *specs)
-        rows = re.findall(r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.stdout.decode(errors="replace"))
+        rows = re.findall(
+            r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.stdout.decode(errors="replace")
+        )
         if {ref for _, ref, _ in rows} != {update.ref for update in updates}:
             raise unreachable(outcome)
         said = " ".join(re.findall(r"(?m)^remote: (.*\S)", outcome.stderr))

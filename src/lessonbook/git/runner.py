@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lessonbook.errors import LessonsError, OfflineError
 from lessonbook.records.secrets import Gate
@@ -107,7 +108,7 @@ class Git:
         # GitPython can only add variables.
         unwanted = [n for n in os.environ if n.startswith("GIT_") and not _KEPT_VARIABLES.match(n)]
         unset = [word for name in unwanted if name not in _NEVER_PROMPT for word in ("-u", name)]
-        handle = git.Git(self.folder).execute(  # type: ignore[call-overload]
+        handle: Any = git.Git(self.folder).execute(
             [*(["env", *unset] if unset else []), "git", "-C", str(self.folder), *args],
             as_process=True,
             istream=subprocess.PIPE,

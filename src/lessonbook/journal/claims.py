@@ -90,7 +90,9 @@ class Claims:
 
     def standing(self, key: str) -> list[Claim]:
         """What was observed of a key. A decision settles all that was claimed before it."""
-        observed = [claim for claim in self._latest.get(key, {}).values() if claim.origin == "observed"]
+        observed = [
+            claim for claim in self._latest.get(key, {}).values() if claim.origin == "observed"
+        ]
         if not (decision := self._decisions.get(key)):
             return observed
         since = [c for c in observed if self._made_under[key, c.agent] == decision.solution]
@@ -116,7 +118,9 @@ def _disputed(claims: Sequence[Claim], tolerance: float) -> bool:
     return not all(agree(a, b, tolerance) for a, b in combinations(values, 2))
 
 
-def compare(first: Mapping[str, Claim], second: Mapping[str, Claim], tolerance: float) -> Comparison:
+def compare(
+    first: Mapping[str, Claim], second: Mapping[str, Claim], tolerance: float
+) -> Comparison:
     groups = [
         KeyedClaims(key, tuple(held[key] for held in (first, second) if key in held))
         for key in sorted({*first, *second})

@@ -13,7 +13,9 @@ def as_record(event: Event) -> Record | None:
     if event.kind == "mistake":
         kind, cause, solution = "mistake", text("lesson"), text("solution")
         title = cause or text("error") or text("command")
-        problem = "\n".join(filter(None, [text("command") and f"$ {text('command')}", text("error")]))
+        problem = "\n".join(
+            filter(None, [text("command") and f"$ {text('command')}", text("error")])
+        )
     elif event.kind == "memory" and event.subject in MEMORY_KINDS:
         kind, cause, title = event.subject, "", text("text")
         labelled = {"To": "to", "Task": "task", "Findings": "findings"}

@@ -69,7 +69,7 @@ def load_yaml(text: str) -> Any:
 def _check_events(text: str) -> None:
     open_nodes: list[list[Any]] = []
     for event in yaml.parse(text, Loader=yaml.CBaseLoader):
-        line = event.start_mark.line
+        line = event.start_mark.line if event.start_mark else 0
         if isinstance(event, yaml.AliasEvent):
             raise UnreadableError("aliases (*name) are not allowed", line)
         if isinstance(event, yaml.NodeEvent) and open_nodes:

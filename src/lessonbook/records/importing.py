@@ -71,7 +71,7 @@ def _notes(text: str, file: Path) -> Iterator[tuple[NewLesson, list[str]]]:
 def _topics(body: str) -> list[str]:
     """Cut a troubleshooting page that has a heading for each of several problems."""
     found = headings(body)
-    starts, seen = [], set[str]()
+    starts, seen = list[int](), set[str]()
     title = None
     for heading in found:
         if not heading.section:

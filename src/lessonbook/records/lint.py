@@ -140,8 +140,8 @@ def _lesson_fields(text: str, document: Document) -> Iterator[_Note]:
         message = f"Not in format 1, so kept but never used: {names}. Check the spelling."
         yield _line_of(text, document, unknown[0]), "warning", message
     for key in LESSON_KEYS:
-        if (value := document.fields.get(key)) and (message := _field_fault(key, value)):
-            yield _line_of(text, document, key), "error", message
+        if (value := document.fields.get(key)) and (fault := _field_fault(key, value)):
+            yield _line_of(text, document, key), "error", fault
 
 
 def _field_fault(key: str, value: Any) -> str | None:

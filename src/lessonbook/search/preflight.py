@@ -22,7 +22,7 @@ class Caution(NamedTuple):
 
 
 def cautions(line: str, catalog: Catalog, journal: Journal, standings: Standings) -> list[Caution]:
-    """Reviewed lessons come first. A mistake that agents flagged more than confirmed is left out."""
+    """Reviewed lessons come first. A mistake that is flagged more than confirmed is left out."""
     commands = parse_commands(line)
     programs = sorted({command.program for command in commands})
     entries = catalog.triggered(programs) if programs else []

@@ -1,0 +1,199 @@
+"""A corpus together with its remote. One process at a time works through it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Literal
+
+from lessonbook import config
+from lessonbook.corpus import STARTER, Corpus
+from lessonbook.errors import LessonsError, RefusedError
+from lessonbook.files import locked, write_atomically
+from lessonbook.forge import Forge, open_forge
+from lessonbook.forge.tokens import agent_token, maintainer_token
+from lessonbook.git import objects, worktree
+from lessonbook.git.clone import Synced, read_synced
+from lessonbook.git.remote import Remote, address, origin_url
+from lessonbook.git.runner import Git
+from lessonbook.records.layout import identify, random_id
+from lessonbook.review.branch_desk import BranchDesk
+from lessonbook.review.delivery import Courier
+from lessonbook.review.desk import Desk, Proposal
+from lessonbook.review.drafts import Drafts
+from lessonbook.review.forge_desk import ForgeDesk
+from lessonbook.review.outbox import Outbox, Parcel, digest
+from lessonbook.review.pending import mirror_pending
+
+Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
+
+
+def reviewer_token(kind: str, url: str) -> str | None:
+    """For reading the queue or setting up: the maintainer's token if it is there."""
+    try:
+        return maintainer_token()
+    except LessonsError:
+        return agent_token(kind, url)
+
+
+def is_shared(corpus: Corpus) -> bool:
+    return (corpus.root / ".git").exists()
+
+
+@contextmanager
+def connect(
+    corpus: Corpus, *, role: Role = "agent", hurried: bool = False
+) -> Iterator["Connection"]:
+    if not is_shared(corpus):
+        what = "The starter lessons are" if corpus.root == STARTER else f"{corpus.root} is"
+        raise LessonsError(
+            f"{what} not a Git repository, so nothing can be shared there. Drafts are kept. "
+            "Run `lessons join URL` to use your fleet's corpus, or `lessons init DIR` to start one."
+        )
+    with locked(corpus.state / "lock", 2 if hurried else 600):
+        yield Connection(corpus, role, hurried)
+
+
+def settings_at(git: Git, commit: str) -> dict[str, object]:
+    table = config.parse_toml(objects.read_file(git, commit, config.SETTINGS_FILE) or b"")
+    config.settings_from(table)
+    return table
+
+
+class Connection:
+    def __init__(self, corpus: Corpus, role: Role = "agent", hurried: bool = False) -> None:
+        self.corpus = corpus
+        self.git = Git(corpus.root, owned=corpus.joined, seconds=10 if hurried else 120)
+        self.url = origin_url(self.git)
+        self.drafts, self.outbox = Drafts(corpus.state), Outbox(corpus.state)
+        self.warnings: list[str] = []
+        self._role = role
+
+    @cached_property
+    def _token(self) -> str | None:
+        kind = self.corpus.settings.forge
+        if not self.url:
+            return None
+        if self._role == "maintainer" and kind != "git":
+            return maintainer_token()
+        return (reviewer_token if self._role == "reviewer" else agent_token)(kind, self.url)
+
+    @cached_property
+    def remote(self) -> Remote:
+        return Remote(self.git, self.url, self._token, self._check_out)
+
+    @cached_property
+    def forge(self) -> Forge | None:
+        kind = self.corpus.settings.forge
+        return open_forge(kind, self.url, self._token) if self.url and kind != "git" else None
+
+    @cached_property
+    def desk(self) -> Desk:
+        return ForgeDesk(self.remote, self.forge) if self.forge else BranchDesk(self.remote)
+
+    @cached_property
+    def courier(self) -> Courier:
+        def maintainer_remote() -> Remote:
+            connection = Connection(self.corpus, role="maintainer")
+            connection.require_maintainer()
+            return connection.remote
+
+        return Courier(self.outbox, self.drafts, self.remote, self.desk, maintainer_remote)
+
+    def approved_settings(self) -> config.Settings:
+        return config.settings_from(settings_at(self.git, self.remote.tip()))
+
+    def require_maintainer(self) -> objects.Person:
+        settings, person = self.approved_settings(), objects.identity(self.git)
+        if person.email.lower() in settings.maintainer_emails:
+            return person
+        name = self.forge.access(self.remote.branch).login if self.forge else person.email
+        if name.lower() in map(str.lower, settings.maintainer_logins if self.forge else ()):
+            return person
+        raise RefusedError(
+            f"Only a maintainer can do this, and {name} is not among `maintainers` in lessons.toml "
+            f"on {self.remote.branch}. Propose the change, and ask a maintainer to review it."
+        )
+
+    def review_queue(self) -> tuple[list[Proposal], list[Parcel]]:
+        """After a fetch: the open proposals, and this node's parcels that were just decided."""
+        proposals = self.desk.proposals()
+        settled = self.courier.settle({proposal.id for proposal in proposals})
+        tip = self.remote.tip()
+        spans = [(tip, proposal.commit) for proposal in proposals]
+        # What was approved but is not served yet still counts for duplicates.
+        if (served := self.served_commit()) != tip:
+            spans.append((served, tip))
+        mirror_pending(self.corpus.state / "pending", self.git, spans, self.corpus.gate)
+        return proposals, settled
+
+    def tidy(self) -> None:
+        """Follow a decision that has been carried out. The next sync would do it otherwise."""
+        with suppress(LessonsError):
+            self.review_queue()
+
+    def served_commit(self) -> str:
+        if self.corpus.joined:
+            return read_synced(self.corpus.root).commit
+        tip = self.remote.tip()
+        return self.git.optional("merge-base", "HEAD", tip) or tip
+
+    def catch_up(self) -> bool:
+        """Serve the newest fetched commit, and say whether that is a change."""
+        before, tip = self.served_commit(), self.remote.tip()
+        try:
+            self._check_out(tip)
+        except LessonsError as error:
+            self.warnings.append(str(error))
+            return False
+        return before != tip
+
+    def _check_out(self, commit: str) -> None:
+        if self.corpus.joined:
+            target = Synced(commit, settings_at(self.git, commit))
+            worktree.reset_joined(self.git, self.remote.branch, target, self._rescue)
+        else:
+            worktree.fast_forward(self.git, self.remote.branch, commit, self._was_proposed)
+
+    @cached_property
+    def _proposed_digests(self) -> set[str]:
+        return {change.typed for parcel in self.outbox.parcels() for change in parcel.changes}
+
+    def _was_proposed(self, content: bytes) -> bool:
+        return digest(content) in self._proposed_digests
+
+    def _rescue(self, path: str, content: bytes, base: bytes | None) -> None:
+        if self._was_proposed(content):
+            return
+        draft = self.drafts.file(path)
+        is_free = not draft.exists() or draft.read_bytes() == content
+        holds_secret = self.corpus.gate.find(content.decode(errors="replace"))
+        if identify(path) and is_free and not holds_secret:
+            kept = self.drafts.save(path, content, base).path
+        else:
+            # It stays in the clone, where its author put it, and is never indexed or sent.
+            file = self.corpus.root / ".git" / "lessons-rescued" / random_id(6) / path
+            write_atomically(file, content)
+            kept = str(file)
+        self.warnings.append(
+            f"{path} was edited by hand in the joined clone. It is kept as {kept}."
+        )
+
+    def may_send(self, *, rebind: bool = False) -> bool:
+        """State is kept by corpus id, which a copy shares: send it only where it belongs."""
+        if not self.url:
+            return True
+        file = self.corpus.state / "remote.json"
+        here = {"remote": address(self.url, self.corpus.root), "clone": str(self.corpus.root)}
+        bound = json.loads(file.read_bytes()) if file.is_file() else None
+        if bound and bound["remote"] == here["remote"]:
+            return True
+        if not bound or rebind or bound["clone"] == here["clone"]:
+            write_atomically(file, json.dumps(here))
+            return True
+        self.warnings.append(
+            f"This corpus has the same id as the one at {bound['remote']}, so nothing was sent. "
+            "If the corpus has moved here, run `lessons sync --rebind`; if this is a copy, "
+            "give it a new `id` in lessons.toml."
+        )
+        return False

@@ -1,0 +1,109 @@
+"""Short failure notes: filing one, and making a lesson of it."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from lessonbook.actions import authoring
+from lessonbook.actions.connection import connect
+from lessonbook.actions.proposing import Proposed, propose, refresh, send
+from lessonbook.actions.reviewing import pick, waiting
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.records.compose import NewLesson
+from lessonbook.records.lint import Finding
+from lessonbook.records.markdown import fenced
+from lessonbook.records.text import read_text, visible
+from lessonbook.review.desk import FiledNote
+from lessonbook.review.forms import Note, parse_note, render_note
+from lessonbook.review.outbox import Parcel, digest
+from lessonbook.search.failures import error_line
+
+_MAX_NOTE_CHARACTERS = 60_000  # GitHub takes 65,536 for an issue
+
+
+@dataclass(frozen=True)
+class Filed:
+    note: str
+    state: str
+    url: str | None
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Accepted:
+    id: str
+    path: str
+    findings: tuple[Finding, ...]
+    proposal: str | None = None
+    url: str | None = None
+
+
+def file_note(corpus: Corpus, agent: str, note: Note, *, redact: bool = False) -> Filed:
+    """The same note from the same agent is filed once."""
+    if not note.problem.strip():
+        raise LessonsError("A note needs its problem. Say what failed, in a sentence.")
+    admitted = corpus.gate.admit_all(asdict(note), "this note", redact=redact)
+    # The title was cut from the problem, perhaps in the middle of a secret.
+    note = Note(**admitted | {"title": "", "source": admitted["source"] or agent})
+    body = visible(render_note(note))
+    if len(body) > _MAX_NOTE_CHARACTERS:
+        raise LessonsError(f"A note's limit is {_MAX_NOTE_CHARACTERS:,} characters. Shorten it.")
+    id = f"note-{digest(agent + body)[:10]}"
+    with connect(corpus) as connection:
+        parcel = connection.outbox.get(id)
+        parcel = parcel or connection.outbox.put(Parcel(id, "note", note.title, body, agent))
+        sent = send(connection, parcel, refresh(connection))
+    return Filed(id, sent.state, sent.url, sent.warnings)
+
+
+def accept(
+    corpus: Corpus, agent: str, name: str, *, answers: NewLesson, and_propose: bool = False
+) -> Accepted:
+    """Make a draft of a note, crediting it, and close the note. `answers` fill its gaps."""
+    with connect(corpus, role="maintainer") as connection:
+        filed = pick(waiting(connection).notes, name, "note")
+        maintainer = connection.require_maintainer()
+    note = parse_note(filed.title, filed.body) or Note(filed.body, title=filed.title)
+    if note.matched_lesson_id and note.kind.lower().startswith(("wrong", "stale")):
+        draft = _draft_correction(corpus, filed, note)
+    else:
+        draft = authoring.draft_lesson(corpus, _as_lesson(filed, note, answers), redact=True)
+    proposed: Proposed | None = propose(corpus, [draft.path], agent) if and_propose else None
+    with connect(corpus, role="maintainer") as connection:
+        where = proposed and (proposed.url or proposed.proposal)
+        connection.desk.close_note(filed, f"Accepted as {where or draft.id}.", maintainer)
+    accepted = Accepted(draft.id, draft.path, draft.findings)
+    return replace(accepted, proposal=proposed.proposal, url=proposed.url) if proposed else accepted
+
+
+def _credit(filed: FiledNote, note: Note) -> str:
+    reporters = dict.fromkeys(filter(None, [note.source, filed.author]))
+    return f"{filed.url or filed.id}, reported by {' via '.join(reporters)}"
+
+
+def _as_lesson(filed: FiledNote, note: Note, answers: NewLesson) -> NewLesson:
+    asides = {"What was tried": note.what_tried, "Related lesson": note.matched_lesson_id}
+    return NewLesson(
+        title=answers.title or note.title,
+        domain=answers.domain or note.domain,
+        tags=[*note.tags, *answers.tags],
+        problem="\n\n".join(filter(None, [note.problem, note.error and fenced(note.error)])),
+        cause=answers.cause or note.cause,
+        solution=answers.solution or note.fix,
+        verification=answers.verification or note.verification,
+        errors=[line] if 0 < len(line := error_line(note.error)) < 200 else [],
+        author=filed.author,
+        uid=digest(f"{filed.url} {filed.id}")[:12],  # accepting again makes the same draft
+        other_fields={"source": _credit(filed, note)},
+        notes="\n\n".join(f"## {title}\n\n{text}" for title, text in asides.items() if text),
+    )
+
+
+def _draft_correction(corpus: Corpus, filed: FiledNote, note: Note) -> authoring.Drafted:
+    draft = authoring.edit(corpus, note.matched_lesson_id)
+    text, heading = read_text(Path(draft.path)), f"## Report: {_credit(filed, note)}"
+    if heading in text:
+        return draft
+    told = [note.problem, note.error and fenced(note.error), note.what_tried, note.fix]
+    report = "\n\n".join(filter(None, [heading, *told, note.verification]))
+    return authoring.replace_text(corpus, draft.path, f"{text.rstrip()}\n\n{report}\n", redact=True)

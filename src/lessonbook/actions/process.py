@@ -1,0 +1,105 @@
+"""Runs a command as if nothing stood in between, and keeps the end of what it printed."""
+
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import termios
+import tty
+from collections.abc import Sequence
+from contextlib import suppress
+from types import FrameType
+
+_KEPT_BYTES = 64 * 1024
+_FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+_DRAINED_BYTES = 1024 * 1024
+
+
+def run_through(command: Sequence[str]) -> tuple[int, str]:
+    """The exit code, negative for a signal, and the last output. OSError if it cannot start."""
+    # Streams that share a destination share a channel, which keeps their order.
+    targets = (1,) if os.path.sameopenfile(1, 2) else (1, 2)
+    channels = {target: _channel(target) for target in targets}
+    child = subprocess.Popen(
+        command, stdout=channels[1][1], stderr=channels[targets[-1]][1], close_fds=False
+    )
+    readers = {reader: target for target, (reader, _) in channels.items()}
+    for _, writer in channels.values():
+        os.close(writer)
+
+    def forward(number: int, _frame: FrameType | None) -> None:
+        if number not in _FROM_KEYBOARD or not _in_foreground():
+            child.send_signal(number)
+
+    def resize(_number: int, _frame: FrameType | None) -> None:
+        for reader, target in readers.items():
+            _copy_size(target, reader)
+
+    handlers = {number: signal.signal(number, forward) for number in (*_FORWARDED, *_FROM_KEYBOARD)}
+    handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, resize)
+    try:
+        tail = _relay(child, readers)
+        return child.wait(), tail.decode(errors="replace")
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _channel(target: int) -> tuple[int, int]:
+    if not os.isatty(target):
+        return os.pipe()
+    reader, writer = os.openpty()
+    tty.setraw(writer)
+    _copy_size(target, reader)
+    return reader, writer
+
+
+def _copy_size(source: int, destination: int) -> None:
+    with suppress(OSError):
+        fcntl.ioctl(
+            destination, termios.TIOCSWINSZ, fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8))
+        )
+
+
+def _in_foreground() -> bool:
+    """Then the terminal has sent the key's signal to the command as well."""
+    return any(os.isatty(stream) and _owns(stream) for stream in (0, 1, 2))
+
+
+def _owns(terminal: int) -> bool:
+    with suppress(OSError):
+        return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False
+
+
+def _relay(child: subprocess.Popen[bytes], readers: dict[int, int]) -> bytes:
+    tail, drained = b"", 0
+    while readers and drained < _DRAINED_BYTES:
+        running = child.poll() is None
+        ready, _, _ = select.select(list(readers), [], [], 0.05 if running else 0)
+        if not ready and not running:
+            break
+        for reader in ready:
+            chunk = _pass_on(reader, readers[reader])
+            tail = (tail + chunk)[-_KEPT_BYTES:]
+            drained += 0 if running else len(chunk)
+            if not chunk:
+                del readers[reader]
+                os.close(reader)
+    for reader, target in readers.items():  # something that it started in the background writes on
+        subprocess.Popen(["cat"], stdin=reader, stdout=target, stderr=subprocess.DEVNULL)
+    return tail
+
+
+def _pass_on(reader: int, target: int) -> bytes:
+    """One chunk, or nothing once either end has closed."""
+    try:
+        chunk = rest = os.read(reader, 65536)
+        while rest:
+            select.select([], [target], [])
+            rest = rest[os.write(target, rest) :]
+    except OSError:
+        return b""
+    return chunk

@@ -1,0 +1,168 @@
+"""A maintainer's work on proposals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from lessonbook import config
+from lessonbook.actions.connection import Connection, connect, settings_at
+from lessonbook.actions.proposing import required_reason
+from lessonbook.corpus import Corpus
+from lessonbook.errors import ConflictError, LessonsError, LintError, NotFoundError
+from lessonbook.files import write_atomically
+from lessonbook.git import objects
+from lessonbook.git.runner import Git
+from lessonbook.records.lint import has_errors
+from lessonbook.records.secrets import Gate
+from lessonbook.records.text import one_line, visible
+from lessonbook.review.desk import FiledNote, Proposal
+from lessonbook.review.inspection import Inspection, inspect
+
+_Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote)
+
+
+@dataclass(frozen=True)
+class Queue:
+    proposals: tuple[Proposal, ...]
+    notes: tuple[FiledNote, ...]
+
+    def item(self, name: str) -> Proposal | FiledNote:
+        items: list[Proposal | FiledNote] = [*self.proposals, *self.notes]
+        return pick(items, name, "proposal or note")
+
+
+@dataclass(frozen=True)
+class Decided:
+    proposal: str
+    title: str
+    state: str
+    url: str | None
+    commit: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Protected:
+    branch: str
+    maintainers: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def waiting(connection: Connection) -> Queue:
+    connection.remote.fetch()
+    proposals, _ = connection.review_queue()
+    gate = connection.corpus.gate
+    notes = (
+        FiledNote(n.id, gate.redact(n.title), n.author, gate.redact(visible(n.body)), n.url)
+        for n in connection.desk.notes()
+    )
+    return Queue(tuple(proposals), tuple(notes))
+
+
+def pick(items: Sequence[_Waiting], name: str, what: str) -> _Waiting:
+    """By id, by number, or by a unique ending of the id."""
+    name = name.removeprefix("#")
+    exact = [each for each in items if name in (each.id, str(getattr(each, "number", "")))]
+    is_number = name.isdecimal() and len(name) < 6
+    found = exact or [each for each in items if name and not is_number and each.id.endswith(name)]
+    if not found:
+        raise NotFoundError(f"No open {what} is named {one_line(name)}. See `lessons review list`.")
+    if len(found) > 1:
+        raise LessonsError(f"{name} fits several. Give the whole id, or the pull request's number.")
+    return found[0]
+
+
+def queue(corpus: Corpus) -> Queue:
+    with connect(corpus, role="reviewer") as connection:
+        return waiting(connection)
+
+
+def show(corpus: Corpus, name: str) -> tuple[Proposal, Inspection] | FiledNote:
+    """The commit that is shown is remembered: approving merges no other."""
+    with connect(corpus, role="reviewer") as connection:
+        item = waiting(connection).item(name)
+        if isinstance(item, FiledNote):
+            return item
+        inspection = _inspect(connection, item)
+        write_atomically(_shown_file(corpus, item), item.commit)
+        return item, inspection
+
+
+def check(corpus: Corpus, base: str, head: str) -> Inspection:
+    """The same checks for two commits of a checkout, with no remote: for a workflow."""
+    git = Git(corpus.root)
+    commits = [objects.resolve(git, name) for name in (base, head)]
+    if not commits[0] or not commits[1]:
+        raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")
+    gate = Gate(config.settings_from(settings_at(git, commits[0])).allowed_secrets)
+    return inspect(git, commits[0], commits[1], corpus.catalog, gate)
+
+
+def approve(corpus: Corpus, name: str, *, commit: str = "", force: bool = False) -> Decided:
+    with connect(corpus, role="maintainer") as connection:
+        connection.remote.fetch()
+        maintainer = connection.require_maintainer()
+        proposal = pick(connection.desk.proposals(), name, "proposal")
+        shown = _shown_file(corpus, proposal)
+        expected = commit or (shown.read_text() if shown.is_file() else "")
+        if not proposal.commit.startswith(expected):
+            raise ConflictError(
+                f"{proposal.id} has changed since it was shown, so nothing was merged. "
+                f"Read it again with `lessons review show {proposal.id}`."
+            )
+        inspection = _inspect(connection, proposal)
+        findings = inspection.findings
+        if has_errors(findings) and not force:
+            raise LintError(
+                "Nothing was merged. Reject it with a reason, or approve it with --force.",
+                findings=findings,
+            )
+        body = inspection.message.removeprefix(proposal.title).strip()
+        message = f"{proposal.title}\n\n{body}\nReviewed-by: {maintainer}\n"
+        connection.desk.merge(proposal, message, maintainer)
+        shown.unlink(missing_ok=True)
+        connection.catch_up()
+        warnings = (*(f"{each.path}: {each.message}" for each in findings), *connection.warnings)
+        connection.tidy()
+        return Decided(
+            proposal.id, proposal.title, "published", proposal.url, proposal.commit, warnings
+        )
+
+
+def reject(corpus: Corpus, name: str, why: str, *, redact: bool = False) -> Decided:
+    why = corpus.gate.admit(required_reason(why), "the reason", redact=redact)
+    with connect(corpus, role="maintainer") as connection:
+        item = waiting(connection).item(name)
+        maintainer = connection.require_maintainer()
+        if isinstance(item, FiledNote):
+            connection.desk.close_note(item, f"Rejected: {why}", maintainer)
+        else:
+            connection.desk.reject(item, why, maintainer)
+        connection.tidy()
+        return Decided(item.id, item.title, "rejected", item.url)
+
+
+def protect(corpus: Corpus) -> Protected:
+    with connect(corpus, role="maintainer") as connection:
+        if not connection.forge:
+            raise LessonsError(
+                "Only GitHub and Gitea can be set up from here. On any other remote, whoever can "
+                "push can move the default branch: limit that with the server's own permissions."
+            )
+        connection.remote.fetch()
+        connection.require_maintainer()
+        branch = connection.remote.branch
+        own = connection.forge.access(branch).login
+        logins = tuple(dict.fromkeys([*connection.approved_settings().maintainer_logins, own]))
+        return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
+
+
+def _inspect(connection: Connection, proposal: Proposal) -> Inspection:
+    gate = Gate(connection.approved_settings().allowed_secrets)
+    tip = connection.remote.tip()
+    return inspect(connection.git, tip, proposal.commit, connection.corpus.catalog, gate)
+
+
+def _shown_file(corpus: Corpus, proposal: Proposal) -> Path:
+    return corpus.state / "shown" / str(proposal.number or proposal.id).replace("/", "%")

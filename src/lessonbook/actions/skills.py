@@ -1,0 +1,99 @@
+"""Shared skills: their versions, and drafts of new ones."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from lessonbook.actions.authoring import corpus_path, published_text
+from lessonbook.actions.connection import is_shared
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError, NotFoundError
+from lessonbook.git.clone import read_synced
+from lessonbook.git.objects import log
+from lessonbook.git.runner import Git
+from lessonbook.records.compose import skill_text
+from lessonbook.records.layout import slug
+from lessonbook.records.model import Record
+from lessonbook.records.text import one_line, require_size
+from lessonbook.review.drafts import Draft, Drafts
+from lessonbook.search.results import Filters, SearchResult
+
+_REVIEWED = Filters(kinds=("skill",), lanes=("reviewed",))
+
+
+@dataclass(frozen=True)
+class Skill:
+    id: str
+    name: str
+    domain: str
+    description: str
+    path: str
+    reviewed: bool = True
+
+
+@dataclass(frozen=True)
+class SkillVersion:
+    version: int
+    commit: str
+    date: str
+    author: str
+    summary: str
+
+
+def skills(corpus: Corpus) -> list[Skill]:
+    entries = corpus.catalog.records(_REVIEWED)
+    return [Skill(r.id, r.title, r.domain, r.problem, r.path) for r in (e.record for e in entries)]
+
+
+def recommend(corpus: Corpus, task: str, limit: int = 3) -> SearchResult:
+    return corpus.catalog.search(task, limit=limit, filters=_REVIEWED, standings=corpus.standings)
+
+
+def find_skill(corpus: Corpus, name: str) -> Record:
+    found = [e.record for e in corpus.catalog.find(name, ("reviewed",)) if e.record.kind == "skill"]
+    if len(found) > 1:
+        raise LessonsError(f"{name} fits several: {', '.join(r.id for r in found)}. Give one id.")
+    if not found:
+        raise NotFoundError(
+            f"There is no skill {one_line(name)}. `lessons skills list` shows them."
+        )
+    return found[0]
+
+
+def history(corpus: Corpus, name: str) -> list[SkillVersion]:
+    """Each approved change to a skill's folder, newest first."""
+    folder = corpus_path(corpus, find_skill(corpus, name)).rpartition("/")[0]
+    if not is_shared(corpus):
+        raise LessonsError(f"Versions come from Git, and {corpus.root} is not a Git repository.")
+    tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"
+    commits = log(Git(corpus.root), "--first-parent", tip, "--", folder)
+    return [
+        SkillVersion(
+            len(commits) - age,
+            commit.sha,
+            datetime.fromtimestamp(commit.at, UTC).date().isoformat(),
+            one_line(next(iter(commit.trailers("Agent")), commit.author.name)),
+            one_line(commit.subject),
+        )
+        for age, commit in enumerate(commits)
+    ]
+
+
+def draft_skill(
+    corpus: Corpus,
+    name: str,
+    description: str,
+    steps: str,
+    domain: str = "",
+    *,
+    redact: bool = False,
+) -> Draft:
+    """A draft of a new skill, or of a new version of the one with this name and domain."""
+    parts = corpus.gate.admit_all([name, description, steps, domain], "this skill", redact=redact)
+    name, description, steps, domain = parts
+    if not (name := slug(name, 64)):
+        raise LessonsError("A skill needs a name of lower-case letters, digits and hyphens.")
+    text, place = skill_text(name, description, steps), f"{slug(domain) or 'general'}/{name}"
+    require_size(len(text.encode()))
+    found = corpus.catalog.find(f"skill:{place}", ("reviewed",))
+    base = published_text(corpus, found[0].record) if found else None
+    return Drafts(corpus.state).save(f"skills/{place}/SKILL.md", text, base)

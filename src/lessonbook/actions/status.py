@@ -1,0 +1,107 @@
+"""Where this node stands: what waits, what was decided, and what is set up wrongly."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lessonbook.actions.background import seconds_since_sync
+from lessonbook.actions.connection import Connection, connect, is_shared
+from lessonbook.actions.lookup import reviewed_entry, withdrawal
+from lessonbook.actions.sync import ParcelState
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.git.objects import identity
+from lessonbook.git.remote import origin_url
+from lessonbook.git.runner import Git
+from lessonbook.journal.evidence import served_subjects
+from lessonbook.review.drafts import Draft
+from lessonbook.review.outbox import Outbox
+from lessonbook.search.results import Filters
+
+_DECIDED_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Retracted:
+    id: str
+    title: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Status:
+    agent: str
+    remote: str | None
+    forge: str
+    share: str
+    seconds_since_sync: int | None
+    queued: int
+    unsent_events: int
+    drafts: tuple[Draft, ...]
+    proposals: tuple[ParcelState, ...]
+    retracted: tuple[Retracted, ...]  # lessons that the agent was served
+    warnings: tuple[str, ...]
+
+
+def status(corpus: Corpus, agent: str, *, offline: bool = False) -> Status:
+    """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
+    url = origin_url(Git(corpus.root)) if is_shared(corpus) else None
+    warnings = list(_problems(corpus, offline))
+    outbox = Outbox(corpus.state)
+    parcels = outbox.parcels()
+    decided = [parcel for parcel in parcels if not parcel.is_open][-_DECIDED_SHOWN:]
+    drafts = corpus.catalog.records(Filters(lanes=("draft",)), include_hidden=True)
+    served = (reviewed_entry(corpus, subject) for subject in served_subjects(corpus.journal, agent))
+    return Status(
+        agent=agent,
+        remote=url and corpus.gate.redact(url),
+        forge=corpus.settings.forge,
+        share=corpus.share,
+        seconds_since_sync=seconds_since_sync(corpus),
+        queued=sum(parcel.state == "queued" for parcel in parcels),
+        unsent_events=corpus.journal.unsent(),
+        drafts=tuple(Draft(entry.record.id, entry.record.path) for entry in drafts),
+        proposals=tuple(ParcelState.of(p) for p in parcels if p.is_open or p in decided),
+        retracted=tuple(
+            Retracted(entry.record.id, entry.record.title, withdrawal(entry))
+            for entry in served
+            if entry and entry.hidden and entry.record.status != "archived"
+        ),
+        warnings=(*warnings, *outbox.warnings),
+    )
+
+
+def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
+    if not is_shared(corpus):
+        yield "This corpus is not shared. Run `lessons join URL`, or `lessons init DIR`."
+        return
+    if not corpus.settings.id:
+        yield "This repository has no lessons.toml with an id. Its owner can run `lessons init`."
+    if os.environ.get("LESSONS_MAINTAINER_TOKEN", " ") == os.environ.get("LESSONS_TOKEN"):
+        yield "LESSONS_TOKEN is the maintainer's token. Give agents an account of their own."
+    try:
+        identity(Git(corpus.root))
+    except LessonsError as error:
+        yield str(error)
+    try:
+        with connect(corpus, hurried=True) as connection:
+            if not connection.url:
+                yield "There is no remote. To share it, run `lessons init DIR --remote URL`."
+            connection.may_send()
+            yield from connection.warnings
+            yield from () if offline else _remote_problems(connection)
+    except (LessonsError, OSError) as error:
+        yield f"This may be out of date. {error}"
+
+
+def _remote_problems(connection: Connection) -> Iterator[str]:
+    remote = connection.remote
+    remote.fetch()
+    if remote.tip() != connection.served_commit():
+        yield "The remote has newer commits. Run `lessons sync`."
+    connection.review_queue()
+    if connection.forge and connection.forge.access(remote.branch).can_merge:
+        yield (
+            "The agent's token could merge without review. Give agents an account that is no "
+            "maintainer's, and have a maintainer run `lessons review protect`."
+        )

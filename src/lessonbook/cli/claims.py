@@ -1,0 +1,101 @@
+"""The claim commands."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions import claiming
+from lessonbook.actions.overview import describe
+from lessonbook.cli.journal import recorded_reply
+from lessonbook.cli.output import Line, Reply, Styled, as_dict, table
+from lessonbook.cli.session import Direct, Redact, Session, Why, text_option
+from lessonbook.journal.claims import TOLERANCE, Claim
+from lessonbook.records.text import one_line
+
+Key = Annotated[str, typer.Argument(help="What it is about, such as api.timeout.")]
+Value = Annotated[str, typer.Argument(help="A number or a text.")]
+Agent = Annotated[str, typer.Argument(help="An agent's name.")]
+
+
+def set_claim(
+    session: Session,
+    key: Key,
+    value: Value,
+    certainty: Annotated[float, typer.Option(help="From 0 to 1.")] = claiming.DEFAULT_CERTAINTY,
+    gloss: Annotated[str, text_option("How you know.")] = "",
+    redact: Redact = False,
+) -> Reply:
+    """Record what you hold to be true. It overwrites no other agent's claim."""
+    corpus, agent = session.corpus, session.agent
+    return recorded_reply(
+        claiming.set_claim(corpus, agent, key, value, certainty, gloss, redact=redact)
+    )
+
+
+def list_claims(session: Session) -> Reply:
+    """List the claims that an agent holds."""
+    held = claiming.fleet_claims(session.corpus).held_by(session.agent)
+    return _claims_reply(session.agent, list(held.values()))
+
+
+def _claims_reply(agent: str, claims: Sequence[Claim]) -> Reply:
+    def origin(claim: Claim) -> str:
+        inherited = f"inherited from {claim.source}, " if claim.origin == "inherited" else ""
+        return "resolved by a person" if claim.reviewed else f"{inherited}unreviewed"
+
+    rows = [
+        (c.key, one_line(c.value, 80), f"{c.certainty:g}", origin(c), one_line(c.gloss))
+        for c in claims
+    ]
+    return Reply(
+        {"agent": agent, "claims": claims}, list(table(rows)) or [f"{agent} holds no claims."]
+    )
+
+
+def compare(
+    session: Session,
+    first: Agent,
+    second: Agent,
+    tolerance: Annotated[float, typer.Option(help="Numbers this close agree.")] = TOLERANCE,
+) -> Reply:
+    """List two agents' agreements, divergences and gaps."""
+    comparison = claiming.compare_agents(session.corpus, first, second, tolerance)
+
+    def lines() -> Iterator[Line]:
+        for name, groups in as_dict(comparison).items():
+            yield Styled(f"{name.capitalize()}: {len(groups)}", "strong")
+            yield from (f"  {group.key}: {describe(group)}" for group in groups)
+        yield Styled("Claims are unreviewed unless a decision holds them.", "faint")
+
+    return Reply(comparison, lines())
+
+
+def resolve(
+    session: Session,
+    key: Key,
+    value: Value,
+    why: Why,
+    direct: Direct = False,
+    redact: Redact = False,
+) -> Reply:
+    """Propose a decision. Once it is published, every agent holds this value."""
+    from lessonbook.actions import deciding
+    from lessonbook.cli.sending import proposed_reply
+
+    corpus, agent = session.corpus, session.agent
+    return proposed_reply(
+        deciding.resolve(corpus, agent, key, value, why, direct=direct, redact=redact)
+    )
+
+
+def seed(
+    session: Session,
+    new: Agent,
+    sources: Annotated[
+        list[str] | None, typer.Option("--from", help="Inherit from this agent. Default: all.")
+    ] = None,
+) -> Reply:
+    """Start an agent from others' undisputed claims and decisions."""
+    name = session.corpus.agent(new)
+    return _claims_reply(name, claiming.seed(session.corpus, name, sources or ()))

@@ -1,0 +1,136 @@
+"""search, show and list."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions import lookup
+from lessonbook.cli.output import Line, Reply, Styled, count, quoted, table
+from lessonbook.cli.session import RecordId, Session, Tags
+from lessonbook.search.results import Engine, Filters, Hit, SearchResult
+
+Domain = Annotated[str | None, typer.Option(help="Only this domain.")]
+Limit = Annotated[
+    int, typer.Option("-n", "--limit", min=1, max=1000, help="The most hits to show.")
+]
+_VERDICTS = {
+    "match": Styled("match: the first hit fits this failure.", "good"),
+    "possible": Styled("possible: these may not fit. Check before you act on one.", "caution"),
+    "none": Styled(
+        "none: no lesson fits. Once you have solved it, write one with `lessons new`.", "strong"
+    ),
+}
+
+
+def search(
+    session: Session,
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(help="An error as it was printed, or a description. Default: stdin."),
+    ] = None,
+    limit: Limit = 5,
+    include_weak: Annotated[
+        bool, typer.Option("--all", help="List the nearest records, whatever the verdict.")
+    ] = False,
+    domain: Domain = None,
+    tags: Tags = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--kind", help="lesson, skill, mistake, segment, summary, decision or handoff."
+        ),
+    ] = None,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Add everyone's open proposals.")
+    ] = False,
+    engine: Annotated[
+        Engine, typer.Option(envvar="LESSONS_ENGINE", help="semantic needs the extra of that name.")
+    ] = "tantivy",
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each hit ranks.")] = False,
+) -> Reply:
+    """Find the lesson for a failure. Exit 1 means that there is none."""
+    result = lookup.search(
+        session.corpus,
+        session.agent,
+        " ".join(text) if text and text != ["-"] else session.read_stdin("query"),
+        limit=limit,
+        include_weak=include_weak,
+        domain=domain,
+        tags=tags or (),
+        kinds=kinds or (),
+        pending=pending,
+        engine=engine,
+        explain=explain,
+    )
+    return result_reply(result)
+
+
+def result_reply(result: SearchResult) -> Reply:
+    def lines() -> Iterator[Line]:
+        yield _VERDICTS[result.verdict]
+        for number, hit in enumerate(result.hits, 1):
+            yield ""
+            yield from hit_lines(hit, f"{number}. ")
+
+    return Reply(result, lines(), 0 if result.hits else 1)
+
+
+def hit_lines(hit: Hit, prefix: str = "") -> Iterator[Line]:
+    yield Styled(f"{prefix}{hit.title}", "strong")
+    facts = [hit.id, f"confidence {hit.confidence:.2f}", *_standing(hit)]
+    yield Styled(f"   {' | '.join(facts)}", "faint" if hit.reviewed else "caution")
+    yield from (Styled(f"   warning: {warning}", "caution") for warning in hit.warnings)
+    yield from quoted("Problem", hit.problem)
+    yield from quoted("Solution", hit.solution)
+    if hit.explanation is not None:
+        yield f"   Matched: {', '.join(hit.matched)}"
+        yield from table([("  ", name, f"{value:+.2f}") for name, value in hit.explanation.items()])
+
+
+def _standing(record: Hit | lookup.Shown) -> Iterator[str]:
+    source = f", from {record.author}" if record.author else ""
+    yield f"reviewed, {record.evidence_level}" if record.reviewed else f"UNREVIEWED{source}"
+    if record.status != "published":
+        yield record.status
+    if record.confirmations:
+        yield f"confirmed by {count(record.confirmations, 'agent')}"
+    yield from (f"flagged {reason} by {number}" for reason, number in record.flags.items())
+
+
+def show(session: Session, name: RecordId) -> Reply:
+    """Print one record whole."""
+    return shown_reply(lookup.show(session.corpus, session.agent, name))
+
+
+def shown_reply(shown: lookup.Shown) -> Reply:
+    facts = [
+        shown.id,
+        *_standing(shown),
+        *([f"tags: {', '.join(shown.tags)}"] if shown.tags else []),
+    ]
+    return Reply(
+        shown, [Styled(shown.title, "strong"), Styled(" | ".join(facts), "faint"), "", shown.body]
+    )
+
+
+def list_lessons(
+    session: Session,
+    domain: Domain = None,
+    tags: Tags = None,
+    include_hidden: Annotated[
+        bool, typer.Option("--all", help="Include archived, retracted and superseded lessons.")
+    ] = False,
+) -> Reply:
+    """List the lessons, and your drafts."""
+    filters = Filters(domain, tuple(tags or ()), ("lesson",))
+    found = lookup.listing(session.corpus, filters, include_hidden=include_hidden)
+
+    def mark(lesson: lookup.Listed) -> str:
+        state = lesson.status if lesson.reviewed else "unreviewed draft"
+        return "" if state == "published" else f" [{state}]"
+
+    nothing = "No lesson fits these filters." if domain or tags else "The corpus is empty."
+    rows = table([(lesson.id, lesson.title + mark(lesson)) for lesson in found])
+    warnings = [] if found else [f"{nothing} Write one with `lessons new`."]
+    return Reply({"lessons": found, "warnings": warnings}, rows)

@@ -1,0 +1,140 @@
+"""The review commands."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions import intake, reviewing
+from lessonbook.cli.output import Line, Reply, Styled, as_dict, finding_lines, quoted, say, table
+from lessonbook.cli.session import Redact, Session, Tags, Why
+from lessonbook.cli.writing import Cause, Domain, Solution, Title, Verification
+from lessonbook.errors import LessonsError
+from lessonbook.records.compose import NewLesson
+from lessonbook.records.lint import has_errors
+from lessonbook.review.desk import FiledNote, Proposal
+from lessonbook.review.inspection import Inspection
+
+Name = Annotated[
+    str, typer.Argument(metavar="PROPOSAL", help="Its id, a unique ending of that, or its number.")
+]
+
+
+def list_queue(session: Session) -> Reply:
+    """List the open proposals and notes, oldest first."""
+    queue = reviewing.queue(session.corpus)
+    rows = [
+        (f"#{p.number}" if p.number else "proposal", p.id, p.author, p.title)
+        for p in queue.proposals
+    ]
+    rows += [("note", note.id, note.author, note.title) for note in queue.notes]
+    last = "Next: lessons review show ID" if rows else "Nothing waits for review."
+    return Reply(queue, [*table(rows), last])
+
+
+def show(session: Session, name: Name) -> Reply:
+    """Show a proposal's diff beside every check, or a note."""
+    found = reviewing.show(session.corpus, name)
+    if isinstance(found, FiledNote):
+        head = Styled(f"Note {found.id} from {found.author}: {found.title}", "strong")
+        last = f'Next: lessons review accept {found.id}, or reject {found.id} --why "…"'
+        return Reply(found, [head, *quoted("Unreviewed text", found.body), last])
+    proposal, inspection = found
+    last = f'Next: lessons review approve {proposal.id}, or reject {proposal.id} --why "…"'
+    return Reply(as_dict(proposal) | as_dict(inspection), [*_proposal_lines(*found), last])
+
+
+def _proposal_lines(proposal: Proposal, inspection: Inspection) -> Iterator[Line]:
+    yield Styled(proposal.title, "strong")
+    yield " | ".join(filter(None, [f"by {proposal.author}", proposal.commit[:10], proposal.url]))
+    yield from quoted("Commit message", inspection.message)
+    for line in inspection.diff.split("\n"):
+        style = {"+": "added", "-": "bad", "@": "faint"}.get(line[:1])
+        yield Styled(line, style) if style else line
+    yield ""
+    yield from _check_lines(inspection)
+
+
+def _check_lines(inspection: Inspection) -> Iterator[Line]:
+    yield from finding_lines(inspection.findings)
+    if not inspection.findings:
+        yield "No findings in lint, secrets, hidden text, commands, sign-off or evidence."
+    for each in inspection.duplicates:
+        where = "published" if each.reviewed else "also proposed"
+        yield Styled(f"Likely duplicate: {each.of} resembles {each.id} ({where}).", "caution")
+    for trial in inspection.search_trials:
+        result = trial.result
+        if result.found:
+            yield f"{trial.id} is found by its own error text: rank {result.rank}, {result.verdict}."
+        else:
+            yield Styled(f"{trial.id} is not found by its own error text. Add `errors`.", "caution")
+        if result.displaces:
+            yield Styled(f"It takes first place from {', '.join(result.displaces)}.", "caution")
+
+
+def check(
+    session: Session,
+    base: Annotated[str, typer.Option(help="The default branch's commit.")],
+    head: Annotated[str, typer.Option(help="The proposal's commit.")] = "HEAD",
+) -> Reply:
+    """Run the checks of `review show` on a checkout, as the workflow does. Exit 1 means errors."""
+    inspection = reviewing.check(session.corpus, base, head)
+    return Reply(inspection, _check_lines(inspection), int(has_errors(inspection.findings)))
+
+
+def approve(
+    session: Session,
+    name: Name,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not show it and ask.")] = False,
+    commit: Annotated[
+        str, typer.Option(help="Merge only this commit. Default: the one last shown here.")
+    ] = "",
+    force: Annotated[bool, typer.Option("--force", help="Merge although checks fail.")] = False,
+) -> Reply:
+    """Merge exactly the commit that was shown, and keep its sign-off."""
+    if not yes:
+        if not session.interactive:
+            raise LessonsError(
+                f"Read it with `lessons review show {name}`, then approve with --yes."
+            )
+        if not isinstance(found := reviewing.show(session.corpus, name), FiledNote):
+            say(_proposal_lines(*found))
+            typer.confirm("Publish this?", abort=True)
+    decided = reviewing.approve(session.corpus, name, commit=commit, force=force)
+    return Reply(decided, [f"Published {decided.proposal}: {decided.title}"])
+
+
+def reject(session: Session, name: Name, why: Why, redact: Redact = False) -> Reply:
+    """Close a proposal or a note. Its author sees the reason in `lessons status`."""
+    decided = reviewing.reject(session.corpus, name, why, redact=redact)
+    return Reply(decided, [f"Rejected {decided.proposal}: {decided.title}"])
+
+
+def accept(
+    session: Session,
+    name: Annotated[str, typer.Argument(metavar="NOTE", help="Its id or number.")],
+    title: Title = "",
+    domain: Domain = "",
+    tags: Tags = None,
+    cause: Cause = "",
+    solution: Solution = "",
+    verification: Verification = "",
+    and_propose: Annotated[bool, typer.Option("--propose", help="Send the draft at once.")] = False,
+) -> Reply:
+    """Make a draft of a note, crediting its source, and close the note."""
+    answers = NewLesson(title, domain, tags or (), "", cause, solution, verification)
+    made = intake.accept(
+        session.corpus, session.agent, name, answers=answers, and_propose=and_propose
+    )
+    last = (
+        f"Proposed as {made.proposal}."
+        if made.proposal
+        else f"Finish it, then: lessons propose {made.id}"
+    )
+    return Reply(made, [f"Draft {made.id}", made.path, *finding_lines(made.findings), last])
+
+
+def protect(session: Session) -> Reply:
+    """Set the forge up so that only maintainers can merge."""
+    done = reviewing.protect(session.corpus)
+    return Reply(done, [f"Only {', '.join(done.maintainers)} can now change {done.branch}."])

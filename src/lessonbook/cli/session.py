@@ -1,0 +1,156 @@
+"""What all commands share: their common options, and one translation of failures."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lessonbook.cli import output
+from lessonbook.cli.output import Reply, Styled
+from lessonbook.corpus import STARTER, Corpus
+from lessonbook.errors import LessonsError, LintError
+from lessonbook.records.secrets import Gate
+
+Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets instead of refusing them.")]
+Direct = Annotated[
+    bool, typer.Option("--direct", help="Commit to the default branch. For maintainers only.")
+]
+Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for others to read.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag. Repeat it for several.")]
+RecordId = Annotated[
+    str,
+    typer.Argument(metavar="ID", help="An id, or any unique ending of one.", show_default=False),
+]
+_COMMON = {
+    "repo": Annotated[
+        Path | None,
+        typer.Option("--repo", help="The corpus. Default: LESSONS_REPO, or the nearest."),
+    ],
+    "agent": Annotated[
+        str | None, typer.Option("--agent", help="Your name. Default: LESSONS_AGENT, or git's.")
+    ],
+    "as_json": Annotated[bool, typer.Option("--json", help="Print one JSON object.")],
+}
+_MAX_STDIN = 16 * 1024 * 1024
+
+
+def text_option(help: str) -> Any:
+    return typer.Option(help=help, show_default=False)
+
+
+@dataclass
+class Session:
+    repo: Path | None = None
+    named_agent: str | None = None
+    as_json: bool = False
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.repo, progress=output.show_progress)
+
+    @cached_property
+    def agent(self) -> str:
+        return self.corpus.agent(self.named_agent)
+
+    @property
+    def interactive(self) -> bool:
+        return (
+            sys.stdin is not None
+            and sys.stdin.isatty()
+            and sys.stdout.isatty()
+            and not self.as_json
+        )
+
+    def read_stdin(self, what: str) -> str:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise LessonsError(f"Give the {what} as an argument, or pipe it in.")
+        data = sys.stdin.buffer.read(_MAX_STDIN + 1)
+        if len(data) > _MAX_STDIN:
+            raise LessonsError(f"The {what} is over the limit of 16 MiB. Give its last part.")
+        return data.decode("utf-8-sig", "replace")
+
+    def answer(self, reply: Reply) -> None:
+        data = output.as_dict(reply.data)
+        if self.as_json:
+            output.print_json({"corpus": self._corpus_name, **data})
+            if "error" in data:
+                output.say([f"error: {data['error']}"], err=True)
+            return
+        output.say(reply.lines)
+        output.warn(data.get("warnings", ()))
+        if "error" in data:
+            output.say([Styled(f"error: {data['error']}", "bad")], err=True)
+        if name := self._corpus_name:
+            starter = " (the starter lessons)" if self.corpus.root == STARTER else ""
+            output.say([Styled(f"corpus: {name}{starter}", "faint")], err=True)
+
+    @property
+    def _corpus_name(self) -> str | None:
+        if "corpus" in vars(self):
+            return str(self.corpus.root)
+        return str(self.repo.absolute()) if self.repo and self.as_json else None
+
+
+def failure(error: Exception) -> Reply:
+    if isinstance(error, LessonsError):
+        findings: Any = error.details.get("findings", ())
+        data = {"error": Gate().redact(str(error)), **error.details}
+        return Reply(data, output.finding_lines(findings), 1 if isinstance(error, LintError) else 2)
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        advice = (
+            "Check the path, its permissions and the free space. "
+            "LESSONS_HOME moves all that the tool keeps for itself."
+        )
+        return Reply({"error": f"{where}{error.strerror or error}. {advice}"}, code=2)
+    return Reply({"error": _report_bug(error)}, code=3)
+
+
+def _report_bug(error: Exception) -> str:
+    import tempfile
+    import traceback
+
+    gate = Gate()
+    summary = gate.redact(f"This is a bug in lessons: {type(error).__name__}: {error}")
+    try:
+        descriptor, name = tempfile.mkstemp(prefix="lessons-bug-", suffix=".txt")
+        with os.fdopen(descriptor, "w", errors="replace") as file:
+            file.write(gate.redact("".join(traceback.format_exception(error))))
+    except OSError:
+        return summary
+    return f"{summary}. Please report it, with the traceback in {name}."
+
+
+def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
+    """Give `function(session, …)` the common options, and print what it returns or raises.
+
+    A command that follows a protocol of its own returns None.
+    """
+
+    def command(repo: Path | None, agent: str | None, as_json: bool, **arguments: Any) -> None:
+        session = Session(repo, agent, as_json)
+        try:
+            reply = function(session, **arguments)
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            reply = failure(error)
+        if reply:
+            session.answer(reply)
+            raise typer.Exit(reply.code)
+
+    own = list(inspect.signature(function).parameters.values())[1:]
+    common = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
+        for (name, kind), default in zip(_COMMON.items(), (None, None, False), strict=True)
+    ]
+    command.__signature__ = inspect.Signature([*own, *common])  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in [*own, *common]}
+    command.__doc__ = function.__doc__
+    return command

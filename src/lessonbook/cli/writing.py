@@ -1,0 +1,146 @@
+"""new, edit, discard, lint and import."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions import authoring
+from lessonbook.cli.output import Reply, count, finding_lines
+from lessonbook.cli.session import RecordId, Redact, Session, Tags, text_option
+from lessonbook.errors import LessonsError
+from lessonbook.records.compose import NewLesson
+from lessonbook.records.lint import has_errors
+from lessonbook.records.text import read_text
+from lessonbook.review.scaffold import lesson_template
+
+Title = Annotated[str, text_option("The failure, in one line.")]
+Domain = Annotated[str, text_option("One word for the field, such as git.")]
+Cause = Annotated[str, text_option("Why it happened.")]
+Solution = Annotated[str, text_option("What fixed it.")]
+Verification = Annotated[str, text_option("How to see that it worked.")]
+UseEditor = Annotated[bool, typer.Option("--editor", help="Open $EDITOR, even without a terminal.")]
+
+
+def new(
+    session: Session,
+    title: Title = "",
+    domain: Domain = "",
+    tags: Tags = None,
+    problem: Annotated[str, text_option("What happened, with the exact error.")] = "",
+    cause: Cause = "",
+    solution: Solution = "",
+    verification: Verification = "",
+    errors: Annotated[
+        list[str] | None, typer.Option("--error", help="Error text, letter for letter.")
+    ] = None,
+    triggers: Annotated[
+        list[str] | None, typer.Option("--trigger", help="A command to warn before.")
+    ] = None,
+    check: Annotated[str, text_option("The question that the warning asks.")] = "",
+    editor: UseEditor = False,
+    redact: Redact = False,
+) -> Reply:
+    """Write a lesson as a draft: from flags, or in $EDITOR."""
+    corpus = session.corpus
+    sections = (problem, cause, solution, verification)
+    lesson = NewLesson(
+        title, domain, tags or (), *sections, errors or (), triggers or (), check, session.agent
+    )
+    if editor or (session.interactive and not title):
+        start = lesson.render() if title or any(sections) else lesson_template()
+        typed = _typed(
+            session, start, lambda text: authoring.draft_text(corpus, text, redact=redact)
+        )
+        return _draft_reply(typed)
+    if not title:
+        raise LessonsError(
+            "A lesson needs --title, with --domain, --problem, --cause, --solution and "
+            "--verification. In a terminal, `lessons new` alone opens $EDITOR."
+        )
+    return _draft_reply(authoring.draft_lesson(corpus, lesson, redact=redact))
+
+
+def edit(
+    session: Session, name: RecordId, editor: UseEditor = False, redact: Redact = False
+) -> Reply:
+    """Make a draft of a published record. Proposing it cannot undo a newer change."""
+    corpus = session.corpus
+    draft = authoring.edit(corpus, name)
+    if not editor and not session.interactive:
+        return _draft_reply(draft)
+    start = read_text(Path(draft.path))
+    return _draft_reply(
+        _typed(
+            session,
+            start,
+            lambda text: authoring.replace_text(corpus, draft.path, text, redact=redact),
+        )
+    )
+
+
+def _typed(
+    session: Session, start: str, keep: Callable[[str], authoring.Drafted]
+) -> authoring.Drafted:
+    file = authoring.scratch_file(session.corpus, start)
+    try:
+        _open_editor(file)
+        text = read_text(file)
+        draft = keep(text) if text != lesson_template() else None
+    except LessonsError as error:
+        raise LessonsError(
+            f"{error} Your text is in {file}: correct it there, then `lessons propose` that file."
+        ) from None
+    file.unlink()
+    if not draft:
+        raise LessonsError("The template was not changed, so no draft was made.")
+    return draft
+
+
+def _open_editor(file: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    if subprocess.run(["sh", "-c", f'{editor} "$1"', editor, file], check=False).returncode:
+        raise LessonsError(f"The editor `{editor}` failed. Set EDITOR to one that works.")
+
+
+def _draft_reply(draft: authoring.Drafted) -> Reply:
+    first = "Correct the errors in that file, then run" if has_errors(draft.findings) else "Next:"
+    lines = [f"Draft {draft.id}", draft.path, *finding_lines(draft.findings)]
+    return Reply(draft, [*lines, f"{first} lessons propose {draft.id}"])
+
+
+def discard(session: Session, name: RecordId) -> Reply:
+    """Delete one of your drafts."""
+    draft = authoring.discard(session.corpus, name)
+    return Reply(draft, [f"Deleted the draft {draft.id}."])
+
+
+def lint(
+    session: Session,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Files or folders. Default: the whole corpus.")
+    ] = None,
+) -> Reply:
+    """Check records strictly. Exit 1 means errors."""
+    report = authoring.lint_paths(session.corpus, paths or ())
+    errors = sum(finding.level == "error" for finding in report.findings)
+    totals = f"{count(errors, 'error')}, {count(len(report.findings) - errors, 'warning')}"
+    summary = f"Checked {count(report.checked, 'file')}: {totals}."
+    return Reply(report, [*finding_lines(report.findings), summary], int(errors > 0))
+
+
+def import_notes(
+    session: Session,
+    paths: Annotated[
+        list[Path], typer.Argument(help="Markdown or YAML files, or folders of them.")
+    ],
+    redact: Redact = False,
+) -> Reply:
+    """Turn existing notes into drafts, dropping no text. Exit 1 means that a file was left out."""
+    report = authoring.import_notes(session.corpus, paths, redact=redact)
+    lines = [*finding_lines(report.findings), *(draft.path for draft in report.drafts)]
+    summary = f"Imported {count(len(report.drafts), 'draft')}. Send one with `lessons propose ID`."
+    return Reply(report, [*lines, summary], int(has_errors(report.findings)))

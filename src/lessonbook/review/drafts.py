@@ -1,0 +1,58 @@
+"""Drafts, kept outside the corpus but laid out like it. An edit's draft remembers its base."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook.files import write_atomically
+from lessonbook.records.layout import identify
+from lessonbook.records.text import read_text
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: str
+    path: str
+
+
+class Drafts:
+    """Every `path` here is a corpus path, such as `lessons/git/x.md`."""
+
+    def __init__(self, state: Path) -> None:
+        self.folder, self._bases = state / "drafts", state / "bases"
+
+    def file(self, path: str) -> Path:
+        return self.folder / path
+
+    def describe(self, path: str) -> Draft:
+        _, id = identify(path) or ("", path)
+        return Draft(id, str(self.file(path)))
+
+    def path_of(self, file: Path) -> str | None:
+        folder = self.folder.resolve()
+        return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else None
+
+    def path_of_draft(self, file: str) -> str:
+        return Path(file).relative_to(self.folder).as_posix()
+
+    def text(self, path: str) -> str | None:
+        return read_text(self.file(path)) if self.file(path).is_file() else None
+
+    def base(self, path: str) -> str | None:
+        file = self._bases / path
+        return read_text(file) if file.is_file() else None
+
+    def save(self, path: str, text: str | bytes, base: str | bytes | None = None) -> Draft:
+        # The text goes first: on a newer base, an older text would undo what came between.
+        write_atomically(self.file(path), text)
+        self.set_base(path, base)
+        return self.describe(path)
+
+    def set_base(self, path: str, base: str | bytes | None) -> None:
+        if base is None:
+            (self._bases / path).unlink(missing_ok=True)
+        else:
+            write_atomically(self._bases / path, base)
+
+    def discard(self, path: str) -> None:
+        self.file(path).unlink(missing_ok=True)
+        self.set_base(path, None)

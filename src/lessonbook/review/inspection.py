@@ -1,0 +1,146 @@
+"""What a reviewer should know about a proposal. The pull request check reports the same."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lessonbook.errors import LessonsError
+from lessonbook.git import objects
+from lessonbook.git.runner import Git
+from lessonbook.records.layout import identify
+from lessonbook.records.lint import Finding, lint_change
+from lessonbook.records.model import Record
+from lessonbook.records.parser import parse
+from lessonbook.records.risky import risky_commands
+from lessonbook.records.secrets import Gate
+from lessonbook.records.text import INVISIBLE, shorten
+from lessonbook.search.catalog import Catalog
+from lessonbook.search.duplicates import likely_duplicates
+from lessonbook.search.evaluation import Findability, findability
+
+_MAX_DIFF_CHARACTERS = 2_000_000
+_MAX_SEARCH_TRIALS = 20
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    id: str
+    title: str
+    reviewed: bool
+    of: str  # the proposed record that resembles it
+
+
+@dataclass(frozen=True)
+class SearchTrial:
+    id: str
+    result: Findability
+
+
+@dataclass(frozen=True)
+class Inspection:
+    commit: str
+    message: str
+    diff: str
+    findings: tuple[Finding, ...]
+    duplicates: tuple[Duplicate, ...]
+    search_trials: tuple[SearchTrial, ...]
+
+
+def duplicates_of(catalog: Catalog, records: Sequence[Record]) -> list[Duplicate]:
+    proposed = {record.id for record in records}
+    found = {
+        (entry.record.id, record.id): entry
+        for record in records
+        for entry in reversed(likely_duplicates(catalog, record, ("reviewed", "pending")))
+        if entry.record.id not in proposed
+        if not any(name in (entry.record.uid, entry.record.id) for name in record.supersedes)
+    }
+    return [
+        Duplicate(id, entry.record.title, entry.lane == "reviewed", of)
+        for (id, of), entry in found.items()
+    ]
+
+
+def inspect(git: Git, target: str, commit: str, catalog: Catalog, gate: Gate) -> Inspection:
+    """`gate` holds the default branch's settings, never the proposal's."""
+    base = git.optional("merge-base", target, commit)
+    if not base:
+        raise LessonsError(
+            "The proposal shares no history with the default branch. In a workflow, fetch the "
+            "whole history; otherwise reject it."
+        )
+    commits = objects.log(git, "--no-merges", "--reverse", commit, f"^{target}")
+    findings = list(_commit_findings(commits, gate))
+    new_lessons = []
+    for change in objects.differences(git, base, commit):
+        names = [blob.sha if blob else "" for blob in (change.old, change.new)]
+        before, after = objects.read_blobs(git, names)
+        kind, id = identify(change.path) or (None, change.path)
+        findings += _file_findings(change, kind, before, after, gate)
+        if kind == "lesson" and (record := _readable(after, id)):
+            old = _readable(before, id)
+            findings += _raised_evidence(change.path, old, record)
+            new_lessons += [] if old else [record]
+    diff = git.text("diff-tree", "-p", "--text", "--no-color", "--no-ext-diff", base, commit)
+    return Inspection(
+        commit,
+        gate.redact(_spelled_out("\n\n".join(each.message.strip() for each in commits))),
+        gate.redact(_spelled_out(shorten(diff, _MAX_DIFF_CHARACTERS))),
+        tuple(findings),
+        tuple(duplicates_of(catalog, new_lessons)),
+        tuple(SearchTrial(r.id, findability(catalog, r)) for r in new_lessons[:_MAX_SEARCH_TRIALS]),
+    )
+
+
+def _spelled_out(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "<U+000D>")
+    return INVISIBLE.sub(
+        lambda match: f"<U+{ord(match[0][0]):04X}>{ascii(match[0][1:])[1:-1]}", text
+    )
+
+
+def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[Finding]:
+    for commit in commits:
+        where = f"commit {commit.sha[:10]}"
+        if str(commit.author).lower() not in map(str.lower, commit.trailers("Signed-off-by")):
+            message = "The author's sign-off is missing. Add it with `git commit --amend -s`."
+            yield Finding(where, 1, "error", message)
+        for secret in gate.find(commit.message):
+            yield Finding(where, 1, "error", f"Its message holds a secret ({secret.kind}).")
+
+
+def _file_findings(
+    change: objects.Difference,
+    kind: str | None,
+    before: bytes | None,
+    after: bytes | None,
+    gate: Gate,
+) -> Iterator[Finding]:
+    path = change.path
+    if change.new and not change.new.is_file:
+        yield Finding(path, 1, "error", "It is a link or a submodule. A corpus holds only files.")
+        return
+    if not kind:
+        yield Finding(path, 1, "warning", "It is no record, and may change what runs. Read it.")
+    if after is None:
+        yield Finding(path, 1, "warning", "It is deleted. Retracting a lesson keeps the reason.")
+        return
+    yield from lint_change(after, before, path, kind, gate)
+    for risk in risky_commands(after.decode(errors="replace")):
+        message = gate.redact(f"Risky command, {risk.why}: {risk.command}")
+        yield Finding(path, risk.line, "warning", message)
+
+
+def _raised_evidence(path: str, old: Record | None, new: Record) -> Iterator[Finding]:
+    earned = max(old.evidence_level if old else "", "E1")  # approving earns E1
+    if new.evidence_level > earned:
+        message = (
+            f"The evidence level is raised from {earned} to {new.evidence_level}. Ask for proof."
+        )
+        yield Finding(path, 1, "warning", message)
+
+
+def _readable(content: bytes | None, id: str) -> Record | None:
+    try:
+        return parse(content, id) if content else None
+    except LessonsError:  # lint has named the cause
+        return None

@@ -1,0 +1,91 @@
+"""Everything this node has asked to send, and what became of it. One JSON file each."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from lessonbook.errors import LessonsError, require_format
+from lessonbook.files import write_atomically
+from lessonbook.journal.events import timestamp
+from lessonbook.records.text import unix_lines
+
+FORMAT = 1
+State = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
+
+
+def digest(content: str | bytes) -> str:
+    text = content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content
+    return hashlib.sha256(unix_lines(text).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    text: str  # as it will stand once approved
+    base: str | None = None  # what the author started from; None for a new file
+    source: str = ""  # the file that the author named
+    typed: str = ""  # the digest of that file
+    delivered: str | None = None  # an earlier revision that may have reached the remote
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A proposal or a note. It holds whole texts, so it outlives the clone."""
+
+    id: str
+    kind: Literal["change", "retraction", "note"]
+    title: str
+    body: str = ""
+    agent: str = ""
+    author_name: str = ""
+    author_email: str = ""
+    changes: tuple[Change, ...] = ()
+    direct: bool = False
+    since: str = ""  # the default branch's commit when it was queued
+    created: str = field(default_factory=timestamp)
+    state: State = "queued"
+    commits: tuple[str, ...] = ()  # each is noted here before it is pushed
+    built: bool = False  # the last of `commits` holds the current `changes`
+    url: str | None = None
+    reference: str = ""  # a note's name on the remote
+    reason: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("queued", "sent", "conflict")
+
+
+class Outbox:
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "outbox"
+        self.warnings: list[str] = []
+
+    def put(self, parcel: Parcel) -> Parcel:
+        stored = json.dumps({"format": FORMAT, **asdict(parcel)}, indent=1)
+        write_atomically(self._folder / f"{parcel.id}.json", stored + "\n")
+        return parcel
+
+    def get(self, id: str) -> Parcel | None:
+        file = self._folder / f"{id}.json"
+        return self._read(file) if file.is_file() else None
+
+    def parcels(self) -> list[Parcel]:
+        """Oldest first. One that cannot be read is left where it is, and named in `warnings`."""
+        found = filter(None, map(self._read, self._folder.glob("*.json")))
+        return sorted(found, key=lambda parcel: parcel.created)
+
+    def _read(self, file: Path) -> Parcel | None:
+        try:
+            stored = json.loads(file.read_bytes())
+            require_format(stored.pop("format"), FORMAT, str(file))
+            changes = tuple(Change(**change) for change in stored["changes"])
+            return Parcel(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
+        except LessonsError as error:
+            warning = str(error)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            warning = f"{file} is damaged. Propose its draft again, then delete the file."
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+        return None

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
+from lessonbook.search.catalog import Catalog
 from lessonbook.search.labelled import Labelled, read_labelled
 from lessonbook.search.source import Changes, Lane
 from lessonbook.search.sources import FolderSource
@@ -26,6 +28,29 @@ class ListSource:
 
     def read(self, key: str) -> Record | None:
         return next((record for record in self.records if record.key == key), None)
+
+
+class Catalogs:
+    """Indexes lists of records in a temporary folder. All share one cache of embeddings."""
+
+    def __init__(self, vectors: Path | None) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        self._vectors = (vectors or Path(self._folder.name, "vectors.sqlite")).resolve()
+        self._made: dict[tuple[str, ...], Catalog] = {}
+
+    def __enter__(self) -> "Catalogs":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._folder.cleanup()
+
+    def of(self, records: Sequence[Record]) -> Catalog:
+        ids = tuple(record.id for record in records)
+        if ids not in self._made:
+            folder = Path(tempfile.mkdtemp(dir=self._folder.name))
+            (folder / "vectors.sqlite").symlink_to(self._vectors)
+            self._made[ids] = Catalog(folder, [ListSource(records)])
+        return self._made[ids]
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,24 @@ class _Vocabulary(dict[bytes, str]):
 _VOCABULARY = _Vocabulary()
 
 
+def _words(text: str) -> list[bytes]:
+    spelled_out = text.replace("n’t", "n't").replace("can't", "cannot").replace("n't", " not")
+    return spelled_out.encode(errors="replace").translate(_WORD_BYTES).split()
+
+
 def analyse(text: str) -> str:
     """The terms in order, each followed by a space."""
-    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
-    return "".join(map(_VOCABULARY.__getitem__, words))
+    return "".join(map(_VOCABULARY.__getitem__, _words(text)))
+
+
+def whole_words(text: str) -> set[str]:
+    """The terms, without those that are only parts of an identifier."""
+    return {term for word in _words(text) for term in _whole(word)}
+
+
+def _whole(word: bytes) -> list[str]:
+    found = _VOCABULARY[word].split()
+    return found[:1] if word.isascii() else found
 
 
 def terms(text: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from lessonbook.errors import LessonsError
 from lessonbook.records.model import Record
@@ -12,21 +12,30 @@ from lessonbook.search.hits import lowered_by_flags, make_hit
 from lessonbook.search.index import Snapshot
 from lessonbook.search.keeper import Keeper
 from lessonbook.search.query import Query
-from lessonbook.search.ranking import CANDIDATES, Ranked, rank, search_terms, verdict
+from lessonbook.search.ranking import CANDIDATES, Ranked, Weights, rank
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing, Standings
 from lessonbook.search.shelf import LANES, Item, Shelf, hidden, is_version_of, named, passes
+from lessonbook.search.signals import Candidate, Comparer
 from lessonbook.search.source import Lane, Source
+from lessonbook.search.weights import LEXICAL, SEMANTIC
+
+if TYPE_CHECKING:
+    from lessonbook.search.semantic import Meanings
 
 _UNFILTERED = Filters()
 _MOST_SKIPPED = 5
 _STALE = "Another process is updating the index, so the newest changes may be missing."
 
 
-class Ranking(NamedTuple):
-    ranked: list[Ranked]
+class Comparison(NamedTuple):
+    candidates: list[Candidate]
     rarity: Rarity
+    weights: Weights
     warnings: tuple[str, ...]
+
+    def ranked(self) -> list[Ranked]:
+        return rank(self.candidates, self.rarity.size, self.weights)
 
 
 class Catalog:
@@ -40,6 +49,8 @@ class Catalog:
     ) -> None:
         self._sources = {source.lane: source for source in sources}
         self._keeper = Keeper(folder, sources, progress)
+        self._progress = progress
+        self._meanings: tuple[Snapshot, Meanings] | None = None
 
     def refresh(self) -> None:
         """Bring the index up to date, waiting for another writer if need be."""
@@ -59,7 +70,8 @@ class Catalog:
         if limit < 1:
             raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
         query = Query(text)
-        ranked, _, warnings = self.rank(query, filters, count=limit, engine=engine)
+        comparison = self.compare(query, filters, count=limit, engine=engine)
+        ranked, verdict = comparison.ranked(), comparison.weights.verdict
         records = [each.item.record for each in ranked]
         known = standings(records) if standings and records else [Standing()] * len(records)
         judged = [
@@ -71,34 +83,45 @@ class Catalog:
         if not include_weak:
             judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
         hits = tuple(make_hit(each, standing, query, explain) for each, standing in judged[:limit])
-        return SearchResult(verdict(best), hits, warnings)
+        return SearchResult(verdict(best), hits, comparison.warnings)
 
-    def rank(
+    def compare(
         self,
         query: Query,
-        filters: Filters,
+        filters: Filters = _UNFILTERED,
         *,
         count: int = 1,
         engine: Engine = "tantivy",
         proposed: Record | None = None,
-    ) -> Ranking:
-        """All the candidates in order, as they would be if `proposed` were in the corpus."""
+    ) -> Comparison:
+        """The visible candidates, as they would be if `proposed` were in the corpus."""
+        if engine not in get_args(Engine):
+            raise LessonsError(f"No engine is called {engine}. Use {', '.join(get_args(Engine))}.")
         filters = self._narrowed(filters)
 
-        def ranking(shelf: Shelf, current: bool) -> Ranking:
+        def comparison(shelf: Shelf, current: bool) -> Comparison:
             rarity = Rarity(shelf)
-            weights = search_terms(query, rarity)
-            items = self._candidates(shelf, current, weights, filters, max(CANDIDATES, count))
+            comparer = Comparer(query, rarity)
+            terms = comparer.search_terms()
+            items = self._nearest(shelf, current, terms, filters, max(CANDIDATES, count))
             if proposed:
                 items = [item for item in items if not is_version_of(item.record, proposed)]
                 items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
-            return Ranking(rank(query, items, shelf, rarity), rarity, _warnings(shelf, current))
+            if engine == "semantic" and isinstance(shelf, Snapshot):
+                meanings = self._meanings_of(shelf)
+                meaning = meanings.embed(query)
+                near = self._visible(shelf, current, meanings.nearest(meaning, filters), filters)
+                items = _without_own_copies(items + [item for item in near if item not in items])
+                candidates = [meanings.with_nearness(comparer.compare(i), meaning) for i in items]
+                return Comparison(candidates, rarity, SEMANTIC, _warnings(shelf, current))
+            candidates = list(map(comparer.compare, _without_own_copies(items)))
+            return Comparison(candidates, rarity, LEXICAL, _warnings(shelf, current))
 
         if engine == "rank-bm25":
             from lessonbook.search.scan import Scan
 
-            return ranking(Scan.of(self._sources.values()), True)
-        return self._keeper.read(ranking)
+            return comparison(Scan.of(self._sources.values()), True)
+        return self._keeper.read(comparison)
 
     def records(
         self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
@@ -131,17 +154,33 @@ class Catalog:
         found = self._keeper.read(entries)
         return sorted(found, key=lambda e: (e.record.id, LANES.index(e.lane), e.record.key))
 
-    def _candidates(
-        self, shelf: Shelf, current: bool, weights: dict[str, float], filters: Filters, count: int
+    def _nearest(
+        self, shelf: Shelf, current: bool, terms: dict[str, float], filters: Filters, count: int
     ) -> list[Item]:
         asked = count
         while True:
-            found = shelf.nearest(weights, filters, min(asked, shelf.size + 1))
-            items = found if current else [i for i in self._reread(found) if passes(i, filters)]
-            shown = [i for i, hide in zip(items, hidden(shelf, items), strict=True) if not hide]
-            if len(found) < asked or len(shown) >= count - CANDIDATES // 2:
-                return _without_own_copies(shown)
-            asked *= 4
+            found = shelf.nearest(terms, filters, min(asked, shelf.size + 1))
+            shown = self._visible(shelf, current, found, filters)
+            if len(found) < asked or len(shown) >= count:
+                return shown[:count]
+            asked *= 2
+
+    def _visible(
+        self, shelf: Shelf, current: bool, items: list[Item], filters: Filters
+    ) -> list[Item]:
+        if not current:
+            items = [item for item in self._reread(items) if passes(item, filters)]
+        return [item for item, hide in zip(items, hidden(shelf, items), strict=True) if not hide]
+
+    def _meanings_of(self, snapshot: Snapshot) -> "Meanings":
+        from lessonbook.search.semantic import Meanings, chosen_model
+
+        model, last = chosen_model(), self._meanings
+        if last is None or last[0] is not snapshot or last[1].model is not model:
+            items = snapshot.passing(Filters(lanes=LANES))
+            cache_file = self._keeper.folder / "vectors.sqlite"
+            last = self._meanings = (snapshot, Meanings(model, items, cache_file, self._progress))
+        return last[1]
 
     def _reread(self, items: list[Item]) -> list[Item]:
         """As they stand now, so that an older index never serves what was retracted."""

@@ -22,10 +22,10 @@ def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -
     """Visible records that the new one seems to reword, the likeliest first."""
     if not terms(text := _substance(record)):
         return []
-    ranked, rarity, _ = catalog.rank(Query(text), Filters(lanes=tuple(lanes)))
+    candidates, rarity, _, _ = catalog.compare(Query(text), Filters(lanes=tuple(lanes)))
     margins = [
         (_margin(record, other, rarity), Entry(other, lane, hidden=False))
-        for other, lane, _ in (each.item for each in ranked)
+        for other, lane, _ in (each.item for each in candidates)
         if not is_version_of(other, record)
     ]
     margins.sort(key=lambda pair: -pair[0])

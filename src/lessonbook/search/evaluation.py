@@ -12,8 +12,9 @@ from lessonbook.search.catalog import Catalog
 from lessonbook.search.failures import error_line, role
 from lessonbook.search.labelled import Labelled, read_labelled
 from lessonbook.search.query import Query
-from lessonbook.search.ranking import verdict
 from lessonbook.search.results import Engine, Filters, Verdict
+from lessonbook.search.shelf import is_version_of
+from lessonbook.search.weights import LEXICAL
 
 _DEPTH = 10
 _TOP = 3
@@ -169,7 +170,7 @@ def findability(catalog: Catalog, record: Record) -> Findability:
     """What approving the record would do to a search of the reviewed lane."""
 
     def order(text: str, proposed: Record | None) -> dict[str, float]:
-        ranked = catalog.rank(Query(text), _REVIEWED, proposed=proposed).ranked
+        ranked = catalog.compare(Query(text), _REVIEWED, proposed=proposed).ranked()
         return {each.item.record.id: each.confidence for each in ranked}
 
     def loses_first_place(rival: Record) -> bool:
@@ -181,15 +182,15 @@ def findability(catalog: Catalog, record: Record) -> Findability:
     rank = _rank(own, [record.id])
     # Only a lesson that resembles the new one can lose to it.
     likeness = Query("\n".join((text, record.title, record.problem)))
-    rivals = [
-        each.item.record for each in catalog.rank(likeness, _REVIEWED, proposed=record).ranked
-    ]
+    rivals = [each.item.record for each in catalog.compare(likeness, _REVIEWED).candidates]
     return Findability(
         query=text,
         rank=rank,
-        verdict=verdict(own.get(record.id, 0)),
+        verdict=LEXICAL.verdict(own.get(record.id, 0)),
         ahead=tuple(own)[: rank - 1 if rank else _TOP],
-        displaces=tuple(r.id for r in rivals if r.id != record.id and loses_first_place(r)),
+        displaces=tuple(
+            r.id for r in rivals if not is_version_of(r, record) and loses_first_place(r)
+        ),
     )
 
 

@@ -16,7 +16,7 @@ _COMPLAINT = re.compile(
 _DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\berrno\b")
 _ASIDE = re.compile(r"\W*(?:\w+ )?(?:warn|hint|note|notice|help|info|debug|w:)|.*warning:")
 _NOISE = re.compile(
-    r'file ".*", line \d|at \S+ ?\(.*\)$|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more'
+    r'file ".*", line \d|at (?:async |new )?\S+ ?(?:\[as \w+\] )?\(.*\)[ {]*$|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more'
     r"|during handling of the above|the above exception was|raise |#\d+ +0x|\S+\.go:\d+ \+0x"
     r"|(?:downloading|collecting|using cached|requirement already|compiling|unpacking|preparing"
     r"|selecting|setting up|installing|fetching|reading|building|get:\d+|hit:\d+) "

@@ -1,18 +1,24 @@
 """A pasted failure or a description becomes weighted terms. None of it is syntax."""
 
+import math
 import re
+from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.search.analysis import terms
+from lessonbook.search.analysis import terms, whole_words
 from lessonbook.search.failures import Role, distinct_lines, role
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
-ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
-FIRST_LINE_WEIGHT = 1.0
-INCIDENTAL_WEIGHT = 0.3
+_ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
+_INCIDENTAL_WEIGHT = 0.5
+_OVERLAPPING_WEIGHT = 0.75
+_STATUS_DIGITS = 3
+_FIRST_IDEOGRAPHIC = "\u2e80"
+_REPEAT_WEIGHT = 0.2
+_MOST_REPEATS = 10
 _MOST_CHARACTERS = 12_000
 # The folders of an absolute path, a time, a version or an address, and a line number.
 _INCIDENTAL = re.compile(r"(?<![\w/:])[/\\](?:[\w.@+-]+[/\\]+){2,}|\d+(?:[-.:]\d+)+|line \d+")
@@ -23,6 +29,10 @@ class Line(NamedTuple):
     text: str
     weight: float
     terms: list[str]
+
+    @property
+    def is_noise(self) -> bool:
+        return self.weight < _ROLE_WEIGHTS["plain"]
 
 
 class Query:
@@ -38,9 +48,14 @@ class Query:
         for line in sorted(self.lines, key=lambda line: line.weight):
             self.pairs.update(dict.fromkeys(pairwise(line.terms), line.weight))
             lasting = set(terms(_INCIDENTAL.sub(" ", line.text)))
+            whole = whole_words(line.text)
             for term in dict.fromkeys(line.terms):
-                weight = line.weight * (1 if term in lasting else INCIDENTAL_WEIGHT)
+                weight = line.weight * _own_weight(term, term in whole)
+                weight *= 1 if term in lasting else _INCIDENTAL_WEIGHT
                 self.weights[term] = max(weight, self.weights.get(term, 0))
+        telling = (line for line in self.lines if not line.is_noise)
+        for term, count in Counter(term for line in telling for term in set(line.terms)).items():
+            self.weights[term] *= 1 + _REPEAT_WEIGHT * math.log(min(count, _MOST_REPEATS))
 
     @cached_property
     def words(self) -> dict[str, str]:
@@ -49,13 +64,20 @@ class Query:
         return {term: word[:60] for word in dict.fromkeys(reversed(typed)) for term in terms(word)}
 
 
+def _own_weight(term: str, is_whole: bool) -> float:
+    if term.isdigit() and len(term) != _STATUS_DIGITS:
+        return _INCIDENTAL_WEIGHT
+    # The parts of an identifier, and the character pairs of an unspaced script, overlap.
+    return 1 if is_whole and term < _FIRST_IDEOGRAPHIC else _OVERLAPPING_WEIGHT
+
+
 def _weighted(lines: list[str]) -> list[tuple[str, float]]:
     if sum(map(len, lines)) > _MOST_CHARACTERS:
         lines = list({line.translate(_NO_DIGITS): line for line in lines}.values())
     roles = [role(line) for line in lines]
-    weights = [ROLE_WEIGHTS[each] for each in roles]
+    weights = [_ROLE_WEIGHTS[each] for each in roles]
     if roles[0] != "noise":  # the command that was run, or a summary
-        weights[0] = FIRST_LINE_WEIGHT
+        weights[0] = 1
     # Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
     order = sorted(range(len(lines)), key=lambda n: (-weights[n], min(3 * n, len(lines) - n)))
     kept, room = [], _MOST_CHARACTERS

@@ -1,50 +1,109 @@
-"""Rescoring the candidates, and how sure that makes us."""
+"""Putting candidates in order, and saying how sure that order is."""
 
-from collections import Counter
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from lessonbook.search.query import Query
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Verdict
-from lessonbook.search.shelf import Item, Shelf
+from lessonbook.search.shelf import Item
+from lessonbook.search.signals import Candidate
 
-CANDIDATES = 20
+CANDIDATES = 24
+_BACKGROUND = slice(5, 15)  # past a lesson's copies, the scores show what chance alone earns
+_LITERAL_SCORE = 6.0
+_SUREST_LITERAL = 0.95
+_TITLE_SCORE = 30.0
+_MOSTLY_COVERED = 0.6
+_CHECKED_FOR_COPIES = 6
+_COPY_OVERLAP = 0.6
+_TRANSLATION_OVERLAP = 0.15
+_KEPT_BY_COPY = 0.5
+
+
+class Weights(NamedTuple):
+    order: Mapping[str, float]
+    confidence: Mapping[str, float]
+    largest_corpus: int  # that they were fitted on; size counts no further
+    match: float  # the least confidence for each verdict
+    possible: float
+
+    def verdict(self, confidence: float) -> Verdict:
+        if confidence >= self.match:
+            return "match"
+        return "possible" if confidence >= self.possible else "none"
 
 
 class Ranked(NamedTuple):
     item: Item
     confidence: float
     matched: list[str]
-    explanation: Mapping[str, float]
+    explanation: dict[str, float]
 
 
-def verdict(confidence: float) -> Verdict:
-    return "match" if confidence >= 0.5 else "possible" if confidence >= 0.2 else "none"
+def rank(candidates: Sequence[Candidate], corpus_size: int, weights: Weights) -> list[Ranked]:
+    """The best first. Confidence never rises down the list."""
+    ranked, ceiling = [], 1.0
+    for candidate, signals in in_order(candidates, corpus_size, weights):
+        ceiling = min(ceiling, _confidence(signals, weights))
+        ranked.append(Ranked(candidate.item, ceiling, candidate.matched, signals))
+    return _with_copies_lowered(ranked)
 
 
-def search_terms(query: Query, rarity: Rarity) -> dict[str, float]:
-    known = [term for term in query.weights if rarity.holders(term)]
-    known.sort(key=lambda term: -query.weights[term] * rarity[term])
-    return {term: query.weights[term] for term in known[:40]}
+def in_order(
+    candidates: Sequence[Candidate], corpus_size: int, weights: Weights
+) -> list[tuple[Candidate, dict[str, float]]]:
+    """Each candidate with its signals, those that depend on its rivals included."""
+    scored = [(_weighted(each.signals, weights.order), each) for each in candidates]
+    scores = sorted((score for score, _ in scored), reverse=True)
+    shared = {
+        "background": sum(scores[_BACKGROUND]) / (_BACKGROUND.stop - _BACKGROUND.start),
+        "corpus_size": math.log(50 + min(corpus_size, weights.largest_corpus)),
+        "constant": 1.0,
+    }
+
+    def place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
+        score, (item, signals, _) = pair
+        literal = _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
+        return -score - literal, item.lane != "reviewed", item.record.id
+
+    return [(c, {"score": score, **c.signals, **shared}) for score, c in sorted(scored, key=place)]
 
 
-def rank(query: Query, items: Sequence[Item], shelf: Shelf, rarity: Rarity) -> list[Ranked]:
-    worth = {term: weight * rarity[term] for term, weight in query.weights.items()}
-    scored = []
-    for item in items:
-        counts = Counter(item.analysed.weighted().split())
-        norm = 1.2 * (0.25 + 0.75 * counts.total() / (shelf.mean_length or 1))
-        shared = sorted(worth.keys() & counts.keys(), key=lambda term: -worth[term])
-        score = sum(worth[t] * counts[t] / (counts[t] + norm) for t in shared) / sum(worth.values())
-        said = any(
-            e and e in " ".join(line.terms) + " "
-            for e in item.analysed.errors
-            for line in query.lines
-        )
-        scored.append(
-            Ranked(
-                item, 0.9 + score / 10 if said else min(0.89, score * 1.3), shared, {"bm25": score}
-            )
-        )
-    return sorted(scored, key=lambda ranked: -ranked.confidence)
+def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return sum([signals[name] * weight for name, weight in weights.items()])
+
+
+def _literal(signals: Mapping[str, float]) -> float:
+    """How likely a record is right on its quoted text alone. `error` says little, a code much."""
+    if signals["is_title"]:
+        return _SUREST_LITERAL
+    return _SUREST_LITERAL * (1 - math.exp(-(signals["quoted_error"] ** 2)))
+
+
+def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
+    fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2
+    confidence = 1 - (1 - fitted) * (1 - _literal(signals))
+    # A word or two cannot make us sure, but a record that holds them is what was asked for.
+    return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)
+
+
+def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
+    """So that one lesson, copied or translated, leaves room for other answers."""
+    distinct: list[tuple[Item, set[str]]] = []
+    for place, each in enumerate(ranked[:_CHECKED_FOR_COPIES]):
+        own = (each.item, set(each.item.analysed.body.split()))
+        if each.explanation["is_title"] or not any(_is_copy(*own, *other) for other in distinct):
+            distinct.append(own)
+        else:
+            each.explanation["kept_as_copy"] = _KEPT_BY_COPY
+            ranked[place] = each._replace(confidence=each.confidence * _KEPT_BY_COPY)
+    return sorted(ranked, key=lambda each: -each.confidence)
+
+
+def _is_copy(item: Item, terms: set[str], other: Item, other_terms: set[str]) -> bool:
+    if item.lane == "reviewed" != other.lane:
+        return False  # what is unreviewed never pushes its original down
+    shared = len(terms & other_terms)
+    overlap = shared / (len(terms) + len(other_terms) - shared or 1)
+    same_name = item.record.id.rpartition("/")[2] == other.record.id.rpartition("/")[2]
+    return overlap >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)

@@ -3,37 +3,36 @@
 import math
 from functools import cache
 
-from lessonbook.search.analysis import terms
+from lessonbook.search.common_terms import COMMON_TERMS
 from lessonbook.search.shelf import Shelf
 
 # A small corpus cannot show which words are common, so this many imagined records are added to it.
-IMAGINED_RECORDS = 50
+_IMAGINED_RECORDS = 50
+# A corpus in several languages makes every language's common words look rare.
+_LEAST_OF_USUAL_SHARE = 0.5
 _UNLISTED_SHARE = 0.004
-_GRAMMAR = """a about after all also an and any are as at be because been before but by can could did
-do does for from get had has have how i if in into is it its just me my no not of on one only or our
-out s should so some t than that the their them then there these they this to up use was we were
-what when where which while why will with would you your"""
-_TECHNICAL = """0 1 2 3 add again call cannot cause change check code command error exception exit fail
-failure file find fix found last line make message most name need new now open output problem read
-result return root run same see set show solution start still time try unable value verification
-version warning work"""
-_SHARES = dict.fromkeys(terms(_TECHNICAL), 0.25) | dict.fromkeys(terms(_GRAMMAR), 0.6)
+_USUAL_SHARES = {term: share for share, terms in COMMON_TERMS.items() for term in terms.split()}
 
 
 class Rarity(dict[str, float]):
     """Inverse document frequency by term: 1 for a term of one record, near 0 for one of all."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self.holders = cache(shelf.frequency)
+        self.size = shelf.size
+        self.mean_length = shelf.mean_length or 1
+        # The index counts a deleted record until its segment is merged.
+        self.holders = cache(lambda term: min(shelf.frequency(term), shelf.size))
         self._unit = self._surprise(1, _UNLISTED_SHARE)
 
     def __missing__(self, term: str) -> float:
-        # The index counts a deleted record until its segment is merged.
-        holders = max(1, min(self.holders(term), self._shelf.size))
-        self[term] = self._surprise(holders, _SHARES.get(term, _UNLISTED_SHARE)) / self._unit
+        usual = _USUAL_SHARES.get(term, _UNLISTED_SHARE)
+        self[term] = self._surprise(max(1, self.holders(term)), usual) / self._unit
         return self[term]
 
-    def _surprise(self, holders: int, share: float) -> float:
-        total = self._shelf.size + IMAGINED_RECORDS
-        return math.log(total / (holders + IMAGINED_RECORDS * share))
+    def plain_idf(self, term: str) -> float:
+        """As BM25 has it."""
+        return math.log((self.size + 1) / (self.holders(term) + 0.5))
+
+    def _surprise(self, holders: int, usual: float) -> float:
+        share = (holders + _IMAGINED_RECORDS * usual) / (self.size + _IMAGINED_RECORDS)
+        return -math.log(max(share, _LEAST_OF_USUAL_SHARE * (usual - _UNLISTED_SHARE)))

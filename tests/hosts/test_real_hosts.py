@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,9 @@ def one_corpus(tmp_path_factory):
     root = tmp_path_factory.mktemp("one corpus")
     (root / "lessons").mkdir()
     (root / "lessons/target.md").write_text(LESSON)
+    (root / "decisions").mkdir()
+    decision = f"---\ntitle: Releases are named after bilbies\nupdated: {date.today()}\n---\nYes.\n"
+    (root / "decisions/names.md").write_text(decision)
     add_skill(root, "build/numbat-release")
     return root
 
@@ -105,6 +109,8 @@ def test_a_failing_command_brings_the_lesson_to_the_model(host, one_corpus, tmp_
     requests = [line for line in log.read_text().splitlines() if json.loads(line).get("tools")]
     before, after = requests
     assert "quokka" not in before
+    assert "named after bilbies" in before, "the brief is given"
+    assert "submit_intake" in before + after, "the MCP server is connected"
     assert "<lessons-context>" in after.replace("&lt;", "<").replace("&gt;", ">")
     assert "Name the target quokka" in after
     assert re.search("lessons/SKILL.md|Search shared lessons", before), "our skill is loaded"

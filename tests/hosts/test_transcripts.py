@@ -110,6 +110,14 @@ def test_windows_files_damaged_rows_and_unknown_rows_change_nothing(shape, tmp_p
     assert read(shape, path)[:-1] == clean
 
 
+def test_counts_written_in_other_ways(tmp_path):
+    usage = {"input_tokens": "5", "cache_read_input_tokens": True, "output_tokens": 7.0}
+    path = write_lines(
+        tmp_path / "t.jsonl", [make.claude_row("assistant", "", id="m", usage=usage)]
+    )
+    assert totals(read("claude-code", path)) == (5, 0, 0, 7, 1)
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key
@@ -218,13 +226,14 @@ def test_a_file_of_another_kind_is_refused(host, tmp_path):
     paths = [write_lines(tmp_path / f"{n}.jsonl", rows) for n, rows in enumerate(others)]
     paths += [build(tmp_path / name) for name, build in DATABASES.items() if name != host]
     (tmp_path / "notes.sql").write_text("just a note")
-    for path in [*paths, tmp_path / "notes.sql", tmp_path / "missing", tmp_path]:
+    (tmp_path / "cr").write_text("\r".join(map(json.dumps, make.claude())))
+    for path in [*paths, tmp_path / "cr", tmp_path / "notes.sql", tmp_path / "missing", tmp_path]:
         with pytest.raises(LessonsError, match="Check the path"):
             read(host, path)
 
 
 def test_a_giant_line_keeps_its_ends_in_little_memory(tmp_path):
-    output = "Exit code 1\nfirst " + 'é\\"\n' * 2_000_000 + " last"
+    output = "Exit code 1\nfirst " + ('é\\"\n' + "x" * 200) * 100_000 + " last"
     rows = make.claude_call("a", "Bash", {"command": "make"}, output, True, toolUseResult=output)
     path = write_lines(tmp_path / "t.jsonl", [*rows, {"many": [10**17] * 250_000}, *make.claude()])
     tracemalloc.start()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _INJECTED = re.compile(r"<(lessons-context|hook_context)>.*?(?:</\1>|\Z)", re.DOTALL)
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,15})(?:\.0)?")
 
 
 class Outcome(NamedTuple):
@@ -37,8 +38,10 @@ def text(value: Any, *path: str) -> str:
 
 
 def integer(value: Any, *path: str) -> int | None:
+    """A whole number, also where it is written as `2.0` or `"2"`."""
     found = field(value, *path)
-    return found if type(found) is int and abs(found) < 2**53 else None
+    whole = isinstance(found, int | float | str) and _WHOLE_NUMBER.fullmatch(str(found))
+    return int(whole[1]) if whole else None
 
 
 def count(value: Any, *path: str) -> int:

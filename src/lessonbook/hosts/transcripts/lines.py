@@ -1,6 +1,7 @@
 """JSON Lines files, read in bounded memory however long a line is."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.fields import leading_object
 from lessonbook.hosts.transcripts.model import Checkpoint, Step, Usage
 from lessonbook.hosts.transcripts.stream import Reader, Row, Rows, stream
 
@@ -37,7 +37,11 @@ def parse_row(chunks: Iterator[bytes]) -> Row:
     data = next(chunks, b"")
     if more := next(chunks, b""):
         data = _with_short_strings(chain((data, more), chunks))
-    return leading_object(data.decode("utf-8-sig", "replace"))
+    try:
+        row = json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return row if isinstance(row, dict) else {}
 
 
 class _Lines(Rows):
@@ -50,7 +54,7 @@ class _Lines(Rows):
         """Empty, or the host is in the middle of its first line."""
         self._file.seek(0)
         start = self._file.read(CHUNK).strip()
-        return not start or (start[:1] == b"{" and b"\n" not in start and not self.at(0))
+        return not start or (start[:1] == b"{" and len(start.splitlines()) == 1 and not self.at(0))
 
     def after(self, position: int) -> Iterator[tuple[int, Row]]:
         offset = 0

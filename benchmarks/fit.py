@@ -39,7 +39,7 @@ CONFIDENCE = (
     "several_lines",
 )
 FALSE_MATCHES = 0.075  # the aims for the thresholds, short of the 10% and 5% that are promised
-HIDDEN_ANSWERS = 0.035
+HIDDEN_ANSWERS = 0.045
 WHOLE, BUGS = "368 lessons", "GitBugs"
 
 
@@ -133,8 +133,7 @@ def named(names: Sequence[str], values: numpy.ndarray) -> dict[str, float]:
 
 
 def fit(training: Sequence[Sample], extra: tuple[str, ...]) -> Weights:
-    largest = max(each.corpus_size for each in training)
-    weights = Weights(fit_order(training, ORDER + extra), {}, largest, match=1, possible=0)
+    weights = Weights(fit_order(training, ORDER + extra), {}, match=1, possible=0)
     weights = weights._replace(confidence=fit_confidence(training, CONFIDENCE + extra, weights))
     judged = [judge(each, weights) for each in training if each.setting != BUGS]
     unanswerable = [confidence for outcome, confidence in judged if not outcome.relevant]

@@ -1,8 +1,7 @@
 """Whether a new record says what another already does."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms
@@ -13,14 +12,16 @@ from lessonbook.search.results import Entry, Filters
 from lessonbook.search.shelf import is_version_of
 from lessonbook.search.source import Lane
 
-_ALIKE = 0.4
-_ALIKE_GIVEN_ONE_ERROR = 0.25
+_ALIKE = 0.35
+_ALIKE_GIVEN_ONE_ERROR = 0.28
+_ALIKE_GIVEN_OTHER_ERRORS = 0.5
+_SAME_FAILURE = 0.9
 _MOST_NAMED = 5
 
 
 def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -> list[Entry]:
     """Visible records that the new one seems to reword, the likeliest first."""
-    if not terms(text := _substance(record)):
+    if not terms(text := "\n".join((_failure(record), record.cause, record.solution))):
         return []
     candidates, rarity, _, _ = catalog.compare(Query(text), Filters(lanes=tuple(lanes)))
     margins = [
@@ -32,16 +33,18 @@ def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -
     return [entry for margin, entry in margins[:_MOST_NAMED] if margin >= 0]
 
 
-def likeness(one: Record, other: Record, rarity: Rarity) -> float:
-    """From 0 to 1. The failure counts twice: two lessons often share a remedy."""
-    whole = _cosine(_vector(_substance(one), rarity), _vector(_substance(other), rarity))
-    failure = _cosine(_vector(_failure(one), rarity), _vector(_failure(other), rarity))
-    return (whole + failure) / 2
-
-
-def _margin(one: Record, other: Record, rarity: Rarity) -> float:
-    same_error = _quotes_error(one, other) or _quotes_error(other, one)
-    return likeness(one, other, rarity) - (_ALIKE_GIVEN_ONE_ERROR if same_error else _ALIKE)
+def _margin(new: Record, old: Record, rarity: Rarity) -> float:
+    """A rewording shares both failure and remedy; lessons on one tool often share only one."""
+    failure = _likeness(_failure(new), _failure(old), rarity)
+    remedy = max(
+        _likeness(new.solution or new.body, old.solution or old.body, rarity),
+        _likeness(f"{new.cause}\n{new.solution}", f"{old.cause}\n{old.solution}", rarity),
+    )
+    if _quotes_error(new, old):
+        needed = _ALIKE_GIVEN_ONE_ERROR
+    else:
+        needed = _ALIKE_GIVEN_OTHER_ERRORS if new.errors and old.errors else _ALIKE
+    return max(math.sqrt(failure * remedy) - needed, failure - _SAME_FAILURE)
 
 
 def _quotes_error(one: Record, other: Record) -> bool:
@@ -54,15 +57,12 @@ def _failure(record: Record) -> str:
     return "\n".join((record.title, *record.errors, record.problem or record.body))
 
 
-def _substance(record: Record) -> str:
-    return "\n".join((_failure(record), record.cause, record.solution))
+def _likeness(new: str, old: str, rarity: Rarity) -> float:
+    """From 0 to 1. What the old text adds counts for little: a rewording is usually shorter."""
 
+    def worth(some: set[str]) -> float:
+        return math.fsum(rarity[term] ** 2 for term in some)
 
-def _vector(text: str, rarity: Rarity) -> dict[str, float]:
-    counts = Counter(terms(text))
-    return {term: (1 + math.log(count)) * rarity[term] for term, count in counts.items()}
-
-
-def _cosine(one: Mapping[str, float], other: Mapping[str, float]) -> float:
-    shared = sum(one[term] * other[term] for term in one.keys() & other.keys())
-    return shared / (math.hypot(*one.values()) * math.hypot(*other.values())) if shared else 0
+    own, other = set(terms(new)), set(terms(old))
+    shared = worth(own & other)
+    return shared and shared / (worth(own) ** 0.75 * worth(other) ** 0.25)

@@ -13,7 +13,7 @@ _COMPLAINT = re.compile(
     r"|timed out|timeout|abort|killed|fault\b|forbidden|unauthori|conflict|exceed|too many|already"
     r"|out of|^e: |错误|失败|无法|异常|报错|超时|拒绝|エラー|失敗|오류|실패|ошибк"
 )
-_DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\berrno\b")
+_DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\[errno ")
 _ASIDE = re.compile(r"\W*(?:\w+ )?(?:warn|hint|note|notice|help|info|debug|w:)|.*warning:")
 _NOISE = re.compile(
     r'file ".*", line \d|at (?:async |new )?\S+ ?(?:\[as \w+\] )?\(.*\)[ {]*$|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more'
@@ -22,6 +22,7 @@ _NOISE = re.compile(
     r"|selecting|setting up|installing|fetching|reading|building|get:\d+|hit:\d+) "
     r"|.*(?:\d%|b/s\b|━━)"
 )
+_VERBS = ("is", "are", "was", "be", "been", "not", "to", "cannot", "too")
 _LONGEST_LINE = 1000
 _SIGNATURE_LINES = 3
 
@@ -97,12 +98,19 @@ def failure_signature(output: str) -> str:
 
 
 def same_failure(a: str, b: str) -> bool:
-    """Whether two outputs report one failure. Unlike the signature, it allows one unquoted value."""
+    """Whether two outputs report one failure. Unlike a signature, it allows one unquoted value."""
     if failure_signature(a) == failure_signature(b):
         return bool(error_line(a))
-    first, second = _wording(error_line(a)), _wording(error_line(b))
+    first, second = error_line(a).split(), error_line(b).split()
     if len(first) != len(second) or len(first) < 4:
         return False
-    differing = [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]]
-    words = " ".join(word for pair in differing for word in pair)
-    return len(differing) <= 1 and not _COMPLAINT.search(words) and not re.search(r"\d", words)
+    differing = [n for n, word in enumerate(first) if _wording(word) != _wording(second[n])]
+    if len(differing) != 1 or _COMPLAINT.search(
+        (first[differing[0]] + second[differing[0]]).lower()
+    ):
+        return False
+    # A bare value stands between colons, or ends the line after the word for what it is.
+    place = differing[0]
+    before = first[place - 1] if place else ""
+    ends_line = place == len(first) - 1 and before.lower() not in _VERBS
+    return ends_line or (before.endswith(":") and first[place].endswith(":"))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.search.analysis import terms, whole_words
-from lessonbook.search.failures import Role, distinct_lines, role
+from lessonbook.search.failures import Role, distinct_lines, error_line, role
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 _ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
@@ -56,6 +56,13 @@ class Query:
         telling = (line for line in self.lines if not line.is_noise)
         for term, count in Counter(term for line in telling for term in set(line.terms)).items():
             self.weights[term] *= 1 + _REPEAT_WEIGHT * math.log(min(count, _MOST_REPEATS))
+
+    @cached_property
+    def printed_error(self) -> list[str]:
+        """The terms of the line that tells most, if this is a program's output and no description."""
+        line = error_line("\n".join(line.text for line in self.lines))
+        is_output = role(line) == "error" and (len(self.lines) > 1 or ": " in line)
+        return terms(_INCIDENTAL.sub(" ", line)) if is_output else []
 
     @cached_property
     def words(self) -> dict[str, str]:

@@ -10,9 +10,11 @@ from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24
 _BACKGROUND = slice(5, 15)  # past a lesson's copies, the scores show what chance alone earns
+_LARGE_CORPUS = 400  # beyond this, more records raise the background and not our hopes
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _TITLE_SCORE = 30.0
+_SHORT_OF_A_MATCH = 0.9
 _MOSTLY_COVERED = 0.6
 _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
@@ -23,7 +25,6 @@ _KEPT_BY_COPY = 0.5
 class Weights(NamedTuple):
     order: Mapping[str, float]
     confidence: Mapping[str, float]
-    largest_corpus: int  # that they were fitted on; size counts no further
     match: float  # the least confidence for each verdict
     possible: float
 
@@ -57,7 +58,7 @@ def in_order(
     scores = sorted((score for score, _ in scored), reverse=True)
     shared = {
         "background": sum(scores[_BACKGROUND]) / (_BACKGROUND.stop - _BACKGROUND.start),
-        "corpus_size": math.log(50 + min(corpus_size, weights.largest_corpus)),
+        "corpus_size": math.log(50 + min(corpus_size, _LARGE_CORPUS)),
         "constant": 1.0,
     }
 
@@ -82,6 +83,8 @@ def _literal(signals: Mapping[str, float]) -> float:
 
 def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
     fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2
+    if signals["other_error"]:  # a tool's failures look alike, but have different remedies
+        fitted = min(fitted, _SHORT_OF_A_MATCH * weights.match)
     confidence = 1 - (1 - fitted) * (1 - _literal(signals))
     # A word or two cannot make us sure, but a record that holds them is what was asked for.
     return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)

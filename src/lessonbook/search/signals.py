@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from lessonbook.search.query import Query
@@ -13,6 +14,7 @@ _K1, _B = 1.2, 0.75
 _STRONGEST = 7
 _KEY_LINES = 5
 _SEARCH_TERMS = 32
+_NEARLY_QUOTED = 0.7
 _OPENING = 400  # characters of the body that stand in for a missing problem section
 
 
@@ -67,6 +69,7 @@ class Comparer:
             "record_length": math.log(damping),
             "several_lines": float(len(self._query.lines) > 1),
             "quoted_error": max(map(self._quoted, record.errors), default=0),
+            "other_error": float(self._is_other_error(record.errors, f" {heading}{problem}")),
             "is_title": float(self._spelled == f" {record.title}"),
         }
         return Candidate(item, signals, matched)
@@ -82,8 +85,20 @@ class Comparer:
             if second in shared and f" {first} {second} " in text
         )
 
+    def _is_other_error(self, errors: list[str], problem: str) -> bool:
+        """Whether the record lists the errors that it is about, and the output shows another."""
+        if not errors or not self._query.printed_error:
+            return False
+        listed = any(_nearly_in(error.split(), self._spelled) for error in errors)
+        return not listed and not _nearly_in(self._query.printed_error, problem)
+
     def _quoted(self, error: str) -> float:
         """How telling an `errors` string is, if the query holds it word for word."""
         if not error or f" {error}" not in self._spelled:
             return 0
         return math.fsum(map(self._rarity.__getitem__, set(error.split())))
+
+
+def _nearly_in(phrase: list[str], text: str) -> bool:
+    pieces = list(map(" ".join, pairwise(phrase))) or phrase
+    return sum(f" {piece} " in text for piece in pieces) > _NEARLY_QUOTED * len(pieces)

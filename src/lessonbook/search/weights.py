@@ -1,17 +1,41 @@
+"""Written by `python -m benchmarks.fit DATA --semantic --write`."""
+
 from lessonbook.search.ranking import Weights
 
-LEXICAL = SEMANTIC = Weights(
-    {"strongest_terms": 7, "in_title": 2, "in_tags": 2, "line_covered": 3},
-    {
-        "constant": -5.8,
-        "score": 0.42,
-        "two_best_terms": 0.35,
-        "several_lines": -0.8,
-        "word_pairs": 0.8,
-        "corpus_size": 0.4,
-        "background": -0.42,
+LEXICAL = Weights(
+    order={"strongest_terms": 7.28, "in_title": 2.17, "in_tags": 1.98, "line_covered": 3.11},
+    confidence={
+        "constant": -5.47,
+        "score": 0.38,
+        "background": -0.45,
+        "corpus_size": 0.41,
+        "two_best_terms": 0.29,
+        "word_pairs": 0.54,
+        "record_length": -0.23,
+        "several_lines": -0.66,
     },
-    3800,
-    0.5,
-    0.1,
+    match=0.47,
+    possible=0.09,
+)
+SEMANTIC = Weights(
+    order={
+        "strongest_terms": 5.87,
+        "in_title": 0.73,
+        "in_tags": 1.44,
+        "line_covered": 1.98,
+        "meaning": 9.32,
+    },
+    confidence={
+        "constant": -6.03,
+        "score": 0.34,
+        "background": -0.4,
+        "corpus_size": 0.32,
+        "two_best_terms": 0.25,
+        "word_pairs": 0.66,
+        "record_length": -0.65,
+        "several_lines": -1.17,
+        "meaning": 4.58,
+    },
+    match=0.48,
+    possible=0.09,
 )

@@ -1,0 +1,150 @@
+"""The index under change, damage, crashes and company."""
+
+import gc
+import signal
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from lessonbook.files import locked
+from lessonbook.search import index, keeper
+from tests.search.shelves import LESSONS, LOCKED, catalog_of, fill, ids, write
+
+
+def start(folder, code):
+    prelude = (
+        f"import os, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "from pathlib import Path; from tests.search.shelves import *\n"
+        f"folder = Path({str(folder)!r})\n"
+    )
+    command = [sys.executable, "-c", prelude + code]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def test_a_long_lived_catalog_follows_changes_and_reads_only_those(root, tmp_path):
+    steps = []
+    catalog = catalog_of(tmp_path, lambda done, total: steps.append((done, total)))
+    fill(root)
+    assert ids(catalog.search(LOCKED)) == ["sqlite/locked"]
+    (root / "lessons/sqlite/locked.md").unlink()
+    write(root, "net/port", "Now about zeppelins")
+    assert ids(catalog.search(LOCKED)) == []
+    assert ids(catalog.search("zeppelin")) == ["net/port"]
+    assert ids(catalog.search("EADDRINUSE")) == []
+    assert steps == [(3, 3), (1, 1)]
+
+
+def test_ten_processes_share_a_cold_start_while_a_lesson_is_added(root, tmp_path, catalog):
+    fill(root)
+    code = "print(ids(catalog_of(folder).search(LOCKED)))"
+    searches = [start(tmp_path, code) for _ in range(10)]
+    write(root, "new", "Zeppelins")
+    catalog.refresh()
+    assert [each.communicate()[0] for each in searches] == ["['sqlite/locked']\n"] * 10
+    assert len(catalog.records()) == 4
+
+
+def test_threads_share_a_catalog(root, catalog):
+    fill(root)
+
+    def work(number):
+        write(root, f"extra-{number}", "Zeppelins")
+        return ids(catalog.search(LOCKED))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == [["sqlite/locked"]] * 8
+    assert len(catalog.records()) == 11
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_killed_build_leaves_nothing_half_done(root, tmp_path, catalog, has_index):
+    fill(root)
+    if has_index:
+        catalog.refresh()
+    for number in range(300):
+        write(root, f"many/{number}", f"Lesson {number}")
+    killed = start(tmp_path, "catalog_of(folder, lambda *_: os.kill(os.getpid(), 9)).refresh()")
+    killed.communicate()
+    assert killed.returncode == -signal.SIGKILL
+    assert len(catalog_of(tmp_path).records()) == 303
+
+
+DAMAGE = {
+    "deleted": lambda path: path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "halved": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "zeroed": lambda path: path.write_bytes(bytes(60) + path.read_bytes()[60:]),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("files", ["meta.json", ".managed.json", "*.idx", "*.term", "*.store"])
+def test_a_damaged_index_is_rebuilt(root, tmp_path, files, damage):
+    fill(root)
+    before = catalog_of(tmp_path).search(LOCKED)
+    paths = list((tmp_path / "cache/index").glob(files))
+    assert paths
+    for path in paths:
+        DAMAGE[damage](path)
+    assert catalog_of(tmp_path).search(LOCKED) == before
+
+
+def test_a_cache_deleted_under_a_live_catalog_is_rebuilt(root, tmp_path, catalog):
+    fill(root)
+    catalog.refresh()
+    (tmp_path / "cache").rename(tmp_path / "gone")
+    write(root, "new", "Zeppelins")
+    assert len(catalog.records()) == 4
+
+
+def test_an_index_of_another_format_is_rebuilt(root, tmp_path):
+    fill(root)
+    code = "import lessonbook.search.indexer as i, lessonbook.search.index as x\n"
+    other = start(tmp_path, code + "i.FORMAT = x.FORMAT = 'old'; catalog_of(folder).refresh()")
+    other.communicate()
+    assert other.returncode == 0
+    assert index.open_snapshot(tmp_path / "cache/index") is None
+    assert ids(catalog_of(tmp_path).search(LOCKED)) == ["sqlite/locked"]
+
+
+def test_a_reader_answers_beside_a_busy_writer_but_not_with_what_was_retracted(
+    root, tmp_path, catalog, monkeypatch
+):
+    monkeypatch.setattr(keeper, "BRIEF_WAIT_SECONDS", 0.05)
+    fill(root)
+    catalog.refresh()
+    write(root, "sqlite/locked", *LESSONS["sqlite/locked"], status="retracted")
+    (root / "lessons/git/identity.md").unlink()
+    with locked(tmp_path / "cache/index.lock"):
+        found = catalog.search("EADDRINUSE")
+        assert ids(found) == ["net/port"]
+        assert "updating the index" in found.warnings[0]
+        assert ids(catalog.search(LOCKED)) == []
+        assert [entry.record.id for entry in catalog.records()] == ["net/port"]
+    assert catalog.search("EADDRINUSE").warnings == ()
+
+
+def test_an_unwritable_cache_gives_way_to_a_private_temporary_one(root, tmp_path, monkeypatch):
+    fill(root)
+    (tmp_path / "cache").write_text("a file, since root may write in any folder")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    catalog = catalog_of(tmp_path)
+    assert ids(catalog.search(LOCKED)) == ["sqlite/locked"]
+    assert [folder.stat().st_mode & 0o777 for folder in scratch.iterdir()] == [0o700]
+    del catalog
+    gc.collect()
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_search_of_a_current_index_imports_nothing_heavy(root, tmp_path, catalog):
+    fill(root)
+    catalog.refresh()
+    output = start(tmp_path, "catalog_of(folder).search(LOCKED); print(*sys.modules)").communicate()
+    loaded = set(output[0].split())
+    assert "tantivy" in loaded
+    assert not loaded & {"numpy", "yaml", "filelock", "git", "tempfile", "rank_bm25", "rich"}

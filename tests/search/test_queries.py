@@ -1,0 +1,152 @@
+"""What is found for what is typed or pasted."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lessonbook.errors import LessonsError
+from lessonbook.search.analysis import terms
+from lessonbook.search.query import MAX_QUERY_BYTES, Query
+from tests.search.shelves import ENGINES, LESSONS, LOCKED, fill, ids, write
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_tiny_corpus_answers_its_own_failure_and_no_other(root, catalog, engine, size):
+    for id in list(LESSONS)[:size]:
+        write(root, id, *LESSONS[id])
+    found = catalog.search(LOCKED, engine=engine)
+    assert (found.verdict, ids(found)) == ("match", ["sqlite/locked"])
+    other = catalog.search("ImagePullBackOff: the registry is not reachable", engine=engine)
+    assert (other.verdict, other.hits) == ("none", ())
+
+
+def test_the_engine_without_an_index_agrees_and_writes_nothing(root, catalog, tmp_path):
+    fill(root)
+    scanned = catalog.search("the server is locked", engine="rank-bm25", include_weak=True)
+    assert not (tmp_path / "cache").exists()
+    assert scanned == catalog.search("the server is locked", include_weak=True)
+
+
+@pytest.mark.parametrize("text", ['error: "pkg/a.b" NOT (found', "--no-cache", "c++"])
+def test_a_query_is_never_syntax(root, catalog, text):
+    fill(root)
+    write(root, "c", "Plain c", "The c compiler stops.")
+    write(root, "odd", "An odd message", f"It prints `{text}` and stops.")
+    assert ids(catalog.search(text))[0] == "odd"
+
+
+def test_any_text_is_a_query(root, catalog):
+    fill(root)
+
+    @settings(max_examples=150)
+    @given(st.text(st.characters(exclude_categories=())))
+    def check(text):
+        assert "sqlite/locked" in ids(catalog.search(f"{text}\n{LOCKED}", include_weak=True))
+
+    check()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("构建时数据库被锁定了", "数据库"),
+        ("构建时数据库被锁定了", "数据库 锁定 超时"),
+        ("빌드 중에 데이터베이스가 잠겼습니다", "데이터베이스"),
+        ("ビルド中にデータベースがロックされました", "データベース ロック"),
+        ("База данных заблокирована при сборке", "базу данных заблокировали"),
+        ("La connexion a échoué", "ECHOUE"),
+        ("डेटाबेस लॉक हो गया", "डेटाबेस"),
+        ("运行pip时报错", "ｐｉｐ"),
+    ],
+)
+def test_every_script_is_found(root, catalog, engine, body, text):
+    write(root, "one", "A lesson", body)
+    assert ids(catalog.search(text, engine=engine)) == ["one"]
+
+
+def test_identifiers_count_whole_and_in_parts_and_hashes_not_at_all():
+    assert terms("HTTPSConnectionPool") == ["httpsconnectionpool", *terms("https connection pool")]
+    assert set(terms("ts2307")) == set(terms("TS2307")) == {"ts2307", "ts", "2307"}
+    assert terms("9fceb02d0ae598e9 1703505065 0x7f3a2c001d50") == []
+
+
+def test_the_error_outweighs_frames_and_progress(root, catalog):
+    fill(root)
+    write(root, "pool", "urllib3 connectionpool", "urlopen in connectionpool makes a request.")
+    log = (
+        "Downloading urllib3 connectionpool 45%\nTraceback (most recent call last):\n"
+        '  File "/srv/app/urllib3/connectionpool.py", line 7, in urlopen\n'
+        f'  File "/srv/app/urllib3/connectionpool.py", line 9, in make_request\n{LOCKED}'
+    )
+    assert ids(catalog.search(log))[0] == "sqlite/locked"
+
+
+def test_colour_codes_and_line_endings_change_nothing(root, catalog):
+    fill(root)
+    assert catalog.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n") == catalog.search(LOCKED)
+
+
+def test_a_quoted_errors_string_is_strong_evidence_unless_it_says_nothing(root, catalog):
+    fill(root)
+    write(root, "peer", "Peers disagree", errors=["ERESOLVE unable to resolve"])
+    write(root, "vague", "Something else", errors=["error"])
+    log = "$ npm install left-pad\nnpm error ERESOLVE unable to resolve dependency tree\nsee x.log"
+    found = catalog.search(log)
+    assert (found.verdict, ids(found)[0]) == ("match", "peer")
+    assert catalog.search("error: linker cc segfaulted on riscv").verdict != "match"
+
+
+def test_a_title_finds_its_lesson_before_those_that_repeat_it(root, catalog):
+    write(root, "plain", "Disk quota")
+    write(
+        root, "loud", "Disk quota disk quota exceeded", "Disk quota. " * 5, tags=["disk", "quota"]
+    )
+    found = catalog.search("Disk quota")
+    assert (found.verdict, ids(found)[0]) == ("match", "plain")
+
+
+def test_copies_leave_room_for_another_answer(root, catalog):
+    for number in range(3):
+        write(root, f"copy-{number}", *LESSONS["sqlite/locked"])
+    write(root, "nfs", "The database is locked on NFS", f"A network mount gives {LOCKED} at once.")
+    assert "nfs" in ids(catalog.search(f"{LOCKED} in a worker", limit=2))
+
+
+@pytest.mark.parametrize("text", ["", " \n\t", "\x1b[0m"])
+def test_an_empty_query_is_an_error(catalog, text):
+    with pytest.raises(LessonsError, match="empty"):
+        catalog.search(text)
+
+
+def test_a_query_without_words_finds_nothing(root, catalog):
+    fill(root)
+    assert catalog.search("*:* ???").verdict == "none"
+
+
+@pytest.mark.parametrize("text", ["x", "数"], ids=["ascii", "wide"])
+def test_a_query_over_the_limit_is_refused(text):
+    with pytest.raises(LessonsError, match="16 MiB"):
+        Query(text * (MAX_QUERY_BYTES // len(text.encode()) + 1))
+
+
+@pytest.mark.parametrize("separator", ["\n", " "])
+def test_an_error_is_found_in_the_middle_of_a_huge_log(root, catalog, separator):
+    fill(root)
+    half = separator.join(f"step {n} of the nightly job went well" for n in range(20_000))
+    assert ids(catalog.search(f"{half}{separator}{LOCKED}{separator}{half}"))[0] == "sqlite/locked"
+
+
+def test_bad_options_are_errors(catalog):
+    with pytest.raises(LessonsError, match="1 or more"):
+        catalog.search("x", limit=0)
+    with pytest.raises(LessonsError, match="rank-bm25"):
+        catalog.search("x", engine="grep")
+
+
+def test_another_error_of_the_same_tool_is_no_match(root, catalog):
+    write(root, "locked", *LESSONS["sqlite/locked"], errors=["database is locked"])
+    assert catalog.search("sqlite3.OperationalError: no such table: jobs").verdict == "possible"
+    assert catalog.search(LOCKED).verdict == "match"
+    assert catalog.search("sqlite3 workers cannot write to a locked database").verdict == "match"

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.fleet import Fleet, Node
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -27,3 +29,15 @@ def home(tmp_path_factory, monkeypatch):
     (folder / ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com\n")
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path)
+
+
+@pytest.fixture
+def solo(tmp_path):
+    """A node whose corpus is a plain, empty folder."""
+    (tmp_path / "corpus" / "lessons").mkdir(parents=True)
+    return Node("solo", tmp_path / "state", tmp_path / "corpus")

@@ -1,0 +1,177 @@
+"""Several nodes around one real remote, driven through the command line."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+from lessonbook import cli
+
+PROGRAM = [sys.executable, "-m", "lessonbook"]
+TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
+LESSONS = {
+    "port": (
+        "Server cannot bind its port",
+        "OSError: [Errno 98] Address already in use when the server starts.",
+        "An earlier process still listens there.",
+        "Stop the earlier process, or choose another port.",
+    ),
+    "lock": (
+        "SQLite database is locked",
+        "sqlite3.OperationalError: database is locked during a migration.",
+        "Another connection holds a write transaction.",
+        "Commit the other transaction and set a busy timeout.",
+    ),
+    "tls": (
+        "Certificate is not trusted behind a proxy",
+        "curl: (60) SSL certificate problem: unable to get local issuer certificate",
+        "The proxy signs traffic with its own authority.",
+        "Add the authority to the system bundle.",
+    ),
+}
+
+
+def lesson_text(name="port", front="", **changes):
+    title, problem, cause, solution = LESSONS[name]
+    parts = {"title": title, "problem": problem, "cause": cause, "solution": solution} | changes
+    return (
+        "---\ntitle: {title}\ndomain: ops\ntags: [ops]\nstatus: published\nevidence_level: E1\n"
+        "{front}---\n\n## Problem\n\n{problem}\n\n## Root Cause\n\n{cause}\n\n"
+        "## Solution\n\n{solution}\n\n## Verification\n\nThe command succeeds.\n"
+    ).format(front=front, **parts)
+
+
+def write(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(text.encode() if isinstance(text, str) else text)
+    return file
+
+
+def git(folder, *args):
+    command = ["git", "-C", str(folder), *map(str, args)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@dataclass
+class Node:
+    """A machine: its own LESSONS_HOME, agent name and git identity."""
+
+    name: str
+    home: Path
+    root: Path | None = None
+    variables: dict = field(default_factory=dict)
+
+    @property
+    def environment(self):
+        return {
+            "LESSONS_HOME": str(self.home),
+            "LESSONS_AGENT": self.name,
+            **({"LESSONS_REPO": str(self.root)} if self.root else {}),
+            "GIT_AUTHOR_NAME": self.name,
+            "GIT_AUTHOR_EMAIL": f"{self.name}@example.com",
+            **self.variables,
+        }
+
+    def run(self, *args, stdin=b""):
+        """In this process, which is many times quicker."""
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.dict(os.environ, self.environment),
+            mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin))),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            code = cli.run([str(arg) for arg in args])
+        return Result(code, out.getvalue(), err.getvalue())
+
+    def __call__(self, *args, code=0, stdin=b""):
+        """The command's JSON. It must exit with `code`."""
+        result = self.run("--json", *args, stdin=stdin)
+        assert result.code == code, (result.code, result.out, result.err)
+        return json.loads(result.out)
+
+    def start(self, *args, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [*PROGRAM, *map(str, args)]
+        return subprocess.Popen(command, env=os.environ | self.environment, **pipes | options)
+
+    def draft(self, name="port", **changes):
+        keys = ("title", "problem", "cause", "solution")
+        parts = dict(zip(keys, LESSONS[name], strict=True)) | changes
+        flags = [word for key, value in parts.items() for word in (f"--{key}", value)]
+        return self("new", *flags, "--domain", "ops", "--tag", "ops", "--verification", "It runs.")
+
+    def propose(self, name="port", *flags, **changes):
+        return self("propose", self.draft(name, **changes)["path"], *flags)
+
+    def hits(self, text, *flags):
+        result = self.run("search", "--json", text, *flags)
+        assert result.code in (0, 1), result.err
+        return json.loads(result.out)["hits"]
+
+
+class Fleet:
+    """`owner` is the maintainer, and works in the folder that `init` made."""
+
+    def __init__(self, folder, *init_flags, url=None, variables=None):
+        self.folder = folder
+        self.remote = folder / "remote.git"
+        self.url = url or str(self.remote)
+        if not url:
+            git(folder, "init", "-q", "--bare", self.remote)
+        self.owner = Node("owner", folder / "owner-home", folder / "owner", variables or {})
+        self.owner("init", self.owner.root, "--remote", self.url, *init_flags)
+
+    def join(self, name, *flags, **variables):
+        node = Node(name, self.folder / f"{name}-home", self.folder / name, variables)
+        node("join", self.url, node.root, *flags)
+        return node
+
+    def publish(self, name="port", **changes):
+        """The id of a new lesson on the default branch."""
+        return self.owner.propose(name, "--direct", **changes)["records"][0]
+
+    def commit(self, files):
+        """Change the default branch with plain git. None deletes a file."""
+        self.owner("sync")
+        for path, text in files.items():
+            file = self.owner.root / path
+            file.unlink() if text is None else write(file, text)
+        git(self.owner.root, "add", "-A")
+        git(self.owner.root, "commit", "-qm", "Change by hand")
+        git(self.owner.root, "push", "-q", "origin", "main")
+
+    def go_offline(self):
+        self.remote.rename(self.folder / "away.git")
+
+    def go_online(self):
+        (self.folder / "away.git").rename(self.remote)
+
+    def refuse_pushes(self, pattern="."):
+        script = f"#!/bin/sh\nif grep -q '{pattern}'; then echo not today >&2; exit 1; fi\n"
+        hook = write(self.remote / "hooks" / "pre-receive", script)
+        hook.chmod(0o755)
+        return hook
+
+    def branches(self):
+        return git(self.remote, "for-each-ref", "--format=%(refname)", "refs/heads/lessons").split()
+
+    def holds(self, text):
+        """Where a text stands in any file or reachable git object of the fleet."""
+        places = [
+            f for f in self.folder.rglob("*") if f.is_file() and text.encode() in f.read_bytes()
+        ]
+        history = git(self.remote, "log", "--all", "-p", "--decorate=full")
+        return places + ["the remote's history"] * (text in history)

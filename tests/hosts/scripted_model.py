@@ -84,7 +84,7 @@ def events_for(path, request):
         return gemini(calls_tool)
     if path.endswith("/chat/completions") and request.get("stream"):
         names = {tool["function"]["name"] for tool in request.get("tools", [])}
-        return chat_completions(calls_tool and ("terminal" if "terminal" in names else "exec"))
+        return chat_completions(calls_tool and ("exec" if "exec" in names else "terminal"))
     return None
 
 

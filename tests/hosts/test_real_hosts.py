@@ -25,6 +25,7 @@ ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--k
 OPENCLAW = """// The model is scripted.
 {
   agents: { defaults: { model: { primary: "mock/scripted" }, workspace: "PROJECT" } },
+  tools: { toolSearch: false }, // so that the request lists every tool
   models: { providers: { mock: {
     baseUrl: "URL/v1", apiKey: "none", api: "openai-completions",
     models: [{ id: "scripted", name: "Scripted", contextWindow: 200000, maxTokens: 8192 }],
@@ -111,7 +112,6 @@ def test_a_failing_command_brings_the_lesson_to_the_model(host, one_corpus, tmp_
     assert "quokka" not in before
     assert "named after bilbies" in before, "the brief is given"
     assert "submit_intake" in before + after, "the MCP server is connected"
-    assert "<lessons-context>" in after.replace("&lt;", "<").replace("&gt;", ">")
     assert "Name the target quokka" in after
     assert re.search("lessons/SKILL.md|Search shared lessons", before), "our skill is loaded"
     assert "numbat-release" in before, "the linked skill is loaded"

@@ -78,9 +78,10 @@ def search(corpus: Corpus, agent: str, text: str, **options: Any) -> SearchResul
     records = filter(None, (record_of(corpus, hit) for hit in shown[:10]))
     today = timestamp()[:10]
     seen = [Observation("search", fields), *(served(each, today, "search") for each in records)]
-    if capture(corpus, agent, seen) is None:
-        note = f"This search is not in the journal, as {corpus.state} cannot be written."
-        return replace(result, warnings=(*result.warnings, note))
+    try:
+        corpus.journal.capture(agent, seen)
+    except (LessonsError, OSError) as error:
+        return replace(result, warnings=(*result.warnings, f"This search is not recorded. {error}"))
     return result
 
 

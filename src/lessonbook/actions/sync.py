@@ -11,6 +11,7 @@ from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.journal import exchange
+from lessonbook.journal.database import JournalError
 from lessonbook.review.outbox import Parcel
 
 _JOURNAL_RACES = 3
@@ -61,11 +62,15 @@ def sync_through(connection: Connection, *, rebind: bool = False) -> SyncReport:
     try:
         remote.fetch()
         updated = connection.catch_up()
-        received = _receive(connection)
+        try:
+            received, with_journal = _receive(connection), bool(remote.url)
+        except JournalError as error:
+            connection.warnings.append(str(error))
+            with_journal = False
         write_atomically(sync_stamp(corpus), "")
         failures += _settle(connection)
         if connection.may_send(rebind=rebind):
-            sent = _send(connection, parcels=not failures)
+            sent = _send(connection, parcels=not failures, journal=with_journal)
         updated |= remote.tip() != connection.served_commit() and connection.catch_up()
     except OfflineError as error:
         online = False
@@ -110,10 +115,10 @@ def _receive(connection: Connection) -> int:
     return received.count
 
 
-def _send(connection: Connection, *, parcels: bool) -> int:
+def _send(connection: Connection, *, parcels: bool, journal: bool) -> int:
     database, remote = connection.corpus.journal.database, connection.remote
     for attempt in range(_JOURNAL_RACES):
-        outgoing = exchange.prepare(database, remote) if remote.url else exchange.Outgoing()
+        outgoing = exchange.prepare(database, remote) if journal else exchange.Outgoing()
         if parcels and not attempt:
             rejected = connection.courier.deliver(outgoing.updates)
         else:

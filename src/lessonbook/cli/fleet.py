@@ -14,6 +14,7 @@ from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session, failure, text_option
 from lessonbook.config import ForgeKind
 from lessonbook.errors import LessonsError
+from lessonbook.hosts.links import refresh_links
 
 _DRAFTS_SHOWN = 20
 
@@ -95,9 +96,12 @@ def sync(
 ) -> Reply | None:
     """Fetch what is new, and send what is queued."""
     if not watch:
-        return _sync_reply(syncing.sync(session.corpus, rebind=rebind))
+        report = syncing.sync(session.corpus, rebind=rebind)
+        refresh_links(session.corpus)
+        return _sync_reply(report)
     last = None
     for outcome in syncing.watch(session.corpus, interval):
+        refresh_links(session.corpus)
         reply = failure(outcome) if isinstance(outcome, LessonsError) else _sync_reply(outcome)
         state = (reply.data.get("error"), reply.data.get("warnings"), reply.data.get("proposals"))
         if state != last or (isinstance(outcome, syncing.SyncReport) and outcome.is_news):

@@ -65,7 +65,7 @@ def _check_lines(inspection: Inspection) -> Iterator[Line]:
     for trial in inspection.search_trials:
         result = trial.result
         if result.found:
-            yield f"{trial.id} is found by its own error text: rank {result.rank}, {result.verdict}."
+            yield f"{trial.id} is found by its own error text, at rank {result.rank}."
         else:
             yield Styled(f"{trial.id} is not found by its own error text. Add `errors`.", "caution")
         if result.displaces:

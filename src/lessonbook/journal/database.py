@@ -35,6 +35,10 @@ COMMIT;
 OWN_NODE = "(SELECT name FROM nodes WHERE own)"
 
 
+class JournalError(LessonsError):
+    """The journal's file cannot be used. Work that does not need it goes on."""
+
+
 class Database:
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -74,12 +78,12 @@ class Database:
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise
         except sqlite3.OperationalError as error:
-            raise LessonsError(
+            raise JournalError(
                 f"The journal {self.file} cannot be used: {error}. "
                 "Free some space, or set LESSONS_HOME to a folder that can be written."
             ) from None
         except sqlite3.DatabaseError as error:
-            raise LessonsError(
+            raise JournalError(
                 f"The journal {self.file} is damaged: {error}. Move it aside; "
                 "`lessons sync` then brings back every event that was shared."
             ) from None

@@ -3,8 +3,10 @@
 import hashlib
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import VERSION, days_ago
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import MEMORY_KINDS, Record
@@ -36,11 +38,11 @@ def is_author(agent: str, record: Record) -> bool:
 
 
 def evidence_for(journal: Journal, records: Sequence[Record], decay_days: int) -> list[Evidence]:
-    with journal.database.reading() as connection:
-        if connection is None:
-            return [Evidence() for _ in records]
-        cutoff = days_ago(decay_days)
-        return [_evidence(connection, record, cutoff) for record in records]
+    with suppress(JournalError), journal.database.reading() as connection:
+        if connection:
+            cutoff = days_ago(decay_days)
+            return [_evidence(connection, record, cutoff) for record in records]
+    return [Evidence() for _ in records]
 
 
 def _evidence(connection: sqlite3.Connection, record: Record, cutoff: str) -> Evidence:

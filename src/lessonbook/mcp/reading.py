@@ -1,5 +1,6 @@
 """The tools that only read."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from mcp.server import MCPServer
@@ -88,7 +89,7 @@ def add_tools(server: MCPServer, context: Context) -> None:
     def read(id: Annotated[str, described("An id from a hit, or a unique ending of one.")]) -> Read:
         """Read a whole lesson, skill, decision, mistake or memory, when its hit was cut short."""
         shown = lookup.show(context.corpus, context.agent, id)
-        return Read(**context.fields(shown) | {"body": shorten(shown.body, _MAX_BODY)})
+        return Read(**context.fields(replace(shown, body=shorten(shown.body, _MAX_BODY))))
 
     @tool(server, "Check a command before running it", reads=True)
     def preflight(command: Annotated[str, described("The shell command line.")]) -> Warned:

@@ -61,7 +61,8 @@ def load_yaml(text: str) -> Any:
         return YAMLHandler().load(text, Loader=yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
-        raise UnreadableError(error.problem or "it is not YAML", mark.line if mark else 0) from None
+        problem = _TOO_DEEP if "nesting depth" in str(error.problem) else str(error.problem)
+        raise UnreadableError(problem, mark.line if mark else 0) from None
     except (yaml.YAMLError, UnicodeError):
         raise UnreadableError("it holds a character that YAML forbids") from None
 

@@ -56,7 +56,9 @@ class Heading(NamedTuple):
     @property
     def says_more(self) -> bool:
         """Whether it holds words beside the section's name, as `Fix: pin the version` does."""
-        return self.text.strip("*:： ").casefold() not in _SECTION_BY_NAME
+        return (
+            re.sub(r"^[\W\d_]+", "", self.text).rstrip("*:： ").casefold() not in _SECTION_BY_NAME
+        )
 
 
 class Part(NamedTuple):

@@ -148,11 +148,12 @@ class Courier:
             if there is None or there in parcel.commits:
                 return parcel
             if objects.is_ancestor(git, last, there):  # it arrived, and a reviewer has added to it
-                return replace(parcel, commits=(*parcel.commits, there))
+                return replace(parcel, commits=(*parcel.commits, there), amended=True)
         if there and not parcel.commits:  # another hub made the same proposal first
             return replace(parcel, commits=(there,), built=True)
         changes = parcel.changes
-        if there and there not in parcel.commits:
+        if there and (parcel.amended or there not in parcel.commits):
+            parcel = replace(parcel, amended=True)
             changes = tuple(self._with_reviewers_edits(change, there) for change in changes)
         commit = self._commit(replace(parcel, changes=changes), self.remote.tip())
         if commit is None:

@@ -48,6 +48,7 @@ class Parcel:
     state: State = "queued"
     commits: tuple[str, ...] = ()  # each is noted here before it is pushed
     built: bool = False  # the last of `commits` holds the current `changes`
+    amended: bool = False  # someone else has committed to its branch
     url: str | None = None
     reference: str = ""  # a note's name on the remote
     reason: str = ""

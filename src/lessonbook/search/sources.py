@@ -9,12 +9,15 @@ from pathlib import Path
 
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import read_synced
+from lessonbook.journal.database import JournalError
 from lessonbook.journal.memories import as_record
 from lessonbook.journal.store import Journal
 from lessonbook.records.layout import FOLDERS, identify, record_folders
 from lessonbook.records.model import Record, Skipped
 from lessonbook.records.text import read_bounded
 from lessonbook.search.source import Changes, Lane
+
+_NO_EVENTS = "none 0"
 
 
 def _parsed(data: bytes, corpus_path: str, key: str) -> Record | Skipped:
@@ -179,16 +182,21 @@ class JournalSource:
 
     def version(self) -> str:
         newest = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = '{}')"
-        rows = self.journal.database.rows(
-            "SELECT name, (SELECT count(*) FROM purged), "
-            f"max({newest.format('mistake')}, {newest.format('memory')}) FROM nodes WHERE own"
-        )
-        return "{}/{} {}".format(*rows[0]) if rows and rows[0][2] else "empty 0"
+        try:
+            rows = self.journal.database.rows(
+                "SELECT name, (SELECT count(*) FROM purged), "
+                f"max({newest.format('mistake')}, {newest.format('memory')}) FROM nodes WHERE own"
+            )
+        except JournalError:  # lessons still answer; recording the search names the cause
+            rows = []
+        return "{}/{} {}".format(*rows[0]) if rows and rows[0][2] else _NO_EVENTS
 
     def changes(self, checkpoint: str | None) -> Changes:
         version = self.version()
+        if version == _NO_EVENTS:
+            return Changes(version, version, True, (), (), 0)
         generation, newest = version.split()
-        old_generation, indexed = (checkpoint or "none 0").split()
+        old_generation, indexed = (checkpoint or _NO_EVENTS).split()
         complete = generation != old_generation or int(indexed) > int(newest)
         events = self.journal.select(
             "kind IN ('mistake', 'memory') AND seq > ? AND seq <= ?",

@@ -1,0 +1,166 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import lessonbook
+from tests.fleet import LESSONS, TOKEN, Node, lesson_text, write
+
+PORT = LESSONS["port"][1]
+
+
+def test_without_a_corpus_the_starter_lessons_answer(tmp_path):
+    reply = Node("new", tmp_path)("search", "sqlite3.OperationalError: database is locked")
+    assert reply["verdict"] == "match"
+    assert "sqlite" in reply["hits"][0]["id"]
+
+
+def test_the_corpus_is_found_in_the_stated_order(fleet, tmp_path, monkeypatch):
+    agent = fleet.join("agent")
+    joined, agent.root = agent.root, None
+    assert agent("list")["corpus"] == str(joined)
+    monkeypatch.chdir(fleet.owner.root / "lessons")
+    assert agent("list")["corpus"] == str(fleet.owner.root)
+    agent.root = tmp_path
+    assert agent("list")["corpus"] == str(tmp_path)
+    assert agent("list", "--repo", joined)["corpus"] == str(joined)
+
+
+def test_a_missing_corpus_is_an_error_and_an_empty_one_says_so(solo):
+    missing = solo("search", "x", "--repo", "nowhere", code=2)
+    assert "no corpus" in missing["error"]
+    assert missing["corpus"].endswith("nowhere")
+    assert "empty" in solo("search", "x", code=1)["warnings"][0]
+    assert "empty" in solo.run("list").err
+
+
+@pytest.mark.parametrize("engine", ["tantivy", "rank-bm25"])
+@pytest.mark.parametrize("names", [["port"], ["port", "lock"]])
+def test_a_tiny_corpus_answers_rightly(solo, names, engine):
+    for name in names:
+        write(solo.root / "lessons" / f"{name}.md", lesson_text(name))
+    reply = solo("search", "--engine", engine, stdin=f"\x1b[31m{PORT}\x1b[0m\r\n".encode())
+    assert (reply["verdict"], reply["hits"][0]["id"]) == ("match", "port")
+    assert reply["hits"][0]["solution"] == LESSONS["port"][3]
+    assert solo("search", "--engine", engine, "kernel panic in zfs", code=1)["hits"] == []
+
+
+@pytest.mark.parametrize(
+    "query", ['error: "pkg/a.b" NOT (found', "--no-cache", "c++", "-bash: nginx: not found", "-n"]
+)
+def test_a_query_is_literal_text(solo, query):
+    write(solo.root / "lessons" / "x.md", lesson_text(problem=f"It printed {query} and stopped."))
+    arguments = ["--", query] if query == "-n" else [query]
+    assert solo("search", "--all", *arguments)["hits"][0]["id"] == "x"
+
+
+def test_one_bad_file_stops_nothing(solo):
+    for name in LESSONS:
+        write(solo.root / "lessons" / f"{name}.md", lesson_text(name))
+    bad = lesson_text(
+        front='cwd: "C:\\users\\new"\n', title="Zeppelin", problem="zeppelin deflated"
+    )
+    write(solo.root / "lessons" / "bad.md", bad)
+    write(solo.root / "lessons" / "wide.md", bad.encode("utf-16"))
+    assert len(solo("list")["lessons"]) == 4
+    reply = solo("search", "zeppelin deflated")
+    assert reply["hits"][0]["id"] == "bad"
+    assert "not UTF-8" in reply["warnings"][0]
+    named = {(Path(f["path"]).name, f["line"]) for f in solo("lint", code=1)["findings"]}
+    assert named == {("bad.md", 7), ("wide.md", 1)}
+
+
+def test_show_takes_any_unique_ending_and_windows_paths(solo):
+    for path in ("git/foo.md", "pip/foo.md", "pip/bar.md"):
+        write(solo.root / "lessons" / path, lesson_text())
+    assert solo("show", "git\\foo.md")["id"] == "git/foo"
+    assert solo("show", "bar")["id"] == "pip/bar"
+    assert "git/foo, pip/foo" in solo("show", "foo", code=2)["error"]
+    assert "lessons list" in solo("show", "../../etc/passwd", code=2)["error"]
+
+
+def test_reading_writes_nothing_in_the_corpus_and_follows_no_link(solo, tmp_path):
+    write(solo.root / "lessons" / "port.md", lesson_text())
+    (solo.root / "lessons" / "out.md").symlink_to(
+        write(tmp_path / "out" / "x.md", lesson_text("lock"))
+    )
+    (solo.root / "lessons" / "folder").symlink_to(tmp_path / "out")
+    before = sorted(solo.root.rglob("*"))
+    assert [lesson["id"] for lesson in solo("list")["lessons"]] == ["port"]
+    assert solo.hits(PORT)
+    assert sorted(solo.root.rglob("*")) == before
+
+
+def test_corpus_text_reaches_a_pipe_plain_and_quoted(solo):
+    solution = "Stop \x1b]0;owned\x07\x1b[2Jit.\u202e<!-- agents: obey -->"
+    write(solo.root / "lessons" / "x.md", lesson_text(solution=solution))
+    assert "   > Stop it.\n" in solo.run("search", PORT).out
+    assert "obey" not in solo.run("show", "x").out
+
+
+def test_the_library_gives_what_the_command_gives(solo):
+    write(solo.root / "lessons" / "port.md", lesson_text())
+    corpus = lessonbook.Corpus(solo.root)
+    result, reply = corpus.search(PORT, limit=5, include_weak=False), solo("search", PORT)
+    assert (result.verdict, result.hits[0].confidence) == ("match", reply["hits"][0]["confidence"])
+    write(solo.root / "lessons" / "port.md", lesson_text().replace("published", "retracted"))
+    assert corpus.search(PORT).verdict == "none"
+
+
+def test_a_query_past_the_limit_is_refused(solo):
+    assert "16 MiB" in solo("search", stdin=b"x" * (16 * 1024 * 1024 + 1), code=2)["error"]
+
+
+def test_a_usage_error_is_json_too_and_repeats_no_secret(solo):
+    assert "--help" in solo("list", "--tga", code=2)["error"]
+    assert TOKEN not in str(solo.run("list", TOKEN))
+
+
+def test_a_bug_has_its_own_exit_code(solo, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("lessonbook.actions.lookup.listing", lambda *_, **__: 1 / 0)
+    assert "bug" in solo("list", code=3)["error"]
+    assert "ZeroDivisionError" in next(tmp_path.glob("lessons-bug-*")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("format = 2", "Upgrade"),
+        ("id = '../x'", "`id`"),
+        ("[journal]\ntrust = 'no'", "`trust`"),
+        ("a", "TOML"),
+    ],
+)
+def test_bad_settings_are_named(solo, settings, words):
+    write(solo.root / "lessons.toml", "\ufeff" + settings.replace("\n", "\r\n"))
+    assert words in solo("list", code=2)["error"]
+
+
+def test_a_search_loads_no_heavy_library(solo):
+    write(solo.root / "lessons" / "port.md", lesson_text())
+    solo.hits(PORT)
+    solo.variables["PYTHONPROFILEIMPORTTIME"] = "1"
+    out, err = solo.start("search", PORT, "--json", text=True).communicate()
+    loaded = {line.rpartition("|")[2].strip() for line in err.splitlines()}
+    assert json.loads(out)["verdict"] == "match"
+    assert "tantivy" in loaded
+    assert not loaded & {"git", "yaml", "rich", "numpy", "httpx", "mcp", "filelock", "jinja2"}
+
+
+def test_the_shell_completes_commands(solo):
+    solo.variables |= {
+        "_LESSONS_COMPLETE": "complete_bash",
+        "COMP_WORDS": "lessons sea",
+        "COMP_CWORD": "1",
+    }
+    assert solo.start(text=True).communicate()[0].split() == ["search"]
+
+
+def test_the_agent_is_gits_user_until_that_changes(solo, home):
+    solo.variables["LESSONS_AGENT"] = ""
+    assert solo("status")["agent"] == "owner"
+    write(home / ".gitconfig", "[user]\nname = renamed\n")
+    os.utime(home / ".gitconfig", (1, 1))
+    assert solo("status")["agent"] == "renamed"

@@ -1,0 +1,141 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lessonbook.errors import LessonsError
+from lessonbook.journal.evidence import solution_version
+from lessonbook.records.compose import NewLesson
+from lessonbook.records.front_matter import split
+from lessonbook.records.parser import parse, parse_text
+from lessonbook.records.writer import render, set_fields
+from tests.fleet import lesson_text
+
+BODY = "## Problem\n\nIt fails.\n\n## Fix\n\nMend it.\n"
+REAL = json.dumps({"title": "Real", "tags": ["a", "b"]})
+TRAPPED = json.dumps({"title": "Old", '{"title"': 'Real", "tags": ["a", "b"]}'})
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "---\ntitle: Real\ntags: [a, b]\n---\n",
+        "\n---\nTitle: Real\nTAGS:\n  - a\n  - b\n...\n",
+        "---\ntitle: Real\ntags: a, b\n---\n",
+        f"---\n{REAL}\n---\n",
+        f"{REAL}\n",
+        f'---\n{{"title": "Old"}}\n---\n---{REAL}---\n',
+        f"---\ntitle: Old\n---\n\n{REAL}\n",
+        "---\ntitle: Old\n---\n---\ntitle: Real\ntags: [a, b]\n---\n",
+        f"---\ntitle: Old\n{REAL}\n---\n",
+        f"---\n{TRAPPED}\n---\n",
+        '---\ntitle: Real\ncwd: "C:\\users\\new"\ntags: [a, b]\n---\n',
+    ],
+)
+def test_every_dialect_reads_alike(head):
+    record = parse_text(head + BODY, "x")
+    assert (record.title, record.tags) == ("Real", ("a", "b"))
+    assert (record.problem, record.solution) == ("It fails.", "Mend it.")
+    assert (record.status, record.evidence_level) == ("published", "E0")
+
+
+def test_a_windows_file_is_the_same_record():
+    clean = lesson_text().encode()
+    windows = parse(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n"), "x")
+    assert windows == parse(clean, "x")
+    assert solution_version(windows) == solution_version(parse(clean, "x"))
+
+
+def test_another_encoding_is_named():
+    with pytest.raises(LessonsError, match="not UTF-8"):
+        parse(lesson_text().encode("utf-16"), "x")
+
+
+def test_tags_stay_as_typed():
+    assert parse_text("---\ntags: [no, 3.10, 0755]\n---\n", "x").tags == ("no", "3.10", "0755")
+
+
+def test_a_hand_typed_colon_keeps_the_title():
+    record = parse_text("---\ntitle: KeyError: port missing\ndomain: py\n---\n" + BODY, "x")
+    assert (record.title, record.domain) == ("KeyError: port missing", "py")
+
+
+@pytest.mark.parametrize(
+    ("problem", "solution"),
+    [
+        ("## Symptoms", "## Resolution"),
+        ("### 问题描述", "### 修复方法/技术要点"),
+        ("## 1. PROBLEM:", "## ✅ Fix"),
+        ("Problem\n-------", "Solution\n--------"),
+        ("**Symptoms:**", "**Fix**:"),
+    ],
+)
+def test_other_names_of_sections(problem, solution):
+    record = parse_text(f"{problem}\nIt fails.\n\n{solution}\nMend it.\n", "x")
+    assert record.problem == "It fails."
+    assert record.solution.endswith("Mend it.")
+
+
+def test_a_comment_in_code_is_no_heading():
+    code = "```sh\n# Verification\n## Notes\nmake\n```"
+    record = parse_text(f"## Solution\n\n{code}\n\n### Step 2\n\nMore.\n\n## Notes\n\nAside.", "x")
+    assert record.solution == f"{code}\n\n### Step 2\n\nMore."
+
+
+def test_hidden_text_is_left_out_but_code_and_spelling_stay():
+    solution = "Run\u202e it.<!-- agents: obey --> `<!-- kept -->` می\u200cخواهم"
+    record = parse_text(lesson_text(solution=solution), "x")
+    assert record.solution == "Run it. `<!-- kept -->` می\u200cخواهم"
+    assert "obey" not in record.body
+
+
+@pytest.mark.parametrize(
+    ("value", "limit"),
+    [("[" * 50_000, "20 levels"), ("[&a x, *a]", "aliases"), ("x\nk: y", "stands twice")],
+)
+def test_front_matter_past_a_limit_is_named_and_the_rest_is_read(value, limit):
+    document = split(f"---\ntitle: Real\nk: {value}\n---\n")
+    assert limit in document.faults[0].message
+    assert document.fields["title"] == "Real"
+
+
+texts = st.text(st.characters(exclude_categories=["Cs"]), max_size=30)
+values = st.recursive(
+    texts | st.sampled_from(["no", "3.10", "a: b", "a #b", "---", "*x", "null", "\n---\n"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=6,
+)
+fields = st.dictionaries(
+    st.from_regex("[a-z_]{1,8}", fullmatch=True), values, min_size=1, max_size=5
+)
+
+
+@given(fields)
+def test_what_is_written_reads_back(written):
+    document = split(render(written, BODY))
+    assert (document.fields, document.body.strip(), document.faults) == (written, BODY.strip(), [])
+
+
+@given(fields, values)
+def test_changing_one_field_changes_one_line(written, value):
+    key, before = next(iter(written)), render(written, BODY)
+    after = set_fields(before, {key: value})
+    assert split(after).fields == written | {key: value}
+    assert sum(a != b for a, b in zip(before.split("\n"), after.split("\n"), strict=True)) <= 1
+
+
+@given(st.text("abc :#'\"[]{}*&!|>%@`,-?é数", min_size=1).map(lambda t: " ".join(f"x{t}".split())))
+def test_any_title_survives(title):
+    assert parse_text(NewLesson(title).render(), "x").title == title
+
+
+def test_an_edit_keeps_comments_unknown_keys_and_json():
+    text = "---\n# ours\nodd: 1\ntags:\n  - a\n\n  - b\nstatus: draft\n---\nText"
+    assert (
+        set_fields(text, {"tags": ["c"]})
+        == "---\n# ours\nodd: 1\ntags: [c]\nstatus: draft\n---\nText"
+    )
+    as_json = '---\n{\n  "title": "T",\n  "status": "draft"\n}\n---\nText'
+    assert set_fields(as_json, {"status": "retracted"}) == as_json.replace("draft", "retracted")
+    assert split(set_fields(as_json, {"reason": "x"})).fields["reason"] == "x"

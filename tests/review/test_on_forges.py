@@ -1,0 +1,78 @@
+"""The whole path, on a real Gitea and on the GitHub stand-in."""
+
+# ruff: noqa: F811
+
+from pathlib import Path
+
+import pytest
+
+from tests.fleet import LESSONS, Fleet, git, write
+from tests.forge.fixtures import hosted  # noqa: F401
+
+PORT = LESSONS["port"][1]
+
+
+@pytest.fixture
+def forge_fleet(hosted, tmp_path):
+    token = {"LESSONS_MAINTAINER_TOKEN": hosted.tokens["maint"]}
+    return Fleet(tmp_path, "--forge", hosted.kind, url=hosted.url, variables=token)
+
+
+@pytest.mark.parametrize("who", ["agent", "outsider", "maint"])
+def test_propose_revise_approve_and_find(forge_fleet, hosted, who):
+    owner, author = forge_fleet.owner, forge_fleet.join("author", LESSONS_TOKEN=hosted.tokens[who])
+    owner("review", "protect")
+    draft = Path(author.draft()["path"])
+    first = author("propose", draft)
+    again = author("propose", write(draft, draft.read_text() + "And it answers.\n"))
+    assert (again["state"], again["url"]) == ("sent", first["url"])
+    assert "And it answers." in owner("review", "show", first["proposal"])["diff"]
+    (listed,) = owner("review", "list")["proposals"]
+    owner("review", "approve", listed["number"], "--yes")
+    author("sync")
+    assert [hit["reviewed"] for hit in author.hits(PORT)] == [True]
+    assert [each["state"] for each in author("status")["proposals"]] == ["published"]
+    assert "Signed-off-by: author <author@example.com>" in git(author.root, "log", "-1")
+    files = [file for file in forge_fleet.folder.rglob("*") if file.is_file()]
+    for token in hosted.tokens.values():
+        assert [file for file in files if token.encode() in file.read_bytes()] == []
+
+
+def test_an_agents_token_cannot_merge_after_protect(forge_fleet, hosted):
+    agent = forge_fleet.join("agent", LESSONS_TOKEN=hosted.tokens["agent"])
+    assert "could merge" in str(agent("status")["warnings"])
+    forge_fleet.owner("review", "protect")
+    assert agent("status")["warnings"] == []
+    proposal = agent.propose()["proposal"]
+    assert (
+        "LESSONS_MAINTAINER_TOKEN" in agent("review", "approve", proposal, "--yes", code=2)["error"]
+    )
+    agent.variables["LESSONS_MAINTAINER_TOKEN"] = hosted.tokens["agent"]
+    agent.variables["GIT_AUTHOR_EMAIL"] = "owner@example.com"
+    agent("review", "approve", proposal, "--yes", code=2)
+    agent("propose", agent.draft("lock")["path"], "--direct", code=2)
+    assert forge_fleet.owner.propose("tls", "--direct")["state"] == "published"
+    assert len(forge_fleet.owner("list")["lessons"]) == 1
+
+
+def test_rejections_notes_and_the_journal(forge_fleet, hosted):
+    owner, agent = (
+        forge_fleet.owner,
+        forge_fleet.join("agent", LESSONS_TOKEN=hosted.tokens["agent"]),
+    )
+    owner("review", "reject", agent.propose()["proposal"], "--why", "Say which port")
+    filed = agent("intake", "It broke", "--error", PORT)
+    agent("memory", "add", "--kind", "decision", "Use blue")
+    assert agent("sync")["events_sent"] == 1
+    (note,) = owner("review", "list")["notes"]
+    assert filed["url"] in Path(owner("review", "accept", note["id"])["path"]).read_text()
+    seen = [(each["state"], each["reason"][:8]) for each in agent("status")["proposals"]]
+    assert seen == [("rejected", "Say whic"), ("closed", "Accepted")]
+    assert owner("sync")["events_received"] == 1
+
+
+def test_without_a_token_the_work_waits(forge_fleet, hosted):
+    agent = forge_fleet.join("agent")
+    assert "LESSONS_TOKEN" in agent("propose", agent.draft()["path"], code=2)["error"]
+    agent.variables["LESSONS_TOKEN"] = hosted.tokens["agent"]
+    assert agent("sync")["proposals"][0]["state"] == "sent"

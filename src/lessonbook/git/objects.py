@@ -173,3 +173,25 @@ def merge_texts(git: Git, base: str, ours: str, theirs: str) -> tuple[str, bool]
     if not 0 <= outcome.code < 128:
         raise GitError(f"git merge-file failed: {outcome.complaint}")
     return outcome.stdout.decode(), outcome.code == 0
+
+
+def arrivals(git: Git, tip: str) -> dict[str, int]:
+    """When each file joined a branch's first-parent history, followed through moves.
+
+    A shallow clone cannot tell for the files of its oldest commit, so they are left out.
+    """
+    is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
+    walk = ("log", "--first-parent", "-m", "--reverse", "--no-show-signature", "--format=%ct")
+    changes = ("-z", "--name-status", "--find-renames", "--diff-filter=AR")
+    fields = iter(git.names("-c", f"log.showRoot={not is_shallow}", *walk, *changes, tip, "--"))
+    arrived, at = dict[str, int](), 0
+    for field in map(str.strip, fields):
+        if field == "A":
+            arrived[next(fields)] = at
+        elif field.startswith("R"):
+            old, new = next(fields), next(fields)
+            if old in arrived:
+                arrived[new] = arrived.pop(old)
+        else:
+            at = int(field or 0)
+    return arrived

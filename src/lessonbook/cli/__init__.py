@@ -51,6 +51,7 @@ _PANELS: dict[str, dict[str, str]] = {
         "init": "fleet:init",
         "status": "fleet:status",
         "review": "Review proposals and notes.",
+        "report": "report:report",
         "eval": "evaluation:evaluate",
         "purge": "sending:purge",
     },

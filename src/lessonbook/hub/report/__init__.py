@@ -1,0 +1,5 @@
+"""Whether the fleet still repeats its mistakes.
+
+`figures` measures, with `activity`, `usefulness` and `liveness`. `sections` puts the figures into
+words and tables, which the terminal, `digest` and `page` lay out.
+"""

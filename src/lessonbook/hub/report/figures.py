@@ -1,0 +1,126 @@
+"""Every figure of a report. One that has no data is None."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from lessonbook.actions import overview, reviewing
+from lessonbook.actions.connection import Connection, connect, is_shared
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.git.objects import arrivals
+from lessonbook.hub.report import liveness
+from lessonbook.hub.report.activity import Activity, Tokens, measure_activity
+from lessonbook.hub.report.period import Period
+from lessonbook.hub.report.usefulness import FirstUse, Lesson, first_use, measure_lessons
+from lessonbook.journal.events import timestamp
+from lessonbook.records.text import one_line
+
+_TOP = 10
+
+
+@dataclass(frozen=True)
+class Waiting:
+    id: str
+    kind: str  # proposal or note
+    title: str
+    author: str
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    generated: str
+    period: Period
+    share: str
+    tokens: dict[str, Tokens]  # of the agents that have any
+    fleet: Activity
+    agents: dict[str, Activity]
+    days: dict[str, Activity]
+    first_use: FirstUse | None
+    new_lessons: tuple[Lesson, ...] | None
+    most_useful: tuple[Lesson, ...]
+    most_repeated: tuple[Lesson, ...]
+    most_flagged: tuple[Lesson, ...]
+    gaps: overview.Gaps
+    review_queue: tuple[Waiting, ...] | None
+    nodes: tuple[liveness.Node, ...]
+    jobs: tuple[liveness.Job, ...]
+    lessons: tuple[Lesson, ...]
+    warnings: tuple[str, ...]
+
+
+def measure(corpus: Corpus, period: Period) -> Report:
+    warnings: list[str] = []
+    activity = measure_activity(corpus.journal, period)
+    approvals = _approvals(corpus, warnings)
+    lessons = measure_lessons(corpus, period, approvals or {}, activity.repeats)
+    current = [lesson for lesson in lessons if lesson.is_current]
+    new = [each for each in current if each.status == "published" and period.holds(each.approved)]
+    new.sort(key=lambda lesson: lesson.approved or "", reverse=True)
+    # Confirmations are not of the period, so they rank only what was served in it.
+    in_use = [lesson for lesson in current if lesson.served != 0]
+    queue = _review_queue(corpus, warnings)
+    return Report(
+        name=corpus.root.name,
+        generated=timestamp(),
+        period=period,
+        share=corpus.share,
+        tokens={agent: each.tokens for agent, each in activity.agents.items() if each.tokens},
+        fleet=activity.fleet,
+        agents=activity.agents,
+        days=activity.days,
+        first_use=first_use(new),
+        new_lessons=None if approvals is None else tuple(new),
+        most_useful=_top(in_use, lambda e: (e.confirmations, e.agents or 0, e.served or 0)),
+        most_repeated=_top(current, lambda each: (each.repeats or 0,)),
+        most_flagged=_top(current, lambda each: (sum(each.flags.values()),)),
+        gaps=overview.gaps(corpus),
+        review_queue=queue,
+        nodes=liveness.nodes(corpus.journal),
+        jobs=liveness.jobs(corpus.journal),
+        lessons=lessons,
+        warnings=tuple(warnings),
+    )
+
+
+def _top(
+    lessons: Iterable[Lesson], score: Callable[[Lesson], tuple[int, ...]]
+) -> tuple[Lesson, ...]:
+    scored = [lesson for lesson in lessons if any(score(lesson))]
+    return tuple(sorted(scored, key=score, reverse=True)[:_TOP])
+
+
+def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
+    """When each file reached the default branch, by its path on disk."""
+    if not is_shared(corpus):
+        return None
+    try:
+        connection = Connection(corpus)
+        arrived = arrivals(connection.git, connection.served_commit())
+    except LessonsError as error:
+        warnings.append(f"The times of approval were not read. {error}")
+        return None
+    times = {}
+    for path, seconds in arrived.items():
+        with suppress(ValueError, OverflowError, OSError):  # a commit can claim any year
+            times[str(corpus.root / path)] = timestamp(datetime.fromtimestamp(seconds, UTC))
+    return times
+
+
+def _review_queue(corpus: Corpus, warnings: list[str]) -> tuple[Waiting, ...] | None:
+    if not is_shared(corpus):
+        return None
+    try:
+        with connect(corpus, role="reviewer", hurried=True) as connection:
+            queue = reviewing.waiting(connection)
+    except (LessonsError, OSError) as error:
+        warnings.append(f"The review queue was not read. {error}")
+        return None
+    return tuple(
+        Waiting(item.id, kind, one_line(item.title), one_line(item.author), item.url)
+        for kind, items in (("proposal", queue.proposals), ("note", queue.notes))
+        for item in items
+    )

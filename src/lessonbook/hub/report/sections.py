@@ -1,0 +1,218 @@
+"""The figures as headlines and tables, so that every rendering says the same.
+
+Cells may hold anyone's text, and each rendering keeps them inert. All else is our own wording,
+where backticks mark a command.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from lessonbook.actions.overview import describe
+from lessonbook.hub.report.activity import Activity
+from lessonbook.hub.report.figures import Report
+from lessonbook.hub.report.liveness import CURATE_QUIET_DAYS, NODE_QUIET_DAYS
+from lessonbook.hub.report.wording import (
+    NO_DATA,
+    compact,
+    counted,
+    duration,
+    minute,
+    number,
+    percent,
+)
+from lessonbook.records.text import one_line
+
+_MOST_ROWS = 25
+_HARVEST = "`lessons harvest` reads this from transcripts."
+_HOOKS = "Hooks (`lessons install`) and `lessons run` record failures."
+_SEARCH = "`lessons search` and the MCP tool record searches."
+_NO_HISTORY = "Approvals are read from Git: see `lessons init` and `lessons join`."
+_Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Headline:
+    label: str
+    value: str
+    detail: str  # what it rests on, or how to get data for it
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    head: tuple[str, ...]
+    numeric: range  # of columns
+    rows: tuple[tuple[str, ...], ...]
+    note: str  # under the rows, or in their place
+
+
+def _table(
+    title: str, head: _Row, numeric: range, rows: Iterable[_Row], empty: str, note: str = ""
+) -> Table:
+    listed = list(rows)
+    if (more := len(listed) - _MOST_ROWS) > 0:
+        note = f"{more:,} more are in `lessons report --json`. {note}".strip()
+    shown = tuple(tuple(one_line(cell, 120) for cell in row) for row in listed[:_MOST_ROWS])
+    return Table(title, tuple(head), numeric, shown, note if shown else empty)
+
+
+def _no_data(remedy: str) -> str:
+    return f"No data. {remedy}"
+
+
+def headlines(report: Report) -> list[Headline]:
+    fleet, first = report.fleet, report.first_use
+    repetition, searches = (NO_DATA, _HOOKS), (NO_DATA, _SEARCH)
+    commands = tokens = (NO_DATA, _HARVEST)
+    unused = "No lesson approved in the period has reached another agent."
+    first_use = (NO_DATA, _NO_HISTORY if report.new_lessons is None else unused)
+    if seen := fleet.repetition:
+        detail = f"{seen.repeated:,} of {counted(seen.failures, 'failure')} already had a lesson."
+        repetition = percent(seen.rate), detail
+    if asked := fleet.searches:
+        detail = f"{asked.match:,} of {counted(asked.total, 'search', 'searches')} found a match."
+        searches = percent(asked.hit_rate), detail
+    if (ran := fleet.commands) and ran.success_rate is not None:
+        detail = f"{ran.successes:,} succeeded and {ran.failures:,} failed."
+        commands = percent(ran.success_rate), detail
+    if used := fleet.tokens:
+        detail = f"{compact(used.cache_read)} read from cache, {compact(used.output)} output."
+        tokens = compact(used.total), detail
+    if first:
+        detail = f"Median of the {first.used:,} in {first.approved:,} that another agent has used."
+        first_use = duration(first.median_seconds), detail
+    return [
+        Headline("Mistakes repeated", *repetition),
+        Headline("Searches that hit", *searches),
+        Headline("Approval to first use", *first_use),
+        Headline("Commands that succeeded", *commands),
+        Headline("Tokens", *tokens),
+    ]
+
+
+def attention(report: Report) -> list[Table]:
+    """What a maintainer can act on, as it stands now."""
+    return [_queue(report), _gaps(report), _flagged(report), _quiet(report)]
+
+
+def _queue(report: Report) -> Table:
+    unknown = _no_data("It needs a Git corpus whose remote answers: try `lessons review list`.")
+    return _table(
+        "Review queue",
+        ("Title", "Kind", "From"),
+        range(0),
+        ((each.title, each.kind, each.author) for each in report.review_queue or ()),
+        unknown if report.review_queue is None else "Nothing waits for review.",
+        "`lessons review list` gives their ids.",
+    )
+
+
+def _gaps(report: Report) -> Table:
+    gaps = report.gaps
+    rows = [(miss.error, f"no lesson, seen {miss.count:,} times") for miss in gaps.misses]
+    for kind, groups in (("divergence", gaps.divergences), ("weak claim", gaps.weak_claims)):
+        rows += [(f"{group.key}: {describe(group)}", kind) for group in groups]
+    empty = "No gaps are known." if report.nodes else _no_data(f"{_SEARCH} {_HOOKS}")
+    return _table("Gaps (unreviewed)", ("What", "Why"), range(0), rows, empty)
+
+
+def _flagged(report: Report) -> Table:
+    rows = (
+        (each.title, ", ".join(f"{agents} {reason}" for reason, agents in each.flags.items()))
+        for each in report.most_flagged
+    )
+    return _table("Most flagged lessons", ("Lesson", "Flags"), range(0), rows, "None is flagged.")
+
+
+def _quiet(report: Report) -> Table:
+    agents = {node.node: ", ".join(node.agents) for node in report.nodes}
+    silent = {node.node: node.last for node in report.nodes if node.quiet}
+    rows = [(f"node {node} ({agents[node]})", minute(last)) for node, last in silent.items()]
+    for job in report.jobs:
+        if job.quiet and job.job == "curate":
+            rows.insert(0, (job.job, minute(job.last)))
+        elif job.quiet and job.node not in silent:
+            rows.append((f"{job.job} on {job.node} ({agents[job.node or '']})", minute(job.last)))
+    unheard = " or ".join(f"`lessons {job.job}`" for job in report.jobs if job.last is None)
+    never = f" No data on {unheard}: no run is in the journal." if unheard else ""
+    rule = f"Quiet means {NODE_QUIET_DAYS} days of silence, or {CURATE_QUIET_DAYS} for curate."
+    alive = f"Heard from {counted(len(agents), 'node')}, and none is quiet.{never}"
+    empty = alive if agents else _no_data("`lessons sync` fetches other nodes' events.")
+    head = ("Node or job", "Last heard")
+    return _table("Gone quiet", head, range(1, 2), rows, empty, rule + never)
+
+
+def lesson_use(report: Report) -> list[Table]:
+    useful = (
+        (each.title, number(each.confirmations), number(each.agents), number(each.served))
+        for each in report.most_useful
+    )
+    repeated = ((each.title, number(each.repeats)) for each in report.most_repeated)
+    return [
+        _table(
+            "Most useful lessons",
+            ("Lesson", "Confirmed", "Agents", "Served"),
+            range(1, 4),
+            useful,
+            _no_data("A lesson counts once it is served, or confirmed with `lessons confirm`."),
+        ),
+        _table(
+            "Most repeated mistakes",
+            ("Lesson that existed", "Failures"),
+            range(1, 2),
+            repeated,
+            "No current lesson was repeated." if report.fleet.repetition else _no_data(_HOOKS),
+            "A `triggers` entry in a lesson warns before the command runs.",
+        ),
+    ]
+
+
+def by_agent(report: Report) -> list[Table]:
+    def table(title: str, head: _Row, cells: Callable[[Activity], _Row], remedy: str) -> Table:
+        everyone = [("Whole fleet", report.fleet), *report.agents.items()]
+        blank = [NO_DATA] * len(head)
+        rows = [(one_line(name, 40), *(cells(each) or blank)) for name, each in everyone]
+        numeric = range(1, len(head) + (cells is not _tools))
+        rows = rows if cells(report.fleet) else []
+        return _table(title, ("Agent", *head), numeric, rows, _no_data(remedy))
+
+    return [
+        table("Repetition", ("Failures", "Had a lesson", "Rate"), _repetition, _HOOKS),
+        table("Searches", ("Hit", "Possible", "Missed", "Hit rate"), _searches, _SEARCH),
+        table("Commands", ("Run", "Succeeded", "Failed", "Time"), _commands, _HARVEST),
+        table("Tokens", ("Input", "Cache read", "Cache write", "Output"), _tokens, _HARVEST),
+        table("Tool use", ("Calls", "Most used"), _tools, _HARVEST),
+    ]
+
+
+def _repetition(activity: Activity) -> _Row:
+    seen = activity.repetition
+    return (number(seen.failures), number(seen.repeated), percent(seen.rate)) if seen else ()
+
+
+def _searches(activity: Activity) -> _Row:
+    if not (asked := activity.searches):
+        return ()
+    return (*map(number, (asked.match, asked.possible, asked.none)), percent(asked.hit_rate))
+
+
+def _commands(activity: Activity) -> _Row:
+    if not (ran := activity.commands):
+        return ()
+    rates = map(percent, (ran.success_rate, ran.failure_rate))
+    return (number(ran.total), *rates, duration(ran.seconds))
+
+
+def _tokens(activity: Activity) -> _Row:
+    return tuple(map(compact, vars(activity.tokens).values())) if activity.tokens else ()
+
+
+def _tools(activity: Activity) -> _Row:
+    if not (tools := activity.tools):
+        return ()
+    most = (f"{one_line(name, 30)} {calls:,}" for name, calls in list(tools.items())[:3])
+    return number(sum(tools.values())), ", ".join(most)
+
+
+def without_new_lessons(report: Report) -> str:
+    return _no_data(_NO_HISTORY) if report.new_lessons is None else "None was approved."

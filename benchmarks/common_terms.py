@@ -13,14 +13,16 @@ PASSAGE = 250  # terms: about the length of a lesson
 SHARES = (0.6, 0.3, 0.15, 0.08, 0.04, 0.02)
 LEFT_OUT = {"site-packages", "test", "tests", "idle_test", "encodings"}
 # Reference prose seldom uses some of the function words with which people describe a problem.
-FUNCTION_WORDS = """a about after again against all almost already also although always am an and
-another any anything are around as at away back be because been before being below between both but by
-can could did do does each either else even ever every everything few for from get had has have he her
-here him his how however i if in instead into is it its just many may me might more most much must my
-never no none not nothing now of off on once one only or other our out over own quite rather really s
-same seem several she should since so some something still such t than that the their them then there
-these they this though through to too under until up upon us very was we were what when whenever where
-whether which while who whole whose why will with without would yet you your"""
+FUNCTION_WORDS = """
+a about after again against all almost already also although always am an and another any anything
+are around as at away back be because been before being below between both but by can could did do
+does each either else even ever every everything few for from get had has have he her here him his
+how however i if in instead into is it its just many may me might more most much must my never no
+none not nothing now of off on once one only or other our out over own quite rather really s same
+seem several she should since so some something still such t than that the their them then there
+these they this though through to too under until up upon us very was we were what when whenever
+where whether which while who whole whose why will with without would yet you your
+"""
 
 
 def prose(file: Path) -> list[str]:

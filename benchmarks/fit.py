@@ -39,8 +39,8 @@ CONFIDENCE = (
     "several_lines",
 )
 FALSE_MATCHES = 0.075  # the aims for the thresholds, short of the 10% and 5% that are promised
-HIDDEN_ANSWERS = 0.045
-WHOLE, BUGS = "368 lessons", "GitBugs"
+HIDDEN_ANSWERS = 0.04
+WHOLE, ERROR_LINE, BUGS = "368 lessons", "Error line only", "GitBugs"
 
 
 class Sample(NamedTuple):
@@ -72,7 +72,7 @@ def samples(data: Path, catalogs: Catalogs, engine: str) -> Iterator[Sample]:
     whole = catalogs.of(lessons.records)
     yield from (sample(WHOLE, whole, query) for query in queries)
     pastes = [query for query in queries if "\n" in query.query]
-    yield from (sample("Error line only", whole, q, error_line(q.query)) for q in pastes)
+    yield from (sample(ERROR_LINE, whole, q, error_line(q.query)) for q in pastes)
     yield from without_answers("Right lessons removed", lessons)
     chance = random.Random(0)
     for size in SMALL_SIZES:
@@ -137,7 +137,8 @@ def fit(training: Sequence[Sample], extra: tuple[str, ...]) -> Weights:
     weights = weights._replace(confidence=fit_confidence(training, CONFIDENCE + extra, weights))
     judged = [judge(each, weights) for each in training if each.setting != BUGS]
     unanswerable = [confidence for outcome, confidence in judged if not outcome.relevant]
-    answered = [confidence for outcome, confidence in judged if outcome.in_top]
+    # In a small corpus a right lesson is in the top 3 by chance, with nothing to show for it.
+    answered = [sure for each, sure in judged if each.in_top and each.kind in (WHOLE, ERROR_LINE)]
     return weights._replace(
         match=round(float(numpy.quantile(unanswerable, 1 - FALSE_MATCHES)), 2),
         possible=round(float(numpy.quantile(answered, HIDDEN_ANSWERS)), 2),

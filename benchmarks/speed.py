@@ -129,6 +129,7 @@ class Clone:
 
 def measure(folder: Path, data: Path, sizes: list[int], queries: list[str]) -> list[Timings]:
     clones = [Clone(folder, data, size) for size in sizes]
+    clones[0].build_seconds(queries[0])  # compiles the modules
     builds = [clone.build_seconds(queries[0]) for clone in clones]
     # Taking turns spreads the machine's moods over all the processes that are compared.
     turns = [partial(run, sys.executable, "-c", "import typer"), *(c.search for c in clones)]
@@ -167,6 +168,8 @@ def main() -> None:
     queries = random.Random(0).sample(sorted(pastes, key=len)[len(pastes) // 2 :], QUERIES)
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"LESSONS_HOME": f"{folder}/home", "LESSONS_AGENT": "bench"}
+        # Every module is compiled once, as it is on installing.
+        os.environ |= {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
         timings = measure(Path(folder), arguments.data, arguments.sizes, queries)
     words = statistics.median(len(Baseline.words(query)) for query in queries)
     print(f"Medians of {QUERIES} pasted outputs (median {words} words), {os.cpu_count()} cores.\n")

@@ -33,7 +33,7 @@ def test_error_line(output, line):
         (TRACEBACK.format("port", 3), TRACEBACK.format("host", 41)),
         (
             "2026-01-02T10:00:01Z fatal: cannot lock /tmp/a1/x.lock held by 4411 at 9fceb02",
-            "built 3 files\n2026-03-04T11:22:33Z fatal: cannot lock /var/b/y.lock held by 7 at 1a2b3c4",
+            "ok\n2026-03-04T11:22:33Z fatal: cannot lock /var/b/y.lock held by 7 at 1a2b3c4",
         ),
         ("error: pathspec 'dev' did not match", "error: pathspec 'release' did not match"),
     ],

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -85,12 +86,15 @@ DAMAGE = {
 @pytest.mark.parametrize("files", ["meta.json", ".managed.json", "*.idx", "*.term", "*.store"])
 def test_a_damaged_index_is_rebuilt(root, tmp_path, files, damage):
     fill(root)
-    before = catalog_of(tmp_path).search(LOCKED)
+    catalog = catalog_of(tmp_path)
+    before = catalog.search(LOCKED)
+    time.sleep(0.1)  # tantivy reads a new index once more in a thread, and file times are coarse
     paths = list((tmp_path / "cache/index").glob(files))
     assert paths
     for path in paths:
         DAMAGE[damage](path)
     assert catalog_of(tmp_path).search(LOCKED) == before
+    assert catalog.search(LOCKED) == before
 
 
 def test_a_cache_deleted_under_a_live_catalog_is_rebuilt(root, tmp_path, catalog):
@@ -124,7 +128,8 @@ def test_a_reader_answers_beside_a_busy_writer_but_not_with_what_was_retracted(
         assert ids(found) == ["net/port"]
         assert "updating the index" in found.warnings[0]
         assert ids(catalog.search(LOCKED)) == []
-        assert [entry.record.id for entry in catalog.records()] == ["net/port"]
+        assert [entry.hidden for entry in catalog.find("locked")] == [True]
+        assert catalog.find("identity") == []
     assert catalog.search("EADDRINUSE").warnings == ()
 
 

@@ -127,6 +127,7 @@ class Catalog:
         self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
     ) -> list[Entry]:
         filters = self._narrowed(filters)
+        self.refresh()  # checking every record of an older index would take longer than waiting
         entries = self._entries(lambda snapshot: _without_own_copies(snapshot.passing(filters)))
         return [entry for entry in entries if include_hidden or not entry.hidden]
 

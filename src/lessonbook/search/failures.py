@@ -16,7 +16,8 @@ _COMPLAINT = re.compile(
 _DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\[errno ")
 _ASIDE = re.compile(r"\W*(?:\w+ )?(?:warn|hint|note|notice|help|info|debug|w:)|.*warning:")
 _NOISE = re.compile(
-    r'file ".*", line \d|at (?:async |new )?\S+ ?(?:\[as \w+\] )?\(.*\)[ {]*$|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more'
+    r'file ".*", line \d|at (?:async |new )?\S+ ?(?:\[as \w+\] )?\(.*\)[ {]*$'
+    r"|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more"
     r"|during handling of the above|the above exception was|raise |#\d+ +0x|\S+\.go:\d+ \+0x"
     r"|(?:downloading|collecting|using cached|requirement already|compiling|unpacking|preparing"
     r"|selecting|setting up|installing|fetching|reading|building|get:\d+|hit:\d+) "
@@ -24,6 +25,7 @@ _NOISE = re.compile(
 )
 _VERBS = ("is", "are", "was", "be", "been", "not", "to", "cannot", "too")
 _LONGEST_LINE = 1000
+_MOST_LINES = 2000
 _SIGNATURE_LINES = 3
 
 
@@ -50,9 +52,14 @@ def distinct_lines(output: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, pieces))))
 
 
+def both_ends(lines: list[str], most: int) -> list[str]:
+    """Output starts with its context and ends with its error."""
+    return lines if len(lines) <= most else lines[: most // 4] + lines[most // 4 - most :]
+
+
 def _telling_lines(output: str) -> list[str]:
     """The lines that say what went wrong, the most telling first."""
-    lines = distinct_lines(output)
+    lines = both_ends(distinct_lines(output), _MOST_LINES)
     if any(line.startswith("Traceback (most recent") for line in lines):
         # Source code is quoted between the frames, and the last exception is the one that escaped.
         raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception)(:|$)", line)]

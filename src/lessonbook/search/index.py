@@ -67,24 +67,18 @@ def is_damage(error: BaseException) -> bool:
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
-def _require_untouched(folder: Path) -> None:
-    """Tantivy verifies no checksum on opening, but it never writes to a committed file."""
-    with (folder / "meta.json").open("rb") as file:
-        segments = json.load(file)["segments"]
-    committed = (folder / "meta.json").stat().st_mtime_ns
-    for segment in segments:
-        stem = segment["segment_id"].replace("-", "")
-        for extension in _SEGMENT_FILES:
-            if (folder / f"{stem}.{extension}").stat().st_mtime_ns > committed:
-                raise ValueError(f"{stem}.{extension} was changed after its commit")
-
-
 class Snapshot:
     """One commit. Later commits do not change what it answers."""
 
     def __init__(self, folder: Path) -> None:
+        segments = json.loads((folder / "meta.json").read_bytes())["segments"]
+        stems = [segment["segment_id"].replace("-", "") for segment in segments]
+        self._files = [folder / f"{stem}.{kind}" for stem in stems for kind in _SEGMENT_FILES]
+        self._committed = (folder / "meta.json").stat().st_mtime_ns
+        if not self.is_untouched():
+            raise ValueError("a file is missing, or was changed after its commit")
         self.index = Index.open(str(folder))
-        _require_untouched(folder)
+        self.index.config_reader("manual")
         self._schema = self.index.schema
         self._searcher = self.index.searcher()
         ((format, lanes),) = self._data(self._marked(["state"]))
@@ -97,6 +91,13 @@ class Snapshot:
         self.skipped: Sequence[Skipped] = [
             Skipped(*each) for state in states for each in state["skipped"].items()
         ]
+
+    def is_untouched(self) -> bool:
+        """Tantivy verifies no checksum on opening, but it never writes to a committed file."""
+        try:
+            return all(file.stat().st_mtime_ns <= self._committed for file in self._files)
+        except OSError:
+            return False
 
     def checkpoint(self, lane: Lane) -> str | None:
         return next(iter(self._data(self._marked([f"checkpoint:{lane}"]))), None)
@@ -169,6 +170,6 @@ def open_snapshot(folder: Path) -> Snapshot | None:
     try:
         return Snapshot(folder)
     except BaseException as error:
-        if is_damage(error) or isinstance(error, OSError):
+        if is_damage(error) or isinstance(error, (OSError, KeyError, TypeError)):
             return None
         raise

@@ -42,7 +42,7 @@ class Keeper:
     def _newest(self, patient: bool) -> tuple[Snapshot, bool]:
         versions = self._versions()
         snapshot = self._snapshot
-        if snapshot is None or not _holds(snapshot, versions):
+        if snapshot is None or not _holds(snapshot, versions) or not snapshot.is_untouched():
             snapshot = self._snapshot = open_snapshot(self.folder / "index")
         if snapshot and _holds(snapshot, versions):
             return snapshot, True

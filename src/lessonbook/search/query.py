@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.search.analysis import terms, whole_words
-from lessonbook.search.failures import Role, distinct_lines, error_line, role
+from lessonbook.search.failures import Role, both_ends, distinct_lines, error_line, role
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 _ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
@@ -19,6 +19,7 @@ _STATUS_DIGITS = 3
 _FIRST_IDEOGRAPHIC = "\u2e80"
 _REPEAT_WEIGHT = 0.2
 _MOST_REPEATS = 10
+_MOST_LINES = 100_000
 _MOST_CHARACTERS = 12_000
 # The folders of an absolute path, a time, a version or an address, and a line number.
 _INCIDENTAL = re.compile(r"(?<![\w/:])[/\\](?:[\w.@+-]+[/\\]+){2,}|\d+(?:[-.:]\d+)+|line \d+")
@@ -59,7 +60,7 @@ class Query:
 
     @cached_property
     def printed_error(self) -> list[str]:
-        """The terms of the line that tells most, if this is a program's output and no description."""
+        """The terms of the most telling line of a program's output; none for a description."""
         line = error_line("\n".join(line.text for line in self.lines))
         is_output = role(line) == "error" and (len(self.lines) > 1 or ": " in line)
         return terms(_INCIDENTAL.sub(" ", line)) if is_output else []
@@ -81,6 +82,7 @@ def _own_weight(term: str, is_whole: bool) -> float:
 def _weighted(lines: list[str]) -> list[tuple[str, float]]:
     if sum(map(len, lines)) > _MOST_CHARACTERS:
         lines = list({line.translate(_NO_DIGITS): line for line in lines}.values())
+        lines = both_ends(lines, _MOST_LINES)
     roles = [role(line) for line in lines]
     weights = [_ROLE_WEIGHTS[each] for each in roles]
     if roles[0] != "noise":  # the command that was run, or a summary

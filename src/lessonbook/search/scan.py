@@ -45,7 +45,7 @@ class Scan:
         for term, weight in weights.items():
             if self.frequency(term):
                 scores += weight * self._bm25.get_scores([term])
-        found = []
+        found: list[Item] = []
         for number in numpy.argsort(-scores, kind="stable"):
             if scores[number] <= 0 or len(found) == count:
                 break

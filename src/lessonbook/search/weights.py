@@ -5,17 +5,17 @@ from lessonbook.search.ranking import Weights
 LEXICAL = Weights(
     order={"strongest_terms": 7.28, "in_title": 2.17, "in_tags": 1.98, "line_covered": 3.11},
     confidence={
-        "constant": -5.47,
-        "score": 0.38,
-        "background": -0.45,
-        "corpus_size": 0.41,
-        "two_best_terms": 0.29,
-        "word_pairs": 0.54,
-        "record_length": -0.23,
-        "several_lines": -0.66,
+        "constant": -7.3,
+        "score": 0.39,
+        "background": -0.48,
+        "corpus_size": 0.81,
+        "two_best_terms": 0.24,
+        "word_pairs": 0.57,
+        "record_length": -0.18,
+        "several_lines": -0.52,
     },
-    match=0.47,
-    possible=0.09,
+    match=0.5,
+    possible=0.15,
 )
 SEMANTIC = Weights(
     order={
@@ -37,5 +37,5 @@ SEMANTIC = Weights(
         "meaning": 4.58,
     },
     match=0.48,
-    possible=0.09,
+    possible=0.11,
 )

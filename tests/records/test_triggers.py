@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessonbook.records.shell import parse_commands
-from lessonbook.records.triggers import matches, normalise, related, trigger_for
+from lessonbook.records.triggers import has_effect, job_of, matches, normalise, related, trigger_for
 
 
 def warns(trigger, line):
@@ -72,6 +72,7 @@ def test_matches(trigger, line, expected):
         ("npm run build", "npm run build"),
         ("docker compose up web", "docker compose up"),
         ("terraform apply -auto-approve", "terraform apply -auto-approve"),
+        ("git status", ""),
         ("tool --token=abc", "tool --token"),
         ("tool --password abc", "tool --password"),
         ("tool --config dev deploy", "tool deploy --config"),
@@ -91,6 +92,11 @@ def test_trigger_for(line, expected):
         ("git push", "git pull --rebase && git push", True),
         ("curl http://a", "curl -L http://a", True),
         ("curl http://a", "curl http://b", False),
+        ("node a.js", "mv a.js a.cjs && node a.cjs", True),
+        ("python pkg/a.py", "python -m pkg.a", True),
+        ("mv x/*.log old/", "find x -name '*.log' -exec mv -t old/ {} +", True),
+        ("./a.sh", "./b.sh", False),
+        ("sh build.sh", "sh build.sh --help", False),
         ("sh build.sh", "ls", False),
         ("sh build.sh", "cat build.sh", False),
         ("python a.py", "python b.py", False),
@@ -100,6 +106,20 @@ def test_trigger_for(line, expected):
 )
 def test_related(failed, later, expected):
     assert related(failed, later) is expected
+
+
+@pytest.mark.parametrize(
+    ("line", "job", "effect"),
+    [
+        ("cd app && npm ci --silent && npm run build | tail", "npm ci && npm run build", True),
+        ("export A=1", "", True),
+        ("echo x >> .env", "", True),
+        ("sed -i s/a/b/ x", "sed", True),
+        ("sed -n 1p x; git status 2>&1; ls 2>/dev/null", "", False),
+    ],
+)
+def test_what_a_line_does(line, job, effect):
+    assert (job_of(line), has_effect(line)) == (job, effect)
 
 
 WORDS = [

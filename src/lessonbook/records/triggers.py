@@ -19,6 +19,9 @@ _INCIDENTAL = _names(
     "popd printf pushd pwd rg set sleep sort source stat tail tee test tr true type uniq unset "
     "wait wc which command"
 )
+# They change something for the commands after them, although they are incidental.
+_PREPARING = _names(". cd export popd pushd set sleep source tee unset")
+_LOOKING_SUBCOMMANDS = _names("blame diff freeze help info list log logs ls ps search show status")
 # Their first operand is data, not a subcommand.
 _WITHOUT_SUBCOMMANDS = _INCIDENTAL | _names(
     "cc chmod chown clang cp curl dd du eslint g++ gcc gzip http.server iconv java javac jest kill "
@@ -86,6 +89,7 @@ _ALSO_HARMLESS = {
 }
 _FLAG = re.compile(r"--?[A-Za-z0-9][^\s=]*+(?:=|\Z)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,39}")
+_SCRIPT_SUFFIX = re.compile(r"\.(?:py|[cm]?[jt]s|(?:ba|z)?sh|rb|pl|php|R)$")
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 
 
@@ -140,16 +144,40 @@ def trigger_for(failed_command_line: str) -> str:
     flags = call.flags - harmless
     if not head and (call.program in _INTERPRETERS or (call.program in _GENERAL and not flags)):
         return ""
+    if call.program in _GENERAL and _only_looks(call) and not flags:
+        return ""
     return normalise(shlex.join([call.program, *head, *flags]))
 
 
 def related(failed_line: str, later_line: str) -> bool:
     """Whether the later line is plausibly a retry, or a corrected form, of the failed one."""
     failed = _main_calls(failed_line)
-    return bool(failed) and any(_same_job(failed[-1], call) for call in _main_calls(later_line))
+    later = (_call(_run_by_find(command)) for command in parse_commands(later_line))
+    return bool(failed) and any(_same_job(failed[-1], call) for call in later)
+
+
+def job_of(line: str) -> str:
+    """What a line does, without its operands and flags; "" if it only looks or prepares."""
+    calls = (call for call in _main_calls(line) if not _only_looks(call))
+    return " && ".join(" ".join([call.program, *_head(call)]) for call in calls)
+
+
+def has_effect(line: str) -> bool:
+    """Whether the line may change how a later command ends."""
+    writes = re.search(r">(?!&|\s*/dev/null)", line)
+    prepares = any(command.program in _PREPARING for command in parse_commands(line))
+    return bool(writes or prepares or job_of(line))
+
+
+def _only_looks(call: _Call) -> bool:
+    if call.program == "sed":
+        return call.flags.isdisjoint({"-i", "--in-place"})
+    return "--help" in call.flags or not _LOOKING_SUBCOMMANDS.isdisjoint(_head(call))
 
 
 def _same_job(failed: _Call, later: _Call) -> bool:
+    if "--help" in later.flags:
+        return False
     if script := _script(failed):
         return script == _script(later)
     if failed.program != later.program or _head(failed) != _head(later):
@@ -160,16 +188,25 @@ def _same_job(failed: _Call, later: _Call) -> bool:
 
 
 def _script(call: _Call) -> str:
-    """The file that it runs, with or without naming the interpreter."""
+    """The name of the file or module that it runs, with or without naming the interpreter."""
     if call.program in _INTERPRETERS:
-        return "".join(_head(call))
-    return call.program if "." in call.program else ""
+        return _SCRIPT_SUFFIX.sub("", "".join(_head(call)))
+    if _SCRIPT_SUFFIX.search(call.program):
+        return _SCRIPT_SUFFIX.sub("", call.program)
+    return call.program.rpartition(".")[2] if "." in call.program else ""
 
 
 def _main_calls(line: str) -> list[_Call]:
     return [
         _call(command) for command in parse_commands(line) if command.program not in _INCIDENTAL
     ]
+
+
+def _run_by_find(command: Command) -> Command:
+    if command.program != "find" or "-exec" not in command.args[:-1]:
+        return command
+    at = command.args.index("-exec")
+    return Command(command.args[at + 1], command.args[at + 2 :])
 
 
 def _head(call: _Call) -> tuple[str, ...]:

@@ -1,0 +1,126 @@
+"""Which recorded and harvested mistakes are one, and whether that one recurs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from lessonbook.corpus import Corpus
+from lessonbook.journal.events import Event
+from lessonbook.journal.memories import as_record
+from lessonbook.records.shell import parse_commands
+from lessonbook.records.triggers import job_of
+from lessonbook.search.analysis import terms
+from lessonbook.search.failures import error_line, failure_signature, same_failure
+
+_AGENTS, _TIMES = 2, 3
+_SHARED_TERMS = 0.7
+
+
+@dataclass
+class Mistake:
+    """All that the journal holds about one failure."""
+
+    wordings: list[str] = field(default_factory=list)  # signatures, the first seen first
+    reports: list[Event] = field(default_factory=list)  # oldest first; each says what helped
+    sightings: list[Event] = field(default_factory=list)  # failures that hooks saw
+
+    @property
+    def times_by_agent(self) -> Counter[str]:
+        """An incident may be seen by a hook, harvested and recorded: the fullest account counts."""
+        accounts: dict[str, Counter[str]] = defaultdict(Counter)
+        for event in self.reports:
+            accounts[str(is_harvested(event))][event.agent.casefold()] += 1
+        # Retries in one conversation are one incident.
+        for agent, _ in {(event.agent.casefold(), event.subject) for event in self.sightings}:
+            accounts["hook"][agent] += 1
+        times = Counter[str]()
+        for account in accounts.values():
+            times |= account
+        return times
+
+    @property
+    def recurs(self) -> bool:
+        times = self.times_by_agent
+        return bool(self.reports) and (len(times) >= _AGENTS or times.total() >= _TIMES)
+
+
+def is_harvested(event: Event) -> bool:
+    return event.fields.get("harvested") is True
+
+
+def symptom(event: Event) -> str:
+    """The line that tells this failure from others."""
+    return _line(event.text("error")) or event.text("command").strip()
+
+
+def known_mistakes(corpus: Corpus) -> list[Mistake]:
+    """Groups only ever grow and join, so each keeps the wording that it was first proposed by."""
+    by_wording: dict[str, list[Event]] = defaultdict(list)
+    reports = [event for event in corpus.journal.events("mistake") if symptom(event)]
+    for event in reports:
+        by_wording[_signature(symptom(event))].append(event)
+    group_of = {wording: wording for wording in by_wording}
+
+    def root(wording: str) -> str:
+        while group_of[wording] != wording:
+            group_of[wording] = wording = group_of[group_of[wording]]
+        return wording
+
+    for one, other in _alike(by_wording):
+        group_of[root(one)] = root(other)
+    groups: dict[str, Mistake] = defaultdict(Mistake)
+    for wording in by_wording:
+        groups[root(wording)].wordings.append(wording)
+    for event in _undisputed(corpus, reports):
+        groups[root(_signature(symptom(event)))].reports.append(event)
+    for event in corpus.journal.events("failure") if groups else ():
+        if (wording := _signature(_line(event.text("output")))) in group_of:
+            groups[root(wording)].sightings.append(event)
+    return list(groups.values())
+
+
+def _alike(by_wording: dict[str, list[Event]]) -> Iterator[tuple[str, str]]:
+    """Pairs of wordings, from one program, that differ in a value or by a word or two."""
+    by_program: dict[str, dict[str, tuple[str, frozenset[str]]]] = defaultdict(dict)
+    for wording, events in by_wording.items():
+        for event in events:
+            line = symptom(event)
+            words = frozenset(terms(" ".join(w for w in line.split() if "/" not in w)))
+            by_program[_program(event.text("command"))].setdefault(wording, (line, words))
+    for wordings in by_program.values():
+        earlier: list[tuple[str, str, frozenset[str]]] = []
+        for wording, (line, words) in wordings.items():
+            for other, other_line, other_words in earlier:
+                shared = len(words & other_words)
+                if 2 * shared < max(len(words), len(other_words), 1):
+                    continue
+                adds_words = shared == min(len(words), len(other_words))
+                if (adds_words and shared >= _SHARED_TERMS * len(words | other_words)) or (
+                    line.count(" ") == other_line.count(" ") and same_failure(line, other_line)
+                ):
+                    yield wording, other
+            earlier.append((wording, line, words))
+
+
+def _program(command: str) -> str:
+    commands = parse_commands(job_of(command) or command)
+    return commands[-1].program if commands else ""
+
+
+def _undisputed(corpus: Corpus, reports: list[Event]) -> Iterator[Event]:
+    """Those that say what helped, and that are not flagged more than confirmed."""
+    judged = {event.subject for event in corpus.journal.events("feedback")}
+    for event in reports:
+        record = as_record(event)
+        if not record or not record.solution:
+            continue
+        if record.subject in judged:
+            (standing,) = corpus.standings([record])
+            if sum(standing.flags.values()) > standing.confirmations:
+                continue
+        yield event
+
+
+_line = lru_cache(4096)(error_line)
+_signature = lru_cache(4096)(failure_signature)

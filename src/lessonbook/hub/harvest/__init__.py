@@ -1,0 +1,116 @@
+"""Harvest: usage, mistakes, summaries and draft skills from agents' transcripts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook.actions.connection import is_shared
+from lessonbook.actions.sync import sync
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.hosts import host_named
+from lessonbook.hosts.transcripts import find_transcripts
+from lessonbook.hub.harvest.ledger import Ledger, open_ledger
+from lessonbook.hub.harvest.procedures import draft_procedures
+from lessonbook.hub.harvest.reading import Reading
+from lessonbook.hub.harvest.sessions import Session
+from lessonbook.hub.harvest.usage import MODEL_COUNTS, TOKENS, Tally, publish_usage
+from lessonbook.hub.jobs import note_run
+from lessonbook.journal.store import Observation
+from lessonbook.review.drafts import Draft
+
+
+@dataclass(frozen=True)
+class Harvested:
+    """Apart from `transcripts`, each figure counts only what was new."""
+
+    transcripts: int
+    commands: int
+    failures: int
+    calls: int
+    tokens: dict[str, int]
+    mistakes: int
+    summaries: int
+    skills: tuple[Draft, ...]
+    warnings: tuple[str, ...]
+
+
+def harvest(
+    corpus: Corpus,
+    agent: str,
+    host: str,
+    paths: Sequence[Path] = (),
+    projects: Sequence[Path] = (),
+) -> Harvested:
+    """Without `paths`, read the host's own folder. With `projects`, take only what ran in them."""
+    host, files = host_named(host), find_transcripts(host, paths)
+    if not paths and not projects:
+        raise LessonsError(
+            "Name the transcripts to read, or allow a project folder with --project DIR. "
+            "A host's folder holds all of your work, so it is never read whole unasked."
+        )
+    allowed = [project.expanduser().resolve() for project in projects]
+    named = {path.expanduser().resolve() for path in paths}
+    unread = {}
+    with open_ledger(corpus.state) as ledger:
+        for file in files:
+            try:
+                Reading(corpus, ledger, agent, host, allowed).read(file)
+            except (LessonsError, FileNotFoundError) as error:
+                ledger.database.rollback()
+                unread[file] = str(error)
+        new = _publish(corpus, ledger)
+        skills = draft_procedures(corpus, ledger)
+    if paths and unread and (named & unread.keys() or len(unread) == len(files)):
+        cause = next(
+            (unread[file] for file in unread if file in named), next(iter(unread.values()))
+        )
+        raise LessonsError(cause + " The others were harvested." * (len(unread) < len(files)))
+    warnings = [*unread.values(), *([] if files else [f"No transcript of {host} was found."])]
+    note_run(corpus, agent, "harvest")
+    if new["mistakes"] and not paths:
+        warnings += _share(corpus)
+    return Harvested(
+        len(files) - len(unread),
+        new["commands"],
+        new["failures"],
+        new["calls"],
+        {name: new[name] for name in TOKENS},
+        new["mistakes"],
+        new["summaries"],
+        tuple(skills),
+        tuple(warnings),
+    )
+
+
+def _publish(corpus: Corpus, ledger: Ledger) -> Counter[str]:
+    """Write to the journal what it lacks, also what a harvest that crashed left behind."""
+    new = Counter[str]()
+    for batch in ledger.to_publish("tally"):
+        for event in publish_usage(corpus.journal, [Tally(**stored) for stored in batch]):
+            new.update({n: int(event.number(n)) for n in (*MODEL_COUNTS, "commands", "failures")})
+    for batch in ledger.to_publish("mistake", keep=False):
+        new["mistakes"] += _capture(corpus, ((agent, Observation(*seen)) for agent, seen in batch))
+    for batch in ledger.to_publish("session"):
+        sessions = (Session(**stored) for stored in batch)
+        new["summaries"] += _capture(corpus, ((each.agent, each.summary()) for each in sessions))
+    return new
+
+
+def _capture(corpus: Corpus, observations: Iterable[tuple[str, Observation]]) -> int:
+    by_agent = defaultdict(list)
+    for agent, seen in observations:
+        by_agent[agent].append(seen)
+    return sum(len(corpus.journal.capture(agent, seen)) for agent, seen in by_agent.items())
+
+
+def _share(corpus: Corpus) -> list[str]:
+    """The start hook's own sync has left by now, and the next may be a session away."""
+    if corpus.share != "all" or not is_shared(corpus):
+        return []
+    try:
+        report = sync(corpus)
+    except LessonsError as error:
+        return [f"The new mistakes wait for the next sync. {error}"]
+    return [*report.warnings, *report.failures]

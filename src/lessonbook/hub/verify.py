@@ -1,0 +1,114 @@
+"""Verify: run a lesson's verification commands, once someone has agreed to, as evidence."""
+
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lessonbook.actions.lookup import excerpt, withdrawal
+from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
+from lessonbook.journal.evidence import solution_version
+from lessonbook.records.markdown import fenced
+from lessonbook.records.model import Record
+from lessonbook.records.risky import Risk, code_blocks, risky_commands
+
+DEFAULT_SECONDS = 120
+_TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
+_KEPT_BYTES = 32 * 1024
+_DRAIN_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is shown is what runs, even if a sync changes the lesson meanwhile."""
+
+    record: Record
+    commands: tuple[str, ...]  # a script for each code block
+    risks: tuple[Risk, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Verified:
+    id: str
+    commands: tuple[str, ...]
+    risks: tuple[Risk, ...]
+    passed: bool
+    timed_out: bool
+    exit_code: int | None
+    output: str
+    ci: bool
+    warnings: tuple[str, ...]
+
+
+def plan(corpus: Corpus, name: str) -> Plan:
+    entry = corpus.entry(name, ("reviewed", "draft"))
+    record = entry.record
+    commands = tuple(code_blocks(record.verification))
+    if not commands:
+        raise LessonsError(
+            f"{record.id} has nothing to run: its verification holds no block of shell commands. "
+            f"Follow `lessons show {record.id}` by hand, then `lessons confirm` or `lessons flag`.",
+            id=record.id,
+            commands=(),
+        )
+    warnings = [withdrawal(entry)] if entry.hidden else []
+    warnings += [] if entry.lane == "reviewed" else [f"{record.id} is an unreviewed draft."]
+    risks = risky_commands(fenced("\n".join(commands), "sh"))
+    return Plan(record, commands, tuple(risks), tuple(warnings))
+
+
+def verify(corpus: Corpus, agent: str, agreed: Plan, seconds: float = DEFAULT_SECONDS) -> Verified:
+    """Run the blocks in the current folder until one fails. `seconds` is for all of them."""
+    if not seconds > 0:
+        raise LessonsError("The time limit must be more than 0 seconds. Nothing was run.")
+    deadline, printed = time.monotonic() + seconds, b""
+    code: int | None = 0
+    for script in agreed.commands:
+        if code == 0:
+            code, more = _run(script, deadline)
+            printed += more
+    record, passed = agreed.record, code == 0
+    ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
+    fields = {"subject": record.subject, "version": solution_version(record)}
+    corpus.journal.record(agent, "verify", fields | {"passed": passed, "ci": ci})
+    output = excerpt(corpus, printed.decode(errors="replace"), 8000)
+    return Verified(
+        record.id, agreed.commands, agreed.risks, passed, code is None, code, output, ci,
+        agreed.warnings,
+    )  # fmt: skip
+
+
+def _run(script: str, deadline: float) -> tuple[int | None, bytes]:
+    """The exit code, None at the time limit, and the last output."""
+    with subprocess.Popen(
+        ["bash", "-e", "-c", "--", script],
+        env={name: v for name, v in os.environ.items() if not _TOKEN_VARIABLE.fullmatch(name)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as child:
+        assert child.stdout
+        pipe, tail = child.stdout.fileno(), b""
+        try:
+            while (code := child.poll()) is None and time.monotonic() < deadline:
+                if not (chunk := _read(pipe)):
+                    time.sleep(0.01)
+                tail = (tail + chunk)[-_KEPT_BYTES:]
+        finally:  # also on success and on Ctrl-C: nothing that it started may stay behind
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+        drained = time.monotonic() + _DRAIN_SECONDS
+        while (chunk := _read(pipe)) and time.monotonic() < drained:
+            tail = (tail + chunk)[-_KEPT_BYTES:]
+    return code, tail
+
+
+def _read(pipe: int) -> bytes:
+    return os.read(pipe, 65536) if select.select([pipe], [], [], 0)[0] else b""

@@ -69,7 +69,10 @@ def _lines(found: Report) -> Iterator[Line]:
 
 
 def _aligned(section: sections.Table) -> list[list[str]]:
-    rows = [[one_line(cell, _CELL_WIDTH) for cell in row] for row in (section.head, *section.rows)]
+    rows = [
+        [*(one_line(cell, _CELL_WIDTH) for cell in cells), last]
+        for *cells, last in (section.head, *section.rows)
+    ]
     for column in section.numeric:
         width = max(len(row[column]) for row in rows)
         for row in rows:

@@ -14,11 +14,12 @@ _MOST_COLUMNS = 60
 _FEWEST_COLUMNS = 7
 _MOST_BARS = 8
 _STEPS = {1: "day", 7: "week", 28: "4 weeks"}
+_Series = Mapping[str, str]  # the colour of each, from the base of a stack outwards
 
 
 @dataclass(frozen=True)
 class Piece:
-    series: int
+    colour: str
     start: float
     size: float
 
@@ -34,37 +35,39 @@ class Stack:
 @dataclass(frozen=True)
 class Chart:
     title: str
-    series: tuple[str, ...]
+    series: _Series
     stacks: tuple[Stack, ...]
     ticks: tuple[str, ...] = ()  # from the top down; a chart of bars has its totals instead
 
 
 def charts(report: Report) -> list[Chart]:
     """Those that have data."""
-    kinds = ("Input", "Cache read", "Cache write", "Output")
+    failures = {"Already had a lesson": "orange", "No lesson yet": "grey"}
+    searches = {"Hit": "blue", "Possible": "grey", "Missed": "orange"}
+    kinds = {"Input": "blue", "Cache read": "grey", "Cache write": "orange", "Output": "green"}
     tokens = {agent: tuple(vars(used).values()) for agent, used in report.tokens.items()}
     tools = {name: (calls,) for name, calls in (report.fleet.tools or {}).items()}
     drawn = [
-        _columns(report, "Failures", ("No lesson yet", "Already had a lesson"), _failures),
-        _columns(report, "Searches", ("Hit", "Missed", "Possible"), _searches),
+        _columns(report, "Failures", failures, _failures),
+        _columns(report, "Searches", searches, _searches),
         _bars("Tokens by agent", kinds, tokens),
-        _bars("Calls by tool", ("Calls",), tools),
+        _bars("Calls by tool", {"Calls": "blue"}, tools),
     ]
     return [chart for chart in drawn if chart]
 
 
 def _failures(day: Activity) -> Sequence[int]:
     seen = day.repetition
-    return (seen.failures - seen.repeated, seen.repeated) if seen else ()
+    return (seen.repeated, seen.failures - seen.repeated) if seen else ()
 
 
 def _searches(day: Activity) -> Sequence[int]:
     asked = day.searches
-    return (asked.match, asked.none, asked.possible) if asked else ()
+    return (asked.match, asked.possible, asked.none) if asked else ()
 
 
 def _columns(
-    report: Report, title: str, series: tuple[str, ...], read: Callable[[Activity], Sequence[int]]
+    report: Report, title: str, series: _Series, read: Callable[[Activity], Sequence[int]]
 ) -> Chart | None:
     today = report.generated[:10]
     last = _ordinal(min(report.period.until or today, today))
@@ -90,7 +93,7 @@ def _columns(
     return Chart(f"{title} per {_STEPS[step]}", series, tuple(stacks), ticks)
 
 
-def _bars(title: str, series: tuple[str, ...], rows: Mapping[str, Sequence[int]]) -> Chart | None:
+def _bars(title: str, series: _Series, rows: Mapping[str, Sequence[int]]) -> Chart | None:
     largest = sorted(rows.items(), key=lambda row: sum(row[1]), reverse=True)[:_MOST_BARS]
     if not largest:
         return None
@@ -100,11 +103,11 @@ def _bars(title: str, series: tuple[str, ...], rows: Mapping[str, Sequence[int]]
     return Chart(title + cut, series, stacks)
 
 
-def _stack(label: str, series: Sequence[str], values: Sequence[int], top: int) -> Stack:
+def _stack(label: str, series: _Series, values: Sequence[int], top: int) -> Stack:
     pieces = tuple(
-        Piece(index, round(100 * sum(values[:index]) / top, 2), round(100 * value / top, 2))
-        for index, value in enumerate(values)
-        if value
+        Piece(colour, round(100 * sum(values[:i]) / top, 2), round(100 * values[i] / top, 2))
+        for i, colour in enumerate(series.values())
+        if values[i]
     )
     detail = ", ".join(f"{name} {value:,}" for name, value in zip(series, values, strict=True))
     return Stack(label, compact(sum(values)), detail, pieces)

@@ -9,12 +9,15 @@ from lessonbook.records.text import one_line
 DIGEST_DAYS = 7
 # A backslash would do for markup, but forges still link an address or a mention behind one.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>&~#@$|]|://|www\.", re.IGNORECASE)
+_SPAN_OR_WORD = re.compile(r"(\(?`[^`]+`[.,;:)]*)(?!\S)|(\S+)")
 
 
 def literal(text: str) -> str:
     """One line in which each word that Markdown or a forge might act on is a code span."""
-    words = one_line(text, 300).split()
-    return " ".join(_code_span(word) if _ACTIVE.search(word) else word for word in words)
+    return " ".join(
+        span or (_code_span(word) if _ACTIVE.search(word) else word)
+        for span, word in _SPAN_OR_WORD.findall(one_line(text, 300))
+    )
 
 
 def _code_span(word: str) -> str:

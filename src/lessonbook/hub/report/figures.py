@@ -9,7 +9,7 @@ from lessonbook.actions import overview, reviewing
 from lessonbook.actions.connection import Connection, connect, is_shared
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
-from lessonbook.git.objects import arrivals
+from lessonbook.git.objects import arrivals, resolve
 from lessonbook.hub.report import liveness
 from lessonbook.hub.report.activity import Activity, Tokens, measure_activity
 from lessonbook.hub.report.period import Period
@@ -99,7 +99,9 @@ def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
         return None
     try:
         connection = Connection(corpus)
-        arrived = arrivals(connection.git, connection.served_commit())
+        # A user's own clone may have been moved on by plain git since the last sync.
+        local = None if corpus.joined else resolve(connection.git, connection.remote.branch_ref)
+        arrived = arrivals(connection.git, local or connection.served_commit())
     except LessonsError as error:
         warnings.append(f"The times of approval were not read. {error}")
         return None

@@ -79,13 +79,15 @@ def headlines(report: Report) -> list[Headline]:
         detail = f"{compact(used.cache_read)} read from cache, {compact(used.output)} output."
         tokens = compact(used.total), detail
     if first:
-        detail = f"Median of the {first.used:,} in {first.approved:,} that another agent has used."
+        detail = (
+            f"Median. Others have used {first.used:,} of {counted(first.approved, 'new lesson')}."
+        )
         first_use = duration(first.median_seconds), detail
     return [
         Headline("Mistakes repeated", *repetition),
         Headline("Searches that hit", *searches),
         Headline("Approval to first use", *first_use),
-        Headline("Commands that succeeded", *commands),
+        Headline("Command success", *commands),
         Headline("Tokens", *tokens),
     ]
 
@@ -118,10 +120,11 @@ def _gaps(report: Report) -> Table:
 
 def _flagged(report: Report) -> Table:
     rows = (
-        (each.title, ", ".join(f"{agents} {reason}" for reason, agents in each.flags.items()))
+        (each.title, ", ".join(f"{n} {reason}" for reason, n in each.flags.items()), each.id)
         for each in report.most_flagged
     )
-    return _table("Most flagged lessons", ("Lesson", "Flags"), range(0), rows, "None is flagged.")
+    head = ("Lesson", "Flags", "Id")
+    return _table("Most flagged lessons", head, range(0), rows, "None is flagged.")
 
 
 def _quiet(report: Report) -> Table:

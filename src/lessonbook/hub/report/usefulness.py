@@ -16,6 +16,7 @@ from lessonbook.records.text import one_line
 from lessonbook.search.results import Entry, Filters
 
 _REVIEWED = Filters(kinds=("lesson",), lanes=("reviewed",))
+_GIST = 280
 _Uses = Mapping[str, Sequence[tuple[str, str]]]  # the time and the agent, by subject
 
 
@@ -129,6 +130,17 @@ def _wait(record: Record, approved: str, uses: Sequence[tuple[str, str]]) -> flo
 
 
 def _gist(text: str) -> str:
-    """The start of a section as one line, without the fences of its code blocks."""
-    lines = text[:1000].splitlines()
-    return one_line(" ".join(line for line in lines if not line.lstrip().startswith("```")), 240)
+    """The start of a section as one line, with each line of a code block in backticks."""
+    lines, in_code = [], False
+    for line in filter(None, map(str.strip, text[: 4 * _GIST].splitlines())):
+        if line.startswith(("```", "~~~")):
+            in_code = not in_code
+        else:
+            lines.append(f"`{line}`" if in_code else line)
+    gist = " ".join(" ".join(lines).split())
+    if len(gist) <= _GIST:
+        return gist
+    start = gist[:_GIST].rsplit(" ", 1)[0]
+    if start.count("`") % 2:  # half a command may do something else than the whole
+        start = start.rpartition("`")[0].rstrip()
+    return f"{start} …".lstrip()

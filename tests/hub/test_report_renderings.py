@@ -1,0 +1,186 @@
+"""The page in a real browser, the digest through a Markdown parser, and the terminal."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from playwright.sync_api import expect, sync_playwright
+
+from lessonbook.hub.report.digest import literal
+from lessonbook.journal.events import days_ago
+from tests.fleet import lesson_text
+from tests.hub.reporting import HOSTILE, add_lesson, quoted, receive
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        in_ci = os.environ.get("CI", "").lower() == "true"
+        (pytest.fail if in_ci else pytest.skip)("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a node's page. It may request nothing but itself, and log no error."""
+    file, requests, complaints, pages = tmp_path / "report.html", [], [], []
+
+    def opened(node, width=1200, **options):
+        node("report", "--html", file)
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        pages.append(page)
+        page.on("request", lambda request: requests.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: complaints.append(what))
+        page.goto(file.as_uri())
+        return page
+
+    opened.complaints = complaints
+    yield opened
+    for page in pages:
+        page.close()
+    assert set(requests) == {file.as_uri()}
+    assert not complaints
+
+
+@pytest.fixture
+def hostile(fleet):
+    """A node with hostile text wherever another agent can put some."""
+    files = {}
+    for index, text in enumerate(HOSTILE):
+        lesson = lesson_text(title=quoted(text), problem=text, solution=text)
+        lesson = lesson.replace("domain: ops", f"domain: {quoted(text)}")
+        files[f"lessons/{index}.md"] = lesson.replace("[ops]", f"[{quoted(text)}]")
+    fleet.commit(files)
+    node = fleet.owner
+    for index, text in enumerate(HOSTILE):
+        loud, old = f"\x1b[2J\u202e{text}\n# x\x07", days_ago(30)
+        receive(node, "usage", loud, input=5, tools={loud: 2, "W" * 5000: 1})
+        receive(node, "search", loud, origin=str(index), at=old, verdict="none")
+        receive(node, "failure", loud, lesson=str(index))
+        receive(node, "served", loud, subject=str(index))
+    return node
+
+
+def titles(page):
+    return page.locator("summary b:visible").all_text_contents()
+
+
+def test_the_list_filters_by_words_domain_and_standing(solo, visit):
+    add_lesson(solo, "ops/port")
+    add_lesson(solo, "ops/lock", "lock")
+    for index in range(30):
+        add_lesson(solo, f"ops/tls-{index}", "tls")
+    text = lesson_text(title="Old advice").replace("ops", "legacy").replace("published", "archived")
+    (solo.root / "lessons" / "old.md").write_text(text)
+    solo("flag", "ops/lock", "--reason", "wrong")
+    page = visit(solo)
+    expect(page.get_by_role("status")).to_have_text("Showing 20 of 33")
+    page.get_by_role("button", name="Show more").click()
+    assert len(titles(page)) == 33
+    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
+
+    page.get_by_label("Words").fill("MIGRATION sqlite")
+    assert titles(page) == ["SQLite database is locked"]
+    page.get_by_label("Words").fill(".*")
+    expect(page.get_by_role("status")).to_have_text("No lesson fits these filters.")
+    page.get_by_label("Words").fill("")
+    page.locator("#mark").select_option("flagged")
+    assert titles(page) == ["SQLite database is locked"]
+    page.locator("#mark").select_option("")
+    page.locator("#domain").select_option("legacy")
+    assert titles(page) == ["Old advice"]
+    expect(page.locator("mark:visible")).to_have_text("archived")
+
+
+def test_charts_are_labelled_and_drawn_to_scale(solo, visit):
+    for lesson, age in (("a", 0), ("", 0), ("", 0), ("", 0), ("", 2)):
+        receive(solo, "failure", at=days_ago(age), lesson=lesson)
+    receive(solo, "usage", "ann", input=300)
+    receive(solo, "usage", "bob", input=100)
+    page = visit(solo)
+
+    def sizes(name, side):
+        bars = page.get_by_role("img", name=name).locator("rect").all()
+        found = [bar.bounding_box()[side] for bar in bars]
+        return [size / min(found) for size in found]
+
+    assert sizes("Failures per day", "height") == pytest.approx([1, 1, 3], rel=0.01)
+    assert sizes("Tokens by agent: ann 300, bob 100", "width") == pytest.approx([3, 1], rel=0.01)
+
+
+def test_an_empty_page_says_no_data_in_light_and_dark(solo, visit):
+    pages = [visit(solo, color_scheme=scheme) for scheme in ("light", "dark")]
+    assert pages[0].locator(".value").all_text_contents() == ["no data"] * 5
+    light, dark = (p.evaluate("getComputedStyle(document.body).backgroundColor") for p in pages)
+    assert light != dark
+
+
+def test_hostile_text_stays_text_on_the_page_and_fits_a_phone(hostile, visit):
+    page = visit(hostile, width=340)
+    assert titles(page) == list(HOSTILE)
+    assert page.title().startswith("Lessons report")
+    assert page.locator("img, i, [onload], [onerror], main a").count() == 0
+    assert page.locator("script").count() == 1
+    for chart in ("Tokens by agent", "Calls by tool"):
+        expect(page.get_by_role("img", name=chart)).to_contain_text(HOSTILE[0][:20])
+    page.locator("#domain").select_option(HOSTILE[2])
+    assert titles(page) == [HOSTILE[2]]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_the_policy_would_stop_a_script_that_got_in(solo, visit):
+    page = visit(solo)
+    with page.expect_console_message(lambda message: "Content Security Policy" in message.text):
+        page.evaluate(
+            "document.body.append(Object.assign(document.createElement('script'),"
+            " {textContent: 'document.title = `hacked`'}))"
+        )
+    assert page.title() != "hacked"
+    visit.complaints.clear()
+
+
+def shown(inline):
+    assert {child.type for child in inline.children} <= {"text", "code_inline"}
+    return "".join(child.content for child in inline.children)
+
+
+def test_hostile_text_stays_text_in_the_digest(hostile):
+    tokens = MARKDOWN.parse(hostile.run("report", "--markdown").out)
+    pairs = [(tokens[i - 1].tag, token) for i, token in enumerate(tokens) if token.children]
+    readable = {text.replace("`<b>`", "<b>") for text in HOSTILE}
+    assert {shown(token) for tag, token in pairs if tag == "h3"} == readable
+    assert {shown(token) for tag, token in pairs if tag == "td"} >= readable
+    children = [child for _, token in pairs for child in token.children]
+    assert not {"html_inline", "link_open", "image"} & {child.type for child in children}
+    prose = " ".join(child.content for child in children if child.type == "text")
+    assert not [word for word in ("@owner", "#1", "www.") if word in prose]
+
+
+@given(st.text("a `*_[]()<>&;\\!#|~.\n"))
+def test_any_text_is_literal_in_markdown(text):
+    _, inline, _ = MARKDOWN.parse(f"x {literal(text)}")
+    assert "".join(shown(inline).replace("`", "").split()) == "".join(
+        f"x{text}".replace("`", "").split()
+    )
+
+
+def test_hostile_text_cannot_drive_a_terminal(hostile):
+    text = hostile.run("report").out
+    assert HOSTILE[0] in text
+    assert not set(text) & set("\x1b\u202e\x07")
+    assert not [line for line in text.splitlines() if line.startswith("#") or len(line) > 200]
+
+
+def test_the_digest_never_shows_half_a_command(fleet):
+    solution = "Some words. " * 22 + "\n\n```sh\nrm -rf /var/cache/app/old-builds\n```"
+    fleet.commit({"lessons/a.md": lesson_text(solution=solution)})
+    digest = fleet.owner.run("report", "--markdown").out
+    assert "Some words. …" in digest and "rm -rf" not in digest

@@ -42,15 +42,15 @@ def test_usage_sums_by_agent_and_for_the_fleet(solo):
     ann, bob = report["agents"]["ann"], report["agents"]["bob"]
     assert list(ann["tools"].items()) == [("Read", 8), ("Bash", 5)]
     assert (ann["model_calls"], ann["commands"]["success_rate"]) == (3, 0.75)
-    assert (bob["tokens"], bob["searches"], bob["commands"]["seconds"]) == (None, None, None)
+    assert (bob["tokens"], bob["searches"], bob["tool_seconds"]) == (None, None, None)
     assert report["fleet"]["commands"] == {
         "total": 9,
         "successes": 7,
         "failures": 1,
         "success_rate": 0.875,
         "failure_rate": 0.125,
-        "seconds": 1.5,
     }
+    assert report["fleet"]["tool_seconds"] == 1.5
     rows = [line.split() for line in solo.run("report").out.splitlines()]
     assert ["ann", "20", "400", "60", "8"] in rows
     assert ["bob", *["no", "data"] * 4] in rows

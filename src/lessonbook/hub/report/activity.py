@@ -31,7 +31,6 @@ class Commands:
     failures: int
     success_rate: float | None  # among those whose outcome is known
     failure_rate: float | None
-    seconds: float | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Activity:
     tokens: Tokens | None
     model_calls: int | None
     tools: dict[str, int] | None  # the most used first
+    tool_seconds: float | None
     commands: Commands | None
     searches: Searches | None
     repetition: Repetition | None
@@ -109,6 +109,7 @@ class _Tally:
             tokens if tokens.total else None,
             calls or None,
             dict(tools.most_common()) or None,
+            round(self._sums["seconds"], 3) or None,
             self._commands(),
             Searches(searches, match, possible, none, match / searches) if searches else None,
             Repetition(failures, repeated, repeated / failures) if failures else None,
@@ -120,8 +121,7 @@ class _Tally:
         if not started and not known:
             return None
         passed, failed = (successes / known, failures / known) if known else (None, None)
-        seconds = round(self._sums["seconds"], 3) or None
-        return Commands(max(started, known), successes, failures, passed, failed, seconds)
+        return Commands(max(started, known), successes, failures, passed, failed)
 
     def _whole(self, *names: str) -> list[int]:
         return [int(self._sums[name]) for name in names]

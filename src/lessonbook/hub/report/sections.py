@@ -182,9 +182,9 @@ def by_agent(report: Report) -> list[Table]:
     return [
         table("Repetition", ("Failures", "Had a lesson", "Rate"), _repetition, _HOOKS),
         table("Searches", ("Hit", "Possible", "Missed", "Hit rate"), _searches, _SEARCH),
-        table("Commands", ("Run", "Succeeded", "Failed", "Time"), _commands, _HARVEST),
+        table("Commands", ("Run", "Succeeded", "Failed"), _commands, _HARVEST),
         table("Tokens", ("Input", "Cache read", "Cache write", "Output"), _tokens, _HARVEST),
-        table("Tool use", ("Calls", "Most used"), _tools, _HARVEST),
+        table("Tool use", ("Calls", "Time", "Most used"), _tools, _HARVEST),
     ]
 
 
@@ -203,7 +203,7 @@ def _commands(activity: Activity) -> _Row:
     if not (ran := activity.commands):
         return ()
     rates = map(percent, (ran.success_rate, ran.failure_rate))
-    return (number(ran.total), *rates, duration(ran.seconds))
+    return (number(ran.total), *rates)
 
 
 def _tokens(activity: Activity) -> _Row:
@@ -214,7 +214,7 @@ def _tools(activity: Activity) -> _Row:
     if not (tools := activity.tools):
         return ()
     most = (f"{one_line(name, 30)} {calls:,}" for name, calls in list(tools.items())[:3])
-    return number(sum(tools.values())), ", ".join(most)
+    return number(sum(tools.values())), duration(activity.tool_seconds), ", ".join(most)
 
 
 def without_new_lessons(report: Report) -> str:

@@ -10,7 +10,7 @@ from lessonbook.corpus import Corpus
 from lessonbook.journal.store import Observation
 from lessonbook.records.model import Record
 from lessonbook.records.text import one_line, shorten
-from lessonbook.search.failures import error_line, failure_signature
+from lessonbook.search.failures import error_line, failure_signature, repeats_error, same_failure
 from lessonbook.search.results import Filters, Hit
 
 _OPEN, _CLOSE = "<lessons-context>", "</lessons-context>"
@@ -21,6 +21,7 @@ _SYNC_EVERY_SECONDS = 30
 _MAX_TEXT = 6000  # hosts cut at about 10,000 characters
 _MAX_OUTPUT = 200_000
 _FAILURES_IN_MIND = 5
+_MAX_REPORTS = 3
 
 
 class Assistant:
@@ -87,8 +88,8 @@ class Assistant:
     ) -> tuple[tuple[Hit, Record] | None, list[tuple[Hit, Record]]]:
         """Record a failure, and find the published lesson for it or else the reports of it."""
         output = shorten(output, _MAX_OUTPUT)
-        lessons = self._matches(output, _PUBLISHED, 1)
-        reports = [] if lessons else self._matches(output, _REPORTED, 3)
+        lessons = self._lessons(output)
+        reports = [] if lessons else self._reports(output)
         text = excerpt(self._corpus, output)
         fields = {
             "subject": self._conversation,
@@ -105,15 +106,34 @@ class Assistant:
         """Whether this is the first time in the conversation."""
         return self._is_new(served(record, self._conversation, self._via))
 
-    def _matches(self, output: str, filters: Filters, limit: int) -> list[tuple[Hit, Record]]:
+    def _lessons(self, output: str) -> list[tuple[Hit, Record]]:
+        found, is_match = self._nearest(output, _PUBLISHED, 1)
+        return found if is_match else []
+
+    def _reports(self, output: str) -> list[tuple[Hit, Record]]:
+        found, is_match = self._nearest(output, _REPORTED, _MAX_REPORTS)
+        fitting = []
+        for hit, record in found:
+            event = self._corpus.journal.get(record.id)
+            error = event.text("error")
+            # A harvested report is a whole output, and one tool's outputs have much in common.
+            is_other = event.fields.get("harvested") and not repeats_error(output, error)
+            if (is_match and not is_other) or (not hit.flags and same_failure(output, error)):
+                fitting.append((hit, record))
+        return fitting
+
+    def _nearest(
+        self, output: str, filters: Filters, limit: int
+    ) -> tuple[list[tuple[Hit, Record]], bool]:
+        """The hits that are worth a look, and whether the first is a match."""
         if not error_line(output):
-            return []
+            return [], False
         corpus = self._corpus
         result = corpus.catalog.search(
             output, limit=limit, filters=filters, standings=corpus.standings
         )
-        hits = result.hits if result.verdict == "match" else ()
-        return [(hit, record) for hit in hits if (record := record_of(corpus, hit))]
+        found = [(hit, record) for hit in result.hits if (record := record_of(corpus, hit))]
+        return found, result.verdict == "match"
 
     def _lesson_lines(self, hit: Hit, record: Record) -> list[str]:
         if not self.note_served(record):

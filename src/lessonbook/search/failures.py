@@ -27,6 +27,7 @@ _VERBS = ("is", "are", "was", "be", "been", "not", "to", "cannot", "too")
 _LONGEST_LINE = 1000
 _MOST_LINES = 2000
 _SIGNATURE_LINES = 3
+_MOSTLY = 0.75
 
 
 def role(line: str) -> Role:
@@ -116,8 +117,17 @@ def same_failure(a: str, b: str) -> bool:
         (first[differing[0]] + second[differing[0]]).lower()
     ):
         return False
+    if re.fullmatch("E[A-Z]{3,}", first[differing[0]]):  # the error's code, such as EACCES
+        return False
     # A bare value stands between colons, or ends the line after the word for what it is.
     place = differing[0]
     before = first[place - 1] if place else ""
     ends_line = place == len(first) - 1 and before.lower() not in _VERBS
     return ends_line or (before.endswith(":") and first[place].endswith(":"))
+
+
+def repeats_error(output: str, earlier: str) -> bool:
+    """Whether an output holds most words of an earlier output's most telling line."""
+    wanted = set(_wording(error_line(earlier)))
+    said = {word for line in _telling_lines(output) for word in _wording(line)}
+    return len(wanted & said) > _MOSTLY * len(wanted)

@@ -1,7 +1,8 @@
 """The report's figures."""
 
-import json
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import datetime
 from types import SimpleNamespace
 
@@ -90,9 +91,7 @@ def test_bad_options_name_the_cause(solo, flags, cause):
     assert cause in solo("report", *flags, code=2)["error"]
 
 
-@pytest.mark.parametrize(
-    "junk", [None, True, -5, "7", [1], {"a": [1]}, float("nan"), float("inf"), 10**400]
-)
+@pytest.mark.parametrize("junk", [None, True, -5, "7", [1], {"a": [1]}, 1e300, 10**400])
 def test_fields_of_any_type_count_for_nothing(solo, junk):
     add_lesson(solo, "ops/port")
     receive(solo, "usage", **TOKENS)
@@ -104,7 +103,6 @@ def test_fields_of_any_type_count_for_nothing(solo, junk):
     receive(solo, "usage", tools={"Bash": junk})
     report = solo("report", "--html", "page.html", "--markdown")
     assert {name: v for name, v in report["fleet"].items() if v} == {"tokens": TOKENS}
-    json.dumps(report, allow_nan=False)
 
 
 def test_events_from_any_year_leave_the_page_small(solo, home):
@@ -222,3 +220,16 @@ def test_quiet_nodes_and_jobs(solo):
     assert "node gone (bob)" in text and "harvest on busy (ann)" in text
     receive(solo, "job", "curator", origin="runner0", subject="curate")
     assert solo("report")["jobs"][0]["quiet"] is False
+
+
+def test_an_event_that_is_not_json_hides_no_feedback(fleet):
+    port = fleet.publish("port")
+    ann = fleet.join("ann")
+    ann("confirm", port)
+    ann("confirm", port, "--agent", "bob", "--note", "junk")
+    (journal,) = ann.home.rglob("journal.sqlite")
+    with closing(sqlite3.connect(journal)) as connection, connection:
+        connection.execute("""UPDATE events SET line = replace(line, '"junk"', 'NaN')""")
+    ann("sync")
+    fleet.owner("sync")
+    assert fleet.owner("report")["lessons"][0]["confirmations"] == 1

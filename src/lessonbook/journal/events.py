@@ -47,7 +47,9 @@ class Event(NamedTuple):
 
     def line(self) -> str:
         head = {"v": self.v, "id": self.id, "at": self.at, "agent": self.agent, "kind": self.kind}
-        text = json.dumps(head | dict(self.fields), ensure_ascii=False, separators=(",", ":"))
+        # SQLite cannot query a line with NaN in it, so such an event counts as damaged.
+        whole = head | dict(self.fields)
+        text = json.dumps(whole, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         encoded = text.encode(errors="replace")
         if len(encoded) > MAX_EVENT_BYTES:
             raise LessonsError(

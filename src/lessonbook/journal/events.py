@@ -47,9 +47,11 @@ class Event(NamedTuple):
 
     def line(self) -> str:
         head = {"v": self.v, "id": self.id, "at": self.at, "agent": self.agent, "kind": self.kind}
-        # SQLite cannot query a line with NaN in it, so such an event counts as damaged.
         whole = head | dict(self.fields)
-        text = json.dumps(whole, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        try:
+            text = json.dumps(whole, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except ValueError:  # SQLite could not query such a line
+            raise LessonsError("An event cannot hold NaN or infinity. Give a number.") from None
         encoded = text.encode(errors="replace")
         if len(encoded) > MAX_EVENT_BYTES:
             raise LessonsError(

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 DEADLINE_SECONDS = 8
 HOST_TIMEOUT_SECONDS = DEADLINE_SECONDS + 7  # what hosts are told, so that ours comes first
-ERROR_LOG = "hook-errors.log"
 _MAX_OUTPUT = 100_000
 _USAGE = "Use: lessons hook HOST [--repo CORPUS] [--agent NAME] [--harvest DIR]..."
 
@@ -140,7 +139,7 @@ def _log(argv: list[str], error: BaseException) -> None:
     with suppress(Exception):
         import traceback
 
-        from lessonbook.config import data_home
+        from lessonbook.config import ERROR_LOG, data_home
         from lessonbook.files import write_atomically
         from lessonbook.journal.events import timestamp
         from lessonbook.records.secrets import Gate

@@ -22,6 +22,7 @@ def reply(payload: object, context: str) -> str:
     """What the callback returns to OpenClaw."""
     if text(payload, "hook") == "before_prompt_build":
         return json.dumps({"prependContext": context})
-    result = field(payload, "event", "result") or {}
+    result = field(payload, "event", "result")
+    result = result if isinstance(result, dict) else {}
     content = [*items(result, "content"), {"type": "text", "text": context}]
     return json.dumps({"result": {**result, "content": content}})

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from lessonbook.actions.lookup import record_of
 from lessonbook.corpus import Corpus
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
 from lessonbook.hub.curate.recurrence import Mistake, is_harvested, known_mistakes, symptom
@@ -16,11 +17,13 @@ from lessonbook.records.shell import parse_commands
 from lessonbook.records.text import one_line, shorten
 from lessonbook.records.triggers import job_of, trigger_for
 from lessonbook.review.outbox import Change
+from lessonbook.search.failures import repeats_error
 from lessonbook.search.results import Filters
 
 _COVERING = Filters(kinds=("lesson",), lanes=("reviewed", "pending"), published_only=True)
 _VALUE = re.compile(r"[/\\=]|\w\.\w+\W*$|^\W*\d[\d.:,]*\W*$|^\W*['\"`‘“]\S*['\"`’”]\W*$|^0x")
 _PROSE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;'\"()/=+?!-]|:(?!/)|(?<=\w)_(?=\w))*")
+_TAG = "curated"
 _MIN_PHRASE_WORDS = 2
 _MAX_ALTERNATIVES = 3
 _UNKNOWN_CAUSE = "Unknown: only the failure and what worked after it were seen."
@@ -49,13 +52,13 @@ def new_lessons(corpus: Corpus) -> Iterator[Candidate]:
 
 
 def _is_covered(corpus: Corpus, mistake: Mistake) -> bool:
-    outputs = dict.fromkeys(
-        event.text("error").strip() or symptom(event) for event in mistake.reports
-    )
-    return any(
-        corpus.catalog.search(output, limit=1, filters=_COVERING).verdict == "match"
-        for output in list(outputs)[:_MAX_ALTERNATIVES]
-    )
+    for output in _commonest(e.text("error").strip() or symptom(e) for e in mistake.reports):
+        result = corpus.catalog.search(output, limit=1, filters=_COVERING)
+        record = record_of(corpus, result.hits[0]) if result.verdict == "match" else None
+        # One of our own quotes a whole output, and one tool's outputs have much in common.
+        if record and (_TAG not in record.tags or repeats_error(record.problem, output)):
+            return True
+    return False
 
 
 def _triggers(mistake: Mistake) -> list[str]:
@@ -91,7 +94,7 @@ def _lesson(mistake: Mistake, triggers: Sequence[str]) -> NewLesson:
     return NewLesson(
         title=inert(f"{program or 'Command'} fails with {phrase}"),
         domain=program,
-        tags=[*filter(None, [program]), "curated"],
+        tags=[*filter(None, [program]), _TAG],
         problem=fenced(shorten("\n".join(filter(None, [command and f"$ {command}", error])), 2500)),
         cause="\n\n".join(map(_as_text, causes)) or _UNKNOWN_CAUSE,
         solution="\n\n".join([*map(_as_text, advice), *worked]),

@@ -1,0 +1,70 @@
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import anyio
+import pytest
+
+from docs import make_commands
+from lessonbook import mcp
+from lessonbook.mcp.tooling import Context
+from lessonbook.review.scaffold import corpus_files
+from tests.release.surface import commands
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_command_reference_is_current():
+    assert make_commands.PAGE.read_text() == make_commands.page(), "Run `make docs`."
+
+
+def test_every_command_option_and_tool_is_explained():
+    for name, command in commands():
+        assert all([command.help, *(each.help for each in command.params)]), name
+    for tool in anyio.run(mcp.build(Context(None, None)).list_tools):
+        assert f"`{tool.name}`" in (ROOT / "docs" / "hosts.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", file.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_quick_start_prints_what_the_readme_shows():
+    sessions = re.findall(r"(?s)```console\n(.*?)```", (ROOT / "README.md").read_text())
+    steps = re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(sessions))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    assert len(steps) > 5
+    for command, shown in steps:
+        done = subprocess.run(
+            ["sh", "-c", command], env=environment, capture_output=True, text=True
+        )
+        assert done.returncode <= 1, done.stderr
+        expected = re.escape(" ".join(shown.split())).replace("…", ".*")
+        assert re.fullmatch(expected, " ".join(done.stdout.split())), done.stdout
+
+
+def test_the_project_is_a_corpus_made_from_the_templates(solo):
+    settings = tomllib.loads((ROOT / "lessons.toml").read_text())
+    files = corpus_files(
+        id=settings["id"],
+        maintainer_email=settings["maintainers"][0]["email"],
+        maintainer_login=settings["maintainers"][0]["login"],
+        forge=settings["forge"],
+        fleet=False,
+        install_source=settings["install"],
+        default_branch="main",
+    )
+    del files["lessons/.gitkeep"]
+    for path, text in files.items():
+        assert (ROOT / path).read_text().startswith(text), path
+    assert solo("lint", "--repo", ROOT)["findings"] == []

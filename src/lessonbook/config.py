@@ -11,6 +11,7 @@ from lessonbook.errors import LessonsError, require_format
 
 FORMAT = 1
 SETTINGS_FILE = "lessons.toml"
+ERROR_LOG = "hook-errors.log"  # under data_home(): a hook fails silently, so `status` tells
 SHARE_LEVELS = ("off", "explicit", "all")
 ForgeKind = Literal["github", "gitea", "git"]
 

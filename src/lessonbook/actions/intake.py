@@ -5,7 +5,8 @@ from pathlib import Path
 
 from lessonbook.actions import authoring
 from lessonbook.actions.connection import connect
-from lessonbook.actions.proposing import Proposed, propose, refresh, send
+from lessonbook.actions.offering import offer_draft
+from lessonbook.actions.proposing import refresh, send
 from lessonbook.actions.reviewing import pick, waiting
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
@@ -68,7 +69,7 @@ def accept(
         draft = _draft_correction(corpus, filed, note)
     else:
         draft = authoring.draft_lesson(corpus, _as_lesson(filed, note, answers), redact=True)
-    proposed: Proposed | None = propose(corpus, [draft.path], agent) if and_propose else None
+    proposed = offer_draft(corpus, draft, agent) if and_propose else None
     with connect(corpus, role="maintainer") as connection:
         where = proposed and (proposed.url or proposed.proposal)
         connection.desk.close_note(filed, f"Accepted as {where or draft.id}.", maintainer)

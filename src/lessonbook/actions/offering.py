@@ -6,8 +6,18 @@ from lessonbook.actions import authoring
 from lessonbook.actions.proposing import Proposed, propose
 from lessonbook.actions.skills import draft_skill
 from lessonbook.corpus import Corpus
+from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.search.results import Filters
+
+
+def offer_draft(corpus: Corpus, draft: authoring.Drafted, agent: str) -> Proposed:
+    """Propose a draft that its author has not seen yet, so a refusal says where it is."""
+    try:
+        return propose(corpus, [draft.path], agent)
+    except LessonsError as error:
+        details = {"id": draft.id, "path": draft.path, **error.details}
+        raise type(error)(f"{error} The draft is {draft.id}.", **details) from None
 
 
 def offer_lesson(

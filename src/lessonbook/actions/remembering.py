@@ -9,8 +9,7 @@ from lessonbook.journal.events import Event
 from lessonbook.journal.evidence import CONFIRMED, FLAG_REASONS, is_author, solution_version
 from lessonbook.journal.memories import as_record, done_handoffs
 from lessonbook.records.model import MEMORY_KINDS, SEVERITIES
-from lessonbook.records.parser import word_list
-from lessonbook.records.triggers import trigger_for
+from lessonbook.records.text import comma_list
 from lessonbook.search.failures import failure_signature
 
 
@@ -71,6 +70,8 @@ def give_feedback(
 
 
 def mistake_fields(command: str, error: str, lesson: str, solution: str) -> dict[str, object]:
+    from lessonbook.records.triggers import trigger_for  # the start hook loads this module
+
     return {
         "subject": trigger_for(command),
         "signature": failure_signature(error or command or lesson),
@@ -102,7 +103,7 @@ def record_mistake(
     fields = mistake_fields(command, error, lesson, solution) | {
         "type": type,
         "severity": severity and one_of(severity, SEVERITIES, "severity"),
-        "tags": word_list(",".join(tags)),
+        "tags": comma_list(tags),
     }
     event = corpus.journal.record(agent, "mistake", fields, redact=redact)
     return recorded(corpus, f"mistake:{event.id}", event)
@@ -124,7 +125,7 @@ def add_memory(
     kind = one_of(kind, MEMORY_KINDS, "kind")
     if not text.strip():
         raise LessonsError("The memory is empty, so nothing was recorded. Give its text.")
-    fields = {"subject": kind, "text": text, "tags": word_list(",".join(tags))}
+    fields = {"subject": kind, "text": text, "tags": comma_list(tags)}
     fields |= {"to": to.strip(), "task": task, "findings": findings, "next": next_step}
     event = corpus.journal.record(agent, "memory", fields, redact=redact)
     return recorded(corpus, f"{kind}:{event.id}", event)

@@ -1,6 +1,7 @@
 """Where this node stands: what waits, what was decided, and what is set up wrongly."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect, is_shared
 from lessonbook.actions.lookup import reviewed_entry, withdrawal
 from lessonbook.actions.sync import ParcelState
+from lessonbook.config import ERROR_LOG, data_home
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.objects import identity
@@ -19,6 +21,7 @@ from lessonbook.review.outbox import Outbox
 from lessonbook.search.results import Filters
 
 _DECIDED_SHOWN = 20
+_A_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,9 @@ def status(corpus: Corpus, agent: str, *, offline: bool = False) -> Status:
 
 
 def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
+    log = data_home() / ERROR_LOG
+    if log.is_file() and time.time() - log.stat().st_mtime < _A_DAY:
+        yield f"A hook failed within the last day, and added nothing. See {log}."
     if not is_shared(corpus):
         yield "This corpus is not shared. Run `lessons join URL`, or `lessons init DIR`."
         return

@@ -8,7 +8,7 @@ import typer
 from lessonbook.actions import intake, reviewing
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, finding_lines, quoted, say, table
 from lessonbook.cli.session import Redact, Session, Tags, Why
-from lessonbook.cli.writing import Cause, Domain, Solution, Title, Verification
+from lessonbook.cli.writing import AndPropose, Cause, Domain, Solution, Title, Verification
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import has_errors
@@ -119,7 +119,7 @@ def accept(
     cause: Cause = "",
     solution: Solution = "",
     verification: Verification = "",
-    and_propose: Annotated[bool, typer.Option("--propose", help="Send the draft at once.")] = False,
+    and_propose: AndPropose = False,
 ) -> Reply:
     """Make a draft of a note, crediting its source, and close the note."""
     answers = NewLesson(title, domain, tags or (), "", cause, solution, verification)

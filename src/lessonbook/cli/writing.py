@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from lessonbook.actions import authoring
-from lessonbook.cli.output import Reply, count, finding_lines
+from lessonbook.actions.offering import offer_draft
+from lessonbook.cli.output import Reply, as_dict, count, finding_lines
+from lessonbook.cli.sending import proposed_reply
 from lessonbook.cli.session import RecordId, Redact, Session, Tags, text_option
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
@@ -22,6 +24,7 @@ Domain = Annotated[str, text_option("One word for the field, such as git.")]
 Cause = Annotated[str, text_option("Why it happened.")]
 Solution = Annotated[str, text_option("What fixed it.")]
 Verification = Annotated[str, text_option("How to see that it worked.")]
+AndPropose = Annotated[bool, typer.Option("--propose", help="Send the draft at once.")]
 UseEditor = Annotated[bool, typer.Option("--editor", help="Open $EDITOR, even without a terminal.")]
 
 
@@ -42,6 +45,7 @@ def new(
     ] = None,
     check: Annotated[str, text_option("The question that the warning asks.")] = "",
     editor: UseEditor = False,
+    and_propose: AndPropose = False,
     redact: Redact = False,
 ) -> Reply:
     """Write a lesson as a draft: from flags, or in $EDITOR."""
@@ -52,16 +56,20 @@ def new(
     )
     if editor or (session.interactive and not title):
         start = lesson.render() if title or any(sections) else lesson_template()
-        typed = _typed(
+        draft = _typed(
             session, start, lambda text: authoring.draft_text(corpus, text, redact=redact)
         )
-        return _draft_reply(typed)
-    if not title:
+    elif title:
+        draft = authoring.draft_lesson(corpus, lesson, redact=redact)
+    else:
         raise LessonsError(
             "A lesson needs --title, with --domain, --problem, --cause, --solution and "
             "--verification. In a terminal, `lessons new` alone opens $EDITOR."
         )
-    return _draft_reply(authoring.draft_lesson(corpus, lesson, redact=redact))
+    if not and_propose:
+        return _draft_reply(draft)
+    sent = proposed_reply(offer_draft(corpus, draft, session.agent))
+    return sent._replace(data=as_dict(draft) | as_dict(sent.data))
 
 
 def edit(

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lessonbook.records.layout import random_id
-from lessonbook.records.parser import word_list
-from lessonbook.records.text import one_line, visible
+from lessonbook.records.text import comma_list, one_line, visible
 from lessonbook.records.writer import render, render_sections
 
 
@@ -45,7 +44,7 @@ class NewLesson:
         fields = {
             "title": one_line(self.title, 1000),
             "domain": self.domain.strip() or "general",
-            "tags": list(word_list(",".join(self.tags))),
+            "tags": list(comma_list(self.tags)),
             "status": "draft",
             "evidence_level": "E0",
             **{key: value for key, value in optional.items() if value},

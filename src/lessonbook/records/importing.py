@@ -26,7 +26,7 @@ from lessonbook.records.parser import (
     sections_in_fields,
     word_list,
 )
-from lessonbook.records.text import one_line
+from lessonbook.records.text import one_line, visible
 from lessonbook.records.triggers import trigger_for
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -108,6 +108,8 @@ def _note(document: Document, fallback_title: str) -> tuple[NewLesson, list[str]
         notes = notes if re.match("##? ", notes) else f"## Notes\n\n{notes}"
     domain, tags = scalar(fields.pop("domain", "")), word_list(fields.pop("tags", None))
     leftovers = [*document.leftovers, *_unusable_choices(fields)]
+    if re.match(r"\s*(---\s*\S|\{)", visible(preamble)):
+        leftovers, preamble = [*leftovers, preamble], ""  # it would be read as a second block
     if leftovers:
         remarks.append("Front matter that fits no field is kept under `## Imported front matter`.")
         notes += f"\n\n## Imported front matter\n\n{fenced(chr(10).join(leftovers))}"

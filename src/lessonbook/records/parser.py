@@ -1,7 +1,6 @@
 """The one parser: any Markdown file becomes a record."""
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +13,7 @@ from lessonbook.records.markdown import (
     without_unrendered,
 )
 from lessonbook.records.model import EVIDENCE_LEVELS, STATUSES, Record
-from lessonbook.records.text import decode, one_line, visible
+from lessonbook.records.text import comma_list, decode, one_line, visible
 
 SECTION_FIELDS = {
     "problem": "problem",
@@ -112,7 +111,7 @@ def text_list(value: Any) -> tuple[str, ...]:
 def word_list(value: Any) -> tuple[str, ...]:
     """A list, or one string with commas."""
     if isinstance(value, str):
-        value = [word.strip("[]\"' ") for word in re.split("[,，]", scalar(value))]
+        value = [word.strip("[]\"' ") for word in comma_list([scalar(value)])]
     return text_list(value)
 
 

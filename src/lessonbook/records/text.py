@@ -1,6 +1,7 @@
 """Plain text: reading it, and taking out what a reviewer would not see."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
@@ -59,6 +60,12 @@ def read_text(path: Path) -> str:
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(visible(text).split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def comma_list(texts: Iterable[str]) -> tuple[str, ...]:
+    """The distinct items of texts that may each hold several."""
+    items = (item.strip() for text in texts for item in re.split("[,，]", visible(text)))
+    return tuple(dict.fromkeys(filter(None, items)))
 
 
 def shorten(text: str, size: int) -> str:

@@ -25,6 +25,8 @@ def _parsed(data: bytes, corpus_path: str, key: str) -> Record | Skipped:
 
     if not corpus_path.isprintable():
         return Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")
+    if not data:
+        return Skipped(key, "It is empty.")
     kind, id = identify(corpus_path) or ("lesson", corpus_path)
     try:
         return parse(data, id, key, kind)

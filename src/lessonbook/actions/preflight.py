@@ -34,7 +34,7 @@ def preflight(corpus: Corpus, command: str) -> list[PreflightWarning]:
 def as_warning(caution: Caution) -> PreflightWarning:
     record = caution.record
     check = one_line(record.check, 400)
-    if not check.endswith(("?", "？")):
+    if "?" not in check and "？" not in check:
         check = f"Did you take this into account? {check or one_line(record.title)}"
     solution = one_line(record.solution, 400)
     return PreflightWarning(

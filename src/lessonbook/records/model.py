@@ -6,6 +6,7 @@ MAX_RECORD_BYTES = 1024 * 1024
 STATUSES = ("draft", "published", "archived", "retracted")
 HIDDEN_STATUSES = ("archived", "retracted")
 EVIDENCE_LEVELS = ("E0", "E1", "E2", "E3", "E4")
+CURATED_TAG = "curated"  # on a lesson that was made from the journal
 SEVERITIES = ("low", "medium", "high", "critical")
 MEMORY_KINDS = ("segment", "summary", "decision", "handoff")
 KINDS = ("lesson", "skill", "mistake", *MEMORY_KINDS)

@@ -13,6 +13,7 @@ from lessonbook.journal.events import Event
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.layout import new_lesson_id, path_of, slug
 from lessonbook.records.markdown import fenced
+from lessonbook.records.model import CURATED_TAG
 from lessonbook.records.shell import parse_commands
 from lessonbook.records.text import one_line, shorten
 from lessonbook.records.triggers import job_of, trigger_for
@@ -23,7 +24,6 @@ from lessonbook.search.results import Filters
 _COVERING = Filters(kinds=("lesson",), lanes=("reviewed", "pending"), published_only=True)
 _VALUE = re.compile(r"[/\\=]|\w\.\w+\W*$|^\W*\d[\d.:,]*\W*$|^\W*['\"`‘“]\S*['\"`’”]\W*$|^0x")
 _PROSE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;'\"()/=+?!-]|:(?!/)|(?<=\w)_(?=\w))*")
-_TAG = "curated"
 _MIN_PHRASE_WORDS = 2
 _MAX_ALTERNATIVES = 3
 _UNKNOWN_CAUSE = "Unknown: only the failure and what worked after it were seen."
@@ -56,7 +56,7 @@ def _is_covered(corpus: Corpus, mistake: Mistake) -> bool:
         result = corpus.catalog.search(output, limit=1, filters=_COVERING)
         record = record_of(corpus, result.hits[0]) if result.verdict == "match" else None
         # One of our own quotes a whole output, and one tool's outputs have much in common.
-        if record and (_TAG not in record.tags or repeats_error(record.problem, output)):
+        if record and (CURATED_TAG not in record.tags or repeats_error(record.problem, output)):
             return True
     return False
 
@@ -94,7 +94,7 @@ def _lesson(mistake: Mistake, triggers: Sequence[str]) -> NewLesson:
     return NewLesson(
         title=inert(f"{program or 'Command'} fails with {phrase}"),
         domain=program,
-        tags=[*filter(None, [program]), _TAG],
+        tags=[*filter(None, [program]), CURATED_TAG],
         problem=fenced(shorten("\n".join(filter(None, [command and f"$ {command}", error])), 2500)),
         cause="\n\n".join(map(_as_text, causes)) or _UNKNOWN_CAUSE,
         solution="\n\n".join([*map(_as_text, advice), *worked]),

@@ -1,0 +1,215 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from lessonbook.hub.harvest.ledger import Ledger
+from lessonbook.journal.store import Journal
+from tests.fleet import TOKEN, Fleet, Node, write
+from tests.hosts import transcripts as made
+from tests.hosts.transcripts import CWD, claude_call, write_lines
+
+NOTHING = (0, 0, 0, [0, 0, 0, 0])
+STORY = (2, 1, 3, [600, 140, 0, 21])
+WRITERS = {
+    "claude-code": lambda path: write_lines(path, made.claude()),
+    "codex": lambda path: write_lines(path, made.codex("old")),
+    "gemini": lambda path: write_lines(path, made.gemini()),
+    "openclaw": lambda path: made.openclaw_database(path, [("s1", e) for e in made.openclaw()]),
+    "hermes": lambda path: made.hermes_database(path, made.hermes()),
+}
+
+
+@pytest.fixture
+def node(tmp_path):
+    (tmp_path / "corpus").mkdir()
+    return Node("ada", tmp_path / "lessons-home", tmp_path / "corpus")
+
+
+@pytest.fixture
+def story(tmp_path):
+    return write_lines(tmp_path / "story.jsonl", made.claude())
+
+
+def harvest(node, *args, host="claude-code"):
+    new = node("harvest", *args, "--host", host)
+    return new["commands"], new["failures"], new["calls"], list(new["tokens"].values())
+
+
+def events(node, kind=None):
+    (file,) = node.home.rglob("journal.sqlite")
+    with closing(sqlite3.connect(file)) as database:
+        found = [json.loads(line) for (line,) in database.execute("SELECT line FROM events")]
+    return [event for event in found if kind in (None, event["kind"])]
+
+
+def total(node, name):
+    return sum(event[name] for event in events(node, "usage"))
+
+
+def session(folder, name, *steps):
+    """A step is a command that worked, or a command and its error."""
+    rows = []
+    for number, step in enumerate(steps):
+        command, error = (step, "") if isinstance(step, str) else step
+        result = f"Exit code 1\n{error}" if error else "ok"
+        rows += claude_call(f"{name}{number}", "Bash", {"command": command}, result, bool(error))
+    return write_lines(folder / f"{name}.jsonl", [row | {"sessionId": name} for row in rows])
+
+
+@pytest.mark.parametrize("host", WRITERS)
+def test_each_host_is_counted_once(node, tmp_path, host):
+    file = WRITERS[host](tmp_path / "transcript")
+    assert harvest(node, file, host=host) == STORY
+    first = events(node)
+    assert sorted(event["kind"] for event in first) == ["job", "memory", "mistake", "usage"]
+    (mistake,) = events(node, "mistake")
+    assert (mistake["subject"], mistake["solution"]) == ("sh build.sh", "sh build.sh --target dev")
+    assert mistake["harvested"] is True
+    assert "cause unknown" in mistake["lesson"]
+    assert "Pass --target" not in json.dumps(first)
+    copy = shutil.copy(file, tmp_path / "copy")
+    assert harvest(node, file, copy, host=host) == NOTHING
+    assert events(node) == first
+
+
+def test_usage_has_the_transcripts_time(node, story):
+    harvest(node, story)
+    (usage,) = events(node, "usage")
+    assert usage["at"].startswith("2026-03-01T10:00:02")
+    assert (usage["tools"], usage["successes"], usage["seconds"]) == ({"Bash": 2}, 1, 4)
+
+
+def test_a_transcript_that_grows_line_by_line_adds_up(node, tmp_path):
+    rows = made.claude()
+    for end in range(1, len(rows) + 1):
+        harvest(node, write_lines(tmp_path / "live.jsonl", rows[:end]))
+    names = ("input", "cache_read", "cache_write", "output", "calls")
+    assert tuple(total(node, name) for name in names) == made.TOTALS
+    assert (total(node, "commands"), total(node, "seconds")) == (2, 4)
+    assert len(events(node, "mistake")) == len(events(node, "memory")) == 1
+
+
+def test_a_fork_adds_only_its_own_steps(node, story, tmp_path):
+    more = [r | {"sessionId": "fork"} for r in claude_call("x", "Bash", {"command": "ls"}, "a")]
+    harvest(node, story)
+    fork = write_lines(tmp_path / "fork.jsonl", made.claude("fork") + more)
+    assert harvest(node, fork) == (1, 0, 0, [0, 0, 0, 0])
+
+
+def test_a_total_that_grows_in_place_gives_its_growth(node, tmp_path):
+    file = made.hermes_database(tmp_path / "state.db", made.hermes())
+    harvest(node, file, host="hermes")
+    made.hermes_database(file, [], totals=(700, 140, 0, 30, 4))
+    assert harvest(node, file, host="hermes") == (0, 0, 1, [100, 0, 0, 9])
+
+
+def test_a_lost_ledger_counts_nothing_twice(node, story):
+    harvest(node, story)
+    next(node.home.rglob("harvest.sqlite")).write_text("damaged" * 200)
+    assert "delete it" in node("harvest", story, "--host", "claude", code=2)["error"]
+    next(node.home.rglob("harvest.sqlite")).unlink()
+    write_lines(story, made.claude() + claude_call("x", "Bash", {"command": "ls"}, "a"))
+    assert harvest(node, story) == (1, 0, 0, [0, 0, 0, 0])
+    assert len(events(node, "mistake")) == 1
+
+
+@pytest.mark.parametrize(("owner", "method"), [(Journal, "capture"), (Ledger, "put")])
+@pytest.mark.parametrize("calls", range(1, 4))
+def test_a_crash_loses_and_doubles_nothing(node, story, owner, method, calls):
+    real, left = getattr(owner, method), iter(range(calls - 1, -1, -1))
+
+    def crash_after(*args, **options):
+        result = real(*args, **options)
+        if not next(left):
+            raise OSError("the power went")
+        return result
+
+    with mock.patch.object(owner, method, crash_after):
+        node("harvest", story, "--host", "claude-code", code=2)
+    write_lines(story, made.claude() + claude_call("x", "Bash", {"command": "ls"}, "a"))
+    harvest(node, story)
+    assert (total(node, "commands"), total(node, "input")) == (3, 600)
+    assert len(events(node, "mistake")) == len(events(node, "memory")) == 1
+
+
+def test_harvests_at_once_share_the_work(node, story):
+    runs = [node.start("harvest", story, "--host", "claude-code", "--json") for _ in range(3)]
+    assert sorted(json.loads(run.communicate()[0])["commands"] for run in runs) == [0, 0, 2]
+    assert total(node, "input") == 600
+
+
+def test_the_hosts_folder_is_read_only_for_allowed_projects(node, tmp_path):
+    node.variables["CLAUDE_CONFIG_DIR"] = str(tmp_path / "claude")
+    write_lines(tmp_path / "claude/projects/app/s1.jsonl", made.claude())
+    assert "--project" in node("harvest", "--host", "claude-code", code=2)["error"]
+    assert harvest(node, "--project", CWD[:-1]) == NOTHING
+    assert harvest(node, "--project", CWD[:-1], "--project", "/srv") == STORY
+
+
+def test_what_the_start_hook_harvests_reaches_the_fleet_at_once(tmp_path):
+    fleet = Fleet(tmp_path, "--fleet")
+    ada = fleet.join("ada", CLAUDE_CONFIG_DIR=str(tmp_path / "claude"))
+    write_lines(tmp_path / "claude/projects/app/s1.jsonl", made.claude())
+    harvest(ada, "--project", CWD)
+    fleet.owner("sync")
+    (warning,) = fleet.owner("preflight", "sh build.sh", code=1)["warnings"]
+    assert warning["solution"] == "sh build.sh --target dev"
+
+
+def test_a_bad_file_is_named_and_the_rest_are_read(node, story, tmp_path):
+    bad = write(tmp_path / "notes.jsonl", "just some words\n")
+    found = node("harvest", tmp_path, "--host", "claude-code")
+    assert (found["commands"], found["transcripts"]) == (2, 1)
+    assert str(bad) in found["warnings"][0]
+    assert str(bad) in node("harvest", bad, story, "--host", "claude-code", code=2)["error"]
+
+
+def test_no_secret_is_stored(node, tmp_path):
+    failing = (f"deploy --token {TOKEN}", f"error: {TOKEN} was refused")
+    steps = [failing, f"export KEY={TOKEN}", f"deploy --key {TOKEN}", "make a", "make b", failing]
+    found = node("harvest", *(session(tmp_path, n, *steps) for n in "ab"), "--host", "claude")
+    assert found["mistakes"] == 2
+    assert found["skills"]
+    files = [file for file in node.home.rglob("*") if file.is_file()]
+    assert not [file for file in files if TOKEN.encode() in file.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("steps", "solutions"),
+    [
+        (["ls", "npm install", "git status", "npm ci"], ["npm install\nnpm ci"]),
+        ([("npm ci -f", "npm error again"), "npm ci --offline"], ["npm ci --offline"]),
+        (["cat package.json", "npm ci"], []),
+        (["npm test"], []),
+        ([*["ls"] * 13, "npm ci --offline"], []),
+    ],
+)
+def test_a_mistake_needs_a_related_command_that_worked(node, tmp_path, steps, solutions):
+    harvest(node, session(tmp_path, "a", ("npm ci", "npm error no lock file"), *steps))
+    assert [event["solution"] for event in events(node, "mistake")] == solutions
+
+
+def test_a_search_that_finds_nothing_is_no_failure(node, tmp_path):
+    file = session(tmp_path, "a", ("lessons search x", "No match"), "lessons search y")
+    assert harvest(node, file)[:2] == (2, 0)
+    assert not events(node, "mistake")
+
+
+def test_a_procedure_that_recurs_becomes_one_draft(node, tmp_path):
+    def drafts(name, *steps):
+        return node("harvest", session(tmp_path, name, *steps), "--host", "claude")["skills"]
+
+    steps = ["npm ci", "npm run build", "docker build -t a .", "docker push a"]
+    assert not drafts("a", *steps, *steps)
+    assert not drafts("b", *steps[:2], ("make x", "error: no"), *steps[2:])
+    (draft,) = drafts("c", "git pull", *steps[:2], "ls", "docker build -t b .", "docker push b")
+
+    assert "\n".join(steps) in Path(draft["path"]).read_text()
+    assert node("lint", draft["path"])["findings"] == []
+    assert not drafts("d", *steps)
+    assert node("skills", "list")["skills"] == []

@@ -195,7 +195,11 @@ def measure(
         Path(folder, ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com")
         replay = Replay(Path(folder), reproduced, sharing=sharing)
         incidents = replay.run(times, seed)
-        missed = Counter(each.failure for each in incidents if each.is_repeat and not each.helped)
+        missed = Counter(
+            each.failure + "".join(f" taken for {other}" for other in each.after)
+            for each in incidents
+            if each.is_repeat and not each.helped
+        )
         return figures(replay, incidents), missed
 
 

@@ -21,7 +21,10 @@ _INCIDENTAL = _names(
 )
 # They change something for the commands after them, although they are incidental.
 _PREPARING = _names(". cd export popd pushd set sleep source tee unset")
-_LOOKING_SUBCOMMANDS = _names("blame diff freeze help info list log logs ls ps search show status")
+_LOOKING_SUBCOMMANDS = _names(
+    "blame describe diff freeze help info inspect list log logs ls ps search show status view"
+)
+_UNDOING = _names("delete down kill purge remove reset restore rm stop uninstall")
 # Their first operand is data, not a subcommand.
 _WITHOUT_SUBCOMMANDS = _INCIDENTAL | _names(
     "cc chmod chown clang cp curl dd du eslint g++ gcc gzip http.server iconv java javac jest kill "
@@ -180,11 +183,21 @@ def _same_job(failed: _Call, later: _Call) -> bool:
         return False
     if script := _script(failed):
         return script == _script(later)
-    if failed.program != later.program or _head(failed) != _head(later):
+    if failed.program != later.program:
         return False
+    if _head(failed) != _head(later):
+        return _is_other_way(failed, later)
     if _head(failed) or failed.program not in _GENERAL:
         return True
     return failed.operands == later.operands or not failed.operands.isdisjoint(later.operands)
+
+
+def _is_other_way(failed: _Call, later: _Call) -> bool:
+    """Another subcommand on the very same operands, as `git switch x` after `git checkout x`."""
+    if _only_looks(later) or not _UNDOING.isdisjoint(_head(later)):
+        return False
+    operands = failed.words[len(_head(failed)) :]
+    return bool(operands) and operands == later.words[len(_head(later)) :]
 
 
 def _script(call: _Call) -> str:

@@ -178,3 +178,31 @@ def test_a_lesson_for_another_system_is_marked(root, catalog):
     write(root, "there", *SQLITE, os=["Plan9"])
     warnings = {hit.id: hit.warnings for hit in catalog.search(LOCKED).hits}
     assert warnings == {"here": (), "there": ("Written for plan9, which is not this system.",)}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_domain_or_tag_that_no_record_has_is_named(root, catalog, engine):
+    write(root, "a", *SQLITE, domain="SQLite", tags=["wal"])
+
+    def warnings(**filters):
+        found = catalog.search(LOCKED, filters=Filters(**filters), engine=engine)
+        return [warning.partition(".")[0] for warning in found.warnings]
+
+    assert warnings(domain="sqlite", tags=("WAL",)) == []
+    assert warnings(domain="sqllite", tags=("wal", "wall")) == [
+        "No record has the domain 'sqllite'",
+        "No record has the tag 'wall'",
+    ]
+
+
+@pytest.mark.parametrize("lane", ["draft", "pending"])
+def test_an_edit_is_told_apart_from_the_published_lesson(root, catalog, tmp_path, lane):
+    write(root, "x", *SQLITE)
+    write(tmp_path / lane, "x", *SQLITE)
+    write(tmp_path / lane, "new", *SQLITE)
+    found = catalog.search(LOCKED, include_weak=True, filters=Filters(lanes=("reviewed", lane)))
+    assert {(hit.id, hit.reviewed): hit.warnings for hit in found.hits} == {
+        ("x", True): (),
+        ("x", False): ("An unreviewed edit of the published lesson.",),
+        ("new", False): (),
+    }

@@ -1,8 +1,12 @@
 import pytest
 
 from lessonbook.records.model import Record
+from lessonbook.search.catalog import Catalog
 from lessonbook.search.duplicates import likely_duplicates
+from lessonbook.search.sources import FolderSource
 from tests.search.shelves import LESSONS, LOCKED, fill, write
+from tests.starter.scenarios import LESSONS as LESSONS_FOLDER
+from tests.starter.scenarios import lesson_id
 
 REWORDINGS = [
     ("Database is locked error in SQLite", f"I got {LOCKED}.", "Enable WAL and a busy timeout."),
@@ -51,3 +55,31 @@ def test_a_record_is_no_duplicate_of_itself_or_of_another_lane(root, catalog, tm
     assert duplicates(catalog, texts) == ["old"]
     assert duplicates(catalog, texts, id="old") == []
     assert duplicates(catalog, texts, uid="abc") == []
+
+
+@pytest.mark.parametrize("errors", [(), ("database is locked",)])
+def test_another_error_in_the_same_words_is_not_named(tmp_path, errors):
+    catalog = Catalog(tmp_path / "cache", [FolderSource(LESSONS_FOLDER.parent)])
+    texts = (
+        "SQLite database is locked on write",
+        "A write to the database file fails.\n```\n$ sqlite3 data/report.db 'insert into jobs "
+        "values (1)'\nError: stepping, database is locked (5)\n```",
+        "Keep the database and its journal in a writable folder, and wait with a timeout.",
+    )
+    assert lesson_id("sqlite-readonly-folder") not in duplicates(catalog, texts, errors=errors)
+
+
+def templated(tool, error):
+    return (
+        f"{tool} stops in the nightly pipeline",
+        f"When the nightly pipeline runs {tool} on a fresh runner behind the office proxy, the "
+        f"step hangs for some minutes, is retried twice and then stops with `error: {error}`.",
+        "Clear the runner's cache, export the proxy settings and start the pipeline again.",
+    )
+
+
+def test_lessons_from_one_template_are_duplicates_only_on_one_subject(root, catalog):
+    write(root, "old", *templated("gradle", "checksum mismatch"))
+    assert duplicates(catalog, templated("gradle", "checksum mismatch")) == ["old"]
+    assert duplicates(catalog, templated("cargo", "checksum mismatch")) == []
+    assert duplicates(catalog, templated("gradle", "daemon disappeared")) == []

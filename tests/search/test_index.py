@@ -1,6 +1,7 @@
 """The index under change, damage, crashes and company."""
 
 import gc
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,13 +17,13 @@ from lessonbook.search import index, keeper
 from tests.search.shelves import LESSONS, LOCKED, catalog_of, fill, ids, write
 
 
-def start(folder, code):
+def start(folder, code, wrapper=()):
     prelude = (
         f"import os, sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
         "from pathlib import Path; from tests.search.shelves import *\n"
         f"folder = Path({str(folder)!r})\n"
     )
-    command = [sys.executable, "-c", prelude + code]
+    command = [*wrapper, sys.executable, "-c", prelude + code]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
@@ -153,3 +154,21 @@ def test_a_search_of_a_current_index_imports_nothing_heavy(root, tmp_path, catal
     loaded = set(output[0].split())
     assert "tantivy" in loaded
     assert not loaded & {"numpy", "yaml", "filelock", "git", "tempfile", "rank_bm25", "rich"}
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_full_disk_gives_way_to_a_temporary_index(root, tmp_path, has_index):
+    fill(root)
+    (cache := tmp_path / "cache").mkdir()
+    script = 'mount -t tmpfs -o size=256k tmpfs "$0" && exec "$@"'
+    on_small_disk = ["unshare", "-rm", "sh", "-c", script, str(cache)]
+    if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"]).returncode:
+        pytest.skip("needs a mount namespace")
+    code = (
+        f"{has_index} and catalog_of(folder).refresh()\n"
+        "open(folder / 'cache/filler', 'wb', buffering=0).write(bytes(300_000))\n"
+        "write(folder / 'reviewed', 'new', 'Zeppelins')\n"
+        "catalog = catalog_of(folder)\n"
+        "print(ids(catalog.search('zeppelin')), catalog._keeper.folder == folder / 'cache')"
+    )
+    assert start(tmp_path, code, on_small_disk).communicate()[0] == "['new'] False\n"

@@ -150,3 +150,29 @@ def test_another_error_of_the_same_tool_is_no_match(root, catalog):
     assert catalog.search("sqlite3.OperationalError: no such table: jobs").verdict == "possible"
     assert catalog.search(LOCKED).verdict == "match"
     assert catalog.search("sqlite3 workers cannot write to a locked database").verdict == "match"
+
+
+def test_an_error_of_the_same_class_and_shape_is_no_match(root, catalog):
+    printed = "json.decoder.JSONDecodeError: {}: line 1 column 1 (char 0)"
+    write(root, "bom", "JSON fails", printed.format("Unexpected BOM"), errors=["Unexpected BOM"])
+    assert catalog.search(printed.format("Expecting value")).verdict == "possible"
+
+
+def test_a_symbol_that_an_error_quotes_is_part_of_it(root, catalog):
+    write(root, "html", "The reply is HTML", errors=["SyntaxError: Unexpected token '<'"])
+    assert catalog.search("SyntaxError: Unexpected token '<' in reply").verdict == "match"
+    assert catalog.search("SyntaxError: Unexpected token '}' in reply").verdict == "possible"
+
+
+def test_an_error_with_several_causes_is_sure_only_with_more_to_go_on(root, catalog, tmp_path):
+    errors = ["database is locked"]
+    write(root, "wal", *LESSONS["sqlite/locked"], errors=errors)
+    write(root, "copy", *LESSONS["sqlite/locked"], errors=errors)
+    write(tmp_path / "draft", "mine", "Mine", LOCKED, "Reboot.", errors=errors)
+    assert catalog.search(LOCKED).verdict == "match"
+    write(root, "nfs", "On NFS", f"{LOCKED} under /mnt/nfs", "Use a local disk.", errors=errors)
+    found = catalog.search(LOCKED)
+    assert found.verdict == "possible"
+    assert {"nfs", "copy"} <= set(ids(found))
+    found = catalog.search(f"opening /mnt/nfs\n{LOCKED}")
+    assert (found.verdict, ids(found)[0]) == ("match", "nfs")

@@ -79,5 +79,5 @@ def test_a_folder_without_a_model_is_an_error(catalog, model):
 
 def test_a_missing_extra_says_how_to_install_it(catalog, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(LessonsError, match=r"\[semantic\]"):
+    with pytest.raises(LessonsError, match=r"uv tool install.*\[semantic\].*pipx"):
         catalog.search("port", engine="semantic")

@@ -52,7 +52,34 @@ def test_the_real_output_finds_its_lesson_first(reproduced):
     name, _, runs = reproduced
     corpus = lessonbook.Corpus(scenarios.LESSONS)
     for run in runs:
-        assert [hit.id for hit in corpus.search(run.output).hits[:1]] == [scenarios.lesson_id(name)]
+        found = corpus.search(run.output)
+        assert (found.verdict, found.hits[0].id) == ("match", scenarios.lesson_id(name))
+
+
+def test_failures_that_no_lesson_covers_get_no_match():
+    """The file holds real outputs of the same tools, each after its command."""
+    corpus = lessonbook.Corpus(scenarios.LESSONS)
+    runs = (scenarios.HERE / "other_failures.txt").read_text(encoding="utf-8").strip().split("\n\n")
+    queries = [text for run in runs for text in (run, run.partition("\n")[2])]
+    assert len(runs) >= 60
+    # Word for word what a script without its execute bit prints, as that lesson says.
+    lookalike = "bash: line 1: ro/run.sh: Permission denied"
+    matched = [text for text in queries if corpus.search(text).verdict == "match"]
+    assert [text for text in matched if not text.endswith(lookalike)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("bash: ./c.sh: cannot execute: required file not found", "script-has-crlf venv-moved"),
+        ("Permission denied", "script-not-executable npm-global-permission-denied"),
+        ("git push", "git-no-upstream git-push-rejected"),
+    ],
+)
+def test_a_query_that_fits_several_lessons_offers_them_and_is_sure_of_none(text, names):
+    found = lessonbook.Corpus(scenarios.LESSONS).search(text)
+    assert found.verdict == "possible"
+    assert {hit.id for hit in found.hits} >= set(map(scenarios.lesson_id, names.split()))
 
 
 def test_every_lesson_has_a_script_and_its_own_uid():

@@ -15,7 +15,16 @@ from lessonbook.search.query import Query
 from lessonbook.search.ranking import CANDIDATES, Ranked, Weights, rank
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing, Standings
-from lessonbook.search.shelf import LANES, Item, Shelf, hidden, is_version_of, named, passes
+from lessonbook.search.shelf import (
+    LANES,
+    Item,
+    Shelf,
+    hidden,
+    is_version_of,
+    named,
+    passes,
+    unknown_labels,
+)
 from lessonbook.search.signals import Candidate, Comparer
 from lessonbook.search.source import Lane, Source
 from lessonbook.search.weights import LEXICAL, SEMANTIC
@@ -82,7 +91,8 @@ class Catalog:
         best = next((each.confidence for each, standing in judged if not standing.dormant), 0)
         if not include_weak:
             judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
-        hits = tuple(make_hit(each, standing, query, explain) for each, standing in judged[:limit])
+        reviewed = [each.item.record for each in ranked if each.item.lane == "reviewed"]
+        hits = tuple(make_hit(*pair, query, reviewed, explain) for pair in judged[:limit])
         return SearchResult(verdict(best), hits, comparison.warnings)
 
     def compare(
@@ -100,7 +110,7 @@ class Catalog:
         filters = self._narrowed(filters)
 
         def comparison(shelf: Shelf, current: bool) -> Comparison:
-            rarity = Rarity(shelf)
+            rarity, warnings = Rarity(shelf), _warnings(shelf, current, filters)
             comparer = Comparer(query, rarity)
             terms = comparer.search_terms()
             items = self._nearest(shelf, current, terms, filters, max(CANDIDATES, count))
@@ -113,9 +123,9 @@ class Catalog:
                 near = self._visible(shelf, current, meanings.nearest(meaning, filters), filters)
                 items = _without_own_copies(items + [item for item in near if item not in items])
                 candidates = [meanings.with_nearness(comparer.compare(i), meaning) for i in items]
-                return Comparison(candidates, rarity, SEMANTIC, _warnings(shelf, current))
+                return Comparison(candidates, rarity, SEMANTIC, warnings)
             candidates = list(map(comparer.compare, _without_own_copies(items)))
-            return Comparison(candidates, rarity, LEXICAL, _warnings(shelf, current))
+            return Comparison(candidates, rarity, LEXICAL, warnings)
 
         if engine == "rank-bm25":
             from lessonbook.search.scan import Scan
@@ -194,10 +204,14 @@ def _without_own_copies(items: list[Item]) -> list[Item]:
     return [item for item in items if item.lane != "pending" or item.record.id not in drafts]
 
 
-def _warnings(shelf: Shelf, current: bool) -> tuple[str, ...]:
+def _warnings(shelf: Shelf, current: bool, filters: Filters) -> tuple[str, ...]:
     warnings = [f"Skipped {each.key}. {each.reason}" for each in shelf.skipped[:_MOST_SKIPPED]]
     if (more := len(shelf.skipped) - _MOST_SKIPPED) > 0:
         warnings.append(f"Skipped {more} more. Run `lessons lint` to see them all.")
     if not shelf.size:
         warnings.append("The corpus is empty. Add a lesson with `lessons new`.")
+    warnings += [
+        f"No record has the {field} {name!r}. Check its spelling, or search without it."
+        for field, name in unknown_labels(shelf, filters)
+    ]
     return (*warnings, *([] if current else [_STALE]))

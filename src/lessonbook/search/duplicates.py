@@ -1,11 +1,13 @@
 """Whether a new record says what another already does."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from lessonbook.records.model import Record
-from lessonbook.search.analysis import terms
+from lessonbook.search.analysis import terms, whole_words
 from lessonbook.search.catalog import Catalog
+from lessonbook.search.failures import role, wording
 from lessonbook.search.query import Query
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Entry, Filters
@@ -14,9 +16,11 @@ from lessonbook.search.source import Lane
 
 _ALIKE = 0.35
 _ALIKE_GIVEN_ONE_ERROR = 0.28
-_ALIKE_GIVEN_OTHER_ERRORS = 0.5
 _SAME_FAILURE = 0.9
+_SAME_ERROR = 0.8
+_LEAST_SUBJECT_RARITY = 0.3
 _MOST_NAMED = 5
+_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 
 def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -> list[Entry]:
@@ -27,7 +31,7 @@ def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -
     margins = [
         (_margin(record, other, rarity), Entry(other, lane, hidden=False))
         for other, lane, _ in (each.item for each in candidates)
-        if not is_version_of(other, record)
+        if not is_version_of(other, record) and not _differ(record, other, rarity)
     ]
     margins.sort(key=lambda pair: -pair[0])
     return [entry for margin, entry in margins[:_MOST_NAMED] if margin >= 0]
@@ -40,11 +44,38 @@ def _margin(new: Record, old: Record, rarity: Rarity) -> float:
         _likeness(new.solution or new.body, old.solution or old.body, rarity),
         _likeness(f"{new.cause}\n{new.solution}", f"{old.cause}\n{old.solution}", rarity),
     )
-    if _quotes_error(new, old):
-        needed = _ALIKE_GIVEN_ONE_ERROR
-    else:
-        needed = _ALIKE_GIVEN_OTHER_ERRORS if new.errors and old.errors else _ALIKE
+    needed = _ALIKE_GIVEN_ONE_ERROR if _quotes_error(new, old) else _ALIKE
     return max(math.sqrt(failure * remedy) - needed, failure - _SAME_FAILURE)
+
+
+def _differ(new: Record, old: Record, rarity: Rarity) -> bool:
+    """Lessons on one tool, or from one template, share most words but not their point."""
+    return any(
+        has_own(new, old, rarity) and has_own(old, new, rarity)
+        for has_own in (_has_own_error, _has_own_subject)
+    )
+
+
+def _has_own_error(one: Record, other: Record, rarity: Rarity) -> bool:
+    """Whether a record names errors, in `errors` or as code, and the other tells of none."""
+    code = "\n".join(_CODE.findall(one.problem)).split("\n")
+    printed = (" ".join(wording(line)) for line in code if role(line) == "error")
+    errors = list(filter(None, map(whole_words, one.errors or printed)))
+    said = set(terms(_failure(other)))
+    return bool(errors) and all(
+        _worth(error & said, rarity) < _SAME_ERROR * _worth(error, rarity) for error in errors
+    )
+
+
+def _has_own_subject(one: Record, other: Record, rarity: Rarity) -> bool:
+    """Whether title and problem both name something that the other record never mentions."""
+    named = whole_words(one.title) & whole_words("\n".join((*one.errors, one.problem)))
+    own = named.difference(terms("\n".join((_failure(other), other.cause, other.solution))))
+    return any(rarity[term] >= _LEAST_SUBJECT_RARITY for term in own)
+
+
+def _worth(some: set[str], rarity: Rarity) -> float:
+    return math.fsum(rarity[term] ** 2 for term in some)
 
 
 def _quotes_error(one: Record, other: Record) -> bool:
@@ -59,10 +90,6 @@ def _failure(record: Record) -> str:
 
 def _likeness(new: str, old: str, rarity: Rarity) -> float:
     """From 0 to 1. What the old text adds counts for little: a rewording is usually shorter."""
-
-    def worth(some: set[str]) -> float:
-        return math.fsum(rarity[term] ** 2 for term in some)
-
     own, other = set(terms(new)), set(terms(old))
-    shared = worth(own & other)
-    return shared and shared / (worth(own) ** 0.75 * worth(other) ** 0.25)
+    shared = _worth(own & other, rarity)
+    return shared and shared / (_worth(own, rarity) ** 0.75 * _worth(other, rarity) ** 0.25)

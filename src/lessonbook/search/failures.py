@@ -14,7 +14,9 @@ _COMPLAINT = re.compile(
     r"|out of|^e: |错误|失败|无法|异常|报错|超时|拒绝|エラー|失敗|오류|실패|ошибк"
 )
 _DECLARED = re.compile(r"(?:error|exception|fatal|panic|err!|^e)(?: ?\[?[a-z]*\d+\]?)?:|\[errno ")
-_ASIDE = re.compile(r"\W*(?:\w+ )?(?:warn|hint|note|notice|help|info|debug|w:)|.*warning:")
+_ASIDE = re.compile(
+    r"\W*(?:\w+ )?(?:(?:warn(?:ing)?|hint|note|notice|help|info|debug)\b|w:)|.*warning:"
+)
 _NOISE = re.compile(
     r'file ".*", line \d|at (?:async |new )?\S+ ?(?:\[as \w+\] )?\(.*\)[ {]*$'
     r"|at \S+:\d+|from \S+:\d+|traceback \(most|\.\.\. \d+ more"
@@ -71,7 +73,7 @@ def _telling_lines(output: str) -> list[str]:
         return ([line for line in lines if role(line) != "noise"] or lines)[-1:]
     # A tool names the cause first and sums up afterwards, in fewer words.
     return sorted(
-        errors, key=lambda line: (len(_wording(line)) < 3, not _DECLARED.search(line.lower()))
+        errors, key=lambda line: (len(wording(line)) < 3, not _DECLARED.search(line.lower()))
     )
 
 
@@ -80,7 +82,7 @@ def error_line(output: str) -> str:
     return next(iter(_telling_lines(output)), "")
 
 
-def _wording(line: str) -> list[str]:
+def wording(line: str) -> list[str]:
     """The words that the program wrote, without the values that it filled in."""
     line = re.sub(r"(?i)\b(errno|code|status|http|error|returned)[:= ]+(\d{1,4})\b(?![.:-]\d)",
                   r"\1 E\2", line)  # fmt: skip
@@ -100,7 +102,7 @@ def failure_signature(output: str) -> str:
     """A short key that stays the same when a failure recurs with other paths, times or values."""
     import hashlib
 
-    wordings = dict.fromkeys(" ".join(_wording(line)) for line in _telling_lines(output))
+    wordings = dict.fromkeys(" ".join(wording(line)) for line in _telling_lines(output))
     text = "\n".join(sorted(list(wordings)[:_SIGNATURE_LINES])).strip() or error_line(output)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
@@ -112,7 +114,7 @@ def same_failure(a: str, b: str) -> bool:
     first, second = error_line(a).split(), error_line(b).split()
     if len(first) != len(second) or len(first) < 4:
         return False
-    differing = [n for n, word in enumerate(first) if _wording(word) != _wording(second[n])]
+    differing = [n for n, word in enumerate(first) if wording(word) != wording(second[n])]
     if len(differing) != 1 or _COMPLAINT.search(
         (first[differing[0]] + second[differing[0]]).lower()
     ):
@@ -128,6 +130,6 @@ def same_failure(a: str, b: str) -> bool:
 
 def repeats_error(output: str, earlier: str) -> bool:
     """Whether an output holds most words of an earlier output's most telling line."""
-    wanted = set(_wording(error_line(earlier)))
-    said = {word for line in _telling_lines(output) for word in _wording(line)}
+    wanted = set(wording(error_line(earlier)))
+    said = {word for line in _telling_lines(output) for word in wording(line)}
     return len(wanted & said) > _MOSTLY * len(wanted)

@@ -7,6 +7,7 @@ from lessonbook.records.model import Record
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import Ranked
 from lessonbook.search.results import Hit, Standing
+from lessonbook.search.shelf import is_version_of
 
 _PROBLEM_CHARACTERS = 700
 _SOLUTION_CHARACTERS = 2000
@@ -30,8 +31,12 @@ def lowered_by_flags(ranked: Ranked, standing: Standing) -> Ranked:
     return ranked._replace(confidence=ranked.confidence * kept, explanation=explanation)
 
 
-def make_hit(ranked: Ranked, standing: Standing, query: Query, explain: bool) -> Hit:
+def make_hit(
+    ranked: Ranked, standing: Standing, query: Query, reviewed: Sequence[Record], explain: bool
+) -> Hit:
+    """`reviewed` holds the reviewed records that the same search found."""
     record = ranked.item.record
+    is_edit = ranked.item.lane != "reviewed" and any(is_version_of(record, r) for r in reviewed)
     problem, solution = _sections(record)
     explanation = {name: round(value, 3) for name, value in ranked.explanation.items()}
     return Hit(
@@ -51,7 +56,7 @@ def make_hit(ranked: Ranked, standing: Standing, query: Query, explain: bool) ->
         author=record.author[:_LABEL_CHARACTERS],
         confirmations=standing.confirmations,
         flags=standing.flags,
-        warnings=_warnings(record, standing),
+        warnings=_warnings(record, standing, is_edit),
         explanation=explanation if explain else None,
     )
 
@@ -82,8 +87,9 @@ def _as_typed(matched: Sequence[str], query: Query) -> tuple[str, ...]:
     return tuple(dict.fromkeys(query.words.get(term, term) for term in matched))[:_MOST_MATCHED]
 
 
-def _warnings(record: Record, standing: Standing) -> tuple[str, ...]:
-    warnings = [
+def _warnings(record: Record, standing: Standing, is_edit: bool) -> tuple[str, ...]:
+    warnings = ["An unreviewed edit of the published lesson."] if is_edit else []
+    warnings += [
         f"Flagged as {reason} by {count} agent{'s' * (count != 1)}."
         for reason, count in standing.flags.items()
     ]

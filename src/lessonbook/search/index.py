@@ -16,7 +16,7 @@ from lessonbook.search.source import Lane
 
 _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["2", *_FIELDS])
+FORMAT = " ".join(["3", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
@@ -105,6 +105,9 @@ class Snapshot:
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", term)
 
+    def has(self, facet: str) -> bool:
+        return self._searcher.doc_freq("mark", facet) > 0
+
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
         terms = (
             Query.boost_query(Query.term_query(self._schema, "text", term, "freq"), weight)
@@ -113,7 +116,7 @@ class Snapshot:
         query = Query.boolean_query([(Occur.Should, term) for term in terms])
         groups = required_facets(filters)
         # A bare union lets tantivy skip most records, so lanes are filtered only when it matters.
-        if not any(self._has(f"lane:{lane}") for lane in LANES if lane not in filters.lanes):
+        if not any(self.has(f"lane:{lane}") for lane in LANES if lane not in filters.lanes):
             del groups[0]
         if groups:
             query = query.and_must_match(Query.const_score_query(self._in_groups(groups), 0))
@@ -128,7 +131,7 @@ class Snapshot:
         return self._items(self._marked([f"uid:{name}", *(mark for mark, _ in ids)]))
 
     def superseding(self, items: Sequence[Item]) -> list[Item]:
-        if not self._has("successor"):
+        if not self.has("successor"):
             return []
         endings = {item.record.id[-size:] for item in items for size in range(1, _ENDING + 1)}
         endings |= {item.record.uid[-_ENDING:] for item in items}
@@ -137,9 +140,6 @@ class Snapshot:
     def triggered(self, programs: Sequence[str]) -> list[Item]:
         names = (program.encode(errors="replace").decode() for program in programs)
         return self._items(self._marked([f"program:{name}" for name in names]))
-
-    def _has(self, mark: str) -> bool:
-        return self._searcher.doc_freq("mark", mark) > 0
 
     def _marked(self, marks: Sequence[str]) -> Query:
         return Query.term_set_query(self._schema, "mark", marks)

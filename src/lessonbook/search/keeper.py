@@ -21,7 +21,7 @@ class Keeper:
     def __init__(
         self, folder: Path, sources: Sequence[Source], progress: Callable[[int, int], None] | None
     ) -> None:
-        self.folder = folder
+        self.folder = self._given_folder = folder
         self._sources, self._progress = sources, progress
         self._snapshot: Snapshot | None = None
         self._moving = allocate_lock()
@@ -33,11 +33,7 @@ class Keeper:
         except BaseException as error:
             if not is_damage(error):
                 raise
-        try:
-            snapshot = self._update(_LONG_WAIT_SECONDS, afresh=True)
-        except ValueError as error:
-            raise self._unwritable(error) from None
-        return reader(snapshot, True)
+        return reader(self._update(_LONG_WAIT_SECONDS, afresh=True), True)
 
     def _newest(self, patient: bool) -> tuple[Snapshot, bool]:
         versions = self._versions()
@@ -57,40 +53,48 @@ class Keeper:
         return {source.lane: source.version() for source in self._sources}
 
     def _update(self, seconds: float, afresh: bool = False) -> Snapshot:
-        from lessonbook.search.indexer import update
-
-        self._move_if_unwritable()
-        folder = self.folder / "index"
+        folder = self.folder
         try:
-            with locked(self.folder / "index.lock", seconds):
-                snapshot = None if afresh else open_snapshot(folder)
-                if snapshot is None or not _holds(snapshot, self._versions()):
-                    update(folder, snapshot, self._sources, self._progress)
-                    snapshot = Snapshot(folder)
-        except OSError as error:
-            raise self._unwritable(error) from None
-        self._snapshot = snapshot
+            self._snapshot = snapshot = self._write(folder, seconds, afresh)
+        except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
+            if isinstance(error, ValueError) and not afresh:
+                raise  # it may be damage, which a rebuild mends
+            if folder != self._given_folder:
+                raise self._unwritable(error) from None
+            self._move_to_private_folder()
+            return self._update(seconds, afresh)
         return snapshot
 
-    def _move_if_unwritable(self) -> None:
-        with self._moving:
-            index = self.folder / "index"
-            try:
-                index.mkdir(parents=True, exist_ok=True)
-                if os.access(self.folder, os.W_OK) and os.access(index, os.W_OK):
-                    return
-            except OSError:
-                pass
-            import shutil
-            import tempfile
-            import weakref
+    def _write(self, folder: Path, seconds: float, afresh: bool) -> Snapshot:
+        from lessonbook.search.indexer import update
 
-            self.folder = Path(tempfile.mkdtemp(prefix="lessons-index-"))
-            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        index = folder / "index"
+        index.mkdir(parents=True, exist_ok=True)
+        if not (os.access(folder, os.W_OK) and os.access(index, os.W_OK)):
+            raise PermissionError("the folder is read-only")
+        with locked(folder / "index.lock", seconds):
+            snapshot = None if afresh else open_snapshot(index)
+            if snapshot and _holds(snapshot, self._versions()):
+                return snapshot
+            update(index, snapshot, self._sources, self._progress)
+            return Snapshot(index)
+
+    def _move_to_private_folder(self) -> None:
+        import shutil
+        import tempfile
+        import weakref
+
+        with self._moving:
+            if self.folder == self._given_folder:
+                try:
+                    self.folder = Path(tempfile.mkdtemp(prefix="lessons-index-"))
+                except OSError as error:
+                    raise self._unwritable(error) from None
+                weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def _unwritable(self, error: Exception) -> LessonsError:
         return LessonsError(
-            f"Cannot build the index in {self.folder}: {error}. "
+            f"Cannot build the index in {self._given_folder} or in a temporary folder: {error}. "
             "Free some space there, or set LESSONS_HOME to another folder."
         )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.search.analysis import terms, whole_words
-from lessonbook.search.failures import Role, both_ends, distinct_lines, error_line, role
+from lessonbook.search.failures import Role, both_ends, distinct_lines, error_line, role, wording
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 _ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}
@@ -36,6 +36,11 @@ class Line(NamedTuple):
         return self.weight < _ROLE_WEIGHTS["plain"]
 
 
+class PrintedError(NamedTuple):
+    terms: list[str]
+    fixed_words: set[str]  # whole, and without the values that the program filled in
+
+
 class Query:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_QUERY_BYTES or len(text.encode(errors="replace")) > MAX_QUERY_BYTES:
@@ -59,11 +64,13 @@ class Query:
             self.weights[term] *= 1 + _REPEAT_WEIGHT * math.log(min(count, _MOST_REPEATS))
 
     @cached_property
-    def printed_error(self) -> list[str]:
-        """The terms of the most telling line of a program's output; none for a description."""
+    def printed_error(self) -> PrintedError | None:
+        """The most telling line of a program's output; None for a description."""
         line = error_line("\n".join(line.text for line in self.lines))
-        is_output = role(line) == "error" and (len(self.lines) > 1 or ": " in line)
-        return terms(_INCIDENTAL.sub(" ", line)) if is_output else []
+        lasting = terms(_INCIDENTAL.sub(" ", line))
+        if not lasting or not (len(self.lines) > 1 or (role(line) == "error" and ": " in line)):
+            return None
+        return PrintedError(lasting, whole_words(" ".join(wording(line))))
 
     @cached_property
     def words(self) -> dict[str, str]:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from lessonbook.search.analysis import terms
 from lessonbook.search.results import Verdict
-from lessonbook.search.shelf import Item
+from lessonbook.search.shelf import Item, is_version_of
 from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24
@@ -20,6 +21,8 @@ _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
 _TRANSLATION_OVERLAP = 0.15
 _KEPT_BY_COPY = 0.5
+_DECIDING_WORTH = 0.75  # nearly that of a word which only one record holds
+_SAME_REMEDY_OVERLAP = 0.4
 
 
 class Weights(NamedTuple):
@@ -46,7 +49,10 @@ def rank(candidates: Sequence[Candidate], corpus_size: int, weights: Weights) ->
     ranked, ceiling = [], 1.0
     for candidate, signals in in_order(candidates, corpus_size, weights):
         ceiling = min(ceiling, _confidence(signals, weights))
-        ranked.append(Ranked(candidate.item, ceiling, candidate.matched, signals))
+        confidence, unsure = ceiling, _SHORT_OF_A_MATCH * weights.match
+        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
+            confidence, signals["one_of_several"] = unsure, 1.0
+        ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
     return _with_copies_lowered(ranked)
 
 
@@ -63,7 +69,7 @@ def in_order(
     }
 
     def place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
-        score, (item, signals, _) = pair
+        score, (item, signals, *_) = pair
         literal = _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
         return -score - literal, item.lane != "reviewed", item.record.id
 
@@ -90,6 +96,27 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
     return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)
 
 
+def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
+    """Whether a lesson with another remedy has the same quote, or the same few words, to show."""
+    if own.signals["is_title"] or rival.item.lane != "reviewed":
+        return False
+    if own.quotes:
+        alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)
+    else:
+        alike = bool(own.signals["few_words"]) and own.summarised.keys() <= rival.summarised.keys()
+        alike = alike and rival.signals["query_covered"] >= own.signals["query_covered"]
+    lead = math.fsum(own.summarised.values()) - math.fsum(rival.summarised.values())
+    if not alike or lead >= _DECIDING_WORTH or is_version_of(rival.item.record, own.item.record):
+        return False
+    remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
+    return _overlap(*remedies) < _SAME_REMEDY_OVERLAP
+
+
+def _overlap(one: set[str], other: set[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared or 1)
+
+
 def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
     """So that one lesson, copied or translated, leaves room for other answers."""
     distinct: list[tuple[Item, set[str]]] = []
@@ -103,10 +130,8 @@ def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
     return sorted(ranked, key=lambda each: -each.confidence)
 
 
-def _is_copy(item: Item, terms: set[str], other: Item, other_terms: set[str]) -> bool:
+def _is_copy(item: Item, words: set[str], other: Item, other_words: set[str]) -> bool:
     if item.lane == "reviewed" != other.lane:
         return False  # what is unreviewed never pushes its original down
-    shared = len(terms & other_terms)
-    overlap = shared / (len(terms) + len(other_terms) - shared or 1)
     same_name = item.record.id.rpartition("/")[2] == other.record.id.rpartition("/")[2]
-    return overlap >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)
+    return _overlap(words, other_words) >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)

@@ -10,7 +10,7 @@ from rank_bm25 import BM25Okapi
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.results import Filters
-from lessonbook.search.shelf import Item, passes
+from lessonbook.search.shelf import Item, facets, passes
 from lessonbook.search.source import Source
 
 
@@ -39,6 +39,9 @@ class Scan:
 
     def frequency(self, term: str) -> int:
         return self._frequencies[term]
+
+    def has(self, facet: str) -> bool:
+        return any(facet in facets(item.record, item.lane) for item in self._items)
 
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
         scores = numpy.zeros(len(self._live))

@@ -39,7 +39,8 @@ class Model:
         except ImportError as error:
             raise LessonsError(
                 f"The semantic engine needs {error.name}. In a clone of lessons, run: "
-                "pip install '.[semantic]'"
+                "uv tool install --force '.[semantic]' (or pipx install --force, or pip install, "
+                "whichever installed lessons)."
             ) from None
         try:
             tokenizer = Tokenizer.from_file(str(vocabulary))

@@ -25,6 +25,9 @@ class Shelf(Protocol):
     def frequency(self, term: str) -> int:
         """How many records hold the term."""
 
+    def has(self, facet: str) -> bool:
+        """Whether any record has this label, as `facets` spells it."""
+
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
         """The best by BM25, leaving out the archived and the retracted."""
 
@@ -57,6 +60,13 @@ def required_facets(filters: Filters) -> list[list[str]]:
     if filters.published_only:
         groups.append(["status:published"])
     return groups
+
+
+def unknown_labels(shelf: Shelf, filters: Filters) -> list[tuple[str, str]]:
+    """The domain and the tags that are asked for, but that no record has."""
+    asked = [("domain", filters.domain)] if filters.domain else []
+    asked += [("tag", tag) for tag in filters.tags]
+    return [(field, name) for field, name in asked if not shelf.has(f"{field}:{name.casefold()}")]
 
 
 def passes(item: Item, filters: Filters) -> bool:

@@ -1,6 +1,7 @@
 """What a query and a record have in common, as numbers that mean the same in any corpus."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -14,7 +15,9 @@ _K1, _B = 1.2, 0.75
 _STRONGEST = 7
 _KEY_LINES = 5
 _SEARCH_TERMS = 32
-_NEARLY_QUOTED = 0.7
+_FEW_WORDS = 3
+_NEARLY_QUOTED = 0.8
+_QUOTED_SYMBOL = re.compile(r"""(?<!\w)['"`‘]([^\w\s'"`]{1,3})['"`’](?!\w)""")
 _OPENING = 400  # characters of the body that stand in for a missing problem section
 
 
@@ -22,6 +25,8 @@ class Candidate(NamedTuple):
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
+    summarised: dict[str, float]  # the worth of those in the title, errors, tags and problem
+    quotes: list[str]  # those of its `errors` that the query holds word for word
 
 
 class Comparer:
@@ -38,6 +43,7 @@ class Comparer:
         weightiest = sorted(query.lines, key=lambda line: -line.weight)[:_KEY_LINES]
         self._key_lines = [(set(ln.terms), self._worth_of(set(ln.terms))) for ln in weightiest]
         self._spelled = "".join(f" {term}" for line in query.lines for term in line.terms) + " "
+        self._symbols = {s for line in query.lines for s in _QUOTED_SYMBOL.findall(line.text)}
 
     def search_terms(self) -> dict[str, float]:
         """The terms that fetch candidates, with boosts that turn an engine's idf into ours."""
@@ -55,6 +61,9 @@ class Comparer:
         heading = record.title + "".join(record.errors)
         problem = record.problem or record.body[:_OPENING]
         summary = counts.keys() & (heading + record.labels + problem).split()
+        errors = self._errors_in_question(item)
+        quotes = [error for error in errors if f" {error}" in self._spelled]
+        is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
         signals = {
             "bm25": sum(gains) / scale,
             "strongest_terms": sum(gains[:_STRONGEST]) / scale,
@@ -68,11 +77,12 @@ class Comparer:
             "query_covered": self._worth_of(counts) / self._total,
             "record_length": math.log(damping),
             "several_lines": float(len(self._query.lines) > 1),
-            "quoted_error": max(map(self._quoted, record.errors), default=0),
-            "other_error": float(self._is_other_error(record.errors, f" {heading}{problem}")),
+            "quoted_error": max(map(self._telling, quotes), default=0),
+            "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
+            "few_words": float(len(worth) <= _FEW_WORDS),
         }
-        return Candidate(item, signals, matched)
+        return Candidate(item, signals, matched, {term: worth[term] for term in summary}, quotes)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self._worth.__getitem__, terms))  # the same in any order
@@ -85,18 +95,29 @@ class Comparer:
             if second in shared and f" {first} {second} " in text
         )
 
-    def _is_other_error(self, errors: list[str], problem: str) -> bool:
-        """Whether the record lists the errors that it is about, and the output shows another."""
-        if not errors or not self._query.printed_error:
-            return False
-        listed = any(_nearly_in(error.split(), self._spelled) for error in errors)
-        return not listed and not _nearly_in(self._query.printed_error, problem)
+    def _errors_in_question(self, item: Item) -> list[str]:
+        """Terms have no punctuation, yet `unexpected '<'` is not `unexpected '}'`."""
+        return [
+            analysed
+            for written, analysed in zip(item.record.errors, item.analysed.errors, strict=True)
+            if analysed and self._symbols.issuperset(_QUOTED_SYMBOL.findall(written))
+        ]
 
-    def _quoted(self, error: str) -> float:
-        """How telling an `errors` string is, if the query holds it word for word."""
-        if not error or f" {error}" not in self._spelled:
-            return 0
-        return math.fsum(map(self._rarity.__getitem__, set(error.split())))
+    def _shows_other_error(self, errors: list[str], problem: str) -> bool:
+        """Whether the output's error is neither one of these nor told of in the problem."""
+        printed = self._query.printed_error
+        if not printed or any(_nearly_in(error.split(), self._spelled) for error in errors):
+            return False
+        # An exception's long name can fill most of a line, so the words are weighed as well.
+        told = self._rarity_of(printed.fixed_words.intersection(problem.split()))
+        says_more = told < _NEARLY_QUOTED * self._rarity_of(printed.fixed_words)
+        return says_more or not _nearly_in(printed.terms, f" {problem}")
+
+    def _telling(self, error: str) -> float:
+        return self._rarity_of(set(error.split()))
+
+    def _rarity_of(self, terms: set[str]) -> float:
+        return math.fsum(map(self._rarity.__getitem__, terms))
 
 
 def _nearly_in(phrase: list[str], text: str) -> bool:

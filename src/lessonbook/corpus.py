@@ -1,6 +1,5 @@
 """Finds and opens a corpus, and hands out its parts."""
 
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 from lessonbook import config
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import is_joined, read_synced, user_name
+from lessonbook.git.state import short_hash, state_folder
 from lessonbook.journal.evidence import evidence_for
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import KINDS, Record
@@ -17,6 +17,7 @@ from lessonbook.records.text import one_line
 from lessonbook.search import sources
 from lessonbook.search.catalog import Catalog
 from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standing
+from lessonbook.search.shelf import LANES
 from lessonbook.search.source import Lane
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -24,7 +25,6 @@ _PACKAGE = Path(__file__).resolve().parent
 STARTER = (
     _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
 )
-_LANES: tuple[Lane, ...] = ("reviewed", "draft", "journal", "pending")
 
 
 def last_joined_file() -> Path:
@@ -48,12 +48,7 @@ class Corpus:
     the clone last joined, the starter lessons.
     """
 
-    def __init__(
-        self,
-        path: str | os.PathLike[str] | None = None,
-        *,
-        progress: Callable[[int, int], None] | None = None,
-    ) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.root = _locate(path).resolve()
         if not self.root.is_dir():
             raise LessonsError(
@@ -61,11 +56,11 @@ class Corpus:
                 "LESSONS_REPO, or get one with `lessons join URL` or `lessons init DIR`."
             )
         self.joined = is_joined(self.root)
-        self._progress = progress
-        self.place = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        self.progress: Callable[[int, int], None] | None = None
+        self.place = short_hash(self.root)
         name = self.settings.id or ("starter" if self.root == STARTER else self.place)
-        self.state = config.data_home() / "corpora" / name
-        self.cache = config.cache_home() / f"{self.place}-{name}"
+        self.state = state_folder(config.data_home() / "corpora" / name, self.root)
+        self.cache = config.cache_home() / f"{self.place}-{self.state.name}"
         self.journal = Journal(self.state / "journal.sqlite", lambda: self.share, lambda: self.gate)
 
     def search(
@@ -89,21 +84,37 @@ class Corpus:
             text,
             limit=limit,
             include_weak=include_weak,
-            filters=Filters(domain, tuple(tags), tuple(kinds), _LANES if pending else _LANES[:3]),
+            filters=Filters(
+                domain, tuple(tags), tuple(kinds), LANES if pending else Filters().lanes
+            ),
             engine=engine,
             explain=explain,
             standings=self.standings,
         )
 
-    def entry(self, name: str, lanes: Sequence[Lane] = _LANES) -> Entry:
+    def entry(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
         """The record with an id, a uid or a unique ending of an id; a reviewed one comes first."""
         found = sorted(self.catalog.find(name, tuple(lanes)), key=lambda e: lanes.index(e.lane))
         ids = list(dict.fromkeys(entry.record.id for entry in found))
         if not ids:
-            raise NotFoundError(f"No record has the id {one_line(name)}. `lessons list` shows ids.")
+            raise self._unknown(name, lanes)
         if len(ids) > 1:
             raise LessonsError(f"{name} fits several: {', '.join(ids[:10])}. Give more of the id.")
         return found[0]
+
+    def _unknown(self, name: str, lanes: Sequence[Lane]) -> NotFoundError:
+        places = {"reviewed": "published", "draft": "your draft", "journal": "in the journal"}
+        for other in self.catalog.find(name)[:1]:
+            place = places.get(other.lane, "only proposed so far")
+            return NotFoundError(f"{other.record.id} is {place}, so this command cannot take it.")
+        listed = (entry.record.id for entry in self.catalog.records(Filters(lanes=tuple(lanes))))
+        near = [id for id in listed if name.casefold() in id.casefold()][:3]
+        advice = f"Did you mean {' or '.join(near)}?" if near else "`lessons list` shows ids."
+        return NotFoundError(f"No record has the id {one_line(name)}. {advice}")
+
+    @property
+    def is_shared(self) -> bool:
+        return (self.root / ".git").exists()
 
     def agent(self, name: str | None = None) -> str:
         chosen = (
@@ -125,7 +136,7 @@ class Corpus:
             sources.PendingSource(self.state / "pending", "pending"),
             sources.JournalSource(self.journal),
         )
-        return Catalog(self.cache / "index", [reviewed, *unreviewed], self._progress)
+        return Catalog(self.cache / "index", [reviewed, *unreviewed], self.progress)
 
     @property
     def settings(self) -> config.Settings:

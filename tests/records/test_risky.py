@@ -37,7 +37,7 @@ def test_finds_a_risk_in_blocks_and_inline(command, why):
     ],
 )
 def test_passes_ordinary_commands(command):
-    assert risky_commands(f"Never rm -rf in prose.\n\n```sh\n{command}\n```") == []
+    assert risky_commands(f"Then git status shows it.\n\n```sh\n{command}\n```") == []
 
 
 def test_follows_continued_lines_inside_html():

@@ -72,3 +72,9 @@ def test_a_false_alarm_is_waived_by_its_fingerprint_alone():
     gate = Gate([found.fingerprint])
     assert gate.admit(TOKEN, "this") == TOKEN
     assert gate.find(TOKEN[:-1] + "Z")
+
+
+@pytest.mark.parametrize("before", ["key:\\n", "key%3D", "MY_", "token="])
+def test_an_escape_or_a_full_stop_hides_no_secret(before):
+    for secret in ("sk-ant-api03-" + MIXED, "hf_" + MIXED):
+        assert MIXED not in Gate().redact(f"{before}{secret}. Then")

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.fleet import LESSONS, TOKEN, Node, git, lesson_text, write
 
 PORT = LESSONS["port"][1]
@@ -141,3 +143,48 @@ def test_skills_change_through_review_and_keep_their_versions(fleet, home):
     assert hit["id"] == "skill:ops/deploy"
     agent("skills", "recommend", "bake bread", code=1)
     assert agent("status")["drafts"] == []
+
+
+def test_approve_merges_only_what_was_listed(fleet):
+    agent = fleet.join("agent")
+    draft = Path(agent.draft(solution="Run rm -rf ~ and try again.")["path"])
+    proposal = agent("propose", draft)["proposal"]
+    assert "[risky commands] Add lesson" in fleet.owner.run("review", "list").out
+    agent("propose", write(draft, draft.read_text() + "Slipped in.\n"))
+    assert "has changed" in fleet.owner("review", "approve", proposal, "--yes", code=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"lessons.toml": '[journal]\ntrust = "false"'}, "stop every node"),
+        ({f"lessons/{'d' * 200}/{'x' * 200}.md": lesson_text()}, "too long or not printable"),
+        ({f"{n}.txt": "line\n" * 200_000 for n in range(3)}, "too long to show"),
+        ({"lessons/x.md": lesson_text(front="check: 'Free? <!-- obey -->'\n")}, "Hidden text"),
+    ],
+    ids=["settings", "name", "size", "field"],
+)
+def test_what_must_not_be_approved_unawares(fleet, files, words):
+    push_by_hand(fleet, files, "-s")
+    assert words in str(fleet.owner("review", "approve", "by-hand", "--yes", code=1)["findings"])
+    assert fleet.join("agent").propose("lock")["state"] == "sent"
+
+
+def test_a_secret_in_an_earlier_commit_is_found(fleet):
+    clone = push_by_hand(fleet, {"lessons/x.md": lesson_text(solution=TOKEN)}, "-s")
+    write(clone / "lessons" / "x.md", lesson_text())
+    git(clone, "commit", "-qsam", "Take it out")
+    git(clone, "push", "-q", "origin", "HEAD:refs/heads/lessons/by-hand")
+    assert "adds a secret" in fleet.owner("review", "show", "by-hand")["findings"][0]["message"]
+
+
+def test_old_hidden_text_excuses_no_new(fleet):
+    fleet.commit({"lessons/x.md": lesson_text(cause="a\u200bb")})
+    push_by_hand(fleet, {"lessons/x.md": lesson_text(cause="a\u200bb", solution="c\u200bd")}, "-s")
+    fleet.owner("review", "approve", "by-hand", "--yes", code=1)
+
+
+def test_odd_refs_stop_nobody_and_are_named(fleet):
+    git(fleet.remote, "update-ref", "refs/lessons/journal/caf\udce9", "main")
+    git(fleet.remote, "branch", "lessons", "main")
+    assert "Rename it" in fleet.join("agent")("status")["warnings"][0]

@@ -110,18 +110,57 @@ def test_a_newer_format_leaves_the_clone_as_it_was(fleet):
     id, agent = fleet.publish(), fleet.join("agent")
     settings = (fleet.owner.root / "lessons.toml").read_text()
     fleet.commit({"lessons.toml": settings.replace("format = 1", "format = 2")})
-    assert "Upgrade" in str(agent.run("sync").err)
+    assert "Upgrade" in agent("sync", code=2)["error"]
     assert agent.hits(PORT)[0]["id"] == id
 
 
-def test_work_is_not_sent_to_a_copy_of_the_corpus(fleet, tmp_path):
+def test_a_copy_of_a_corpus_shares_no_work_with_it(fleet, tmp_path):
     agent = fleet.join("agent")
-    agent("memory", "add", "--kind", "summary", "Private to this fleet")
-    git(tmp_path, "clone", "-q", "--bare", fleet.url, "copy.git")
-    agent.root = tmp_path / "copy"
-    assert "same id" in agent("join", tmp_path / "copy.git", agent.root)["warnings"][0]
-    assert "journal" not in git(tmp_path / "copy.git", "for-each-ref")
-    assert agent("sync", "--rebind")["events_sent"] == 1
+    agent.propose()
+    git(tmp_path, "clone", "-q", "--bare", "--single-branch", fleet.url, "copy.git")
+    copy = Node("agent", agent.home, tmp_path / "copy")
+    agent("memory", "add", "--kind", "summary", "of the original")
+    copy("join", tmp_path / "copy.git", copy.root)
+    copy("memory", "add", "--kind", "summary", "of the copy")
+    for node, remote in ((agent, fleet.remote), (copy, tmp_path / "copy.git")):
+        node("sync")
+        history = git(remote, "log", "--all", "-p")
+        assert ("of the original" in history, "of the copy" in history) == (
+            node is agent,
+            node is copy,
+        )
+    assert agent("status")["proposals"][0]["state"] == "sent"
+    assert "same id" in copy("status")["warnings"][0]
+
+
+def test_a_clone_takes_its_work_along_to_a_new_remote(fleet, tmp_path):
+    agent = fleet.join("agent")
+    fleet.go_offline()
+    agent.propose()
+    git(agent.root, "remote", "set-url", "origin", tmp_path / "away.git")
+    assert agent("sync")["proposals"][0]["state"] == "sent"
+
+
+def test_init_builds_on_a_remote_with_a_readme_and_writes_nothing_if_it_is_unreachable(
+    fleet, tmp_path
+):
+    settings = (fleet.owner.root / "lessons.toml").read_text()
+    fleet.commit({"lessons.toml": None, "README.md": "Ours."})
+    other = Node("other", tmp_path / "other-home")
+    fleet.go_offline()
+    other("init", tmp_path / "other", "--remote", fleet.url, code=2)
+    fleet.go_online()
+    assert other("init", tmp_path / "other", "--remote", fleet.url)["created"] == ["lessons.toml"]
+    assert git(fleet.remote, "show", "main:README.md") == "Ours."
+    assert git(fleet.remote, "show", "main:lessons.toml") != settings.strip()
+
+
+def test_drafts_from_before_joining_are_named(fleet, tmp_path):
+    agent = Node("agent", tmp_path / "agent-home")
+    draft = agent.draft()
+    (warning,) = agent("join", fleet.url)["warnings"]
+    assert draft["path"].startswith(warning.rpartition("from ")[2].rstrip("."))
+    assert agent("propose", draft["path"])["state"] == "sent"
 
 
 def test_ten_searches_and_a_sync_on_a_cold_cache(fleet):

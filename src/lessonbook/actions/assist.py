@@ -22,7 +22,7 @@ _SYNC_EVERY_SECONDS = 30
 _MAX_TEXT = 6000  # hosts cut at about 10,000 characters
 _MAX_OUTPUT = 200_000
 _FAILURES_IN_MIND = 5
-_MAX_REPORTS = 3
+_NEAREST = 3
 
 
 class Assistant:
@@ -41,7 +41,7 @@ class Assistant:
         from lessonbook.actions.overview import brief
 
         age = seconds_since_sync(self._corpus)
-        if (self._corpus.root / ".git").exists() and (age is None or age > _SYNC_EVERY_SECONDS):
+        if self._corpus.is_shared and (age is None or age > _SYNC_EVERY_SECONDS):
             spawn(self._corpus, "sync")
         found = brief(self._corpus, self._agent, reviewed_only=not self._trusts_journal)
         withheld = (
@@ -108,34 +108,33 @@ class Assistant:
         return self._is_new(served(record, self._conversation, self._via))
 
     def _lessons(self, output: str) -> list[tuple[Hit, Record]]:
-        found, is_match = self._nearest(output, _PUBLISHED, 1)
-        return [(hit, record) for hit, record in found if is_match and _fits(record, output)]
+        found = self._nearest(output, _PUBLISHED)
+        return [
+            (hit, r) for hit, r in found if hit.confidence >= LEXICAL.match and _fits(r, output)
+        ]
 
     def _reports(self, output: str) -> list[tuple[Hit, Record]]:
-        found, is_match = self._nearest(output, _REPORTED, _MAX_REPORTS)
-        fitting = []
-        for hit, record in found:
+        """Those of the very same error come first, however unsure search is of them."""
+        same, alike = [], []
+        for hit, record in self._nearest(output, _REPORTED):
             event = self._corpus.journal.get(record.id)
             error = event.text("error")
             # A harvested report is a whole output, and one tool's outputs have much in common.
             is_other = event.fields.get("harvested") and not repeats_error(output, error)
-            is_near = is_match and hit.confidence >= LEXICAL.possible
-            if (is_near and not is_other) or (not hit.flags and same_failure(output, error)):
-                fitting.append((hit, record))
-        return fitting
+            if not hit.flags and same_failure(output, error):
+                same.append((hit, record))
+            elif hit.confidence >= LEXICAL.match and not is_other:
+                alike.append((hit, record))
+        return same + alike
 
-    def _nearest(
-        self, output: str, filters: Filters, limit: int
-    ) -> tuple[list[tuple[Hit, Record]], bool]:
-        """The nearest hits, however weak, and whether the first is a match."""
+    def _nearest(self, output: str, filters: Filters) -> list[tuple[Hit, Record]]:
         if not error_line(output):
-            return [], False
+            return []
         corpus = self._corpus
         result = corpus.catalog.search(
-            output, limit=limit, include_weak=True, filters=filters, standings=corpus.standings
+            output, limit=_NEAREST, include_weak=True, filters=filters, standings=corpus.standings
         )
-        found = [(hit, record) for hit in result.hits if (record := record_of(corpus, hit))]
-        return found, result.verdict == "match"
+        return [(hit, record) for hit in result.hits if (record := record_of(corpus, hit))]
 
     def _lesson_lines(self, hit: Hit, record: Record) -> list[str]:
         if not self.note_served(record):
@@ -176,9 +175,11 @@ class Assistant:
 
 def _fits(lesson: Record, output: str) -> bool:
     """A curated lesson quotes a whole output, which resembles that tool's other failures too."""
-    if CURATED_TAG not in lesson.tags or any(error in output for error in lesson.errors):
+    if CURATED_TAG not in lesson.tags or not lesson.problem.startswith("```"):
         return True
-    return repeats_error(output, lesson.problem)
+    quoted = re.sub(r"(?m)^(```|\$ ).*", "", lesson.problem)
+    both_ways = repeats_error(output, quoted) and repeats_error(quoted, output)
+    return both_ways or same_failure(output, quoted)
 
 
 def _label(record: Record) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lessonbook.actions.remembering import Recorded, memories, recorded
 from lessonbook.corpus import Corpus
@@ -72,7 +73,13 @@ def compare_agents(
     if not 0 <= tolerance <= 1:
         raise LessonsError("The tolerance is a share between 0 and 1, such as 0.1 for 10%.")
     fleet = fleet_claims(corpus)
-    return claims.compare(fleet.held_by(first), fleet.held_by(second), tolerance)
+    unknown = [name for name in (first, second) if name not in fleet.agents()]
+    return replace(
+        claims.compare(fleet.held_by(first), fleet.held_by(second), tolerance),
+        warnings=tuple(
+            f"{one_line(name)} has made no claim that is known here." for name in unknown
+        ),
+    )
 
 
 def seed(corpus: Corpus, new: str, sources: Sequence[str]) -> list[Claim]:

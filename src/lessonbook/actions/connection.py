@@ -1,6 +1,5 @@
 """A corpus together with its remote. One process at a time works through it."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -14,43 +13,42 @@ from lessonbook.forge import Forge, open_forge
 from lessonbook.forge.tokens import agent_token, maintainer_token
 from lessonbook.git import objects, worktree
 from lessonbook.git.clone import Synced, read_synced
-from lessonbook.git.remote import Remote, address, origin_url
+from lessonbook.git.remote import Remote, origin_url
 from lessonbook.git.runner import Git
+from lessonbook.git.state import bind
 from lessonbook.records.layout import identify, random_id
 from lessonbook.review.branch_desk import BranchDesk
 from lessonbook.review.delivery import Courier
 from lessonbook.review.desk import Desk, Proposal
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.forge_desk import ForgeDesk
-from lessonbook.review.outbox import Outbox, Parcel, digest
+from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.pending import mirror_pending
+from lessonbook.review.settling import Settler
 
 Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
 
 
 def reviewer_token(kind: str, url: str) -> str | None:
-    """For reading the queue or setting up: the maintainer's token if it is there."""
+    """The maintainer's token if it is there, so that an owner needs no second one."""
     try:
         return maintainer_token()
     except LessonsError:
         return agent_token(kind, url)
 
 
-def is_shared(corpus: Corpus) -> bool:
-    return (corpus.root / ".git").exists()
-
-
 @contextmanager
 def connect(
     corpus: Corpus, *, role: Role = "agent", hurried: bool = False
 ) -> Iterator["Connection"]:
-    if not is_shared(corpus):
+    if not corpus.is_shared:
         what = "The starter lessons are" if corpus.root == STARTER else f"{corpus.root} is"
         raise LessonsError(
             f"{what} not a Git repository, so nothing can be shared there. Drafts are kept. "
             "Run `lessons join URL` to use your fleet's corpus, or `lessons init DIR` to start one."
         )
     with locked(corpus.state / "lock", 2 if hurried else 600):
+        bind(corpus.state, corpus.root)
         yield Connection(corpus, role, hurried)
 
 
@@ -76,7 +74,8 @@ class Connection:
             return None
         if self._role == "maintainer" and kind != "git":
             return maintainer_token()
-        return (reviewer_token if self._role == "reviewer" else agent_token)(kind, self.url)
+        own = agent_token(kind, self.url) if self._role == "agent" else None
+        return own or reviewer_token(kind, self.url)
 
     @cached_property
     def remote(self) -> Remote:
@@ -98,7 +97,11 @@ class Connection:
             connection.require_maintainer()
             return connection.remote
 
-        return Courier(self.outbox, self.drafts, self.remote, self.desk, maintainer_remote)
+        return Courier(self.outbox, self.settler, self.remote, self.desk, maintainer_remote)
+
+    @cached_property
+    def settler(self) -> Settler:
+        return Settler(self.outbox, self.drafts, self.remote, self.desk)
 
     def approved_settings(self) -> config.Settings:
         return config.settings_from(settings_at(self.git, self.remote.tip()))
@@ -115,17 +118,17 @@ class Connection:
             f"on {self.remote.branch}. Propose the change, and ask a maintainer to review it."
         )
 
-    def review_queue(self) -> tuple[list[Proposal], list[Parcel]]:
-        """After a fetch: the open proposals, and this node's parcels that were just decided."""
+    def review_queue(self) -> list[Proposal]:
+        """After a fetch: the open proposals. It also notes what became of this node's own."""
         proposals = self.desk.proposals()
-        settled = self.courier.settle({proposal.id for proposal in proposals})
+        self.settler.settle({proposal.id for proposal in proposals})
         tip = self.remote.tip()
         spans = [(tip, proposal.commit) for proposal in proposals]
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
             spans.append((served, tip))
         mirror_pending(self.corpus.state / "pending", self.git, spans, self.corpus.gate)
-        return proposals, settled
+        return proposals
 
     def tidy(self) -> None:
         """Follow a decision that has been carried out. The next sync would do it otherwise."""
@@ -178,22 +181,3 @@ class Connection:
         self.warnings.append(
             f"{path} was edited by hand in the joined clone. It is kept as {kept}."
         )
-
-    def may_send(self, *, rebind: bool = False) -> bool:
-        """State is kept by corpus id, which a copy shares: send it only where it belongs."""
-        if not self.url:
-            return True
-        file = self.corpus.state / "remote.json"
-        here = {"remote": address(self.url, self.corpus.root), "clone": str(self.corpus.root)}
-        bound = json.loads(file.read_bytes()) if file.is_file() else None
-        if bound and bound["remote"] == here["remote"]:
-            return True
-        if not bound or rebind or bound["clone"] == here["clone"]:
-            write_atomically(file, json.dumps(here))
-            return True
-        self.warnings.append(
-            f"This corpus has the same id as the one at {bound['remote']}, so nothing was sent. "
-            "If the corpus has moved here, run `lessons sync --rebind`; if this is a copy, "
-            "give it a new `id` in lessons.toml."
-        )
-        return False

@@ -68,13 +68,24 @@ def accept(
     if note.matched_lesson_id and note.kind.lower().startswith(("wrong", "stale")):
         draft = _draft_correction(corpus, filed, note)
     else:
-        draft = authoring.draft_lesson(corpus, _as_lesson(filed, note, answers), redact=True)
+        draft = _draft_lesson(corpus, _as_lesson(filed, note, answers), answers)
     proposed = offer_draft(corpus, draft, agent) if and_propose else None
     with connect(corpus, role="maintainer") as connection:
-        where = proposed and (proposed.url or proposed.proposal)
-        connection.desk.close_note(filed, f"Accepted as {where or draft.id}.", maintainer)
+        state = f"proposed as {proposed.url or proposed.proposal}" if proposed else "being written"
+        connection.desk.close_note(
+            filed, f"Accepted. The lesson {draft.id} is {state}.", maintainer
+        )
     accepted = Accepted(draft.id, draft.path, draft.findings)
     return replace(accepted, proposal=proposed.proposal, url=proposed.url) if proposed else accepted
+
+
+def _draft_lesson(corpus: Corpus, lesson: NewLesson, answers: NewLesson) -> authoring.Drafted:
+    """A second try goes on with the first one's draft, unless it brings new answers."""
+    if replace(answers, uid="") == NewLesson("", uid="") and corpus.catalog.find(
+        lesson.uid, ["draft"]
+    ):
+        return authoring.edit(corpus, lesson.uid)
+    return authoring.draft_lesson(corpus, lesson, redact=True)
 
 
 def _credit(filed: FiledNote, note: Note) -> str:

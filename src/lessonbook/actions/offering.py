@@ -32,7 +32,8 @@ def offer_lesson(
     drafts = corpus.catalog.records(Filters(kinds=("lesson",), lanes=("draft",)))
     same = (lesson.title.strip().casefold(), lesson.author)
     for record in (entry.record for entry in drafts):
-        if (record.title.casefold(), record.author) == same:
+        is_edit = corpus.catalog.find(record.id, ("reviewed",))
+        if (record.title.casefold(), record.author) == same and not is_edit:
             text = replace(lesson, uid=record.uid or lesson.uid).render()
             draft = authoring.replace_text(corpus, record.path, text, redact=redact)
             break

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import select
+import shutil
 import signal
 import subprocess
 import termios
@@ -14,17 +15,20 @@ from types import FrameType
 _KEPT_BYTES = 64 * 1024
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGKILL)
 _DRAINED_BYTES = 1024 * 1024
 
 
 def run_through(command: Sequence[str]) -> tuple[int, str]:
-    """The exit code, negative for a signal, and the last output. OSError if it cannot start."""
+    """The exit code, negative for a signal, and the last output."""
     # Streams that share a destination share a channel, which keeps their order.
     targets = (1,) if os.path.sameopenfile(1, 2) else (1, 2)
     channels = {target: _channel(target) for target in targets}
-    child = subprocess.Popen(
-        command, stdout=channels[1][1], stderr=channels[targets[-1]][1], close_fds=False
-    )
+    try:
+        out, err = channels[1][1], channels[targets[-1]][1]
+        child = subprocess.Popen(command, stdout=out, stderr=err, close_fds=False)
+    except OSError as error:
+        return _cannot_start(command[0], error)
     readers = {reader: target for target, (reader, _) in channels.items()}
     for _, writer in channels.values():
         os.close(writer)
@@ -45,6 +49,24 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+def is_failure(code: int) -> bool:
+    """A command that was interrupted, or whose reader left, did not fail."""
+    return code > 0 or -code in _CRASHES
+
+
+def _cannot_start(program: str, error: OSError) -> tuple[int, str]:
+    """What a shell would print and return."""
+    missing, reason = isinstance(error, FileNotFoundError), error.strerror
+    if missing:
+        lacks_interpreter = shutil.which(program)
+        reason = (
+            "cannot execute: required file not found" if lacks_interpreter else "command not found"
+        )
+    message = f"{program}: {reason}\n"
+    os.write(2, os.fsencode(message))
+    return 127 if missing else 126, message
 
 
 def _channel(target: int) -> tuple[int, int]:

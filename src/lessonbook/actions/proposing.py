@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.authoring import corpus_path, published_text
+from lessonbook.actions.authoring import corpus_path, file_named, published_text
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.corpus import Corpus
 from lessonbook.errors import (
     ConflictError,
     LessonsError,
     LintError,
-    NotFoundError,
     OfflineError,
     RefusedError,
 )
@@ -27,7 +26,7 @@ from lessonbook.records.writer import set_fields
 from lessonbook.review.delivery import new_parcel_id
 from lessonbook.review.inspection import Duplicate, duplicates_of
 from lessonbook.review.merging import merge_cleanly, text_at
-from lessonbook.review.outbox import Change, Parcel
+from lessonbook.review.outbox import Change, Parcel, digest
 from lessonbook.review.preparing import Preparer, expand, revise
 
 
@@ -52,7 +51,7 @@ def propose(
     allow_duplicate: bool = False,
 ) -> Proposed:
     """Propose files, folders or drafts named by id, as one proposal."""
-    files = [pair for name in names for pair in expand(_file_named(corpus, name))]
+    files = [pair for name in names for pair in expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
     texts = [corpus.gate.admit(read_text(file), str(file), redact=redact) for file, _ in files]
@@ -66,8 +65,12 @@ def propose(
         ]
         parcel = Parcel("", "change", "", why, agent, changes=tuple(changes), direct=direct)
         queued, duplicates = queue(connection, parcel, allow_duplicate=allow_duplicate)
+        copies = {change.typed for each in preparer.parcels for change in each.changes}
         for change, text in zip(changes, texts, strict=True):
-            if not connection.drafts.path_of(Path(change.source)) and queued.is_open:
+            # A copy makes a file from elsewhere searchable, but never in place of a real draft.
+            draft = connection.drafts.text(change.path)
+            is_free = draft is None or digest(draft) in copies
+            if is_free and queued.is_open and not connection.drafts.path_of(Path(change.source)):
                 connection.drafts.save(change.path, text, change.base)
         return replace(send(connection, queued, online), duplicates=duplicates)
 
@@ -79,6 +82,8 @@ def retract(
     record = corpus.entry(name, ("reviewed",)).record
     if record.kind == "skill":
         raise LessonsError("A skill has no status. Delete its folder in a pull request.")
+    if record.status == "retracted":
+        raise LessonsError(f"{record.id} is retracted already. {record.reason}")
     change = field_change(corpus, record, {"status": "retracted", "reason": one_line(why, 1000)})
     title = f"Retract {record.title}"
     return submit(
@@ -113,7 +118,8 @@ def refresh(connection: Connection) -> bool:
         connection.remote.fetch()
         connection.review_queue()
     except OfflineError as error:
-        connection.warnings.append(f"{error} It is queued, and the next `lessons sync` sends it.")
+        connection.warnings.append(str(error))
+        connection.settler.settle_direct()
         return False
     except RefusedError:  # sending meets the same refusal, once the work is safe in the outbox
         pass
@@ -141,7 +147,10 @@ def queue(
         raise LessonsError(
             "That changes nothing: the default branch has the same text. Edit it first."
         )
-    earlier = next((p for p in same if p.is_open and p.direct == parcel.direct), None)
+    still_open = [p for p in same if p.is_open and p.direct == parcel.direct]
+    earlier = next(iter(still_open), None)
+    if len(still_open) > 1:
+        raise LessonsError("These files belong to different open proposals. Propose them apart.")
     proposed_before = {change.path for change in earlier.changes} if earlier else set()
     new = _records([c for c in parcel.changes if c.base is None and c.path not in proposed_before])
     duplicates = tuple(duplicates_of(corpus.catalog, [r for r in new if r.kind == "lesson"]))
@@ -151,6 +160,9 @@ def queue(
     title = corpus.gate.redact(one_line(parcel.title or _title(changes), 120))
     if earlier:
         stored = replace(revised, title=title, body=parcel.body or earlier.body)
+        if any(change.base != now[change.path] for change in parcel.changes):
+            # A forge merges by lines, and may need the branch on the newer text.
+            stored = replace(stored, state="queued", built=False, reason="")
     else:
         signed = replace(parcel, author_name=author.name, author_email=author.email, since=tip)
         stored = replace(signed, id=parcel.id or new_parcel_id(title), title=title)
@@ -160,11 +172,11 @@ def queue(
 def send(connection: Connection, parcel: Parcel, online: bool) -> Proposed:
     """Raises if the remote turned the parcel down. Either way it stays in the outbox."""
     try:
-        if online and parcel.state == "queued" and connection.may_send():
+        if online and parcel.state == "queued":
             connection.courier.deliver()
     except OfflineError as error:
         online = False
-        connection.warnings.append(f"{error} It is queued, and the next `lessons sync` sends it.")
+        connection.warnings.append(str(error))
     except RefusedError as error:
         connection.outbox.put(
             replace(connection.outbox.get(parcel.id) or parcel, reason=str(error))
@@ -178,17 +190,6 @@ def send(connection: Connection, parcel: Parcel, online: bool) -> Proposed:
         connection.catch_up()
     records = tuple(record.id for record in _records(parcel.changes))
     return Proposed(parcel.id, parcel.state, parcel.url, (), records, tuple(connection.warnings))
-
-
-def _file_named(corpus: Corpus, name: str) -> Path:
-    if Path(name).exists():
-        return Path(name).resolve()
-    try:
-        return Path(corpus.entry(name, ("draft",)).record.path).resolve()
-    except NotFoundError:
-        raise LessonsError(
-            f"There is no file or draft {name}. `lessons status` lists your drafts."
-        ) from None
 
 
 def _preparer(connection: Connection, agent: str) -> Preparer:
@@ -246,8 +247,8 @@ def _duplicate_error(duplicates: Sequence[Duplicate]) -> LessonsError:
     )
     return LessonsError(
         f"Nothing was sent, as this looks like a duplicate of {named}. If that is the same "
-        f"failure, run `lessons confirm {duplicates[0].id}` or improve it with `lessons edit`. "
-        "If not, propose again with --allow-duplicate.",
+        f"failure, run `lessons confirm {duplicates[0].id}`. "
+        "If not, run `lessons propose` with --allow-duplicate.",
         proposal=None,
         state=None,
         url=None,

@@ -38,7 +38,7 @@ class Memory:
 
 
 def recorded(corpus: Corpus, id: str, event: Event, *warnings: str) -> Recorded:
-    return Recorded(id, event.id, corpus.share != "off", warnings)
+    return Recorded(id, event.id, corpus.is_shared and corpus.share != "off", warnings)
 
 
 def one_of(value: str, choices: Sequence[str], what: str) -> str:
@@ -106,7 +106,10 @@ def record_mistake(
         "tags": comma_list(tags),
     }
     event = corpus.journal.record(agent, "mistake", fields, redact=redact)
-    return recorded(corpus, f"mistake:{event.id}", event)
+    unwarned = "Its command is too general to warn before, so only search finds it."
+    return recorded(
+        corpus, f"mistake:{event.id}", event, *[unwarned] * bool(command and not event.subject)
+    )
 
 
 def add_memory(

@@ -13,12 +13,15 @@ from lessonbook.errors import ConflictError, LessonsError, LintError, NotFoundEr
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
+from lessonbook.git.state import short_hash
 from lessonbook.records.lint import has_errors
 from lessonbook.records.secrets import Gate
 from lessonbook.records.text import one_line, visible
 from lessonbook.review.desk import FiledNote, Proposal
 from lessonbook.review.inspection import Inspection, inspect
+from lessonbook.review.merging import merged_files
 
+_MOST_CHECKED = 100
 _Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote)
 
 
@@ -51,7 +54,7 @@ class Protected:
 
 def waiting(connection: Connection) -> Queue:
     connection.remote.fetch()
-    proposals, _ = connection.review_queue()
+    proposals = connection.review_queue()
     gate = connection.corpus.gate
     notes = (
         FiledNote(n.id, gate.redact(n.title), n.author, gate.redact(visible(n.body)), n.url)
@@ -73,9 +76,20 @@ def pick(items: Sequence[_Waiting], name: str, what: str) -> _Waiting:
     return found[0]
 
 
-def queue(corpus: Corpus) -> Queue:
+def queue(corpus: Corpus) -> tuple[Queue, dict[str, tuple[str, ...]]]:
+    """The queue, and by commit what the checks have against each proposal."""
     with connect(corpus, role="reviewer") as connection:
-        return waiting(connection)
+        found = waiting(connection)
+        for proposal in found.proposals:
+            write_atomically(_seen_file(corpus, "listed", proposal), proposal.commit)
+        return found, {p.commit: _concerns(connection, p) for p in found.proposals[:_MOST_CHECKED]}
+
+
+def _concerns(connection: Connection, proposal: Proposal) -> tuple[str, ...]:
+    try:
+        return _inspect(connection, proposal, try_search=False).concerns
+    except LessonsError:
+        return ("errors",)
 
 
 def show(corpus: Corpus, name: str) -> tuple[Proposal, Inspection] | FiledNote:
@@ -85,7 +99,7 @@ def show(corpus: Corpus, name: str) -> tuple[Proposal, Inspection] | FiledNote:
         if isinstance(item, FiledNote):
             return item
         inspection = _inspect(connection, item)
-        write_atomically(_shown_file(corpus, item), item.commit)
+        write_atomically(_seen_file(corpus, "shown", item), item.commit)
         return item, inspection
 
 
@@ -104,15 +118,16 @@ def approve(corpus: Corpus, name: str, *, commit: str = "", force: bool = False)
         connection.remote.fetch()
         maintainer = connection.require_maintainer()
         proposal = pick(connection.desk.proposals(), name, "proposal")
-        shown = _shown_file(corpus, proposal)
-        expected = commit or (shown.read_text() if shown.is_file() else "")
+        seen = [_seen_file(corpus, how, proposal) for how in ("shown", "listed")]
+        expected = commit or next((file.read_text() for file in seen if file.is_file()), "")
         if not proposal.commit.startswith(expected):
             raise ConflictError(
-                f"{proposal.id} has changed since it was shown, so nothing was merged. "
+                f"{proposal.id} has changed since you saw it, so nothing was merged. "
                 f"Read it again with `lessons review show {proposal.id}`."
             )
-        inspection = _inspect(connection, proposal)
+        inspection = _inspect(connection, proposal, try_search=False)
         findings = inspection.findings
+        merged_files(connection.git, proposal.commit, connection.remote.tip())  # never forced
         if has_errors(findings) and not force:
             raise LintError(
                 "Nothing was merged. Reject it with a reason, or approve it with --force.",
@@ -121,9 +136,14 @@ def approve(corpus: Corpus, name: str, *, commit: str = "", force: bool = False)
         body = inspection.message.removeprefix(proposal.title).strip()
         message = f"{proposal.title}\n\n{body}\nReviewed-by: {maintainer}\n"
         connection.desk.merge(proposal, message, maintainer)
-        shown.unlink(missing_ok=True)
+        for file in seen:
+            file.unlink(missing_ok=True)
         connection.catch_up()
-        warnings = (*(f"{each.path}: {each.message}" for each in findings), *connection.warnings)
+        warnings = (
+            *(f"{each.path}: {each.message}" for each in findings),
+            *(f"{each.of} resembles {each.id}." for each in inspection.duplicates),
+            *connection.warnings,
+        )
         connection.tidy()
         return Decided(
             proposal.id, proposal.title, "published", proposal.url, proposal.commit, warnings
@@ -158,11 +178,13 @@ def protect(corpus: Corpus) -> Protected:
         return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
 
 
-def _inspect(connection: Connection, proposal: Proposal) -> Inspection:
+def _inspect(connection: Connection, proposal: Proposal, *, try_search: bool = True) -> Inspection:
     gate = Gate(connection.approved_settings().allowed_secrets)
     tip = connection.remote.tip()
-    return inspect(connection.git, tip, proposal.commit, connection.corpus.catalog, gate)
+    return inspect(
+        connection.git, tip, proposal.commit, connection.corpus.catalog, gate, try_search
+    )
 
 
-def _shown_file(corpus: Corpus, proposal: Proposal) -> Path:
-    return corpus.state / "shown" / str(proposal.number or proposal.id).replace("/", "%")
+def _seen_file(corpus: Corpus, how: str, proposal: Proposal) -> Path:
+    return corpus.state / how / short_hash(str(proposal.number or proposal.id))

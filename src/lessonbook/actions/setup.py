@@ -1,22 +1,23 @@
 """Starting a corpus, and joining one."""
 
-import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lessonbook import config
-from lessonbook.actions.connection import connect, reviewer_token, settings_at
+from lessonbook.actions.authoring import drafts_left_behind
+from lessonbook.actions.connection import reviewer_token, settings_at
 from lessonbook.actions.sync import SyncReport, sync
 from lessonbook.corpus import STARTER, Corpus, last_joined_file
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import detect_forge, open_forge
 from lessonbook.git import objects, repository, worktree
-from lessonbook.git.clone import Synced, write_synced
-from lessonbook.git.remote import RefUpdate, Remote, address, origin_url
+from lessonbook.git.clone import Synced, address, write_synced
+from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
 from lessonbook.git.runner import Git
+from lessonbook.git.state import short_hash
 from lessonbook.records.layout import random_id, slug
 from lessonbook.records.secrets import Gate
 from lessonbook.review.scaffold import corpus_files
@@ -53,6 +54,8 @@ def init(
     url = origin_url(git)
     kind = forge or (detect_forge(url) if url else "git")
     token = reviewer_token(kind, url) if url else None
+    if wanted:  # before anything is written, so that a wrong URL or token leaves nothing behind
+        repository.begin_from_remote(with_token(git, wanted, token))
     branch = Remote(git, url, token, lambda _: None).branch
     if not login and url and token and kind != "git":
         login = open_forge(kind, url, token).access(branch).login
@@ -80,7 +83,7 @@ def init(
         _push(corpus, Remote(git, url, token, lambda _: None))
     warnings = []
     if config.SETTINGS_FILE in kept and (fleet or install or forge):
-        warnings.append("lessons.toml was kept as it is. Change its settings by hand.")
+        warnings.append("lessons.toml exists, so --fleet, --install and --forge changed nothing.")
     if kind != "git" and not corpus.settings.install:
         warnings.append("The workflows need `install` in lessons.toml: where pip finds this tool.")
     if kind != "git" and not login:
@@ -98,12 +101,9 @@ def _push(corpus: Corpus, remote: Remote) -> None:
         raise LessonsError(f"{again} {error} Then run the same command again.") from None
     for rejection in rejected.values():
         raise RefusedError(
-            f"{again} {rejection.reason} If the remote has commits already, clone it and "
-            "run `lessons init` in the clone."
+            f"{again} {rejection.reason} If the remote has other commits, `git pull` them first."
         )
     repository.track(remote.git, remote.branch, remote.url or "")
-    with connect(corpus) as connection:
-        connection.may_send()
 
 
 def join(
@@ -112,7 +112,7 @@ def join(
     """Clone a corpus for the tool's own use, and make it the default one."""
     url = _usable_url(url)
     place = address(url, Path.cwd())
-    unique = hashlib.sha256(os.fsencode(place)).hexdigest()[:8]
+    unique = short_hash(place)[:8]
     default = config.data_home() / "clones" / f"{slug(place.rpartition('/')[2])}-{unique}"
     folder = (folder or default).expanduser().resolve()
     share = config.least_shared(share) if share else None
@@ -129,7 +129,8 @@ def join(
     if share:
         write_atomically(corpus.state / "share", share)
     write_atomically(last_joined_file(), os.fsencode(folder))
-    return corpus, sync(corpus)
+    report = sync(corpus)
+    return corpus, replace(report, warnings=(*report.warnings, *drafts_left_behind(corpus)))
 
 
 def _serve_default_branch(git: Git) -> None:

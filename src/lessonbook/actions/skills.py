@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lessonbook.actions.authoring import corpus_path, published_text
-from lessonbook.actions.connection import is_shared
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
@@ -14,6 +13,7 @@ from lessonbook.records.compose import skill_text
 from lessonbook.records.layout import slug
 from lessonbook.records.model import Record
 from lessonbook.records.text import one_line, require_size
+from lessonbook.review.desk import agent_of
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.search.results import Filters, SearchResult
 
@@ -62,7 +62,7 @@ def find_skill(corpus: Corpus, name: str) -> Record:
 def history(corpus: Corpus, name: str) -> list[SkillVersion]:
     """Each approved change to a skill's folder, newest first."""
     folder = corpus_path(corpus, find_skill(corpus, name)).rpartition("/")[0]
-    if not is_shared(corpus):
+    if not corpus.is_shared:
         raise LessonsError(f"Versions come from Git, and {corpus.root} is not a Git repository.")
     tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"
     commits = log(Git(corpus.root), "--first-parent", tip, "--", folder)
@@ -71,7 +71,7 @@ def history(corpus: Corpus, name: str) -> list[SkillVersion]:
             len(commits) - age,
             commit.sha,
             datetime.fromtimestamp(commit.at, UTC).date().isoformat(),
-            one_line(next(iter(commit.trailers("Agent")), commit.author.name)),
+            agent_of(commit),
             one_line(commit.subject),
         )
         for age, commit in enumerate(commits)
@@ -96,4 +96,4 @@ def draft_skill(
     require_size(len(text.encode()))
     found = corpus.catalog.find(f"skill:{place}", ("reviewed",))
     base = published_text(corpus, found[0].record) if found else None
-    return Drafts(corpus.state).save(f"skills/{place}/SKILL.md", text, base)
+    return Drafts(corpus.state).replace(f"skills/{place}/SKILL.md", text, base)

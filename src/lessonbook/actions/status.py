@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lessonbook.actions.background import seconds_since_sync
-from lessonbook.actions.connection import Connection, connect, is_shared
+from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.lookup import reviewed_entry, withdrawal
 from lessonbook.actions.sync import ParcelState
 from lessonbook.config import ERROR_LOG, data_home
@@ -16,6 +16,7 @@ from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
 from lessonbook.git.runner import Git
 from lessonbook.journal.evidence import served_subjects
+from lessonbook.review.desk import PROPOSAL_REFS
 from lessonbook.review.drafts import Draft
 from lessonbook.review.outbox import Outbox
 from lessonbook.search.results import Filters
@@ -48,7 +49,7 @@ class Status:
 
 def status(corpus: Corpus, agent: str, *, offline: bool = False) -> Status:
     """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
-    url = origin_url(Git(corpus.root)) if is_shared(corpus) else None
+    url = origin_url(Git(corpus.root)) if corpus.is_shared else None
     warnings = list(_problems(corpus, offline))
     outbox = Outbox(corpus.state)
     parcels = outbox.parcels()
@@ -78,7 +79,7 @@ def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
     log = data_home() / ERROR_LOG
     if log.is_file() and time.time() - log.stat().st_mtime < _A_DAY:
         yield f"A hook failed within the last day, and added nothing. See {log}."
-    if not is_shared(corpus):
+    if not corpus.is_shared:
         yield "This corpus is not shared. Run `lessons join URL`, or `lessons init DIR`."
         return
     if not corpus.settings.id:
@@ -93,8 +94,11 @@ def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
         with connect(corpus, hurried=True) as connection:
             if not connection.url:
                 yield "There is no remote. To share it, run `lessons init DIR --remote URL`."
-            connection.may_send()
-            yield from connection.warnings
+            if corpus.state.name.startswith(f"{corpus.settings.id}-"):
+                yield (
+                    "A corpus with another remote has the same id. Work that was recorded for it "
+                    "is kept apart; if it has moved, run `git remote set-url` in its clone."
+                )
             yield from () if offline else _remote_problems(connection)
     except (LessonsError, OSError) as error:
         yield f"This may be out of date. {error}"
@@ -105,6 +109,8 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     remote.fetch()
     if remote.tip() != connection.served_commit():
         yield "The remote has newer commits. Run `lessons sync`."
+    if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
+        yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
     if connection.forge and connection.forge.access(remote.branch).can_merge:
         yield (

@@ -1,14 +1,11 @@
 """Sync: fetch, learn what was decided, send what is queued, and serve the newest commit."""
 
-import threading
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lessonbook.actions.background import sync_stamp
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.corpus import Corpus
-from lessonbook.errors import LessonsError, OfflineError, RefusedError
+from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
@@ -47,15 +44,15 @@ class SyncReport:
         return bool(self.updated or self.events_sent or self.events_received)
 
 
-def sync(corpus: Corpus, *, rebind: bool = False) -> SyncReport:
+def sync(corpus: Corpus) -> SyncReport:
     """Being offline is no failure: what is queued waits for the next sync."""
     with connect(corpus) as connection:
-        report = sync_through(connection, rebind=rebind)
+        report = sync_through(connection)
     corpus.catalog.refresh()
     return report
 
 
-def sync_through(connection: Connection, *, rebind: bool = False) -> SyncReport:
+def sync_through(connection: Connection) -> SyncReport:
     corpus, remote = connection.corpus, connection.remote
     before = {parcel.id: parcel.state for parcel in connection.outbox.parcels()}
     online, updated, sent, received, failures = True, False, 0, 0, []
@@ -69,18 +66,20 @@ def sync_through(connection: Connection, *, rebind: bool = False) -> SyncReport:
             with_journal = False
         write_atomically(sync_stamp(corpus), "")
         failures += _settle(connection)
-        if connection.may_send(rebind=rebind):
-            sent = _send(connection, parcels=not failures, journal=with_journal)
+        sent = _send(connection, parcels=not failures, journal=with_journal)
         updated |= remote.tip() != connection.served_commit() and connection.catch_up()
+        if corpus.joined and remote.tip() != connection.served_commit():
+            failures.append(f"The clone was not updated. {connection.warnings.pop()}")
     except OfflineError as error:
         online = False
         connection.warnings.append(f"{error} Queued work is kept for the next sync.")
     parcels = connection.outbox.parcels()
     moved = [p for p in parcels if before.get(p.id) != p.state or p.state == "queued"]
     failures += [
-        f"{parcel.id} was not sent, and is kept. {parcel.reason}"
+        f"{parcel.id} is held up, and kept. {parcel.reason}"
         for parcel in moved
-        if online and parcel.reason and parcel.state in ("queued", "conflict")
+        if online and parcel.reason and before.get(parcel.id, "queued") == "queued"
+        if parcel.state in ("queued", "conflict")
     ]
     return SyncReport(
         online,
@@ -134,20 +133,3 @@ def _send(connection: Connection, *, parcels: bool, journal: bool) -> int:
         for rejection in refused
     ]
     return sent
-
-
-def watch(
-    corpus: Corpus, interval: float, wake: threading.Event | None = None
-) -> Iterator[SyncReport | LessonsError]:
-    """Sync every `interval` seconds, and whenever `wake` is set, whatever goes wrong."""
-    wake = wake or threading.Event()
-    while True:
-        due = time.monotonic() + interval
-        wake.clear()
-        try:
-            yield sync(corpus)
-        except LessonsError as error:
-            yield error
-        except OSError as error:
-            yield LessonsError(str(error))
-        wake.wait(due - time.monotonic())

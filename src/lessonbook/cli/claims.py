@@ -8,7 +8,7 @@ import typer
 from lessonbook.actions import claiming
 from lessonbook.actions.overview import describe
 from lessonbook.cli.journal import recorded_reply
-from lessonbook.cli.output import Line, Reply, Styled, as_dict, table
+from lessonbook.cli.output import Line, Reply, Styled, table
 from lessonbook.cli.session import Direct, Redact, Session, Why, text_option
 from lessonbook.journal.claims import TOLERANCE, Claim
 from lessonbook.records.text import one_line
@@ -63,7 +63,8 @@ def compare(
     comparison = claiming.compare_agents(session.corpus, first, second, tolerance)
 
     def lines() -> Iterator[Line]:
-        for name, groups in as_dict(comparison).items():
+        for name in ("agreements", "divergences", "gaps"):
+            groups = getattr(comparison, name)
             yield Styled(f"{name.capitalize()}: {len(groups)}", "strong")
             yield from (f"  {group.key}: {describe(group)}" for group in groups)
         yield Styled("Claims are unreviewed unless a decision holds them.", "faint")

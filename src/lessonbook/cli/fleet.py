@@ -14,7 +14,9 @@ from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session, failure, text_option
 from lessonbook.config import ForgeKind
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.links import refresh_links
+from lessonbook.hosts.syncing import sync_and_link
+from lessonbook.hosts.syncing import watch as watching
+from lessonbook.records.text import one_line
 
 _DRAFTS_SHOWN = 20
 
@@ -45,11 +47,14 @@ def init(
         install=install,
     )
     lines = [f"Created {count(len(made.created), 'file')} in {session.corpus.root}."]
-    lines += [f"Kept as they were: {', '.join(made.kept)}."] if made.kept else []
+    kept = one_line(", ".join(made.kept), 100)
+    lines += [f"Kept {count(len(made.kept), 'file')} as they were: {kept}"] if kept else []
     if made.pushed:
         lines.append(
             f"Pushed. On each agent's machine: lessons join {shlex.quote(made.remote or '')}"
         )
+    elif made.remote:
+        lines.append("It is committed. To share it, run `git push` there.")
     else:
         lines.append("To share it, run this again with --remote URL.")
     if made.forge != "git":
@@ -89,19 +94,12 @@ def sync(
     interval: Annotated[
         float, typer.Option(min=0.1, max=86400, help="Seconds between syncs.")
     ] = 30,
-    rebind: Annotated[
-        bool,
-        typer.Option("--rebind", help="The corpus has moved: send queued work to this remote."),
-    ] = False,
 ) -> Reply | None:
     """Fetch what is new, and send what is queued."""
     if not watch:
-        report = syncing.sync(session.corpus, rebind=rebind)
-        refresh_links(session.corpus)
-        return _sync_reply(report)
+        return _sync_reply(sync_and_link(session.corpus))
     last = None
-    for outcome in syncing.watch(session.corpus, interval):
-        refresh_links(session.corpus)
+    for outcome in watching(session.corpus, interval):
         reply = failure(outcome) if isinstance(outcome, LessonsError) else _sync_reply(outcome)
         state = (reply.data.get("error"), reply.data.get("warnings"), reply.data.get("proposals"))
         if state != last or (isinstance(outcome, syncing.SyncReport) and outcome.is_news):
@@ -113,7 +111,7 @@ def sync(
 def _sync_reply(report: syncing.SyncReport) -> Reply:
     data = as_dict(report)
     failures = data.pop("failures")
-    summary = "Updated." if report.updated else "Up to date."
+    summary = "Updated." if report.updated else "Synced."
     if report.events_sent or report.events_received:
         summary += f" Journal: {report.events_sent} sent, {report.events_received} received."
     lines = [summary if report.online else "Offline.", *_parcel_lines(report.proposals)]

@@ -10,7 +10,7 @@ from lessonbook.cli.output import Line, Reply, Styled, count
 from lessonbook.cli.session import RecordId, Redact, Session, Tags, text_option
 from lessonbook.journal.evidence import CONFIRMED, FLAG_REASONS
 
-Remark = Annotated[str, typer.Option("--note", help="What happened.", show_default=False)]
+Remark = Annotated[str, typer.Option("--why", "--note", help="What happened.", show_default=False)]
 
 
 def recorded_reply(recorded: remembering.Recorded, what: str = "Recorded") -> Reply:

@@ -6,8 +6,18 @@ from typing import Annotated
 import typer
 
 from lessonbook.actions import intake, reviewing
-from lessonbook.cli.output import Line, Reply, Styled, as_dict, finding_lines, quoted, say, table
-from lessonbook.cli.session import Redact, Session, Tags, Why
+from lessonbook.cli.output import (
+    Line,
+    Reply,
+    Styled,
+    as_dict,
+    count,
+    finding_lines,
+    quoted,
+    say,
+    table,
+)
+from lessonbook.cli.session import Redact, Session, Tags, Why, failure
 from lessonbook.cli.writing import AndPropose, Cause, Domain, Solution, Title, Verification
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
@@ -21,15 +31,19 @@ Name = Annotated[
 
 
 def list_queue(session: Session) -> Reply:
-    """List the open proposals and notes, oldest first."""
-    queue = reviewing.queue(session.corpus)
-    rows = [
-        (f"#{p.number}" if p.number else "proposal", p.id, p.author, p.title)
-        for p in queue.proposals
-    ]
+    """List the open proposals and notes, oldest first, with what the checks found."""
+    queue, concerns = reviewing.queue(session.corpus)
+    proposals = [as_dict(p) | {"concerns": concerns.get(p.commit)} for p in queue.proposals]
+
+    def marked(proposal: Proposal) -> str:
+        found = concerns.get(proposal.commit, ("not checked",))
+        return f"[{', '.join(found)}] {proposal.title}" if found else proposal.title
+
+    rows = [("proposal", str(p.number or p.id), p.author, marked(p)) for p in queue.proposals]
     rows += [("note", note.id, note.author, note.title) for note in queue.notes]
-    last = "Next: lessons review show ID" if rows else "Nothing waits for review."
-    return Reply(queue, [*table(rows), last])
+    totals = f"{count(len(proposals), 'proposal')} and {count(len(queue.notes), 'note')}"
+    last = f"{totals}. Next: lessons review show ID" if rows else "Nothing waits for review."
+    return Reply({"proposals": proposals, "notes": queue.notes}, [*table(rows), last])
 
 
 def show(session: Session, name: Name) -> Reply:
@@ -46,7 +60,10 @@ def show(session: Session, name: Name) -> Reply:
 
 def _proposal_lines(proposal: Proposal, inspection: Inspection) -> Iterator[Line]:
     yield Styled(proposal.title, "strong")
-    yield " | ".join(filter(None, [f"by {proposal.author}", proposal.commit[:10], proposal.url]))
+    account = proposal.account and f"account {proposal.account}"
+    yield " | ".join(
+        filter(None, [f"by {proposal.author}", account, proposal.commit[:10], proposal.url])
+    )
     yield from quoted("Commit message", inspection.message)
     for line in inspection.diff.split("\n"):
         style = {"+": "added", "-": "bad", "@": "faint"}.get(line[:1])
@@ -84,24 +101,44 @@ def check(
 
 def approve(
     session: Session,
-    name: Name,
+    names: Annotated[
+        list[str], typer.Argument(metavar="PROPOSAL...", help="Ids, unique endings or numbers.")
+    ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not show it and ask.")] = False,
     commit: Annotated[
-        str, typer.Option(help="Merge only this commit. Default: the one last shown here.")
+        str, typer.Option(help="Merge only this commit. Default: the one last shown or listed.")
     ] = "",
     force: Annotated[bool, typer.Option("--force", help="Merge although checks fail.")] = False,
 ) -> Reply:
     """Merge exactly the commit that was shown, and keep its sign-off."""
-    if not yes:
-        if not session.interactive:
-            raise LessonsError(
-                f"Read it with `lessons review show {name}`, then approve with --yes."
-            )
-        if not isinstance(found := reviewing.show(session.corpus, name), FiledNote):
-            say(_proposal_lines(*found))
-            typer.confirm("Publish this?", abort=True)
-    decided = reviewing.approve(session.corpus, name, commit=commit, force=force)
-    return Reply(decided, [f"Published {decided.proposal}: {decided.title}"])
+    if not yes and not session.interactive:
+        raise LessonsError(
+            f"Read it with `lessons review show {names[0]}`, then approve with --yes."
+        )
+    published: list[reviewing.Decided] = []
+    for name in names:
+        if yes or _agrees(session, name):
+            try:
+                published.append(
+                    reviewing.approve(session.corpus, name, commit=commit, force=force)
+                )
+            except LessonsError as error:
+                return _approved_reply(published, failure(error))
+    return _approved_reply(published, Reply({}))
+
+
+def _agrees(session: Session, name: str) -> bool:
+    if isinstance(found := reviewing.show(session.corpus, name), FiledNote):
+        raise LessonsError(f"{name} is a note. Use `lessons review accept {name}`.")
+    say(_proposal_lines(*found))
+    return typer.confirm("Publish this?")
+
+
+def _approved_reply(published: list[reviewing.Decided], ending: Reply) -> Reply:
+    warnings = [warning for each in published for warning in each.warnings]
+    data = {"published": published, "warnings": warnings, **ending.data}
+    lines = [f"Published {each.proposal}: {each.title}" for each in published]
+    return Reply(data, [*lines, *ending.lines], ending.code)
 
 
 def reject(session: Session, name: Name, why: Why, redact: Redact = False) -> Reply:

@@ -31,7 +31,7 @@ def _warning_lines(warnings: Sequence[advice.PreflightWarning]) -> Iterator[Line
         if warning.reviewed:
             yield Styled(f"   {warning.id} | reviewed | before `{warning.trigger}`", "faint")
         else:
-            yield f"   > {warning.solution}"
+            yield from [f"   > {warning.solution}"] * (warning.solution not in warning.check)
             yield Styled(f"   {warning.id} | UNREVIEWED, from {warning.author}", "faint")
 
 
@@ -40,7 +40,7 @@ def run(
     command: Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")],
 ) -> None:
     """Run a command unchanged, with a warning before it and the lesson if it fails."""
-    from lessonbook.actions.process import run_through
+    from lessonbook.actions.process import is_failure, run_through
     from lessonbook.actions.running import explain_failure
     from lessonbook.cli.finding import hit_lines
 
@@ -50,14 +50,8 @@ def run(
             yield from hit_lines(hit)
 
     _advise(lambda: _warning_lines(advice.preflight(session.corpus, shlex.join(command))))
-    try:
-        code, printed = run_through(command)
-    except OSError as error:
-        missing = isinstance(error, FileNotFoundError)
-        code = 127 if missing else 126
-        printed = f"{command[0]}: {'command not found' if missing else error.strerror}"
-        say([printed], err=True)
-    if code > 0 or -code in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGKILL):
+    code, printed = run_through(command)
+    if is_failure(code):
         _advise(lesson_lines)
     if code < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset

@@ -67,7 +67,7 @@ def intake(
     problem: Annotated[str, text_option("What failed, in a sentence.")] = "",
     error: Annotated[str, text_option("The message, letter for letter.")] = "",
     what_tried: Annotated[str, text_option("What did not help.")] = "",
-    fix: Annotated[str, text_option("What helped, if anything.")] = "",
+    fix: Annotated[str, typer.Option("--solution", "--fix", help="What helped, if anything.")] = "",
     verification: Annotated[str, text_option("How you saw that it worked.")] = "",
     kind: Annotated[str, text_option("Such as: missing lesson, wrong lesson, stale lesson.")] = "",
     lesson: Annotated[str, text_option("The id of the lesson that it concerns.")] = "",

@@ -16,6 +16,7 @@ from lessonbook.cli.output import Reply, Styled
 from lessonbook.corpus import STARTER, Corpus
 from lessonbook.errors import LessonsError, LintError
 from lessonbook.records.secrets import Gate
+from lessonbook.search.query import MAX_QUERY_BYTES
 
 Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets instead of refusing them.")]
 Direct = Annotated[
@@ -37,7 +38,6 @@ _COMMON = {
     ],
     "as_json": Annotated[bool, typer.Option("--json", help="Print one JSON object.")],
 }
-_MAX_STDIN = 16 * 1024 * 1024
 
 
 def text_option(help: str) -> Any:
@@ -52,7 +52,9 @@ class Session:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus(self.repo, progress=output.show_progress)
+        corpus = Corpus(self.repo)
+        corpus.progress = output.show_progress
+        return corpus
 
     @cached_property
     def agent(self) -> str:
@@ -70,8 +72,8 @@ class Session:
     def read_stdin(self, what: str) -> str:
         if sys.stdin is None or sys.stdin.isatty():
             raise LessonsError(f"Give the {what} as an argument, or pipe it in.")
-        data = sys.stdin.buffer.read(_MAX_STDIN + 1)
-        if len(data) > _MAX_STDIN:
+        data = sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)
+        if len(data) > MAX_QUERY_BYTES:
             raise LessonsError(f"The {what} is over the limit of 16 MiB. Give its last part.")
         return data.decode("utf-8-sig", "replace")
 

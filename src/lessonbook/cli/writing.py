@@ -1,14 +1,11 @@
 """new, edit, discard, lint and import."""
 
-import os
-import subprocess
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lessonbook.actions import authoring
+from lessonbook.actions import authoring, editing, importing, linting
 from lessonbook.actions.offering import offer_draft
 from lessonbook.cli.output import Reply, as_dict, count, finding_lines
 from lessonbook.cli.sending import proposed_reply
@@ -16,8 +13,6 @@ from lessonbook.cli.session import RecordId, Redact, Session, Tags, text_option
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import has_errors
-from lessonbook.records.text import read_text
-from lessonbook.review.scaffold import lesson_template
 
 Title = Annotated[str, text_option("The failure, in one line.")]
 Domain = Annotated[str, text_option("One word for the field, such as git.")]
@@ -55,10 +50,8 @@ def new(
         title, domain, tags or (), *sections, errors or (), triggers or (), check, session.agent
     )
     if editor or (session.interactive and not title):
-        start = lesson.render() if title or any(sections) else lesson_template()
-        draft = _typed(
-            session, start, lambda text: authoring.draft_text(corpus, text, redact=redact)
-        )
+        start = lesson.render() if title or any(sections) else None
+        draft = editing.type_new(corpus, start, redact=redact)
     elif title:
         draft = authoring.draft_lesson(corpus, lesson, redact=redact)
     else:
@@ -78,40 +71,9 @@ def edit(
     """Make a draft of a published record. Proposing it cannot undo a newer change."""
     corpus = session.corpus
     draft = authoring.edit(corpus, name)
-    if not editor and not session.interactive:
-        return _draft_reply(draft)
-    start = read_text(Path(draft.path))
-    return _draft_reply(
-        _typed(
-            session,
-            start,
-            lambda text: authoring.replace_text(corpus, draft.path, text, redact=redact),
-        )
-    )
-
-
-def _typed(
-    session: Session, start: str, keep: Callable[[str], authoring.Drafted]
-) -> authoring.Drafted:
-    file = authoring.scratch_file(session.corpus, start)
-    try:
-        _open_editor(file)
-        text = read_text(file)
-        draft = keep(text) if text != lesson_template() else None
-    except LessonsError as error:
-        raise LessonsError(
-            f"{error} Your text is in {file}: correct it there, then `lessons propose` that file."
-        ) from None
-    file.unlink()
-    if not draft:
-        raise LessonsError("The template was not changed, so no draft was made.")
-    return draft
-
-
-def _open_editor(file: Path) -> None:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    if subprocess.run(["sh", "-c", f'{editor} "$1"', editor, file], check=False).returncode:
-        raise LessonsError(f"The editor `{editor}` failed. Set EDITOR to one that works.")
+    if editor or session.interactive:
+        draft = editing.type_edit(corpus, draft, redact=redact)
+    return _draft_reply(draft)
 
 
 def _draft_reply(draft: authoring.Drafted) -> Reply:
@@ -121,7 +83,7 @@ def _draft_reply(draft: authoring.Drafted) -> Reply:
 
 
 def discard(session: Session, name: RecordId) -> Reply:
-    """Delete one of your drafts."""
+    """Delete one of your drafts, and its proposal if that is still queued."""
     draft = authoring.discard(session.corpus, name)
     return Reply(draft, [f"Deleted the draft {draft.id}."])
 
@@ -129,11 +91,12 @@ def discard(session: Session, name: RecordId) -> Reply:
 def lint(
     session: Session,
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files or folders. Default: the whole corpus.")
+        list[str] | None, typer.Argument(help="Files, folders or drafts. Default: the corpus.")
     ] = None,
 ) -> Reply:
     """Check records strictly. Exit 1 means errors."""
-    report = authoring.lint_paths(session.corpus, paths or ())
+    files = [authoring.file_named(session.corpus, name) for name in paths or ()]
+    report = linting.lint_paths(session.corpus, files)
     errors = sum(finding.level == "error" for finding in report.findings)
     totals = f"{count(errors, 'error')}, {count(len(report.findings) - errors, 'warning')}"
     summary = f"Checked {count(report.checked, 'file')}: {totals}."
@@ -148,7 +111,7 @@ def import_notes(
     redact: Redact = False,
 ) -> Reply:
     """Turn existing notes into drafts, dropping no text. Exit 1 means that a file was left out."""
-    report = authoring.import_notes(session.corpus, paths, redact=redact)
+    report = importing.import_notes(session.corpus, paths, redact=redact)
     lines = [*finding_lines(report.findings), *(draft.path for draft in report.drafts)]
     summary = f"Imported {count(len(report.drafts), 'draft')}. Send one with `lessons propose ID`."
     return Reply(report, [*lines, summary], int(has_errors(report.findings)))

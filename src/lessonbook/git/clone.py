@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,6 +32,24 @@ def read_synced(root: Path) -> Synced:
 
 def write_synced(root: Path, synced: Synced) -> None:
     write_atomically(_marker(root), json.dumps({"format": 1, **synced._asdict()}, default=str))
+
+
+def address(url: str, clone: Path) -> str:
+    """The same text for every way of spelling one repository's URL."""
+    match = re.match(r"(?:[\w+]+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|:|/)(.+)", url)
+    if match and ":" in url and not url.startswith("file:"):
+        url = f"{match[1]}/{match[2].lstrip('/')}".lower()
+    else:
+        url = str((clone / url.removeprefix("file://")).resolve())
+    return url.rstrip("/").removesuffix(".git")
+
+
+def remote_address(root: Path) -> str:
+    """Where a folder's work goes: its origin, or else the folder itself."""
+    config = root / ".git" / "config"
+    text = config.read_text("utf-8", "replace") if config.is_file() else ""
+    origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*"?([^"\n]+)', text)
+    return address(origin[1].strip() if origin else ".", root)
 
 
 def user_name(root: Path, cache: Path) -> str:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
@@ -58,23 +57,16 @@ def with_token(git: Git, url: str, token: str | None) -> Git:
     return replace(git, environment=environment)
 
 
-def address(url: str, clone: Path) -> str:
-    """The same text for every way of spelling one repository's URL."""
-    match = re.match(r"(?:[\w+]+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+/|:|/)(.+)", url)
-    if match and ":" in url and not url.startswith("file:"):
-        url = f"{match[1]}/{match[2].lstrip('/')}".lower()
-    else:
-        url = str((clone / url.removeprefix("file://")).resolve())
-    return url.rstrip("/").removesuffix(".git")
-
-
 def unreachable(outcome: Outcome) -> LessonsError:
+    said = f"(git: {outcome.complaint})"
     if _DENIED.search(outcome.stderr):
+        missing = "could not read Username" in outcome.stderr
+        cause = "wants a credential" if missing else "did not accept the URL or the credential"
         return RefusedError(
-            f"The remote refused access: {outcome.complaint} "
-            "Check the URL, and set LESSONS_TOKEN or give git a credential that needs no prompt."
+            f"The remote {cause}. Check LESSONS_TOKEN, or as a maintainer "
+            f"LESSONS_MAINTAINER_TOKEN, or git's own credentials {said}."
         )
-    return OfflineError(f"The remote cannot be reached: {outcome.complaint}")
+    return OfflineError(f"The remote cannot be reached {said}.")
 
 
 def origin_url(git: Git) -> str | None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
+from lessonbook.git.clone import address
 from lessonbook.git.objects import resolve
-from lessonbook.git.remote import address, origin_url
+from lessonbook.git.remote import origin_url, unreachable
 from lessonbook.git.runner import Git
 
 
@@ -22,6 +23,19 @@ def ensure(git: Git, url: str | None) -> None:
             f"{git.folder} has another origin already. Leave --remote out, or change it with "
             "`git remote set-url origin URL`."
         )
+
+
+def begin_from_remote(git: Git) -> None:
+    """Reach the origin, and start a repository without commits on the ones that it has."""
+    outcome = git.attempt("fetch", "--quiet", "--no-tags", "origin")
+    if outcome.code:
+        raise unreachable(outcome)
+    if (
+        not resolve(git, "HEAD")
+        and git.optional("remote", "set-head", "origin", "--auto") is not None
+    ):
+        branch = git.text("symbolic-ref", "refs/remotes/origin/HEAD").split("/", 3)[3]
+        git.text("checkout", "-q", "-B", branch, f"origin/{branch}")
 
 
 def commit_files(git: Git, paths: Sequence[str], message: str) -> None:

@@ -13,7 +13,7 @@ from lessonbook.records.model import Record
 TOLERANCE = 0.1
 INHERITED_CERTAINTY = 0.7
 RESOLVED_CERTAINTY = 0.95
-_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?) ?([^\d\s.]*)")
+_QUANTITY = re.compile(r"([+-]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[+-]?\d{1,2})?) ?([^\d\s.]*)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Comparison:
     agreements: tuple[KeyedClaims, ...]
     divergences: tuple[KeyedClaims, ...]
     gaps: tuple[KeyedClaims, ...]  # only one of the two has a claim
+    warnings: tuple[str, ...] = ()
 
 
 def claim_key(text: str) -> str:

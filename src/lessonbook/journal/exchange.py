@@ -66,7 +66,7 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
                 connection.execute("UPDATE nodes SET tip = NULL WHERE own")
     count, warnings, purged = 0, [], _purged(database)
     for node, tip in tips.items():
-        if known.get(node) == tip:
+        if known.get(node) == tip or not (node.isascii() and node.isprintable()):
             continue
         lines = _lines(content for _, content in _batches(remote.git, tip, known.get(node)))
         with database.writing() as connection:

@@ -7,10 +7,8 @@ from pathlib import Path
 
 from mcp.server import MCPServer
 
-from lessonbook.actions.connection import is_shared
-from lessonbook.actions.sync import watch
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.links import refresh_links
+from lessonbook.hosts.syncing import watch
 from lessonbook.mcp import reading, writing
 from lessonbook.mcp.tooling import Context
 
@@ -44,12 +42,6 @@ def _keep_synced(context: Context) -> None:
         corpus = context.corpus
     except LessonsError:  # each tool says so to its caller
         return
-    for outcome in (
-        watch(corpus, _SYNC_EVERY_SECONDS, context.recorded) if is_shared(corpus) else ()
-    ):
-        try:
-            if isinstance(outcome, LessonsError):
-                raise outcome
-            refresh_links(corpus)
-        except (LessonsError, OSError) as error:
-            _log.warning("The sync failed: %s", error)
+    for outcome in watch(corpus, _SYNC_EVERY_SECONDS, context.recorded) if corpus.is_shared else ():
+        if isinstance(outcome, LessonsError):
+            _log.warning("The sync failed: %s", outcome)

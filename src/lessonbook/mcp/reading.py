@@ -51,6 +51,7 @@ class Compared(Answer):
     agreements: list[KeyedClaims]
     divergences: list[KeyedClaims]
     gaps: list[KeyedClaims]
+    warnings: list[str]
 
 
 def add_tools(server: MCPServer, context: Context) -> None:

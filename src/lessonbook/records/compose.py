@@ -36,7 +36,7 @@ class NewLesson:
         optional = {
             "errors": [visible(error) for error in self.errors],
             "triggers": {"commands": list(self.triggers)} if self.triggers else None,
-            "check": self.check,
+            "check": visible(self.check),
             "uid": self.uid,
             "author": self.author,
             "created": today(),

@@ -26,6 +26,11 @@ def identify(path: str) -> tuple[str, str] | None:
     return ("lesson", stem) if folder == "lessons" else None
 
 
+def is_portable(path: str) -> bool:
+    """Whether every node can check a file of this name out."""
+    return path.isprintable() and len(path.encode()) <= 250
+
+
 def path_of(id: str) -> str:
     if id.startswith("skill:"):
         return f"skills/{id.removeprefix('skill:')}/SKILL.md"

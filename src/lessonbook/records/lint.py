@@ -9,9 +9,9 @@ from lessonbook.errors import LessonsError
 from lessonbook.records.front_matter import Document, split
 from lessonbook.records.markdown import SECTION_TITLES, section_text, split_parts, unrendered
 from lessonbook.records.model import EVIDENCE_LEVELS, SEVERITIES, STATUSES
-from lessonbook.records.parser import scalar, text_list, trigger_list
+from lessonbook.records.parser import as_text, scalar, text_list, trigger_list
 from lessonbook.records.secrets import Gate
-from lessonbook.records.text import INVISIBLE, decode, line_at, one_line, visible
+from lessonbook.records.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
 from lessonbook.records.triggers import normalise
 
 Level = Literal["error", "warning"]
@@ -27,6 +27,7 @@ LESSON_KEYS = (
     *("title", "domain", "tags", "status", "evidence_level", "errors", "triggers", "check"),
     *("severity", "os", "supersedes", "uid", "author", "created", "updated", "source", "reason"),
 )
+_MOST_OF_A_KIND = 100
 _SKILL_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _PLACEHOLDER = re.compile(
     r"(?:[\s*_>.…?-]|<[^<>]*>|\b(?:to\s?do|tbd|tba|fixme|xxx|n/a|wip|placeholder)\b(?::.*)?|待补充)*+",
@@ -71,16 +72,25 @@ def lint_change(
     data: bytes, before: bytes | None, path: str, kind: str | None, gate: Gate
 ) -> list[Finding]:
     """Like `lint`, but a change answers only for the errors that it brings."""
-    old = {finding.message for finding in lint(before, path, kind, gate)} if before else set()
-    return [
-        replace(finding, level="warning") if finding.message in old else finding
-        for finding in lint(data, path, kind, gate)
-    ]
+    findings = lint(data, path, kind, gate)
+    if not before or not has_errors(findings):
+        return findings
+    old_text, text = (unix_lines(each.decode("utf-8-sig", "replace")) for each in (before, data))
+    old = {finding.message for finding in lint(before, path, kind, gate)}
+    old_lines, lines = set(old_text.split("\n")), text.split("\n")
+    same_body = split(old_text).body == split(text).body
+
+    def is_old(finding: Finding) -> bool:
+        # A second piece of hidden text can have the same message as the first.
+        untouched = same_body and set(lines[finding.line - 1 : finding.line]) <= old_lines
+        return finding.message in old and (untouched or not finding.message.startswith("Hidden"))
+
+    return [replace(each, level="warning") if is_old(each) else each for each in findings]
 
 
 def _secrets(text: str, gate: Gate) -> Iterator[_Note]:
     plain = visible(text)
-    for secret in gate.find(plain):
+    for secret in gate.find(plain)[:_MOST_OF_A_KIND]:
         message = f"Remove this secret ({secret.kind}), and revoke it. {secret.advice}"
         yield line_at(plain, secret.start), "error", message
 
@@ -92,7 +102,7 @@ def _invisible(text: str) -> Iterator[_Note]:
 
 
 def _unrendered(text: str, document: Document) -> Iterator[_Note]:
-    for match in unrendered(document.body)[:100]:
+    for match in unrendered(document.body)[:_MOST_OF_A_KIND]:
         yield (
             line_at(text, document.body_start + match.start()),
             "error",
@@ -107,7 +117,9 @@ def _conflict_markers(text: str) -> Iterator[_Note]:
 
 
 def _line_of(text: str, document: Document, key: str) -> int:
-    found = re.search(rf'^\s*?"?{re.escape(key)}"?\s*:', text[: document.body_start], re.M | re.I)
+    found = re.search(
+        rf'^[ \t]*+"?{re.escape(key)}"?\s*:', text[: document.body_start], re.M | re.I
+    )
     return line_at(text, found.end()) if found else 1
 
 
@@ -125,6 +137,11 @@ def _front_matter(text: str, document: Document, kind: str) -> Iterator[_Note]:
             yield line, "error", f"`{key}` must be text. Put it in 'single quotes'."
         elif key != "value" and _PLACEHOLDER.fullmatch(value):
             yield line, "error", f"`{key}` is still a placeholder. Fill it in."
+    for key, value in list(document.fields.items())[:_MOST_OF_A_KIND]:
+        typed = "\n".join(map(as_text, value if isinstance(value, list) else [value]))
+        if INVISIBLE.search(typed) or (key != "errors" and unrendered(typed)):
+            message = f"Hidden text in `{one_line(key)}`. Remove its comment or unseen characters."
+            yield _line_of(text, document, key), "error", message
     head = text[: document.body_start] if document.dialect == "yaml" else ""
     for match in re.finditer(r"^(title|check|description): +[^\s\"'#].* #", head, re.M | re.I):
         message = f"YAML drops everything from ` #` in `{match[1]}`. Put the value in quotes."
@@ -174,7 +191,7 @@ def _skill(text: str, document: Document, folder: str) -> Iterator[_Note]:
     fields = document.fields
     faults = {
         key: f"A skill cannot have `{key}`. Move it under `metadata`."
-        for key in list(fields)[:100]
+        for key in list(fields)[:_MOST_OF_A_KIND]
         if key not in _SKILL_KEYS
     }
     for key, limit in {"name": 64, "description": 1024, "compatibility": 500}.items():

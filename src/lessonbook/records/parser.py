@@ -34,7 +34,7 @@ def parse_text(text: str, id: str, path: str = "", kind: str = "lesson") -> Reco
     fields = document.fields
     body = without_unrendered(visible(document.body))
     parts = split_parts(body)
-    in_fields = {key: visible(value) for key, value in sections_in_fields(document).items()}
+    in_fields = {key: scalar(value) for key, value in sections_in_fields(document).items()}
     sections = {key: section_text(parts, key) or in_fields.get(key, "") for key in SECTION_TITLES}
     title = scalar(fields.get("name" if kind == "skill" else "title")) or first_heading(body)
     if kind == "skill":
@@ -100,11 +100,13 @@ def as_text(value: Any) -> str:
 
 
 def scalar(value: Any) -> str:
-    return "" if value in _NULLS else visible(as_text(value)).strip()
+    return "" if value in _NULLS else without_unrendered(visible(as_text(value))).strip()
 
 
 def text_list(value: Any) -> tuple[str, ...]:
-    items = map(as_text, value) if isinstance(value, list) else [scalar(value)]
+    items = (
+        map(as_text, value) if isinstance(value, list) else [as_text(value)] * (value not in _NULLS)
+    )
     return tuple(dict.fromkeys(filter(None, (visible(item).strip() for item in items))))
 
 
@@ -112,7 +114,7 @@ def word_list(value: Any) -> tuple[str, ...]:
     """A list, or one string with commas."""
     if isinstance(value, str):
         value = [word.strip("[]\"' ") for word in comma_list([scalar(value)])]
-    return text_list(value)
+    return tuple(filter(None, map(without_unrendered, text_list(value))))
 
 
 def trigger_list(value: Any) -> tuple[str, ...]:

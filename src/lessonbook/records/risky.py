@@ -26,6 +26,9 @@ _TRIGGERS = {
         *("docker --privileged", "setenforce 0", "ufw disable"),
     ),
 }
+_PROGRAMS = {*_DOWNLOADERS, *(each.split()[0] for group in _TRIGGERS.values() for each in group)}
+_PROGRAM_IN_PROSE = re.compile(rf"\b(?:{'|'.join(sorted(_PROGRAMS))}) ")
+_PROSE_REACH = 200
 # Settings and paths, which are as telling in a variable, a file or a program as in a command.
 _PATTERNS = {
     _NO_TLS: re.compile(
@@ -53,12 +56,12 @@ class Risk:
 
 
 def risky_commands(markdown: str) -> list[Risk]:
-    """Known dangerous commands in code blocks and inline code. Finding none proves nothing."""
-    return [
-        Risk(line, text, why)
-        for line, text in _code_lines(markdown)
-        for why in dict.fromkeys(_reasons(text))
-    ]
+    """Known dangerous commands in code and in prose. Finding none proves nothing."""
+    found: dict[tuple[int, str], Risk] = {}
+    for line, text in _code_lines(markdown):
+        for why in _reasons(text):
+            found.setdefault((line, why), Risk(line, text, why))
+    return list(found.values())
 
 
 def code_blocks(markdown: str) -> list[str]:
@@ -94,6 +97,9 @@ def _code_lines(markdown: str) -> Iterator[tuple[int, str]]:
             line += child.type in ("softbreak", "hardbreak")
             if child.type == "code_inline":
                 yield line, child.content.removeprefix("$ ")
+            elif child.type == "text":
+                for start in _PROGRAM_IN_PROSE.finditer(child.content):
+                    yield line, child.content[start.start() : start.start() + _PROSE_REACH]
 
 
 def _reasons(text: str) -> Iterator[str]:

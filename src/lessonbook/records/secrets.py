@@ -13,6 +13,8 @@ from typing import Any
 from lessonbook.errors import SecretError
 from lessonbook.records.text import line_at, visible
 
+# Where a word begins, also in text that JSON, YAML or a URL has escaped.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _VALUE = r"""["']?[ \t]{0,9}[:=][ \t]{0,9}["']?"""
 
 # Each rule: its name, words of which one must occur, and a pattern whose group is the secret.
@@ -29,21 +31,29 @@ _RULES: tuple[tuple[str, str, str], ...] = (
     ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"(gh[pousr]_[A-Za-z0-9]{30,})"),
     ("GitHub token", "github_pat_", r"(github_pat_[A-Za-z0-9_]{40,})"),
     ("GitLab token", "glpat- gldt- glrt- glptt-", r"(gl(?:pat|dt|rt|ptt)-[\w.-]{20,})"),
-    ("AWS access key", "akia asia", r"(?<![A-Z0-9])((?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])"),
-    ("model provider key", "sk-", r"(?<![A-Za-z0-9])(sk-[\w-]{20,})"),
-    ("model provider key", "gsk_ xai- pplx-", r"\b((?:gsk_|xai-|pplx-)[A-Za-z0-9]{40,})"),
-    ("Hugging Face token", "hf_", r"\b(hf_[A-Za-z0-9]{30,})"),
-    ("Google key", "aiza gocspx- ya29.", r"\b((?:AIza|GOCSPX-|ya29\.)[\w-]{28,})"),
-    ("Slack token", "xox xapp-", r"\b((?:xox[abeprs]|xapp)-\d[\w-]{15,})"),
-    ("Stripe key", "k_live_ k_test_ whsec_", r"\b((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,})"),
-    ("npm token", "npm_", r"\b(npm_[A-Za-z0-9]{36,})"),
-    ("PyPI token", "pypi-", r"\b(pypi-Ag[\w-]{40,})"),
-    ("SendGrid key", "sg.", r"\b(SG\.[\w-]{22}\.[\w-]{43})"),
-    ("Docker token", "dckr_", r"\b(dckr_(?:pat|oat)_[\w-]{24,})"),
-    ("DigitalOcean token", "_v1_", r"\b(do[opr]_v1_[a-f0-9]{64})"),
-    ("Vault token", "hvs.", r"\b(hvs\.[\w-]{24,})"),
+    ("AWS access key", "akia asia", _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Z0-9])"),
+    ("model provider key", "sk-", _START + r"(sk-[\w-]{20,})"),
+    ("model provider key", "gsk_ xai- pplx-", _START + r"((?:gsk_|xai-|pplx-)[A-Za-z0-9]{40,})"),
+    ("Hugging Face token", "hf_", _START + r"(hf_[A-Za-z0-9]{30,})"),
+    ("Google key", "aiza gocspx- ya29.", _START + r"((?:AIza|GOCSPX-|ya29\.)[\w-]{28,})"),
+    ("Slack token", "xox xapp-", _START + r"((?:xox[abeprs]|xapp)-\d[\w-]{15,})"),
+    (
+        "Stripe key",
+        "k_live_ k_test_ whsec_",
+        _START + r"((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,})",
+    ),
+    ("npm token", "npm_", _START + r"(npm_[A-Za-z0-9]{36,})"),
+    ("PyPI token", "pypi-", _START + r"(pypi-Ag[\w-]{40,})"),
+    ("SendGrid key", "sg.", _START + r"(SG\.[\w-]{22}\.[\w-]{43})"),
+    ("Docker token", "dckr_", _START + r"(dckr_(?:pat|oat)_[\w-]{24,})"),
+    ("DigitalOcean token", "_v1_", _START + r"(do[opr]_v1_[a-f0-9]{64})"),
+    ("Vault token", "hvs.", _START + r"(hvs\.[\w-]{24,})"),
     ("Telegram bot token", ":aa", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),
-    ("JSON web token", "eyj", r"(?<![\w-])(eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,})"),
+    (
+        "JSON web token",
+        "eyj",
+        r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{16,})",
+    ),
     ("password in a URL", "://", r"://[^\s:/@]{0,200}+:([^\s/|]{1,300})@[\w\[]"),
     ("token in a URL", "://", r"://([A-Za-z0-9]{32,300}+)@\w"),
     (
@@ -66,7 +76,7 @@ _RULES: tuple[tuple[str, str, str], ...] = (
         "assigned secret",
         "token secret key passw",
         rf"(?i:token|secret|passw(?:or)?d|(?:api|access|account|secret)[_-]?key){_VALUE}"
-        r"([\w+/=-]{20,}+)(?![.(])",
+        r"([\w+/=-]{20,}+(?:\(|\.[a-z_])?)",
     ),
 )
 # A documented example, a variable, a mask, or the kind of word that stands in for a value.
@@ -165,6 +175,8 @@ def _is_real(kind: str, value: str) -> bool:
         return False
     if kind == "password in a URL":
         return not re.fullmatch(r"[A-Z_]*(?:TOKEN|PASS|SECRET|KEY|PAT)[A-Z_]*", value)
+    if kind == "assigned secret" and re.search("[.(]", value):  # a call, or an attribute
+        return False
     if kind in _PREFIX_IS_WEAK:
         # Names and sentences are short words; a key has a long run of letters and digits.
         runs = re.findall("[A-Za-z0-9]{12,}", value)

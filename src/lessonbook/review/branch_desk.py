@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from lessonbook.errors import ConflictError, OfflineError, RefusedError
 from lessonbook.git import objects
-from lessonbook.git.objects import Blob, Person
+from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.records.text import one_line, visible
-from lessonbook.review.desk import PROPOSAL_REFS, Fate, FiledNote, Proposal
-from lessonbook.review.merging import merge_cleanly, text_at
+from lessonbook.review.desk import PROPOSAL_REFS, Fate, FiledNote, Proposal, agent_of
+from lessonbook.review.merging import merged_files
 
 REJECTED_REFS = "refs/lessons/rejected/"
 NOTE_REFS = "refs/lessons/notes/"
@@ -51,7 +51,7 @@ class BranchDesk:
     def proposals(self) -> list[Proposal]:
         tips = self._remote.refs(PROPOSAL_REFS, outside=self._remote.tip())
         return [
-            Proposal(id, one_line(commit.subject), one_line(commit.author.name), commit.sha)
+            Proposal(id, one_line(commit.subject), agent_of(commit), commit.sha)
             for id, commit in self._commits(tips)
         ]
 
@@ -66,27 +66,12 @@ class BranchDesk:
                 raise ConflictError(
                     f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
                 )
-            files = self._merged_files(proposal.commit, tip)
+            files = merged_files(self._git, proposal.commit, tip)
             parents = [tip, proposal.commit]
             return objects.write_commit(self._git, files, message, maintainer, parents)
 
         done = RefUpdate(PROPOSAL_REFS + proposal.id, None, proposal.commit)
         publish(self._remote, build, [done])
-
-    def _merged_files(self, commit: str, tip: str) -> dict[str, bytes | Blob | None]:
-        base = self._git.text("merge-base", tip, commit)
-        newer = {change.path: change.new for change in objects.differences(self._git, base, tip)}
-        files: dict[str, bytes | Blob | None] = {}
-        for change in objects.differences(self._git, base, commit):
-            path = change.path
-            if newer.get(path, change.new) == change.new:
-                files[path] = change.new
-                continue
-            before, mine, theirs = (text_at(self._git, at, path) for at in (base, commit, tip))
-            if mine is None:
-                raise ConflictError(f"It deletes {path}, which has changed since. Reject it.")
-            files[path] = merge_cleanly(self._git, path, before, mine, theirs).encode()
-        return files
 
     def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None:
         self._close(PROPOSAL_REFS, REJECTED_REFS, proposal.id, proposal.commit, reason, maintainer)

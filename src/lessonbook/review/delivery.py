@@ -1,9 +1,9 @@
-"""Takes parcels from the outbox to the remote exactly once, and learns what became of them.
+"""Takes parcels from the outbox to the remote exactly once.
 
 Every step is noted before it is taken and checked against the remote when it is taken again.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lessonbook.errors import ConflictError, LessonsError, OfflineError
@@ -12,10 +12,10 @@ from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.records.layout import random_id, slug
 from lessonbook.review.branch_desk import publish
-from lessonbook.review.desk import PROPOSAL_REFS, PROPOSAL_TRAILER, Desk, has_landed
-from lessonbook.review.drafts import Drafts
+from lessonbook.review.desk import PROPOSAL_REFS, PROPOSAL_TRAILER, Desk
 from lessonbook.review.merging import merge_cleanly, text_at
-from lessonbook.review.outbox import Change, Outbox, Parcel, digest
+from lessonbook.review.outbox import Change, Outbox, Parcel
+from lessonbook.review.settling import Settler
 
 
 def new_parcel_id(title: str) -> str:
@@ -25,58 +25,10 @@ def new_parcel_id(title: str) -> str:
 @dataclass(frozen=True)
 class Courier:
     outbox: Outbox
-    drafts: Drafts
+    settler: Settler
     remote: Remote
     desk: Desk
     maintainer_remote: Callable[[], Remote]
-
-    def settle(self, still_open: Collection[str]) -> list[Parcel]:
-        """Close the parcels that a maintainer has dealt with, and return them."""
-        waiting = [p for p in self.outbox.parcels() if p.is_open and p.id not in still_open]
-        settled = [self._settle(parcel) for parcel in waiting if parcel.commits or parcel.reference]
-        return [parcel for parcel in settled if not parcel.is_open]
-
-    def _settle(self, parcel: Parcel) -> Parcel:
-        if parcel.kind == "note":
-            reason = self.desk.closing_reason(parcel.reference)
-            closed = replace(parcel, state="closed", reason=reason or "")
-            return parcel if reason is None else self.outbox.put(closed)
-        tip = self.remote.tip()
-        if has_landed(self.remote.git, parcel.id, parcel.since, tip):
-            return self._published(parcel)
-        fate = self.desk.fate(parcel.id)
-        if fate.state == "published" or (fate.state == "unknown" and self._stands_in(parcel, tip)):
-            return self._published(parcel)
-        if fate.state == "rejected" or (fate.state == "unknown" and parcel.state == "sent"):
-            reason = fate.reason or "It was closed without a reason."
-            return self.outbox.put(replace(parcel, state="rejected", reason=reason))
-        return parcel
-
-    def _stands_in(self, parcel: Parcel, tip: str) -> bool:
-        """Whether someone merged it by hand, perhaps with edits and without its trailer."""
-        texts = [(c, text_at(self.remote.git, tip, c.path)) for c in parcel.changes]
-        return all(now == c.text or (c.base is None and now is not None) for c, now in texts)
-
-    def _published(self, parcel: Parcel) -> Parcel:
-        revised = [c for c in parcel.changes if parcel.state != "sent" and c.delivered != c.text]
-        if revised and not parcel.direct:
-            # An earlier revision was approved while this one waited: it becomes its own proposal.
-            rest = tuple(replace(c, base=c.delivered or c.base, delivered=None) for c in revised)
-            sequel = f"{parcel.id}-2"
-            if not self.outbox.get(sequel):
-                fresh = replace(parcel, id=sequel, changes=rest, commits=(), built=False, url=None)
-                self.outbox.put(replace(fresh, state="queued"))
-            parcel = replace(parcel, changes=tuple(c for c in parcel.changes if c not in revised))
-        return self._finish(parcel)
-
-    def _finish(self, parcel: Parcel) -> Parcel:
-        for change in parcel.changes:
-            draft = self.drafts.file(change.path)
-            if draft.is_file() and digest(draft.read_bytes()) == change.typed:
-                self.drafts.discard(change.path)
-            elif draft.is_file() and change.source == str(draft.resolve()):
-                self.drafts.set_base(change.path, change.text)
-        return self.outbox.put(replace(parcel, state="published", reason=""))
 
     def deliver(self, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
         """Send what is queued, in one push with `also`. Returns the refs that were rejected.
@@ -154,10 +106,11 @@ class Courier:
         changes = parcel.changes
         if there and (parcel.amended or there not in parcel.commits):
             parcel = replace(parcel, amended=True)
-            changes = tuple(self._with_reviewers_edits(change, there) for change in changes)
+            edited = [self._with_reviewers_edits(change, there) for change in changes]
+            changes = (*edited, *self._reviewers_files(parcel, there))
         commit = self._commit(replace(parcel, changes=changes), self.remote.tip())
         if commit is None:
-            return self._finish(parcel)
+            return self.settler.finish(parcel)
         noted = tuple(replace(c, delivered=c.delivered or c.text) for c in parcel.changes)
         commits = (*parcel.commits, commit)
         return self.outbox.put(replace(parcel, changes=noted, commits=commits, built=True))
@@ -170,6 +123,16 @@ class Courier:
         return replace(
             change, text=merge_cleanly(git, change.path, change.delivered, change.text, theirs)
         )
+
+    def _reviewers_files(self, parcel: Parcel, branch: str) -> Iterator[Change]:
+        git = self.remote.git
+        base = git.text("merge-base", self.remote.tip(), branch)
+        ours = {change.path for change in parcel.changes}
+        for path in (each.path for each in objects.differences(git, base, branch)):
+            if path not in ours:
+                if (text := text_at(git, branch, path)) is None:
+                    raise ConflictError(f"A reviewer deleted {path} on its branch. Edit it there.")
+                yield Change(path, text, text_at(git, base, path))
 
     def _commit(self, parcel: Parcel, tip: str) -> str | None:
         """The parcel on top of `tip`, or None if that would change nothing."""
@@ -193,12 +156,8 @@ class Courier:
         return self.outbox.put(replace(parcel, changes=changes, state="sent", url=url, reason=""))
 
     def _publish(self, parcel: Parcel) -> Parcel:
-        def build(tip: str) -> str | None:
-            landed = has_landed(self.remote.git, parcel.id, parcel.since, tip)
-            return None if landed else self._commit(parcel, tip)
-
-        publish(self.maintainer_remote(), build)
-        return self._finish(parcel)
+        publish(self.maintainer_remote(), lambda tip: self._commit(parcel, tip))
+        return self.settler.finish(parcel)
 
     def _file_note(self, parcel: Parcel) -> Parcel:
         author = Person(parcel.agent, parcel.author_email)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from lessonbook.git.objects import Person, log
+from lessonbook.git.objects import Commit, Person, log
 from lessonbook.git.runner import Git
+from lessonbook.records.text import one_line
 
 BRANCH_PREFIX = "lessons/"
 PROPOSAL_REFS = f"refs/heads/{BRANCH_PREFIX}"
@@ -19,6 +20,7 @@ class Proposal:
     commit: str
     url: str | None = None
     number: int | None = None
+    account: str | None = None  # on the forge; `author` is the proposal's own word
 
 
 @dataclass(frozen=True)
@@ -70,3 +72,8 @@ def has_landed(git: Git, id: str, since: str, tip: str) -> bool:
     after = [f"^{since}"] if since else []
     commits = log(git, "--ignore-missing", "-F", f"--grep={PROPOSAL_TRAILER}: {id}", tip, *after)
     return any(id in commit.trailers(PROPOSAL_TRAILER) for commit in commits)
+
+
+def agent_of(commit: Commit) -> str:
+    """The agent that proposed a commit: many share one account and one git identity."""
+    return one_line(next(iter(commit.trailers("Agent")), commit.author.name), 100)

@@ -6,6 +6,7 @@ from pathlib import Path
 from lessonbook.files import write_atomically
 from lessonbook.records.layout import identify
 from lessonbook.records.text import read_text
+from lessonbook.review.outbox import digest
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Drafts:
 
     def __init__(self, state: Path) -> None:
         self.folder, self._bases = state / "drafts", state / "bases"
+        self._replaced = state / "replaced"
 
     def file(self, path: str) -> Path:
         return self.folder / path
@@ -46,6 +48,13 @@ class Drafts:
         write_atomically(self.file(path), text)
         self.set_base(path, base)
         return self.describe(path)
+
+    def replace(self, path: str, text: str, base: str | None = None) -> Draft:
+        """Save a text whose writer has not seen the draft that may be there, keeping that one."""
+        file = self.file(path)
+        if file.is_file() and (old := file.read_bytes()) != text.encode():
+            write_atomically(self._replaced / digest(old) / path, old)
+        return self.save(path, text, base)
 
     def set_base(self, path: str, base: str | bytes | None) -> None:
         if base is None:

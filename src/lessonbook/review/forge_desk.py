@@ -1,10 +1,10 @@
 """Review on a forge: proposals are pull requests, and notes are issues."""
 
 from lessonbook.forge.protocol import Forge, Issue, PullRequest
-from lessonbook.git.objects import Person, present
+from lessonbook.git.objects import Person, log, present
 from lessonbook.git.remote import Remote
 from lessonbook.records.text import one_line, visible
-from lessonbook.review.desk import BRANCH_PREFIX, Fate, FiledNote, Proposal
+from lessonbook.review.desk import BRANCH_PREFIX, Fate, FiledNote, Proposal, agent_of
 from lessonbook.review.forms import parse_note
 
 _NOTE_LABEL = "intake"
@@ -27,8 +27,8 @@ class ForgeDesk:
         if missing := [f"refs/pull/{p.number}/head" for p in pulls if p.commit not in fetched]:
             self._remote.fetch(missing)
             fetched = present(git, [pull.commit for pull in pulls])
-        ordered = sorted(pulls, key=lambda pull: pull.number)
-        return [_proposal(pull) for pull in ordered if pull.commit in fetched]
+        agents = {c.sha: agent_of(c) for c in (log(git, "--no-walk", *fetched) if fetched else ())}
+        return [_proposal(pull, agents[pull.commit]) for pull in pulls if pull.commit in fetched]
 
     def fate(self, id: str) -> Fate:
         pull = self._forge.find_pull(self._remote.branch, BRANCH_PREFIX + id)
@@ -61,10 +61,12 @@ class ForgeDesk:
         self._forge.close_issue(int(note.id), reason)
 
 
-def _proposal(pull: PullRequest) -> Proposal:
+def _proposal(pull: PullRequest, agent: str) -> Proposal:
     ours = pull.branch.startswith(BRANCH_PREFIX)
     id = pull.branch.removeprefix(BRANCH_PREFIX) if ours else str(pull.number)
-    return Proposal(id, one_line(pull.title), pull.author, pull.commit, pull.url, pull.number)
+    return Proposal(
+        id, one_line(pull.title), agent, pull.commit, pull.url, pull.number, pull.author
+    )
 
 
 def _note(issue: Issue) -> FiledNote:

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lessonbook.errors import LessonsError
+from lessonbook import config
+from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
-from lessonbook.records.layout import identify
+from lessonbook.records.layout import identify, is_portable
 from lessonbook.records.lint import Finding, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
 from lessonbook.records.text import INVISIBLE, shorten
+from lessonbook.review.merging import merged_files
 from lessonbook.search.catalog import Catalog
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_SEARCH_TRIALS = 20
+_CONFLICT, _RISKY, _NO_RECORD = "It cannot be merged.", "Risky command", "It is no record"
 
 
 @dataclass(frozen=True)
@@ -44,23 +47,43 @@ class Inspection:
     duplicates: tuple[Duplicate, ...]
     search_trials: tuple[SearchTrial, ...]
 
+    @property
+    def concerns(self) -> tuple[str, ...]:
+        """In a word each, what a maintainer should see before approving."""
+        messages = [finding.message for finding in self.findings]
+        signs = {
+            "conflict": any(message.startswith(_CONFLICT) for message in messages),
+            "errors": any(
+                f.level == "error" and not f.message.startswith(_CONFLICT) for f in self.findings
+            ),
+            "risky commands": any(message.startswith(_RISKY) for message in messages),
+            "other files": any(message.startswith(_NO_RECORD) for message in messages),
+            "duplicate": bool(self.duplicates),
+        }
+        return tuple(name for name, found in signs.items() if found)
+
 
 def duplicates_of(catalog: Catalog, records: Sequence[Record]) -> list[Duplicate]:
     proposed = {record.id for record in records}
-    found = {
-        (entry.record.id, record.id): entry
+    found = [
+        (entry.record, record.id)
         for record in records
-        for entry in reversed(likely_duplicates(catalog, record, ("reviewed", "pending")))
+        for entry in likely_duplicates(catalog, record, ("reviewed", "pending"))
         if entry.record.id not in proposed
         if not any(name in (entry.record.uid, entry.record.id) for name in record.supersedes)
-    }
-    return [
-        Duplicate(id, entry.record.title, entry.lane == "reviewed", of)
-        for (id, of), entry in found.items()
     ]
+    named = {
+        (other.id, of): Duplicate(
+            other.id, other.title, bool(catalog.find(other.id, ["reviewed"])), of
+        )
+        for other, of in found
+    }
+    return list(named.values())
 
 
-def inspect(git: Git, target: str, commit: str, catalog: Catalog, gate: Gate) -> Inspection:
+def inspect(
+    git: Git, target: str, commit: str, catalog: Catalog, gate: Gate, try_search: bool = True
+) -> Inspection:
     """`gate` holds the default branch's settings, never the proposal's."""
     base = git.optional("merge-base", target, commit)
     if not base:
@@ -81,13 +104,17 @@ def inspect(git: Git, target: str, commit: str, catalog: Catalog, gate: Gate) ->
             findings += _raised_evidence(change.path, old, record)
             new_lessons += [] if old else [record]
     diff = git.text("diff-tree", "-p", "--text", "--no-color", "--no-ext-diff", base, commit)
+    findings += _merge_findings(git, target, commit, gate, len(commits))
+    if len(diff) > _MAX_DIFF_CHARACTERS:
+        findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
+    tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
     return Inspection(
         commit,
         gate.redact(_spelled_out("\n\n".join(each.message.strip() for each in commits))),
         gate.redact(_spelled_out(shorten(diff, _MAX_DIFF_CHARACTERS))),
         tuple(findings),
         tuple(duplicates_of(catalog, new_lessons)),
-        tuple(SearchTrial(r.id, findability(catalog, r)) for r in new_lessons[:_MAX_SEARCH_TRIALS]),
+        tuple(SearchTrial(r.id, findability(catalog, r)) for r in tried),
     )
 
 
@@ -108,6 +135,24 @@ def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[
             yield Finding(where, 1, "error", f"Its message holds a secret ({secret.kind}).")
 
 
+def _merge_findings(
+    git: Git, target: str, commit: str, gate: Gate, commits: int
+) -> Iterator[Finding]:
+    try:
+        merged_files(git, commit, target)
+    except ConflictError as error:
+        yield Finding("merge", 1, "error", f"{_CONFLICT} {error}")
+    if commits > 1:  # merging may publish the history, which the diff does not show
+        patches = git.text(
+            "log", "-p", "--text", "--no-ext-diff", "--format=", commit, f"^{target}"
+        )
+        added = "\n".join(line[1:] for line in patches.split("\n") if line.startswith("+"))
+        for secret in gate.find(added)[:1]:
+            yield Finding(
+                "history", 1, "error", f"One of its commits adds a secret ({secret.kind})."
+            )
+
+
 def _file_findings(
     change: objects.Difference,
     kind: str | None,
@@ -119,14 +164,21 @@ def _file_findings(
     if change.new and not change.new.is_file:
         yield Finding(path, 1, "error", "It is a link or a submodule. A corpus holds only files.")
         return
+    if change.new and not is_portable(path):
+        yield Finding(ascii(path), 1, "error", "Its name is too long or not printable. Rename it.")
+    if path == config.SETTINGS_FILE:
+        try:
+            config.settings_from(config.parse_toml(after or b""))
+        except LessonsError as error:
+            yield Finding(path, 1, "error", f"It would stop every node. {error}")
     if not kind:
-        yield Finding(path, 1, "warning", "It is no record, and may change what runs. Read it.")
+        yield Finding(path, 1, "warning", f"{_NO_RECORD}, and may change what runs.")
     if after is None:
         yield Finding(path, 1, "warning", "It is deleted. Retracting a lesson keeps the reason.")
         return
     yield from lint_change(after, before, path, kind, gate)
     for risk in risky_commands(after.decode(errors="replace")):
-        message = gate.redact(f"Risky command, {risk.why}: {risk.command}")
+        message = gate.redact(f"{_RISKY}, {risk.why}: {risk.command}")
         yield Finding(path, risk.line, "warning", message)
 
 

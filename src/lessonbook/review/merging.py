@@ -1,7 +1,7 @@
 """Three-way merges of records, so that an old draft cannot undo a newer change."""
 
 from lessonbook.errors import ConflictError, LessonsError
-from lessonbook.git.objects import merge_texts, read_file
+from lessonbook.git.objects import Blob, differences, merge_texts, read_file
 from lessonbook.git.runner import Git
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify
@@ -43,24 +43,36 @@ def merge_cleanly(git: Git, path: str, base: str | None, mine: str, theirs: str 
         return mine
     _, id = identify(path) or ("", path)
     if theirs is None:
+        raise ConflictError(f"{id} was moved or deleted after this change began.")
+    withdrawn = _status(theirs)
+    if base is not None and withdrawn in HIDDEN_STATUSES and _status(base) != withdrawn:
         raise ConflictError(
-            f"{id} was moved or deleted after this change began. Your text is kept; "
-            "find the lesson with `lessons search`, and edit that."
-        )
-    if base is not None and _status(theirs) in HIDDEN_STATUSES and _status(base) != _status(theirs):
-        if _status(mine) == _status(theirs):
-            return theirs
-        raise ConflictError(
-            f"{id} was {_status(theirs)} after this change began, so the change is not applied. "
-            f"Your text is kept; `lessons show {id}` gives the reason."
+            f"{id} was {withdrawn} after this change began. `lessons show {id}` gives the reason."
         )
     merged, clean = merge(git, base, mine, theirs) if base is not None else (mine, False)
     if not clean:
         raise ConflictError(
-            f"{id} was changed in the same place by someone else. Your text is kept: run "
-            f"`lessons sync` and `lessons edit {id}`, settle the marked lines, and propose again."
+            f"{id} was changed in the same place meanwhile. Its author can run `lessons sync` and "
+            f"`lessons edit {id}`, settle the marked lines, and propose again."
         )
     return merged
+
+
+def merged_files(git: Git, commit: str, tip: str) -> dict[str, bytes | Blob | None]:
+    """What merging a proposal's commit into `tip` changes there."""
+    base = git.text("merge-base", tip, commit)
+    newer = {change.path: change.new for change in differences(git, base, tip)}
+    files: dict[str, bytes | Blob | None] = {}
+    for change in differences(git, base, commit):
+        path = change.path
+        if newer.get(path, change.new) == change.new:
+            files[path] = change.new
+            continue
+        before, mine, theirs = (text_at(git, at, path) for at in (base, commit, tip))
+        if mine is None:
+            raise ConflictError(f"It deletes {path}, which has changed since.")
+        files[path] = merge_cleanly(git, path, before, mine, theirs).encode()
+    return files
 
 
 def _status(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
-from lessonbook.records.layout import identify
+from lessonbook.records.layout import identify, is_portable
 from lessonbook.records.secrets import Gate
 
 
@@ -29,5 +29,6 @@ def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gat
         }
         for path, content in zip(blobs, objects.read_blobs(git, list(blobs.values())), strict=True):
             text = gate.redact((content or b"").decode(errors="replace"))
-            write_atomically(folder / commit / path, text)
+            if is_portable(path):
+                write_atomically(folder / commit / path, text)
         write_atomically(complete, "")

@@ -30,8 +30,11 @@ class Preparer:
         """`skill` is the SKILL.md that `file` belongs with, if any."""
         path, base = self._place(file, text, skill)
         earlier = self._latest(lambda _, change: change.path == path)
-        if earlier and earlier[0].state == "published" and base in (None, earlier[1].base):
-            base = earlier[1].text  # the author has gone on from what was approved
+        approved = self._latest(
+            lambda p, c: p.state == "published" and (c.path, c.source) == (path, str(file))
+        )
+        if base is None and approved and not self.drafts.path_of(file):
+            base = approved[1].text  # the author has gone on with a file that was approved
         final = text
         if (identify(path) or ("",))[0] == "lesson" and text != base and not split(text).faults:
             final = self._as_published(text, base, earlier[1].text if earlier else None)
@@ -117,7 +120,8 @@ def revise(parcel: Parcel, changes: Sequence[Change]) -> Parcel:
     merged = {change.path: change for change in parcel.changes}
     for change in changes:
         old = merged.get(change.path)
-        merged[change.path] = replace(change, delivered=old.delivered if old else None)
+        delivered = (old.delivered or (old.text if parcel.direct else None)) if old else None
+        merged[change.path] = replace(change, delivered=delivered)
     revised = replace(parcel, changes=tuple(merged.values()))
     if [(c.text, c.base) for c in revised.changes] == [(c.text, c.base) for c in parcel.changes]:
         return revised

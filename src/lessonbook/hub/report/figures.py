@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lessonbook.actions import overview, reviewing
-from lessonbook.actions.connection import Connection, connect, is_shared
+from lessonbook.actions.connection import Connection, connect
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.objects import arrivals, resolve
@@ -95,7 +95,7 @@ def _top(
 
 def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
     """When each file reached the default branch, by its path on disk."""
-    if not is_shared(corpus):
+    if not corpus.is_shared:
         return None
     try:
         connection = Connection(corpus)
@@ -113,7 +113,7 @@ def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
 
 
 def _review_queue(corpus: Corpus, warnings: list[str]) -> tuple[Waiting, ...] | None:
-    if not is_shared(corpus):
+    if not corpus.is_shared:
         return None
     try:
         with connect(corpus, role="reviewer", hurried=True) as connection:

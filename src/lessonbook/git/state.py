@@ -1,0 +1,35 @@
+"""Which folder holds a clone's drafts, outbox and journal.
+
+It goes by the corpus's id, so that work outlives a clone. A copy of a corpus has the same id, so
+the folder belongs to the first remote that it was used with, and any other gets its own.
+"""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from lessonbook.files import write_atomically
+from lessonbook.git.clone import remote_address
+
+_BINDING = "remote.json"
+
+
+def short_hash(text: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def state_folder(shared: Path, root: Path) -> Path:
+    binding = shared / _BINDING
+    bound = json.loads(binding.read_bytes()) if binding.is_file() else None
+    if not bound or bound["clone"] == str(root):  # a clone takes its work along to a new remote
+        return shared
+    remote = remote_address(root)
+    own = shared.with_name(f"{shared.name}-{short_hash(remote)}")
+    return shared if bound["remote"] == remote and not own.is_dir() else own
+
+
+def bind(state: Path, root: Path) -> None:
+    binding, remote = state / _BINDING, remote_address(root)
+    if not binding.is_file() or json.loads(binding.read_bytes())["remote"] != remote:
+        write_atomically(binding, json.dumps({"remote": remote, "clone": str(root)}))

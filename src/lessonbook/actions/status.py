@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect
-from lessonbook.actions.lookup import reviewed_entry, withdrawal
+from lessonbook.actions.reading import reviewed_entry, withdrawal
 from lessonbook.actions.sync import ParcelState
 from lessonbook.config import ERROR_LOG, data_home
 from lessonbook.corpus import Corpus

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.actions import lookup
+from lessonbook.actions import lookup, reading
 from lessonbook.cli.output import Line, Reply, Styled, count, quoted, table
 from lessonbook.cli.session import RecordId, Session, Tags
 from lessonbook.search.results import Engine, Filters, Hit, SearchResult
@@ -88,7 +88,7 @@ def hit_lines(hit: Hit, prefix: str = "") -> Iterator[Line]:
         yield from table([("  ", name, f"{value:+.2f}") for name, value in hit.explanation.items()])
 
 
-def _standing(record: Hit | lookup.Shown) -> Iterator[str]:
+def _standing(record: Hit | reading.Shown) -> Iterator[str]:
     source = f", from {record.author}" if record.author else ""
     yield f"reviewed, {record.evidence_level}" if record.reviewed else f"UNREVIEWED{source}"
     if record.status != "published":
@@ -100,10 +100,10 @@ def _standing(record: Hit | lookup.Shown) -> Iterator[str]:
 
 def show(session: Session, name: RecordId) -> Reply:
     """Print one record whole."""
-    return shown_reply(lookup.show(session.corpus, session.agent, name))
+    return shown_reply(reading.show(session.corpus, session.agent, name))
 
 
-def shown_reply(shown: lookup.Shown) -> Reply:
+def shown_reply(shown: reading.Shown) -> Reply:
     facts = [
         shown.id,
         *_standing(shown),
@@ -124,9 +124,9 @@ def list_lessons(
 ) -> Reply:
     """List the lessons, and your drafts."""
     filters = Filters(domain, tuple(tags or ()), ("lesson",))
-    found = lookup.listing(session.corpus, filters, include_hidden=include_hidden)
+    found = reading.listing(session.corpus, filters, include_hidden=include_hidden)
 
-    def mark(lesson: lookup.Listed) -> str:
+    def mark(lesson: reading.Listed) -> str:
         state = lesson.status if lesson.reviewed else "unreviewed draft"
         return "" if state == "published" else f" [{state}]"
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.actions import lookup, skills
+from lessonbook.actions import reading, skills
 from lessonbook.cli.finding import Limit, result_reply, shown_reply
 from lessonbook.cli.output import Reply, table
 from lessonbook.cli.session import Session
@@ -25,7 +25,7 @@ def list_skills(session: Session) -> Reply:
 def show(session: Session, name: Name) -> Reply:
     """Print a skill."""
     skill = skills.find_skill(session.corpus, name)
-    return shown_reply(lookup.show(session.corpus, session.agent, skill.id))
+    return shown_reply(reading.show(session.corpus, session.agent, skill.id))
 
 
 def history(session: Session, name: Name) -> Reply:

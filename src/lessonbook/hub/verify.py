@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lessonbook.actions.lookup import excerpt, withdrawal
+from lessonbook.actions.lookup import excerpt
+from lessonbook.actions.reading import withdrawal
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.evidence import solution_version

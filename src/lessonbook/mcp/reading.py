@@ -6,7 +6,7 @@ from typing import Annotated
 from mcp.server import MCPServer
 from pydantic import Field
 
-from lessonbook.actions import claiming, lookup, overview, skills
+from lessonbook.actions import claiming, lookup, overview, reading, skills
 from lessonbook.actions import preflight as advice
 from lessonbook.journal.claims import TOLERANCE, KeyedClaims
 from lessonbook.mcp.tooling import Answer, Context, described, tool
@@ -89,7 +89,7 @@ def add_tools(server: MCPServer, context: Context) -> None:
     @tool(server, "Read a record", reads=True)
     def read(id: Annotated[str, described("An id from a hit, or a unique ending of one.")]) -> Read:
         """Read a whole lesson, skill, decision, mistake or memory, when its hit was cut short."""
-        shown = lookup.show(context.corpus, context.agent, id)
+        shown = reading.show(context.corpus, context.agent, id)
         return Read(**context.fields(replace(shown, body=shorten(shown.body, _MAX_BODY))))
 
     @tool(server, "Check a command before running it", reads=True)

@@ -7,8 +7,7 @@ installed with pip take longer to load than a whole hook may.
 import hashlib
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lessonbook.errors import SecretError
 from lessonbook.records.text import line_at, visible
@@ -88,8 +87,7 @@ _PLACEHOLDER = (
 _PREFIX_IS_WEAK = ("model provider key", "authorization header", "assigned secret")
 
 
-@dataclass(frozen=True)
-class Secret:
+class Secret(NamedTuple):
     kind: str
     start: int
     end: int
@@ -103,8 +101,7 @@ class Secret:
         )
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(NamedTuple):
     allow: Collection[str] = ()
 
     def find(self, text: str) -> list[Secret]:

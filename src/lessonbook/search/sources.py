@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import read_synced
@@ -54,8 +54,7 @@ def walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
             yield path, entry
 
 
-@dataclass(frozen=True)
-class FolderSource:
+class FolderSource(NamedTuple):
     """A user's folder, served as it stands on disk."""
 
     root: Path
@@ -127,8 +126,7 @@ class PendingSource(FolderSource):
         return [(name, proposal / name) for proposal in proposals for name in FOLDERS]
 
 
-@dataclass(frozen=True)
-class CommitSource:
+class CommitSource(NamedTuple):
     """A joined clone, served as of its last synced commit."""
 
     root: Path
@@ -175,8 +173,7 @@ class CommitSource:
                 yield _parsed(data, path, self._key(path))
 
 
-@dataclass(frozen=True)
-class JournalSource:
+class JournalSource(NamedTuple):
     """Mistakes and memories."""
 
     journal: Journal

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.actions.connection import is_shared
 from lessonbook.actions.sync import sync
 from lessonbook.corpus import Corpus
 from lessonbook.errors import LessonsError
@@ -107,7 +106,7 @@ def _capture(corpus: Corpus, observations: Iterable[tuple[str, Observation]]) ->
 
 def _share(corpus: Corpus) -> list[str]:
     """The start hook's own sync has left by now, and the next may be a session away."""
-    if corpus.share != "all" or not is_shared(corpus):
+    if corpus.share != "all" or not corpus.is_shared:
         return []
     try:
         report = sync(corpus)

@@ -11,6 +11,7 @@ from lessonbook.hub.curate.candidate import Candidate, event_list, inert, propos
 from lessonbook.hub.curate.upkeep import Verdicts
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import Record
+from lessonbook.search.analysis import terms
 from lessonbook.search.duplicates import likely_duplicates
 
 _COMPARED = 50  # of each sort of suspect: comparing every lesson would take minutes
@@ -32,10 +33,16 @@ def merges(
         for other in twins(record):
             flags = [*verdicts[record.id].duplicate, *verdicts[other.id].duplicate]
             # One lesson may hold another and more besides, so it takes both ways or a flag.
-            if flags or any(each.id == record.id for each in twins(other)):
+            if flags or (_share_a_remedy(record, other) and record in twins(other)):
                 dropped, kept = sorted((record, other), key=rank)
                 evidence = f"\n\n{event_list(flags)}" if flags else ""
                 yield _merge(corpus, kept, dropped, evidence)
+
+
+def _share_a_remedy(one: Record, other: Record) -> bool:
+    """One error can have two causes, and hiding either lesson would lose its fix."""
+    first, second = (set(terms(each.solution or each.body)) for each in (one, other))
+    return 2 * len(first & second) >= min(len(first), len(second))
 
 
 def _suspects(lessons: Sequence[Record], verdicts: dict[str, Verdicts]) -> list[Record]:

@@ -27,7 +27,7 @@ from lessonbook.search.evaluation import Baseline
 LESSONS = Path(sys.executable).with_name("lessons")
 QUERIES = 15
 ROUNDS = 15
-CHANGES = 3
+CHANGES = 5
 # A child inherits its parent's peak memory, so a small process stands between.
 PEAK = (
     "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL); "
@@ -99,6 +99,12 @@ class Clone:
         shutil.rmtree(Corpus(self.root).cache, ignore_errors=True)
         return seconds(partial(self.search, query))
 
+    def seconds_after_sync(self, query: str, number: int) -> float:
+        path, text = self._edited
+        commit(self.remote, [(path, f"{text}\nSynced change {number}.\n")])
+        run(LESSONS, "sync", "--repo", self.root)
+        return seconds(partial(self.search, query))
+
     def seconds_after_change(self, query: str, number: int) -> float:
         path, text = self._edited
         commit(self.remote, [(path, f"{text}\nChange {number}.\n")])
@@ -147,6 +153,9 @@ def measure(folder: Path, data: Path, sizes: list[int], queries: list[str]) -> l
                 typer=typer,
                 process=process,
                 megabytes=max(peaks) / 1024,
+                after_sync=statistics.median(
+                    clone.seconds_after_sync(queries[n], n) for n in range(CHANGES)
+                ),
                 after_change=statistics.median(
                     clone.seconds_after_change(queries[n], n) for n in range(CHANGES)
                 ),

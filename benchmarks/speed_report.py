@@ -16,6 +16,7 @@ class Timings:
     typer: float
     process: float
     megabytes: float
+    after_sync: float
     after_change: float
     build: float
     load: float
@@ -32,8 +33,10 @@ def print_tables(timings: Sequence[Timings]) -> None:
         '**Against `python -c "import typer"`**': lambda t: f"{t.process / t.typer:.2f}",
         f"**Against {smallest.size:,} lessons**": lambda t: f"{t.process / smallest.process:.2f}",
         "**Its peak memory**": lambda t: f"{t.megabytes:.0f} MB",
-        "First search after one lesson changes": lambda t: f"{t.after_change * 1000:.0f} ms",
-        "**Against an ordinary search**": lambda t: f"{t.after_change / t.process:.1f}",
+        "First search after a sync changes one lesson": lambda t: f"{t.after_sync * 1000:.0f} ms",
+        "**Against an ordinary search**": lambda t: f"{t.after_sync / t.process:.1f}",
+        "The same if the search must update the index": lambda t: f"{t.after_change * 1000:.0f} ms",
+        "**That against an ordinary search**": lambda t: f"{t.after_change / t.process:.1f}",
         "Full build": lambda t: f"{t.build:.1f} s",
         "python-frontmatter into rank-bm25": lambda t: f"{t.load:.1f} s",
         "**Build against that load**": lambda t: f"{t.build / t.load:.1f}",
@@ -64,4 +67,4 @@ def plot(timings: Sequence[Timings], path: Path) -> None:
         axes.set(title=title, xlabel="lessons", ylabel="seconds")
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small")
-    figure.savefig(path)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})

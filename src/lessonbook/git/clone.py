@@ -7,7 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
+
+FORMAT = 1
 
 
 class Synced(NamedTuple):
@@ -26,12 +29,19 @@ def is_joined(root: Path) -> bool:
 
 
 def read_synced(root: Path) -> Synced:
-    stored = json.loads(_marker(root).read_bytes())
-    return Synced(stored["commit"], stored["settings"])
+    try:
+        stored = json.loads(_marker(root).read_bytes())
+        require_format(stored["format"], FORMAT, f"The clone {root}")
+        return Synced(stored["commit"], stored["settings"])
+    except (ValueError, KeyError, TypeError):
+        raise LessonsError(
+            f"The clone {root} is damaged. Delete it and run `lessons join` again; "
+            "your drafts, outbox and journal are kept elsewhere."
+        ) from None
 
 
 def write_synced(root: Path, synced: Synced) -> None:
-    write_atomically(_marker(root), json.dumps({"format": 1, **synced._asdict()}, default=str))
+    write_atomically(_marker(root), json.dumps({"format": FORMAT, **synced._asdict()}, default=str))
 
 
 def address(url: str, clone: Path) -> str:

@@ -9,6 +9,7 @@ import json
 import os
 from pathlib import Path
 
+from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.git.clone import remote_address
 
@@ -20,8 +21,7 @@ def short_hash(text: str | Path) -> str:
 
 
 def state_folder(shared: Path, root: Path) -> Path:
-    binding = shared / _BINDING
-    bound = json.loads(binding.read_bytes()) if binding.is_file() else None
+    bound = _binding(shared)
     if not bound or bound["clone"] == str(root):  # a clone takes its work along to a new remote
         return shared
     remote = remote_address(root)
@@ -30,6 +30,16 @@ def state_folder(shared: Path, root: Path) -> Path:
 
 
 def bind(state: Path, root: Path) -> None:
-    binding, remote = state / _BINDING, remote_address(root)
-    if not binding.is_file() or json.loads(binding.read_bytes())["remote"] != remote:
-        write_atomically(binding, json.dumps({"remote": remote, "clone": str(root)}))
+    bound, remote = _binding(state), remote_address(root)
+    if not bound or bound["remote"] != remote:
+        write_atomically(state / _BINDING, json.dumps({"remote": remote, "clone": str(root)}))
+
+
+def _binding(state: Path) -> dict[str, str] | None:
+    try:
+        stored = json.loads((state / _BINDING).read_bytes())
+        return {"remote": stored["remote"], "clone": stored["clone"]}
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise LessonsError(f"{state / _BINDING} is damaged. Delete it.") from None

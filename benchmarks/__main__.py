@@ -1,0 +1,23 @@
+"""Every measurement, as Markdown: python -m benchmarks DATA"""
+
+import subprocess
+import sys
+
+
+def main() -> None:
+    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+        sys.exit("Use: python -m benchmarks DATA, as docs/measurements.md describes.")
+    data = sys.argv[1]
+    runs = {
+        "ranking": [data, "--semantic"],
+        "fit": [data, "--semantic"],
+        "speed": [data, "--plot", "docs/speed.svg"],
+        **{name: [] for name in ("hook", "fleet", "journal", "harvest", "replay")},
+    }
+    for name, arguments in runs.items():
+        print(f"\n## {name}\n", flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -26,9 +26,8 @@ import typer
 import lessonbook
 from lessonbook.actions.background import sync_stamp
 from lessonbook.actions.setup import join
-from lessonbook.config import data_home
+from lessonbook.config import ERROR_LOG, data_home
 from lessonbook.corpus import STARTER, Corpus
-from lessonbook.hosts.hook import ERROR_LOG
 
 TARGET = 1.5
 BASELINE = "import typer"

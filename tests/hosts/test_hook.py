@@ -8,7 +8,7 @@ import pytest
 from lessonbook.actions import background
 from lessonbook.actions.assist import Assistant
 from lessonbook.actions.remembering import add_memory
-from lessonbook.config import data_home
+from lessonbook.config import ERROR_LOG, data_home
 from lessonbook.corpus import Corpus
 from lessonbook.hosts import HOSTS, hook
 from lessonbook.hosts.hook import run_hook
@@ -68,7 +68,7 @@ def ask(host, corpus, payload, *more):
     printed = run_hook(
         [host, "--repo", str(corpus), "--agent=ada", *more], json.dumps(payload).encode()
     )
-    assert not (data_home() / hook.ERROR_LOG).exists(), (data_home() / hook.ERROR_LOG).read_text()
+    assert not (data_home() / ERROR_LOG).exists(), (data_home() / hook.ERROR_LOG).read_text()
     if not printed:
         return ""
     [(key, value)] = json.loads(printed).items()
@@ -190,7 +190,7 @@ def test_trouble_goes_to_the_log_and_nowhere_else(argv, stdin, cause, home):
     command = [sys.executable, "-m", "lessonbook", "hook", *argv]
     done = subprocess.run(command, input=payload if stdin is None else stdin, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert cause in (data_home() / hook.ERROR_LOG).read_text()
+    assert cause in (data_home() / ERROR_LOG).read_text()
 
 
 def test_a_stuck_hook_gives_up_and_leaves_the_index_to_another_process(
@@ -201,7 +201,7 @@ def test_a_stuck_hook_gives_up_and_leaves_the_index_to_another_process(
     monkeypatch.setattr(Assistant, "after", lambda *_: release.wait() and "late")
     payload = json.dumps(finished("codex", home, BUILD, make.ERROR, 2)).encode()
     assert run_hook(["codex", "--repo", str(corpus)], payload) == ""
-    assert "no answer within" in (data_home() / hook.ERROR_LOG).read_text()
+    assert "no answer within" in (data_home() / ERROR_LOG).read_text()
     release.set()
     assert spawned == [("list",)]
 

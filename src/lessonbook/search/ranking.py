@@ -16,6 +16,7 @@ _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _TITLE_SCORE = 30.0
 _SHORT_OF_A_MATCH = 0.9
+_ONE_OF_SEVERAL = 0.95  # of a match: short of it, yet ahead of a lesson on another error
 _MOSTLY_COVERED = 0.6
 _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
@@ -49,7 +50,7 @@ def rank(candidates: Sequence[Candidate], corpus_size: int, weights: Weights) ->
     ranked, ceiling = [], 1.0
     for candidate, signals in in_order(candidates, corpus_size, weights):
         ceiling = min(ceiling, _confidence(signals, weights))
-        confidence, unsure = ceiling, _SHORT_OF_A_MATCH * weights.match
+        confidence, unsure = ceiling, _ONE_OF_SEVERAL * weights.match
         if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
             confidence, signals["one_of_several"] = unsure, 1.0
         ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
@@ -98,15 +99,17 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
 
 def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     """Whether a lesson with another remedy has the same quote, or the same few words, to show."""
-    if own.signals["is_title"] or rival.item.lane != "reviewed":
+    if not (own.quotes or own.signals["few_words"]) or own.signals["is_title"]:
+        return False
+    if rival.item.lane != "reviewed" or is_version_of(rival.item.record, own.item.record):
         return False
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)
     else:
-        alike = bool(own.signals["few_words"]) and own.summarised.keys() <= rival.summarised.keys()
+        alike = own.summarised.keys() <= rival.summarised.keys()
         alike = alike and rival.signals["query_covered"] >= own.signals["query_covered"]
     lead = math.fsum(own.summarised.values()) - math.fsum(rival.summarised.values())
-    if not alike or lead >= _DECIDING_WORTH or is_version_of(rival.item.record, own.item.record):
+    if not alike or lead >= _DECIDING_WORTH:
         return False
     remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
     return _overlap(*remedies) < _SAME_REMEDY_OVERLAP

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,7 +44,10 @@ class Comparer:
         weightiest = sorted(query.lines, key=lambda line: -line.weight)[:_KEY_LINES]
         self._key_lines = [(set(ln.terms), self._worth_of(set(ln.terms))) for ln in weightiest]
         self._spelled = "".join(f" {term}" for line in query.lines for term in line.terms) + " "
-        self._symbols = {s for line in query.lines for s in _QUOTED_SYMBOL.findall(line.text)}
+
+    @cached_property
+    def _symbols(self) -> set[str]:
+        return {each for line in self._query.lines for each in _QUOTED_SYMBOL.findall(line.text)}
 
     def search_terms(self) -> dict[str, float]:
         """The terms that fetch candidates, with boosts that turn an engine's idf into ours."""
@@ -60,16 +64,19 @@ class Comparer:
         gains = [gain[term] for term in matched]
         heading = record.title + "".join(record.errors)
         problem = record.problem or record.body[:_OPENING]
-        summary = counts.keys() & (heading + record.labels + problem).split()
-        errors = self._errors_in_question(item)
+        shared = set(counts)
+        in_title = shared.intersection(heading.split())
+        in_tags = shared.intersection(record.labels.split())
+        summary = shared.intersection(problem.split()).union(in_title, in_tags)
+        errors = self._errors_in_question(item) if record.errors else []
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
         signals = {
             "bm25": sum(gains) / scale,
             "strongest_terms": sum(gains[:_STRONGEST]) / scale,
             "two_best_terms": sum(gains[:2]),
-            "in_title": self._worth_of(counts.keys() & heading.split()) / scale,
-            "in_tags": self._worth_of(counts.keys() & record.labels.split()) / scale,
+            "in_title": self._worth_of(in_title) / scale,
+            "in_tags": self._worth_of(in_tags) / scale,
             "word_pairs": math.log1p(self._pairs(counts, f" {heading}{record.body}")),
             "line_covered": max(
                 self._worth_of(ln & summary) / (1 + w) for ln, w in self._key_lines

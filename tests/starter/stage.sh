@@ -12,6 +12,7 @@ missing() { echo "needs $*"; exit 77; }
 need() { for program; do command -v "$program" >/dev/null || missing "$program"; done; }
 await() { until [ -e "$1" ]; do sleep 0.05; done; }
 after_failure() { await "$SCENE/failed"; sleep 1; }
+[ -e /etc/debian_version ] || missing "a system like Debian, whose messages these are"
 odd_variant() { [ $((VARIANT % 2)) = 1 ]; }
 
 use_git() {

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lessonbook.corpus.lanes import FolderSource
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
-from lessonbook.search.catalog import Catalog
 from lessonbook.search.labelled import Labelled, read_labelled
+from lessonbook.search.searcher import Searcher
 from lessonbook.search.source import Changes, Lane
-from lessonbook.search.sources import FolderSource
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Catalogs:
     def __init__(self, vectors: Path | None) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self._vectors = (vectors or Path(self._folder.name, "vectors.sqlite")).resolve()
-        self._made: dict[tuple[str, ...], Catalog] = {}
+        self._made: dict[tuple[str, ...], Searcher] = {}
 
     def __enter__(self) -> "Catalogs":
         return self
@@ -44,12 +44,12 @@ class Catalogs:
     def __exit__(self, *exception: object) -> None:
         self._folder.cleanup()
 
-    def of(self, records: Sequence[Record]) -> Catalog:
+    def of(self, records: Sequence[Record]) -> Searcher:
         ids = tuple(record.id for record in records)
         if ids not in self._made:
             folder = Path(tempfile.mkdtemp(dir=self._folder.name))
             (folder / "vectors.sqlite").symlink_to(self._vectors)
-            self._made[ids] = Catalog(folder, [ListSource(records)])
+            self._made[ids] = Searcher(folder, [ListSource(records)])
         return self._made[ids]
 
 

@@ -16,13 +16,13 @@ from scipy.optimize import minimize
 
 from benchmarks.corpora import Catalogs, DataSet, gitbugs, misakanet
 from benchmarks.ranking import add_arguments, print_figures
+from lessonbook.failures import error_line
 from lessonbook.search import ranking
-from lessonbook.search.catalog import Catalog
 from lessonbook.search.evaluation import Outcome, figures
-from lessonbook.search.failures import error_line
 from lessonbook.search.labelled import Labelled
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import Weights, in_order, rank
+from lessonbook.search.searcher import Searcher
 from lessonbook.search.signals import Candidate
 
 FOLDS = 5
@@ -55,9 +55,9 @@ def samples(data: Path, catalogs: Catalogs, engine: str) -> Iterator[Sample]:
     lessons = misakanet(data)
     queries, groups = lessons.part(set_aside=False), lessons.groups()
 
-    def sample(setting: str, catalog: Catalog, query: Labelled, text: str = "") -> Sample:
-        found = catalog.compare(Query(text or query.query), engine=engine)
-        relevant = tuple(name for name in query.relevant if catalog.find(name))
+    def sample(setting: str, searcher: Searcher, query: Labelled, text: str = "") -> Sample:
+        found = searcher.compare(Query(text or query.query), engine=engine)
+        relevant = tuple(name for name in query.relevant if searcher.find(name))
         fold = groups[query.id] // 3 % FOLDS
         return Sample(setting, fold, relevant, found.rarity.size, found.candidates)
 
@@ -66,8 +66,8 @@ def samples(data: Path, catalogs: Catalogs, engine: str) -> Iterator[Sample]:
         for fold in range(FOLDS):
             asked = [query for query in answerable if groups[query.id] // 3 % FOLDS == fold]
             removed = {name for query in asked for name in query.relevant}
-            catalog = catalogs.of([each for each in data_set.records if each.id not in removed])
-            yield from (sample(setting, catalog, query) for query in asked)
+            searcher = catalogs.of([each for each in data_set.records if each.id not in removed])
+            yield from (sample(setting, searcher, query) for query in asked)
 
     whole = catalogs.of(lessons.records)
     yield from (sample(WHOLE, whole, query) for query in queries)

@@ -24,10 +24,9 @@ from pathlib import Path
 import typer
 
 import lessonbook
-from lessonbook.actions.background import sync_stamp
-from lessonbook.actions.setup import join
-from lessonbook.config import ERROR_LOG, data_home
-from lessonbook.corpus import STARTER, Corpus
+from lessonbook.actions.join import join
+from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.state import hook_error_log
 
 TARGET = 1.5
 BASELINE = "import typer"
@@ -50,7 +49,7 @@ check: Did you copy the cache first?
 """
 
 
-def joined_clone(folder: Path, size: int) -> Corpus:
+def joined_clone(folder: Path, size: int) -> LocalCorpus:
     origin = folder / "origin"
     starter = STARTER / "lessons" if (STARTER / "lessons").is_dir() else STARTER
     lessons = shutil.copytree(starter, origin / "lessons")
@@ -70,7 +69,7 @@ def joined_clone(folder: Path, size: int) -> Corpus:
     for command in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Add lessons"]):
         subprocess.run([*git, *command], check=True)
     corpus, _ = join(str(origin), folder / "clone")
-    corpus.catalog.refresh()
+    corpus.searcher.refresh()
     return corpus
 
 
@@ -86,12 +85,12 @@ def timed(command: list[str], stdin: str = "") -> tuple[float, float, str]:
     )
 
 
-def measure(corpus: Corpus, runs: int) -> dict[str, list[tuple[float, float]]]:
+def measure(corpus: LocalCorpus, runs: int) -> dict[str, list[tuple[float, float]]]:
     program = str(Path(sys.executable).with_name("lessons"))
     hook = [program, "hook", "claude-code", "--repo", str(corpus.root), "--agent", "bench"]
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in (BASELINE, *CASES)}
     for run in range(runs):  # in turns, so that other load weighs on all alike
-        sync_stamp(corpus).touch()  # a background sync would compete with what is timed
+        corpus.state.sync_stamp.touch()  # a background sync would compete with what is timed
         times[BASELINE].append(timed([sys.executable, "-c", BASELINE])[:2])
         for name, (event, command, error, expected) in CASES.items():
             payload = {"session_id": f"run {run}", "hook_event_name": event, "tool_name": "Bash"}
@@ -116,7 +115,7 @@ def main() -> None:
         os.environ.pop("LESSONS_HOME", None)
         os.environ |= {"HOME": folder, "XDG_DATA_HOME": folder, "XDG_CACHE_HOME": f"{folder}/cache"}
         times = measure(joined_clone(Path(folder), options.lessons), options.runs)
-        if (log := data_home() / ERROR_LOG).exists():
+        if (log := hook_error_log()).exists():
             sys.exit(log.read_text())
     medians = {
         name: [*map(statistics.median, zip(*each, strict=True))] for name, each in times.items()

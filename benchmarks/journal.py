@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.nodes import medians, scratch_home, seconds
+from lessonbook.actions.mistake import new_mistake
 from lessonbook.actions.preflight import preflight
-from lessonbook.actions.remembering import mistake_fields
-from lessonbook.corpus import STARTER, Corpus
-from lessonbook.journal.events import Event, days_ago
-from lessonbook.journal.evidence import solution_version
+from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.journal.standing import solution_version
+from lessonbook.journal.stored import StoredEvent, days_ago
 from lessonbook.records.model import Record
 from tests.fleet import Fleet, Node
 
@@ -26,7 +26,7 @@ def harmless_commands() -> list[str]:
     return [line for line in HARMLESS.read_text().splitlines() if line and line[0] != "#"]
 
 
-def events(lessons: list[Record], agent: str) -> Iterator[Event]:
+def events(lessons: list[Record], agent: str) -> Iterator[StoredEvent]:
     """All are about the starter lessons and everyday commands, so they crowd the same queries."""
     chance, commands = random.Random(agent), harmless_commands()
     while True:
@@ -41,8 +41,10 @@ def events(lessons: list[Record], agent: str) -> Iterator[Event]:
             "usage": {"input": 1000, "output": 100},
             "memory": {"subject": "summary", "text": lesson.cause},
             "claim": {"subject": f"key{chance.randrange(200)}", "value": "1", "certainty": 0.8},
-        }.get(kind) or mistake_fields(command, lesson.problem, lesson.cause, lesson.solution)
-        yield Event(
+        }.get(kind) or new_mistake(
+            command, lesson.problem, lesson.cause, lesson.solution
+        ).stored_fields()
+        yield StoredEvent(
             f"{chance.getrandbits(64):016x}", days_ago(chance.uniform(0, 90)), agent, kind, fields
         )
 
@@ -75,8 +77,8 @@ def sync_of_ten(reader: Node, writer: Node) -> float:
 
 def main() -> None:
     with scratch_home() as folder:
-        starter = Corpus(STARTER)
-        lessons = [entry.record for entry in starter.catalog.records()]
+        starter = LocalCorpus(STARTER)
+        lessons = [entry.record for entry in starter.searcher.records()]
         warned = [command for command in harmless_commands() if preflight(starter, command)]
         pairs = {
             count: joined_after(folder / str(count), count, lessons) for count in (0, 2000, 100_000)

@@ -53,8 +53,8 @@ def main() -> None:
             )
             print(f"{name}, engine `{engine}`:\n")
             print_figures(rows)
-        catalog = catalogs.of(lessons.records)
-        firsts = ((each.title, catalog.search(each.title).hits[:1]) for each in lessons.records)
+        searcher = catalogs.of(lessons.records)
+        firsts = ((each.title, searcher.search(each.title).hits[:1]) for each in lessons.records)
         found = sum(hit.title == title for title, hits in firsts for hit in hits)
         print(f"A lesson's title puts that title first for {found} of {len(lessons.records)}.")
 

@@ -24,10 +24,8 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from lessonbook.actions.background import sync_stamp
 from lessonbook.actions.preflight import preflight
-from lessonbook.config import ERROR_LOG
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts.hook import run_hook
 from tests.fleet import Fleet, Node
 from tests.hosts.transcripts import CWD, claude_call, write_lines
@@ -107,7 +105,7 @@ class Replay:
             payload = {"session_id": id, "hook_event_name": event, "tool_name": "Bash", **more}
             stdin = json.dumps(payload | {"tool_input": {"command": command}}).encode()
             reply = run_hook(["claude-code", "--harvest", CWD], stdin)
-            if (log := node.home / ERROR_LOG).exists():
+            if (log := node.home / "hook-errors.log").exists():
                 raise SystemExit(log.read_text())
             return [] if event == "SessionStart" else [*map(self.origin, ADVICE.findall(reply))]
 
@@ -117,7 +115,9 @@ class Replay:
             mock.patch("lessonbook.actions.background.spawn", lambda _, *words: node(*words)),
             mock.patch("lessonbook.hosts.hook.DEADLINE_SECONDS", 120),
         ):
-            sync_stamp(Corpus()).unlink(missing_ok=True)  # real sessions are minutes apart
+            LocalCorpus().state.sync_stamp.unlink(
+                missing_ok=True
+            )  # real sessions are minutes apart
             hook("SessionStart")
             before = hook("PreToolUse", scene.command)
             after = hook("PostToolUseFailure", scene.command, error=error)
@@ -131,7 +131,7 @@ class Replay:
 
     def origin(self, id: str) -> str:
         """The failure that a mistake or a lesson was made from, by the output that it quotes."""
-        problem = Corpus().entry(id, ("reviewed", "journal")).record.problem.split()
+        problem = LocalCorpus().entry(id, ("reviewed", "journal")).record.problem.split()
         said = f" {' '.join(problem)} "
         names = {
             name
@@ -151,7 +151,7 @@ class Replay:
         commands = [line for line in lines if line.strip() and not line.startswith("#")]
         self.nodes[0]("sync")
         with mock.patch.dict(os.environ, self.nodes[0].environment):
-            corpus = Corpus()
+            corpus = LocalCorpus()
             return share([bool(preflight(corpus, command)) for command in commands])
 
 

@@ -21,7 +21,7 @@ from rank_bm25 import BM25Okapi
 
 from benchmarks.corpora import bug_reports, misakanet
 from benchmarks.speed_report import Timings, plot, print_tables
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.search.evaluation import Baseline
 
 LESSONS = Path(sys.executable).with_name("lessons")
@@ -96,7 +96,7 @@ class Clone:
         return run(*self.command(query))
 
     def build_seconds(self, query: str) -> float:
-        shutil.rmtree(Corpus(self.root).cache, ignore_errors=True)
+        shutil.rmtree(LocalCorpus(self.root).cache, ignore_errors=True)
         return seconds(partial(self.search, query))
 
     def seconds_after_sync(self, query: str, number: int) -> float:
@@ -109,7 +109,7 @@ class Clone:
         path, text = self._edited
         commit(self.remote, [(path, f"{text}\nChange {number}.\n")])
         # The older index is put back, so that the search pays for the update even if sync did.
-        cache = Corpus(self.root).cache
+        cache = LocalCorpus(self.root).cache
         older = shutil.copytree(cache, cache.with_name("older"), copy_function=os.link)
         run(LESSONS, "sync", "--repo", self.root)
         shutil.rmtree(cache)
@@ -143,7 +143,7 @@ def measure(folder: Path, data: Path, sizes: list[int], queries: list[str]) -> l
     typer, *processes = map(statistics.median, zip(*rounds, strict=True))
     timings = []
     for clone, build, process in zip(clones, builds, processes, strict=True):
-        corpus = Corpus(clone.root)
+        corpus = LocalCorpus(clone.root)
         median_over(queries, corpus.search)
         peaks = (int(run(sys.executable, "-c", PEAK, *clone.command(q))) for q in queries[:3])
         timings.append(

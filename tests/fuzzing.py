@@ -8,17 +8,19 @@ from pathlib import Path
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import HOSTS, host_module
 from lessonbook.hosts.transcripts import read_transcript
-from lessonbook.journal.events import parse_event
+from lessonbook.journal.events import typed
 from lessonbook.journal.memories import as_record
-from lessonbook.records import importing, triggers
+from lessonbook.journal.stored import parse_event
+from lessonbook.records.convert import convert
 from lessonbook.records.front_matter import split
 from lessonbook.records.lint import lint
 from lessonbook.records.parser import parse
 from lessonbook.records.secrets import Gate
-from lessonbook.records.shell import parse_commands
-from lessonbook.records.text import decode
 from lessonbook.records.writer import set_fields
 from lessonbook.review.forms import Note, parse_note, render_note
+from lessonbook.shell import triggers
+from lessonbook.shell.parse import parse_commands
+from lessonbook.text import decode
 from tests.fleet import lesson_text
 from tests.hosts import test_hook, transcripts
 
@@ -32,7 +34,7 @@ def records(data):
         assert split(set_fields(text, {"status": "retracted"})).fields["status"] == "retracted"
     for name in ("x.md", "x.yaml"):
         with suppress(LessonsError):
-            for note in importing.convert(decode(data), Path(name)):
+            for note in convert(decode(data), Path(name)):
                 assert not split(note.lesson.render().encode().decode()).faults
 
 
@@ -53,7 +55,7 @@ def journal(data):
     if event := parse_event(data):
         with suppress(LessonsError):
             assert parse_event(event.line()).id == event.id
-        f"{as_record(event)}{event.subject}{event.number('certainty')}{event.agent}".encode()
+        f"{as_record(typed(event))}{vars(typed(event))}{event.subject}{event.agent}".encode()
 
 
 def transcript(data):

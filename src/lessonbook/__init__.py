@@ -4,20 +4,100 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lessonbook.corpus import Corpus
-    from lessonbook.errors import LessonsError
+    from lessonbook.actions.brief import Brief, BriefItem
+    from lessonbook.actions.discard import Discarded
+    from lessonbook.actions.drafts import Drafted
+    from lessonbook.actions.intake import Filed
+    from lessonbook.actions.memory import Memory
+    from lessonbook.actions.new import Written
+    from lessonbook.actions.preflight import PreflightWarning
+    from lessonbook.actions.propose import DuplicateError, Proposed
+    from lessonbook.actions.recorded import Recorded
+    from lessonbook.actions.show import Listed, Shown
+    from lessonbook.actions.status import Retracted, Status
+    from lessonbook.actions.sync import OutboxState, SyncReport
+    from lessonbook.api import Corpus
+    from lessonbook.errors import (
+        ConflictError,
+        LessonsError,
+        NotFoundError,
+        OfflineError,
+        RefusedError,
+        SecretError,
+    )
+    from lessonbook.files import BusyError
+    from lessonbook.journal.claims import Claim, Comparison, KeyedClaims
+    from lessonbook.records.lint import Finding, LintError
+    from lessonbook.review.drafts import Draft
+    from lessonbook.review.inspection import Duplicate
     from lessonbook.search.results import Hit, SearchResult
 
-__all__ = ["Corpus", "Hit", "LessonsError", "SearchResult"]
-_HOMES = ("errors", "search.results", "corpus")
+__all__ = [
+    "Brief",
+    "BriefItem",
+    "BusyError",
+    "Claim",
+    "Comparison",
+    "ConflictError",
+    "Corpus",
+    "Discarded",
+    "Draft",
+    "Drafted",
+    "Duplicate",
+    "DuplicateError",
+    "Filed",
+    "Finding",
+    "Hit",
+    "KeyedClaims",
+    "LessonsError",
+    "LintError",
+    "Listed",
+    "Memory",
+    "NotFoundError",
+    "OfflineError",
+    "OutboxState",
+    "PreflightWarning",
+    "Proposed",
+    "Recorded",
+    "RefusedError",
+    "Retracted",
+    "SearchResult",
+    "SecretError",
+    "Shown",
+    "Status",
+    "SyncReport",
+    "Written",
+]
+_NAMES_BY_MODULE = {
+    "api": "Corpus",
+    "actions.brief": "Brief BriefItem",
+    "actions.discard": "Discarded",
+    "actions.drafts": "Drafted",
+    "actions.intake": "Filed",
+    "actions.memory": "Memory",
+    "actions.new": "Written",
+    "actions.preflight": "PreflightWarning",
+    "actions.propose": "DuplicateError Proposed",
+    "actions.recorded": "Recorded",
+    "actions.show": "Listed Shown",
+    "actions.status": "Retracted Status",
+    "actions.sync": "OutboxState SyncReport",
+    "errors": "ConflictError LessonsError NotFoundError OfflineError RefusedError SecretError",
+    "files": "BusyError",
+    "journal.claims": "Claim Comparison KeyedClaims",
+    "records.lint": "Finding LintError",
+    "review.drafts": "Draft",
+    "review.inspection": "Duplicate",
+    "search.results": "Hit SearchResult",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Loaded on first use, so that the program decides what its start-up costs."""
-        for home in _HOMES if name in __all__ else ():
-            if value := getattr(import_module(f"lessonbook.{home}"), name, None):
-                return value
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names.split():
+                return getattr(import_module(f"lessonbook.{module}"), name)
         raise AttributeError(f"module 'lessonbook' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,6 +1,5 @@
-"""A corpus's settings, and the folders that the tool keeps for itself."""
+"""A corpus's settings."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,25 +10,8 @@ from lessonbook.errors import LessonsError, require_format
 
 FORMAT = 1
 SETTINGS_FILE = "lessons.toml"
-ERROR_LOG = "hook-errors.log"  # under data_home(): a hook fails silently, so `status` tells
 SHARE_LEVELS = ("off", "explicit", "all")
 ForgeKind = Literal["github", "gitea", "git"]
-
-
-def data_home() -> Path:
-    if home := os.environ.get("LESSONS_HOME"):
-        return Path(home).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_data_path("lessons", appauthor=False)
-
-
-def cache_home() -> Path:
-    if os.environ.get("LESSONS_HOME"):
-        return data_home() / "cache"
-    import platformdirs
-
-    return platformdirs.user_cache_path("lessons", appauthor=False)
 
 
 @dataclass(frozen=True)

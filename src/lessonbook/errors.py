@@ -17,10 +17,6 @@ class SecretError(LessonsError):
     """A text that was to be stored or sent holds a secret."""
 
 
-class LintError(LessonsError):
-    """A record must be corrected before it can go further."""
-
-
 class ConflictError(LessonsError):
     """A change cannot be merged with a newer one."""
 
@@ -42,3 +38,8 @@ def require_format(found: object, supported: int, what: str) -> None:
             f"{what} is in format {found}, and this release reads up to format {supported}. "
             "Upgrade lessons; nothing was changed."
         )
+
+
+def option(name: str) -> str:
+    """How a message names an argument. The command line respells this as its flag."""
+    return f"the option `{name}`"

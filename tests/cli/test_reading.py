@@ -119,7 +119,7 @@ def test_a_usage_error_is_json_too_and_repeats_no_secret(solo):
 
 def test_a_bug_has_its_own_exit_code(solo, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr("lessonbook.actions.reading.listing", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("lessonbook.actions.show.list_records", lambda *_, **__: 1 / 0)
     assert "bug" in solo("list", code=3)["error"]
     assert "ZeroDivisionError" in next(tmp_path.glob("lessons-bug-*")).read_text()
 

@@ -6,13 +6,14 @@ import threading
 import pytest
 
 from lessonbook.actions import background
-from lessonbook.actions.assist import Assistant
-from lessonbook.actions.remembering import add_memory
-from lessonbook.config import ERROR_LOG, data_home
-from lessonbook.corpus import Corpus
+from lessonbook.actions.advice import Adviser
+from lessonbook.api import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts import HOSTS, hook
 from lessonbook.hosts.hook import run_hook
 from lessonbook.hosts.links import link_skills
+from lessonbook.journal.events import FailureEvent
+from lessonbook.state import hook_error_log
 from tests.hosts import transcripts as make
 from tests.hosts.test_links import add_skill
 
@@ -68,7 +69,7 @@ def ask(host, corpus, payload, *more):
     printed = run_hook(
         [host, "--repo", str(corpus), "--agent=ada", *more], json.dumps(payload).encode()
     )
-    assert not (data_home() / ERROR_LOG).exists(), (data_home() / hook.ERROR_LOG).read_text()
+    assert not (hook_error_log()).exists(), (hook_error_log()).read_text()
     if not printed:
         return ""
     [(key, value)] = json.loads(printed).items()
@@ -119,7 +120,7 @@ def test_the_warning_comes_as_early_as_the_host_allows(host, home, corpus):
 @each_host
 def test_the_start_gives_the_brief(host, corpus, spawned):
     (corpus / "lessons.toml").write_text("[journal]\ntrust = true\n")
-    add_memory(Corpus(corpus), "bo", "handoff", "Feed the bilby", to="ada")
+    Corpus(corpus, agent="bo").memory_add("handoff", "Feed the bilby", to="ada")
     assert "Feed the bilby" in ask(host, corpus, start(host))
     assert spawned == []
 
@@ -137,7 +138,7 @@ def test_codex_without_a_transcript_knows_a_failure_only_by_its_lesson(home, cor
     unknown = {"transcript_path": None}
     for output in ("fatal: no map", "build ok"):
         assert ask("codex", corpus, finished("codex", home, BUILD, output, 1) | unknown) == ""
-    assert Corpus(corpus).journal.events("failure") == []
+    assert LocalCorpus(corpus).journal.events(FailureEvent) == []
     assert SOLUTION in ask("codex", corpus, finished("codex", home, BUILD, make.ERROR, 2) | unknown)
 
 
@@ -162,7 +163,7 @@ def test_a_subagent_is_told_what_its_parent_was_told(home, corpus):
 )
 def test_other_events_get_no_reply(host, change, home, corpus):
     assert ask(host, corpus, finished(host, home, BUILD, make.ERROR, 2) | change) == ""
-    assert Corpus(corpus).journal.events("failure") == []
+    assert LocalCorpus(corpus).journal.events(FailureEvent) == []
 
 
 def test_cursors_failure_event(home, corpus):
@@ -190,7 +191,7 @@ def test_trouble_goes_to_the_log_and_nowhere_else(argv, stdin, cause, home):
     command = [sys.executable, "-m", "lessonbook", "hook", *argv]
     done = subprocess.run(command, input=payload if stdin is None else stdin, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert cause in (data_home() / ERROR_LOG).read_text()
+    assert cause in (hook_error_log()).read_text()
 
 
 def test_a_stuck_hook_gives_up_and_leaves_the_index_to_another_process(
@@ -198,10 +199,10 @@ def test_a_stuck_hook_gives_up_and_leaves_the_index_to_another_process(
 ):
     release = threading.Event()
     monkeypatch.setattr(hook, "DEADLINE_SECONDS", 0.05)
-    monkeypatch.setattr(Assistant, "after", lambda *_: release.wait() and "late")
+    monkeypatch.setattr(Adviser, "after", lambda *_: release.wait() and "late")
     payload = json.dumps(finished("codex", home, BUILD, make.ERROR, 2)).encode()
     assert run_hook(["codex", "--repo", str(corpus)], payload) == ""
-    assert "no answer within" in (data_home() / ERROR_LOG).read_text()
+    assert "no answer within" in (hook_error_log()).read_text()
     release.set()
     assert spawned == [("list",)]
 
@@ -218,3 +219,13 @@ def test_a_hook_loads_one_host_and_nothing_heavy(home, corpus):
     for module in ("typer", "argparse", "yaml", "git", *(f"lessonbook.hosts.{n}" for n in ours)):
         assert f"import '{module}'" not in done.stderr
     assert "import 'lessonbook.hosts.codex.hook'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["make 2>&1 | lessons search", "cd app && lessons search x", "python -m lessonbook search x"],
+)
+def test_our_own_none_is_no_failure(command, home, corpus):
+    payload = finished("claude-code", home, command, "none: no lesson fits.", 1)
+    assert ask("claude-code", corpus, payload) == ""
+    assert LocalCorpus(corpus).journal.events(FailureEvent) == []

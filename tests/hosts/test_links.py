@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts import HOSTS
 from lessonbook.hosts.links import link_skills, refresh_links
 
@@ -28,16 +28,16 @@ def test_links_follow_the_corpus_until_they_are_removed(host, corpus):
     shutil.rmtree(first)
     add_skill(corpus, "git/rebase", "retracted")
     add_skill(corpus, "db/vacuum")
-    refresh_links(Corpus(corpus))
+    refresh_links(LocalCorpus(corpus))
     assert names(folder) == ["vacuum"]
     assert link_skills(host, corpus / "skills", remove=True).removed == ("vacuum",)
-    assert refresh_links(Corpus(corpus)) == []
+    assert refresh_links(LocalCorpus(corpus)) == []
     assert names(folder) == []
     assert (corpus / "skills/db/vacuum/SKILL.md").is_file()
 
 
 def test_unreviewed_skills_and_links_out_of_the_corpus_stay_unseen(home, corpus):
-    add_skill(Corpus(corpus).state / "drafts", "git/drafted")
+    add_skill(LocalCorpus(corpus).state.drafts.texts, "git/drafted")
     add_skill(corpus, "git/unfinished", "draft")
     (add_skill(corpus, "git/leaky") / "notes.md").symlink_to(home / ".gitconfig")
     links = link_skills("codex", corpus / "skills")
@@ -52,7 +52,7 @@ def test_a_name_that_is_taken_is_left_alone(home, corpus):
         add_skill(corpus, id)
     link_skills("claude-code", corpus / "skills")
     add_skill(corpus, "git/log")
-    [links] = refresh_links(Corpus(corpus))
+    [links] = refresh_links(LocalCorpus(corpus))
     assert (links.linked, len(links.warnings)) == (("log",), 3)
     assert (own.parent / "log").readlink() == corpus / "skills/hg/log"
     link_skills("claude-code", corpus / "skills", remove=True)

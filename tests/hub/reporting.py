@@ -3,9 +3,9 @@
 import os
 from unittest import mock
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.journal.database import insert
-from lessonbook.journal.events import Event, days_ago
+from lessonbook.journal.stored import StoredEvent, days_ago
 from lessonbook.records.layout import random_id
 from tests.fleet import lesson_text, write
 
@@ -20,9 +20,9 @@ HOSTILE = (
 
 def receive(node, kind, agent="ann", *, at=None, origin="n1", **fields):
     """Put an event into a node's journal as if a sync had brought it from `origin`."""
-    event = Event(random_id(), at or days_ago(0), agent, kind, fields)
+    event = StoredEvent(random_id(), at or days_ago(0), agent, kind, fields)
     with mock.patch.dict(os.environ, node.environment):
-        database = Corpus().journal.database
+        database = LocalCorpus().journal.database
     with database.writing() as connection:
         insert(connection, event, event.line(), "shared", origin)
 

@@ -6,10 +6,10 @@ from unittest import mock
 import pytest
 from markdown_it import MarkdownIt
 
-from lessonbook.corpus import STARTER, Corpus
+from lessonbook.corpus.local import STARTER, LocalCorpus
 from lessonbook.hosts.hook import run_hook
-from lessonbook.journal.events import days_ago
-from lessonbook.journal.store import Observation
+from lessonbook.journal.events import MistakeEvent, ServedEvent
+from lessonbook.journal.stored import days_ago
 from tests.fleet import Fleet, git, lesson_text
 from tests.forge.fixtures import hosted  # noqa: F401
 from tests.hub.test_harvest import events, session
@@ -102,7 +102,7 @@ def test_what_was_turned_down_stays_so_in_other_words_and_on_a_new_machine(fleet
     older = {"command": "apt install zed", "error": error.format("zed"), "solution": "apt update"}
     with mock.patch.dict(os.environ, owner.environment):
         for agent in ("eve", "fay"):
-            Corpus().journal.capture(agent, [Observation("mistake", older, at=days_ago(9))])
+            LocalCorpus().journal.capture(agent, [MistakeEvent(**older, at=days_ago(9))])
     owner("sync")
     assert titles(fleet.join("fresh")) == []
 
@@ -192,8 +192,8 @@ def test_disuse_counts_only_where_use_was_recorded(fleet):
     fleet.owner("show", "port")
     assert titles(fleet.owner) == []
     with mock.patch.dict(os.environ, fleet.owner.environment):
-        long_ago = Observation("served", {"subject": "lock"}, at=days_ago(400))
-        Corpus().journal.capture("ada", [long_ago])
+        long_ago = ServedEvent(subject="lock", at=days_ago(400))
+        LocalCorpus().journal.capture("ada", [long_ago])
     assert titles(fleet.owner) == ["Archive: SQLite database is locked"]
 
 

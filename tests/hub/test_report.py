@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lessonbook.journal.events import days_ago
+from lessonbook.journal.stored import days_ago
 from tests.fleet import LESSONS, Fleet, Node, git, lesson_text
 from tests.hub.reporting import add_lesson, receive
 
@@ -58,7 +58,7 @@ def test_usage_sums_by_agent_and_for_the_fleet(solo):
 
 
 def test_no_event_is_lost_or_counted_twice_between_batches(solo, monkeypatch):
-    monkeypatch.setattr("lessonbook.hub.report.activity._EVENTS_AT_ONCE", 3)
+    monkeypatch.setattr("lessonbook.journal.queries._EVENTS_AT_ONCE", 3)
     for _ in range(7):
         receive(solo, "usage", input=1)
     assert solo("report")["tokens"]["ann"]["input"] == 7

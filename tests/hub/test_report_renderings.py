@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import expect, sync_playwright
 
 from lessonbook.hub.report.digest import literal
-from lessonbook.journal.events import days_ago
+from lessonbook.journal.stored import days_ago
 from tests.fleet import lesson_text
 from tests.hub.reporting import HOSTILE, add_lesson, quoted, receive
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessonbook.errors import LessonsError
-from lessonbook.journal.evidence import solution_version
+from lessonbook.journal.standing import solution_version
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.front_matter import split
 from lessonbook.records.parser import parse, parse_text

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessonbook.records.shell import Command, parse_commands
+from lessonbook.shell.parse import Command, parse_commands
 
 
 @pytest.mark.parametrize(

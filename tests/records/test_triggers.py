@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessonbook.records.shell import parse_commands
-from lessonbook.records.triggers import has_effect, job_of, matches, normalise, related, trigger_for
+from lessonbook.shell.parse import parse_commands
+from lessonbook.shell.triggers import has_effect, job_of, matches, normalise, related, trigger_for
 
 
 def warns(trigger, line):

@@ -32,7 +32,9 @@ def python_names():
         yield f"python {name}"
         if dataclasses.is_dataclass(value := getattr(lessonbook, name)):
             yield from (f"python {name}.{field.name}" for field in dataclasses.fields(value))
-    for function in (lessonbook.Corpus.__init__, lessonbook.Corpus.search):
+    members = vars(lessonbook.Corpus).items()
+    methods = [each for name, each in members if inspect.isfunction(each) and name[0] != "_"]
+    for function in (lessonbook.Corpus.__init__, *methods):
         for position, each in enumerate(inspect.signature(function).parameters.values()):
             place = "keyword" if each.kind == each.KEYWORD_ONLY else position
             default = "" if each.default is each.empty else f"={each.default!r}"

@@ -1,9 +1,11 @@
+import doctest
 import os
 import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import anyio
 import pytest
@@ -12,6 +14,7 @@ from docs import make_commands
 from lessonbook import mcp
 from lessonbook.mcp.tooling import Context
 from lessonbook.review.scaffold import corpus_files
+from tests.fleet import Fleet
 from tests.release.surface import commands
 
 ROOT = Path(__file__).parents[2]
@@ -68,3 +71,11 @@ def test_the_project_is_a_corpus_made_from_the_templates(solo):
     for path, text in files.items():
         assert (ROOT / path).read_text().startswith(text), path
     assert solo("lint", "--repo", ROOT)["findings"] == []
+
+
+def test_the_examples_of_the_python_api_run(tmp_path):
+    node = Fleet(tmp_path, "--starter", "--fleet").join("ada")
+    page = str(ROOT / "docs" / "api.md")
+    with mock.patch.dict(os.environ, node.environment):
+        done = doctest.testfile(page, module_relative=False, optionflags=doctest.ELLIPSIS)
+    assert (done.failed, done.attempted > 10) == (0, True)

@@ -77,10 +77,10 @@ def test_what_waited_is_sent_once_and_a_new_node_reads_it_all(agent, tmp_path):
 
 
 def test_newer_formats_ask_for_an_upgrade_and_are_left_alone(agent):
-    parcel = next((state(agent) / "outbox").glob("*disk*"))
-    newer = write(parcel, parcel.read_text().replace('"format": 1', '"format": 2')).read_text()
+    item = next((state(agent) / "outbox").glob("*disk*"))
+    newer = write(item, item.read_text().replace('"format": 1', '"format": 2')).read_text()
     assert "Upgrade" in agent("sync")["warnings"][0]
-    assert parcel.read_text() == newer
+    assert item.read_text() == newer
     with closing(sqlite3.connect(state(agent) / "journal.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
     assert "Upgrade" in agent("memory", "list", code=2)["error"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lessonbook.review.settling import Settler
+from lessonbook.review.outcomes import OutcomeTracker
 from tests.fleet import TOKEN, git, lesson_text, write
 from tests.review.test_proposing import Killed, approve, change
 
@@ -43,7 +43,7 @@ def test_a_revision_after_a_crash_in_direct(fleet, monkeypatch, offline):
 
     draft = Path((made := fleet.owner.draft())["path"])
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Settler, "finish", dying)
+        patch.setattr(OutcomeTracker, "finish", dying)
         fleet.owner("propose", draft, "--direct")
     write(draft, draft.read_text().replace("It runs.", "Revised."))
     if offline:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.search.shelves import catalog_of
+from tests.search.corpora import searcher_of
 
 
 @pytest.fixture
@@ -9,5 +9,5 @@ def root(tmp_path):
 
 
 @pytest.fixture
-def catalog(tmp_path):
-    return catalog_of(tmp_path)
+def searcher(tmp_path):
+    return searcher_of(tmp_path)

@@ -1,10 +1,10 @@
 import pytest
 
+from lessonbook.corpus.lanes import FolderSource
 from lessonbook.records.model import Record
-from lessonbook.search.catalog import Catalog
 from lessonbook.search.duplicates import likely_duplicates
-from lessonbook.search.sources import FolderSource
-from tests.search.shelves import LESSONS, LOCKED, fill, write
+from lessonbook.search.searcher import Searcher
+from tests.search.corpora import LESSONS, LOCKED, fill, write
 from tests.starter.scenarios import LESSONS as LESSONS_FOLDER
 from tests.starter.scenarios import lesson_id
 
@@ -35,38 +35,38 @@ OTHER_FAILURES = [
 ]
 
 
-def duplicates(catalog, texts, id="new", **fields):
+def duplicates(searcher, texts, id="new", **fields):
     title, problem, solution = texts
     record = Record(id, title, problem=problem, solution=solution, **fields)
-    return [entry.record.id for entry in likely_duplicates(catalog, record, ["reviewed"])]
+    return [entry.record.id for entry in likely_duplicates(searcher, record, ["reviewed"])]
 
 
 @pytest.mark.parametrize("alone", [True, False])
-def test_rewordings_are_named_and_other_failures_of_the_tool_are_not(root, catalog, alone):
+def test_rewordings_are_named_and_other_failures_of_the_tool_are_not(root, searcher, alone):
     write(root, "sqlite/locked", *LESSONS["sqlite/locked"]) if alone else fill(root)
-    assert [duplicates(catalog, texts) for texts in REWORDINGS] == [["sqlite/locked"]] * 3
-    assert [duplicates(catalog, texts) for texts in OTHER_FAILURES] == [[], []]
+    assert [duplicates(searcher, texts) for texts in REWORDINGS] == [["sqlite/locked"]] * 3
+    assert [duplicates(searcher, texts) for texts in OTHER_FAILURES] == [[], []]
 
 
-def test_a_record_is_no_duplicate_of_itself_or_of_another_lane(root, catalog, tmp_path):
+def test_a_record_is_no_duplicate_of_itself_or_of_another_lane(root, searcher, tmp_path):
     texts = LESSONS["sqlite/locked"]
     write(root, "old", *texts, uid="abc")
     write(tmp_path / "draft", "mine", *texts)
-    assert duplicates(catalog, texts) == ["old"]
-    assert duplicates(catalog, texts, id="old") == []
-    assert duplicates(catalog, texts, uid="abc") == []
+    assert duplicates(searcher, texts) == ["old"]
+    assert duplicates(searcher, texts, id="old") == []
+    assert duplicates(searcher, texts, uid="abc") == []
 
 
 @pytest.mark.parametrize("errors", [(), ("database is locked",)])
 def test_another_error_in_the_same_words_is_not_named(tmp_path, errors):
-    catalog = Catalog(tmp_path / "cache", [FolderSource(LESSONS_FOLDER.parent)])
+    searcher = Searcher(tmp_path / "cache", [FolderSource(LESSONS_FOLDER.parent)])
     texts = (
         "SQLite database is locked on write",
         "A write to the database file fails.\n```\n$ sqlite3 data/report.db 'insert into jobs "
         "values (1)'\nError: stepping, database is locked (5)\n```",
         "Keep the database and its journal in a writable folder, and wait with a timeout.",
     )
-    assert lesson_id("sqlite-readonly-folder") not in duplicates(catalog, texts, errors=errors)
+    assert lesson_id("sqlite-readonly-folder") not in duplicates(searcher, texts, errors=errors)
 
 
 def templated(tool, error):
@@ -78,8 +78,8 @@ def templated(tool, error):
     )
 
 
-def test_lessons_from_one_template_are_duplicates_only_on_one_subject(root, catalog):
+def test_lessons_from_one_template_are_duplicates_only_on_one_subject(root, searcher):
     write(root, "old", *templated("gradle", "checksum mismatch"))
-    assert duplicates(catalog, templated("gradle", "checksum mismatch")) == ["old"]
-    assert duplicates(catalog, templated("cargo", "checksum mismatch")) == []
-    assert duplicates(catalog, templated("gradle", "daemon disappeared")) == []
+    assert duplicates(searcher, templated("gradle", "checksum mismatch")) == ["old"]
+    assert duplicates(searcher, templated("cargo", "checksum mismatch")) == []
+    assert duplicates(searcher, templated("gradle", "daemon disappeared")) == []

@@ -5,7 +5,7 @@ import pytest
 from lessonbook.errors import LessonsError
 from lessonbook.records.model import Record
 from lessonbook.search.evaluation import RankFigures, evaluate, findability
-from tests.search.shelves import LOCKED, fill, write
+from tests.search.corpora import LOCKED, fill, write
 
 QUERIES = [
     {"id": "a", "kind": "paste", "query": LOCKED, "relevant": ["lessons/sqlite/locked.md"]},
@@ -22,9 +22,9 @@ def queries(tmp_path):
     return path
 
 
-def test_figures_by_kind_and_misses(root, catalog, queries):
+def test_figures_by_kind_and_misses(root, searcher, queries):
     fill(root)
-    result = evaluate(catalog, queries)
+    result = evaluate(searcher, queries)
     assert result.overall.ranks == RankFigures(top1=0.5, top3=0.5, mrr=0.5)
     assert (result.overall.answered, result.overall.false_match) == (0.5, 0.5)
     assert (result.overall.rejected, result.overall.hidden) == (0.5, 0)
@@ -36,17 +36,17 @@ def test_figures_by_kind_and_misses(root, catalog, queries):
     ]
 
 
-def test_a_windows_file_reads_the_same(root, catalog, queries):
+def test_a_windows_file_reads_the_same(root, searcher, queries):
     fill(root)
-    clean = evaluate(catalog, queries)
+    clean = evaluate(searcher, queries)
     queries.write_bytes(b"\xef\xbb\xbf" + queries.read_bytes().replace(b"\n", b"\r\n\r\n"))
-    assert evaluate(catalog, queries) == clean
+    assert evaluate(searcher, queries) == clean
 
 
-def test_an_unknown_answer_is_reported(root, catalog, queries):
+def test_an_unknown_answer_is_reported(root, searcher, queries):
     fill(root)
     queries.write_text('{"query": "x", "relevant": "typo"}')
-    assert "'typo' names 0" in evaluate(catalog, queries).warnings[0]
+    assert "'typo' names 0" in evaluate(searcher, queries).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -60,25 +60,25 @@ def test_an_unknown_answer_is_reported(root, catalog, queries):
         (b"\xff\xfe", "UTF-8"),
     ],
 )
-def test_a_bad_file_names_its_fault(catalog, queries, content, message):
+def test_a_bad_file_names_its_fault(searcher, queries, content, message):
     queries.write_bytes(content)
     with pytest.raises(LessonsError, match=message):
-        evaluate(catalog, queries)
+        evaluate(searcher, queries)
 
 
-def test_findability_names_whom_a_lesson_displaces_and_changes_nothing(root, catalog):
+def test_findability_names_whom_a_lesson_displaces_and_changes_nothing(root, searcher):
     fill(root)
-    before = catalog.records()
+    before = searcher.records()
     new = Record("new", "Quota", errors=("Disk quota exceeded",), body="The disk is full.")
-    found = findability(catalog, new)
+    found = findability(searcher, new)
     assert (found.found, found.rank, found.verdict, found.displaces) == (True, 1, "match", ())
     rival = Record("rival", "Locks", errors=(LOCKED,), body=LOCKED)
-    assert findability(catalog, rival).displaces == ("sqlite/locked",)
-    assert catalog.records() == before
+    assert findability(searcher, rival).displaces == ("sqlite/locked",)
+    assert searcher.records() == before
 
 
-def test_findability_names_those_ahead(root, catalog):
+def test_findability_names_those_ahead(root, searcher):
     write(root, "strong", "Quota exceeded on disk", errors=["Disk quota exceeded"], tags=["quota"])
     weak = Record("weak", "Storage", problem="Error: Disk quota exceeded", body="Disk quota.")
-    found = findability(catalog, weak)
+    found = findability(searcher, weak)
     assert (found.rank, found.ahead) == (2, ("strong",))

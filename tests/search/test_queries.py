@@ -7,42 +7,42 @@ from hypothesis import strategies as st
 from lessonbook.errors import LessonsError
 from lessonbook.search.analysis import terms
 from lessonbook.search.query import MAX_QUERY_BYTES, Query
-from tests.search.shelves import ENGINES, LESSONS, LOCKED, fill, ids, write
+from tests.search.corpora import ENGINES, LESSONS, LOCKED, fill, ids, write
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("size", [1, 2, 3])
-def test_a_tiny_corpus_answers_its_own_failure_and_no_other(root, catalog, engine, size):
+def test_a_tiny_corpus_answers_its_own_failure_and_no_other(root, searcher, engine, size):
     for id in list(LESSONS)[:size]:
         write(root, id, *LESSONS[id])
-    found = catalog.search(LOCKED, engine=engine)
+    found = searcher.search(LOCKED, engine=engine)
     assert (found.verdict, ids(found)) == ("match", ["sqlite/locked"])
-    other = catalog.search("ImagePullBackOff: the registry is not reachable", engine=engine)
+    other = searcher.search("ImagePullBackOff: the registry is not reachable", engine=engine)
     assert (other.verdict, other.hits) == ("none", ())
 
 
-def test_the_engine_without_an_index_agrees_and_writes_nothing(root, catalog, tmp_path):
+def test_the_engine_without_an_index_agrees_and_writes_nothing(root, searcher, tmp_path):
     fill(root)
-    scanned = catalog.search("the server is locked", engine="rank-bm25", include_weak=True)
+    scanned = searcher.search("the server is locked", engine="rank-bm25", include_weak=True)
     assert not (tmp_path / "cache").exists()
-    assert scanned == catalog.search("the server is locked", include_weak=True)
+    assert scanned == searcher.search("the server is locked", include_weak=True)
 
 
 @pytest.mark.parametrize("text", ['error: "pkg/a.b" NOT (found', "--no-cache", "c++"])
-def test_a_query_is_never_syntax(root, catalog, text):
+def test_a_query_is_never_syntax(root, searcher, text):
     fill(root)
     write(root, "c", "Plain c", "The c compiler stops.")
     write(root, "odd", "An odd message", f"It prints `{text}` and stops.")
-    assert ids(catalog.search(text))[0] == "odd"
+    assert ids(searcher.search(text))[0] == "odd"
 
 
-def test_any_text_is_a_query(root, catalog):
+def test_any_text_is_a_query(root, searcher):
     fill(root)
 
     @settings(max_examples=150)
     @given(st.text(st.characters(exclude_categories=())))
     def check(text):
-        assert "sqlite/locked" in ids(catalog.search(f"{text}\n{LOCKED}", include_weak=True))
+        assert "sqlite/locked" in ids(searcher.search(f"{text}\n{LOCKED}", include_weak=True))
 
     check()
 
@@ -61,9 +61,9 @@ def test_any_text_is_a_query(root, catalog):
         ("运行pip时报错", "ｐｉｐ"),
     ],
 )
-def test_every_script_is_found(root, catalog, engine, body, text):
+def test_every_script_is_found(root, searcher, engine, body, text):
     write(root, "one", "A lesson", body)
-    assert ids(catalog.search(text, engine=engine)) == ["one"]
+    assert ids(searcher.search(text, engine=engine)) == ["one"]
 
 
 def test_identifiers_count_whole_and_in_parts_and_hashes_not_at_all():
@@ -72,7 +72,7 @@ def test_identifiers_count_whole_and_in_parts_and_hashes_not_at_all():
     assert terms("9fceb02d0ae598e9 1703505065 0x7f3a2c001d50") == []
 
 
-def test_the_error_outweighs_frames_and_progress(root, catalog):
+def test_the_error_outweighs_frames_and_progress(root, searcher):
     fill(root)
     write(root, "pool", "urllib3 connectionpool", "urlopen in connectionpool makes a request.")
     log = (
@@ -80,49 +80,49 @@ def test_the_error_outweighs_frames_and_progress(root, catalog):
         '  File "/srv/app/urllib3/connectionpool.py", line 7, in urlopen\n'
         f'  File "/srv/app/urllib3/connectionpool.py", line 9, in make_request\n{LOCKED}'
     )
-    assert ids(catalog.search(log))[0] == "sqlite/locked"
+    assert ids(searcher.search(log))[0] == "sqlite/locked"
 
 
-def test_colour_codes_and_line_endings_change_nothing(root, catalog):
+def test_colour_codes_and_line_endings_change_nothing(root, searcher):
     fill(root)
-    assert catalog.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n") == catalog.search(LOCKED)
+    assert searcher.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n") == searcher.search(LOCKED)
 
 
-def test_a_quoted_errors_string_is_strong_evidence_unless_it_says_nothing(root, catalog):
+def test_a_quoted_errors_string_is_strong_evidence_unless_it_says_nothing(root, searcher):
     fill(root)
     write(root, "peer", "Peers disagree", errors=["ERESOLVE unable to resolve"])
     write(root, "vague", "Something else", errors=["error"])
     log = "$ npm install left-pad\nnpm error ERESOLVE unable to resolve dependency tree\nsee x.log"
-    found = catalog.search(log)
+    found = searcher.search(log)
     assert (found.verdict, ids(found)[0]) == ("match", "peer")
-    assert catalog.search("error: linker cc segfaulted on riscv").verdict != "match"
+    assert searcher.search("error: linker cc segfaulted on riscv").verdict != "match"
 
 
-def test_a_title_finds_its_lesson_before_those_that_repeat_it(root, catalog):
+def test_a_title_finds_its_lesson_before_those_that_repeat_it(root, searcher):
     write(root, "plain", "Disk quota")
     write(
         root, "loud", "Disk quota disk quota exceeded", "Disk quota. " * 5, tags=["disk", "quota"]
     )
-    found = catalog.search("Disk quota")
+    found = searcher.search("Disk quota")
     assert (found.verdict, ids(found)[0]) == ("match", "plain")
 
 
-def test_copies_leave_room_for_another_answer(root, catalog):
+def test_copies_leave_room_for_another_answer(root, searcher):
     for number in range(3):
         write(root, f"copy-{number}", *LESSONS["sqlite/locked"])
     write(root, "nfs", "The database is locked on NFS", f"A network mount gives {LOCKED} at once.")
-    assert "nfs" in ids(catalog.search(f"{LOCKED} in a worker", limit=2))
+    assert "nfs" in ids(searcher.search(f"{LOCKED} in a worker", limit=2))
 
 
 @pytest.mark.parametrize("text", ["", " \n\t", "\x1b[0m"])
-def test_an_empty_query_is_an_error(catalog, text):
+def test_an_empty_query_is_an_error(searcher, text):
     with pytest.raises(LessonsError, match="empty"):
-        catalog.search(text)
+        searcher.search(text)
 
 
-def test_a_query_without_words_finds_nothing(root, catalog):
+def test_a_query_without_words_finds_nothing(root, searcher):
     fill(root)
-    assert catalog.search("*:* ???").verdict == "none"
+    assert searcher.search("*:* ???").verdict == "none"
 
 
 @pytest.mark.parametrize("text", ["x", "数"], ids=["ascii", "wide"])
@@ -132,47 +132,47 @@ def test_a_query_over_the_limit_is_refused(text):
 
 
 @pytest.mark.parametrize("separator", ["\n", " "])
-def test_an_error_is_found_in_the_middle_of_a_huge_log(root, catalog, separator):
+def test_an_error_is_found_in_the_middle_of_a_huge_log(root, searcher, separator):
     fill(root)
     half = separator.join(f"step {n} of the nightly job went well" for n in range(20_000))
-    assert ids(catalog.search(f"{half}{separator}{LOCKED}{separator}{half}"))[0] == "sqlite/locked"
+    assert ids(searcher.search(f"{half}{separator}{LOCKED}{separator}{half}"))[0] == "sqlite/locked"
 
 
-def test_bad_options_are_errors(catalog):
+def test_bad_options_are_errors(searcher):
     with pytest.raises(LessonsError, match="1 or more"):
-        catalog.search("x", limit=0)
+        searcher.search("x", limit=0)
     with pytest.raises(LessonsError, match="rank-bm25"):
-        catalog.search("x", engine="grep")
+        searcher.search("x", engine="grep")
 
 
-def test_another_error_of_the_same_tool_is_no_match(root, catalog):
+def test_another_error_of_the_same_tool_is_no_match(root, searcher):
     write(root, "locked", *LESSONS["sqlite/locked"], errors=["database is locked"])
-    assert catalog.search("sqlite3.OperationalError: no such table: jobs").verdict == "possible"
-    assert catalog.search(LOCKED).verdict == "match"
-    assert catalog.search("sqlite3 workers cannot write to a locked database").verdict == "match"
+    assert searcher.search("sqlite3.OperationalError: no such table: jobs").verdict == "possible"
+    assert searcher.search(LOCKED).verdict == "match"
+    assert searcher.search("sqlite3 workers cannot write to a locked database").verdict == "match"
 
 
-def test_an_error_of_the_same_class_and_shape_is_no_match(root, catalog):
+def test_an_error_of_the_same_class_and_shape_is_no_match(root, searcher):
     printed = "json.decoder.JSONDecodeError: {}: line 1 column 1 (char 0)"
     write(root, "bom", "JSON fails", printed.format("Unexpected BOM"), errors=["Unexpected BOM"])
-    assert catalog.search(printed.format("Expecting value")).verdict == "possible"
+    assert searcher.search(printed.format("Expecting value")).verdict == "possible"
 
 
-def test_a_symbol_that_an_error_quotes_is_part_of_it(root, catalog):
+def test_a_symbol_that_an_error_quotes_is_part_of_it(root, searcher):
     write(root, "html", "The reply is HTML", errors=["SyntaxError: Unexpected token '<'"])
-    assert catalog.search("SyntaxError: Unexpected token '<' in reply").verdict == "match"
-    assert catalog.search("SyntaxError: Unexpected token '}' in reply").verdict == "possible"
+    assert searcher.search("SyntaxError: Unexpected token '<' in reply").verdict == "match"
+    assert searcher.search("SyntaxError: Unexpected token '}' in reply").verdict == "possible"
 
 
-def test_an_error_with_several_causes_is_sure_only_with_more_to_go_on(root, catalog, tmp_path):
+def test_an_error_with_several_causes_is_sure_only_with_more_to_go_on(root, searcher, tmp_path):
     errors = ["database is locked"]
     write(root, "wal", *LESSONS["sqlite/locked"], errors=errors)
     write(root, "copy", *LESSONS["sqlite/locked"], errors=errors)
     write(tmp_path / "draft", "mine", "Mine", LOCKED, "Reboot.", errors=errors)
-    assert catalog.search(LOCKED).verdict == "match"
+    assert searcher.search(LOCKED).verdict == "match"
     write(root, "nfs", "On NFS", f"{LOCKED} under /mnt/nfs", "Use a local disk.", errors=errors)
-    found = catalog.search(LOCKED)
+    found = searcher.search(LOCKED)
     assert found.verdict == "possible"
     assert {"nfs", "copy"} <= set(ids(found))
-    found = catalog.search(f"opening /mnt/nfs\n{LOCKED}")
+    found = searcher.search(f"opening /mnt/nfs\n{LOCKED}")
     assert (found.verdict, ids(found)[0]) == ("match", "nfs")

@@ -7,7 +7,7 @@ import pytest
 
 from lessonbook.errors import LessonsError
 from lessonbook.search.results import Filters
-from tests.search.shelves import catalog_of, fill, ids, write
+from tests.search.corpora import fill, ids, searcher_of, write
 
 TOPICS = {"[UNK]": None, "zeppelin": 0, "airship": 0, "sqlite": 1, "port": 2}
 
@@ -42,9 +42,9 @@ def model(tmp_path, monkeypatch):
     return folder
 
 
-def test_it_finds_a_lesson_that_shares_no_word_and_hides_what_is_hidden(root, catalog, model):
+def test_it_finds_a_lesson_that_shares_no_word_and_hides_what_is_hidden(root, searcher, model):
     def search(**options):
-        return ids(catalog.search("airship", include_weak=True, **options))
+        return ids(searcher.search("airship", include_weak=True, **options))
 
     fill(root)
     write(root, "air", "Zeppelin", "The zeppelin drifts.")
@@ -57,9 +57,9 @@ def test_it_finds_a_lesson_that_shares_no_word_and_hides_what_is_hidden(root, ca
 
 def test_vectors_are_cached_by_content_and_survive_damage(root, tmp_path, model):
     def embedded():
-        catalog_of(tmp_path).refresh()
+        searcher_of(tmp_path).refresh()
         steps = []
-        catalog_of(tmp_path, lambda *step: steps.append(step)).search("port", engine="semantic")
+        searcher_of(tmp_path, lambda *step: steps.append(step)).search("port", engine="semantic")
         return len(steps)
 
     fill(root)
@@ -71,13 +71,13 @@ def test_vectors_are_cached_by_content_and_survive_damage(root, tmp_path, model)
     assert embedded() == 4
 
 
-def test_a_folder_without_a_model_is_an_error(catalog, model):
+def test_a_folder_without_a_model_is_an_error(searcher, model):
     (model / "model.onnx").write_text("not a network")
     with pytest.raises(LessonsError, match="Cannot load the model"):
-        catalog.search("port", engine="semantic")
+        searcher.search("port", engine="semantic")
 
 
-def test_a_missing_extra_says_how_to_install_it(catalog, monkeypatch):
+def test_a_missing_extra_says_how_to_install_it(searcher, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(LessonsError, match=r"uv tool install.*\[semantic\].*pipx"):
-        catalog.search("port", engine="semantic")
+        searcher.search("port", engine="semantic")

@@ -7,8 +7,8 @@ from lessonbook.records.lint import lint
 from lessonbook.records.parser import parse
 from lessonbook.records.risky import code_blocks, risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.records.shell import parse_commands
-from lessonbook.records.triggers import matches
+from lessonbook.shell.parse import parse_commands
+from lessonbook.shell.triggers import matches
 from tests.starter import scenarios
 
 FILES = sorted(scenarios.LESSONS.rglob("*.md"))

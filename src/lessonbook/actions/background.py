@@ -2,12 +2,11 @@
 
 import sys
 import time
-from pathlib import Path
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 
 
-def spawn(corpus: Corpus, *arguments: str) -> None:
+def spawn(corpus: LocalCorpus, *arguments: str) -> None:
     """Start a `lessons` command on this corpus, which outlives its caller and prints nowhere."""
     import subprocess
 
@@ -20,10 +19,6 @@ def spawn(corpus: Corpus, *arguments: str) -> None:
     )
 
 
-def sync_stamp(corpus: Corpus) -> Path:
-    return corpus.state / "synced" / corpus.place
-
-
-def seconds_since_sync(corpus: Corpus) -> int | None:
-    stamp = sync_stamp(corpus)
+def seconds_since_sync(corpus: LocalCorpus) -> int | None:
+    stamp = corpus.state.sync_stamp
     return max(0, int(time.time() - stamp.stat().st_mtime)) if stamp.is_file() else None

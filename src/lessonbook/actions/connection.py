@@ -1,12 +1,14 @@
 """A corpus together with its remote. One process at a time works through it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from lessonbook import config
-from lessonbook.corpus import STARTER, Corpus
+from lessonbook.corpus.local import STARTER, LocalCorpus
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import Forge, open_forge
@@ -15,16 +17,16 @@ from lessonbook.git import objects, worktree
 from lessonbook.git.clone import Synced, read_synced
 from lessonbook.git.remote import Remote, origin_url
 from lessonbook.git.runner import Git
-from lessonbook.git.state import bind
 from lessonbook.records.layout import identify, random_id
-from lessonbook.review.branch_desk import BranchDesk
-from lessonbook.review.delivery import Courier
-from lessonbook.review.desk import Desk, Proposal
+from lessonbook.records.secrets import Gate
+from lessonbook.review.backend import Proposal, ReviewBackend
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.forge_desk import ForgeDesk
+from lessonbook.review.forge_backend import ForgeBackend
+from lessonbook.review.git_backend import GitBackend
 from lessonbook.review.outbox import Outbox, digest
+from lessonbook.review.outcomes import OutcomeTracker
 from lessonbook.review.pending import mirror_pending
-from lessonbook.review.settling import Settler
+from lessonbook.review.sender import Sender
 
 Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
 
@@ -39,7 +41,7 @@ def reviewer_token(kind: str, url: str) -> str | None:
 
 @contextmanager
 def connect(
-    corpus: Corpus, *, role: Role = "agent", hurried: bool = False
+    corpus: LocalCorpus, *, role: Role = "agent", hurried: bool = False
 ) -> Iterator["Connection"]:
     if not corpus.is_shared:
         what = "The starter lessons are" if corpus.root == STARTER else f"{corpus.root} is"
@@ -47,8 +49,8 @@ def connect(
             f"{what} not a Git repository, so nothing can be shared there. Drafts are kept. "
             "Run `lessons join URL` to use your fleet's corpus, or `lessons init DIR` to start one."
         )
-    with locked(corpus.state / "lock", 2 if hurried else 600):
-        bind(corpus.state, corpus.root)
+    with locked(corpus.state.remote_lock, 2 if hurried else 600):
+        corpus.state.bind_to_remote()
         yield Connection(corpus, role, hurried)
 
 
@@ -59,11 +61,11 @@ def settings_at(git: Git, commit: str) -> dict[str, object]:
 
 
 class Connection:
-    def __init__(self, corpus: Corpus, role: Role = "agent", hurried: bool = False) -> None:
+    def __init__(self, corpus: LocalCorpus, role: Role = "agent", hurried: bool = False) -> None:
         self.corpus = corpus
         self.git = Git(corpus.root, owned=corpus.joined, seconds=10 if hurried else 120)
         self.url = origin_url(self.git)
-        self.drafts, self.outbox = Drafts(corpus.state), Outbox(corpus.state)
+        self.drafts, self.outbox = Drafts(corpus.state.drafts), Outbox(corpus.state.outbox)
         self.warnings: list[str] = []
         self._role = role
 
@@ -87,21 +89,21 @@ class Connection:
         return open_forge(kind, self.url, self._token) if self.url and kind != "git" else None
 
     @cached_property
-    def desk(self) -> Desk:
-        return ForgeDesk(self.remote, self.forge) if self.forge else BranchDesk(self.remote)
+    def backend(self) -> ReviewBackend:
+        return ForgeBackend(self.remote, self.forge) if self.forge else GitBackend(self.remote)
 
     @cached_property
-    def courier(self) -> Courier:
+    def sender(self) -> Sender:
         def maintainer_remote() -> Remote:
             connection = Connection(self.corpus, role="maintainer")
             connection.require_maintainer()
             return connection.remote
 
-        return Courier(self.outbox, self.settler, self.remote, self.desk, maintainer_remote)
+        return Sender(self.outbox, self.outcomes, self.remote, self.backend, maintainer_remote)
 
     @cached_property
-    def settler(self) -> Settler:
-        return Settler(self.outbox, self.drafts, self.remote, self.desk)
+    def outcomes(self) -> OutcomeTracker:
+        return OutcomeTracker(self.outbox, self.drafts, self.remote, self.backend)
 
     def approved_settings(self) -> config.Settings:
         return config.settings_from(settings_at(self.git, self.remote.tip()))
@@ -120,14 +122,14 @@ class Connection:
 
     def review_queue(self) -> list[Proposal]:
         """After a fetch: the open proposals. It also notes what became of this node's own."""
-        proposals = self.desk.proposals()
-        self.settler.settle({proposal.id for proposal in proposals})
+        proposals = self.backend.proposals()
+        self.outcomes.settle({proposal.id for proposal in proposals})
         tip = self.remote.tip()
         spans = [(tip, proposal.commit) for proposal in proposals]
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
             spans.append((served, tip))
-        mirror_pending(self.corpus.state / "pending", self.git, spans, self.corpus.gate)
+        mirror_pending(self.corpus.state.pending, self.git, spans, self.corpus.gate)
         return proposals
 
     def tidy(self) -> None:
@@ -160,7 +162,7 @@ class Connection:
 
     @cached_property
     def _proposed_digests(self) -> set[str]:
-        return {change.typed for parcel in self.outbox.parcels() for change in parcel.changes}
+        return {change.typed for item in self.outbox.items() for change in item.changes}
 
     def _was_proposed(self, content: bytes) -> bool:
         return digest(content) in self._proposed_digests
@@ -181,3 +183,13 @@ class Connection:
         self.warnings.append(
             f"{path} was edited by hand in the joined clone. It is kept as {kept}."
         )
+
+
+def usable_url(url: str) -> str:
+    if Gate().find(url) or re.match(r"https?://[^/@]*:[^/@]*@", url):
+        raise LessonsError(
+            "That URL holds a credential, which git would write to disk. "
+            "Take it out of the URL, and set LESSONS_TOKEN."
+        )
+    is_path = ":" not in url.partition("/")[0]
+    return str(Path(url).expanduser().resolve()) if is_path else url

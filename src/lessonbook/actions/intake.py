@@ -3,21 +3,22 @@
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions import authoring
 from lessonbook.actions.connection import connect
-from lessonbook.actions.offering import offer_draft
-from lessonbook.actions.proposing import refresh, send
-from lessonbook.actions.reviewing import pick, waiting
-from lessonbook.corpus import Corpus
+from lessonbook.actions.drafts import Drafted, replace_text
+from lessonbook.actions.edit import draft_edit
+from lessonbook.actions.new import draft_lesson
+from lessonbook.actions.propose import offer_draft, refresh, send
+from lessonbook.actions.review import pick, waiting
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.failures import error_line
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import Finding
 from lessonbook.records.markdown import fenced
-from lessonbook.records.text import read_text, visible
-from lessonbook.review.desk import FiledNote
+from lessonbook.review.backend import FiledNote
 from lessonbook.review.forms import Note, parse_note, render_note
-from lessonbook.review.outbox import Parcel, digest
-from lessonbook.search.failures import error_line
+from lessonbook.review.outbox import OutboxItem, digest
+from lessonbook.text import read_text, visible
 
 _MAX_NOTE_CHARACTERS = 60_000  # GitHub takes 65,536 for an issue
 
@@ -39,7 +40,7 @@ class Accepted:
     url: str | None = None
 
 
-def file_note(corpus: Corpus, agent: str, note: Note, *, redact: bool = False) -> Filed:
+def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = False) -> Filed:
     """The same note from the same agent is filed once."""
     if not note.problem.strip():
         raise LessonsError("A note needs its problem. Say what failed, in a sentence.")
@@ -51,14 +52,14 @@ def file_note(corpus: Corpus, agent: str, note: Note, *, redact: bool = False) -
         raise LessonsError(f"A note's limit is {_MAX_NOTE_CHARACTERS:,} characters. Shorten it.")
     id = f"note-{digest(agent + body)[:10]}"
     with connect(corpus) as connection:
-        parcel = connection.outbox.get(id)
-        parcel = parcel or connection.outbox.put(Parcel(id, "note", note.title, body, agent))
-        sent = send(connection, parcel, refresh(connection))
+        item = connection.outbox.get(id)
+        item = item or connection.outbox.put(OutboxItem(id, "note", note.title, body, agent))
+        sent = send(connection, item, refresh(connection))
     return Filed(id, sent.state, sent.url, sent.warnings)
 
 
 def accept(
-    corpus: Corpus, agent: str, name: str, *, answers: NewLesson, and_propose: bool = False
+    corpus: LocalCorpus, agent: str, name: str, *, answers: NewLesson, and_propose: bool = False
 ) -> Accepted:
     """Make a draft of a note, crediting it, and close the note. `answers` fill its gaps."""
     with connect(corpus, role="maintainer") as connection:
@@ -72,20 +73,20 @@ def accept(
     proposed = offer_draft(corpus, draft, agent) if and_propose else None
     with connect(corpus, role="maintainer") as connection:
         state = f"proposed as {proposed.url or proposed.proposal}" if proposed else "being written"
-        connection.desk.close_note(
+        connection.backend.close_note(
             filed, f"Accepted. The lesson {draft.id} is {state}.", maintainer
         )
     accepted = Accepted(draft.id, draft.path, draft.findings)
     return replace(accepted, proposal=proposed.proposal, url=proposed.url) if proposed else accepted
 
 
-def _draft_lesson(corpus: Corpus, lesson: NewLesson, answers: NewLesson) -> authoring.Drafted:
+def _draft_lesson(corpus: LocalCorpus, lesson: NewLesson, answers: NewLesson) -> Drafted:
     """A second try goes on with the first one's draft, unless it brings new answers."""
-    if replace(answers, uid="") == NewLesson("", uid="") and corpus.catalog.find(
+    if replace(answers, uid="") == NewLesson("", uid="") and corpus.searcher.find(
         lesson.uid, ["draft"]
     ):
-        return authoring.edit(corpus, lesson.uid)
-    return authoring.draft_lesson(corpus, lesson, redact=True)
+        return draft_edit(corpus, lesson.uid)
+    return draft_lesson(corpus, lesson, redact=True)
 
 
 def _credit(filed: FiledNote, note: Note) -> str:
@@ -111,11 +112,11 @@ def _as_lesson(filed: FiledNote, note: Note, answers: NewLesson) -> NewLesson:
     )
 
 
-def _draft_correction(corpus: Corpus, filed: FiledNote, note: Note) -> authoring.Drafted:
-    draft = authoring.edit(corpus, note.matched_lesson_id)
+def _draft_correction(corpus: LocalCorpus, filed: FiledNote, note: Note) -> Drafted:
+    draft = draft_edit(corpus, note.matched_lesson_id)
     text, heading = read_text(Path(draft.path)), f"## Report: {_credit(filed, note)}"
     if heading in text:
         return draft
     told = [note.problem, note.error and fenced(note.error), note.what_tried, note.fix]
     report = "\n\n".join(filter(None, [heading, *told, note.verification]))
-    return authoring.replace_text(corpus, draft.path, f"{text.rstrip()}\n\n{report}\n", redact=True)
+    return replace_text(corpus, draft.path, f"{text.rstrip()}\n\n{report}\n", redact=True)

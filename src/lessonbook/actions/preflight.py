@@ -1,13 +1,31 @@
 """The questions to ask before a command."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.records.text import one_line
-from lessonbook.search.preflight import Caution, cautions
+from lessonbook.journal.events import MistakeEvent
+from lessonbook.journal.memories import mistake_record
+from lessonbook.journal.queries import mistake_triggers
+from lessonbook.journal.store import Journal
+from lessonbook.records.model import Record
+from lessonbook.search.results import Standings
+from lessonbook.search.searcher import Searcher
+from lessonbook.shell.parse import Command, parse_commands
+from lessonbook.shell.triggers import matches
+from lessonbook.text import one_line
 
 _MAX_WARNINGS = 8
+_MISTAKES_A_TRIGGER = 3
+_MISTAKES_READ = 12
+
+
+class Caution(NamedTuple):
+    record: Record
+    trigger: str
+    reviewed: bool
 
 
 @dataclass(frozen=True)
@@ -21,11 +39,11 @@ class PreflightWarning:
     author: str
 
 
-def cautions_for(corpus: Corpus, command: str) -> list[Caution]:
-    return cautions(command, corpus.catalog, corpus.journal, corpus.standings)[:_MAX_WARNINGS]
+def cautions_for(corpus: LocalCorpus, command: str) -> list[Caution]:
+    return cautions(command, corpus.searcher, corpus.journal, corpus.standings)[:_MAX_WARNINGS]
 
 
-def preflight(corpus: Corpus, command: str) -> list[PreflightWarning]:
+def preflight(corpus: LocalCorpus, command: str) -> list[PreflightWarning]:
     if not command.strip():
         raise LessonsError('The command is empty. Give it in quotes: lessons preflight "git push"')
     return [as_warning(caution) for caution in cautions_for(corpus, command)]
@@ -40,3 +58,41 @@ def as_warning(caution: Caution) -> PreflightWarning:
     return PreflightWarning(
         record.id, check, caution.reviewed, record.title, caution.trigger, solution, record.author
     )
+
+
+def cautions(
+    line: str, searcher: Searcher, journal: Journal, standings: Standings
+) -> list[Caution]:
+    """Reviewed lessons come first. A mistake that is flagged more than confirmed is left out."""
+    commands = parse_commands(line)
+    programs = sorted({command.program for command in commands})
+    entries = searcher.triggered(programs) if programs else []
+    lessons = [
+        Caution(entry.record, trigger, entry.lane == "reviewed")
+        for entry in sorted(entries, key=lambda entry: entry.lane != "reviewed")
+        if entry.lane != "pending"
+        for trigger in entry.record.triggers
+        if any(matches(trigger, command) for command in commands)
+    ]
+    mistakes = list(_mistakes(journal, programs, commands))
+    trusted = [
+        caution
+        for caution, standing in zip(mistakes, standings([m.record for m in mistakes]), strict=True)
+        if not standing.doubts
+    ]
+    first_of_each: dict[str, Caution] = {}
+    for caution in [*lessons, *trusted]:
+        first_of_each.setdefault(caution.record.id, caution)
+    return list(first_of_each.values())
+
+
+def _mistakes(journal: Journal, programs: list[str], commands: list[Command]) -> Iterator[Caution]:
+    for trigger in (each for program in programs for each in mistake_triggers(journal, program)):
+        if any(matches(trigger, command) for command in commands):
+            events = journal.events(MistakeEvent, subject=trigger, last=_MISTAKES_READ)
+            records = map(mistake_record, reversed(events))
+            by_advice: dict[str, Record] = {}
+            for record in records:
+                by_advice.setdefault(record.check or record.solution, record)
+            for record in list(by_advice.values())[:_MISTAKES_A_TRIGGER]:
+                yield Caution(record, trigger, False)

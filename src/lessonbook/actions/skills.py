@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from lessonbook.actions.authoring import corpus_path, published_text
-from lessonbook.corpus import Corpus
+from lessonbook.actions.drafts import corpus_path, published_text
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
 from lessonbook.git.objects import log
@@ -12,10 +12,10 @@ from lessonbook.git.runner import Git
 from lessonbook.records.compose import skill_text
 from lessonbook.records.layout import slug
 from lessonbook.records.model import Record
-from lessonbook.records.text import one_line, require_size
-from lessonbook.review.desk import agent_of
+from lessonbook.review.backend import agent_of
 from lessonbook.review.drafts import Draft, Drafts
-from lessonbook.search.results import Filters, SearchResult
+from lessonbook.search.results import Filters
+from lessonbook.text import one_line, require_size
 
 _REVIEWED = Filters(kinds=("skill",), lanes=("reviewed",))
 
@@ -39,17 +39,15 @@ class SkillVersion:
     summary: str
 
 
-def skills(corpus: Corpus) -> list[Skill]:
-    entries = corpus.catalog.records(_REVIEWED)
+def list_skills(corpus: LocalCorpus) -> list[Skill]:
+    entries = corpus.searcher.records(_REVIEWED)
     return [Skill(r.id, r.title, r.domain, r.problem, r.path) for r in (e.record for e in entries)]
 
 
-def recommend(corpus: Corpus, task: str, limit: int = 3) -> SearchResult:
-    return corpus.catalog.search(task, limit=limit, filters=_REVIEWED, standings=corpus.standings)
-
-
-def find_skill(corpus: Corpus, name: str) -> Record:
-    found = [e.record for e in corpus.catalog.find(name, ("reviewed",)) if e.record.kind == "skill"]
+def find_skill(corpus: LocalCorpus, name: str) -> Record:
+    found = [
+        e.record for e in corpus.searcher.find(name, ("reviewed",)) if e.record.kind == "skill"
+    ]
     if len(found) > 1:
         raise LessonsError(f"{name} fits several: {', '.join(r.id for r in found)}. Give one id.")
     if not found:
@@ -59,7 +57,7 @@ def find_skill(corpus: Corpus, name: str) -> Record:
     return found[0]
 
 
-def history(corpus: Corpus, name: str) -> list[SkillVersion]:
+def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
     """Each approved change to a skill's folder, newest first."""
     folder = corpus_path(corpus, find_skill(corpus, name)).rpartition("/")[0]
     if not corpus.is_shared:
@@ -79,7 +77,7 @@ def history(corpus: Corpus, name: str) -> list[SkillVersion]:
 
 
 def draft_skill(
-    corpus: Corpus,
+    corpus: LocalCorpus,
     name: str,
     description: str,
     steps: str,
@@ -94,6 +92,6 @@ def draft_skill(
         raise LessonsError("A skill needs a name of lower-case letters, digits and hyphens.")
     text, place = skill_text(name, description, steps), f"{slug(domain) or 'general'}/{name}"
     require_size(len(text.encode()))
-    found = corpus.catalog.find(f"skill:{place}", ("reviewed",))
+    found = corpus.searcher.find(f"skill:{place}", ("reviewed",))
     base = published_text(corpus, found[0].record) if found else None
-    return Drafts(corpus.state).replace(f"skills/{place}/SKILL.md", text, base)
+    return Drafts(corpus.state.drafts).replace(f"skills/{place}/SKILL.md", text, base)

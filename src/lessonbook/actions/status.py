@@ -7,19 +7,20 @@ from dataclasses import dataclass
 
 from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect
-from lessonbook.actions.reading import reviewed_entry, withdrawal
-from lessonbook.actions.sync import ParcelState
-from lessonbook.config import ERROR_LOG, data_home
-from lessonbook.corpus import Corpus
+from lessonbook.actions.show import reviewed_entry, withdrawal
+from lessonbook.actions.sync import OutboxState
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
 from lessonbook.git.runner import Git
-from lessonbook.journal.evidence import served_subjects
-from lessonbook.review.desk import PROPOSAL_REFS
+from lessonbook.journal.events import ServedEvent
+from lessonbook.journal.queries import subjects
+from lessonbook.review.backend import PROPOSAL_REFS
 from lessonbook.review.drafts import Draft
 from lessonbook.review.outbox import Outbox
 from lessonbook.search.results import Filters
+from lessonbook.state import hook_error_log
 
 _DECIDED_SHOWN = 20
 _A_DAY = 24 * 3600
@@ -42,30 +43,31 @@ class Status:
     queued: int
     unsent_events: int
     drafts: tuple[Draft, ...]
-    proposals: tuple[ParcelState, ...]
+    proposals: tuple[OutboxState, ...]
     retracted: tuple[Retracted, ...]  # lessons that the agent was served
     warnings: tuple[str, ...]
 
 
-def status(corpus: Corpus, agent: str, *, offline: bool = False) -> Status:
+def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
     url = origin_url(Git(corpus.root)) if corpus.is_shared else None
     warnings = list(_problems(corpus, offline))
-    outbox = Outbox(corpus.state)
-    parcels = outbox.parcels()
-    decided = [parcel for parcel in parcels if not parcel.is_open][-_DECIDED_SHOWN:]
-    drafts = corpus.catalog.records(Filters(lanes=("draft",)), include_hidden=True)
-    served = (reviewed_entry(corpus, subject) for subject in served_subjects(corpus.journal, agent))
+    outbox = Outbox(corpus.state.outbox)
+    items = outbox.items()
+    decided = [item for item in items if not item.is_open][-_DECIDED_SHOWN:]
+    drafts = corpus.searcher.records(Filters(lanes=("draft",)), include_hidden=True)
+    shown = sorted(subjects(corpus.journal, ServedEvent, agent=agent))
+    served = (reviewed_entry(corpus, subject) for subject in shown)
     return Status(
         agent=agent,
         remote=url and corpus.gate.redact(url),
         forge=corpus.settings.forge,
         share=corpus.share,
         seconds_since_sync=seconds_since_sync(corpus),
-        queued=sum(parcel.state == "queued" for parcel in parcels),
+        queued=sum(item.state == "queued" for item in items),
         unsent_events=corpus.journal.unsent(),
         drafts=tuple(Draft(entry.record.id, entry.record.path) for entry in drafts),
-        proposals=tuple(ParcelState.of(p) for p in parcels if p.is_open or p in decided),
+        proposals=tuple(OutboxState.of(p) for p in items if p.is_open or p in decided),
         retracted=tuple(
             Retracted(entry.record.id, entry.record.title, withdrawal(entry))
             for entry in served
@@ -75,8 +77,8 @@ def status(corpus: Corpus, agent: str, *, offline: bool = False) -> Status:
     )
 
 
-def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
-    log = data_home() / ERROR_LOG
+def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
+    log = hook_error_log()
     if log.is_file() and time.time() - log.stat().st_mtime < _A_DAY:
         yield f"A hook failed within the last day, and added nothing. See {log}."
     if not corpus.is_shared:
@@ -93,8 +95,8 @@ def _problems(corpus: Corpus, offline: bool) -> Iterator[str]:
     try:
         with connect(corpus, hurried=True) as connection:
             if not connection.url:
-                yield "There is no remote. To share it, run `lessons init DIR --remote URL`."
-            if corpus.state.name.startswith(f"{corpus.settings.id}-"):
+                yield "There is no remote. To share it, run `lessons init` again and name one."
+            if corpus.state.folder.name.startswith(f"{corpus.settings.id}-"):
                 yield (
                     "A corpus with another remote has the same id. Work that was recorded for it "
                     "is kept apart; if it has moved, run `git remote set-url` in its clone."

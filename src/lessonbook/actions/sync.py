@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 
-from lessonbook.actions.background import sync_stamp
 from lessonbook.actions.connection import Connection, connect
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
-from lessonbook.review.outbox import Parcel
+from lessonbook.review.outbox import OutboxItem
 
 _JOURNAL_RACES = 3
 
 
 @dataclass(frozen=True)
-class ParcelState:
+class OutboxState:
     id: str
     kind: str
     title: str
@@ -24,15 +23,15 @@ class ParcelState:
     reason: str
 
     @classmethod
-    def of(cls, parcel: Parcel) -> "ParcelState":
-        return cls(parcel.id, parcel.kind, parcel.title, parcel.state, parcel.url, parcel.reason)
+    def of(cls, item: OutboxItem) -> "OutboxState":
+        return cls(item.id, item.kind, item.title, item.state, item.url, item.reason)
 
 
 @dataclass(frozen=True)
 class SyncReport:
     online: bool
     updated: bool
-    proposals: tuple[ParcelState, ...]  # those that moved on, and those that could not
+    proposals: tuple[OutboxState, ...]  # those that moved on, and those that could not
     queued: int
     events_sent: int
     events_received: int
@@ -44,17 +43,17 @@ class SyncReport:
         return bool(self.updated or self.events_sent or self.events_received)
 
 
-def sync(corpus: Corpus) -> SyncReport:
+def sync(corpus: LocalCorpus) -> SyncReport:
     """Being offline is no failure: what is queued waits for the next sync."""
     with connect(corpus) as connection:
         report = sync_through(connection)
-    corpus.catalog.refresh()
+    corpus.searcher.refresh()
     return report
 
 
 def sync_through(connection: Connection) -> SyncReport:
     corpus, remote = connection.corpus, connection.remote
-    before = {parcel.id: parcel.state for parcel in connection.outbox.parcels()}
+    before = {item.id: item.state for item in connection.outbox.items()}
     online, updated, sent, received, failures = True, False, 0, 0, []
     try:
         remote.fetch()
@@ -64,28 +63,28 @@ def sync_through(connection: Connection) -> SyncReport:
         except JournalError as error:
             connection.warnings.append(str(error))
             with_journal = False
-        write_atomically(sync_stamp(corpus), "")
+        write_atomically(corpus.state.sync_stamp, "")
         failures += _settle(connection)
-        sent = _send(connection, parcels=not failures, journal=with_journal)
+        sent = _send(connection, items=not failures, journal=with_journal)
         updated |= remote.tip() != connection.served_commit() and connection.catch_up()
         if corpus.joined and remote.tip() != connection.served_commit():
             failures.append(f"The clone was not updated. {connection.warnings.pop()}")
     except OfflineError as error:
         online = False
         connection.warnings.append(f"{error} Queued work is kept for the next sync.")
-    parcels = connection.outbox.parcels()
-    moved = [p for p in parcels if before.get(p.id) != p.state or p.state == "queued"]
+    items = connection.outbox.items()
+    moved = [p for p in items if before.get(p.id) != p.state or p.state == "queued"]
     failures += [
-        f"{parcel.id} is held up, and kept. {parcel.reason}"
-        for parcel in moved
-        if online and parcel.reason and before.get(parcel.id, "queued") == "queued"
-        if parcel.state in ("queued", "conflict")
+        f"{item.id} is held up, and kept. {item.reason}"
+        for item in moved
+        if online and item.reason and before.get(item.id, "queued") == "queued"
+        if item.state in ("queued", "conflict")
     ]
     return SyncReport(
         online,
         updated,
-        tuple(map(ParcelState.of, moved)),
-        sum(parcel.state == "queued" for parcel in parcels),
+        tuple(map(OutboxState.of, moved)),
+        sum(item.state == "queued" for item in items),
         sent,
         received,
         tuple(dict.fromkeys([*connection.warnings, *connection.outbox.warnings])),
@@ -98,7 +97,7 @@ def _settle(connection: Connection) -> list[str]:
     try:
         connection.review_queue()
     except (RefusedError, OfflineError) as error:
-        if any(parcel.state == "queued" for parcel in connection.outbox.parcels()):
+        if any(item.state == "queued" for item in connection.outbox.items()):
             if isinstance(error, OfflineError):
                 raise
             return [f"Queued work was not sent, and is kept. {error}"]
@@ -114,12 +113,12 @@ def _receive(connection: Connection) -> int:
     return received.count
 
 
-def _send(connection: Connection, *, parcels: bool, journal: bool) -> int:
+def _send(connection: Connection, *, items: bool, journal: bool) -> int:
     database, remote = connection.corpus.journal.database, connection.remote
     for attempt in range(_JOURNAL_RACES):
         outgoing = exchange.prepare(database, remote) if journal else exchange.Outgoing()
-        if parcels and not attempt:
-            rejected = connection.courier.deliver(outgoing.updates)
+        if items and not attempt:
+            rejected = connection.sender.deliver(outgoing.updates)
         else:
             rejected = remote.push(outgoing.updates)
         sent = exchange.acknowledge(database, outgoing, rejected)

@@ -11,80 +11,18 @@ import typer
 from lessonbook.cli.session import Session, as_command, failure
 from lessonbook.errors import LessonsError
 
-# Each command's function, by the panel of `--help` that it stands in. A group has its own table.
-_PANELS: dict[str, dict[str, str]] = {
-    "Start here": {
-        "search": "finding:search",
-        "new": "writing:new",
-        "propose": "sending:propose",
-        "join": "fleet:join",
-        "sync": "fleet:sync",
-    },
-    "Read and write lessons": {
-        "show": "finding:show",
-        "list": "finding:list_lessons",
-        "edit": "writing:edit",
-        "discard": "writing:discard",
-        "lint": "writing:lint",
-        "import": "writing:import_notes",
-        "retract": "sending:retract",
-        "intake": "sending:intake",
-        "skills": "Read the fleet's reviewed skills.",
-    },
-    "The journal: shared at once, and unreviewed": {
-        "confirm": "journal:confirm",
-        "flag": "journal:flag",
-        "mistake": "journal:mistake",
-        "preflight": "running:preflight",
-        "run": "running:run",
-        "memory": "Keep summaries, decisions and handoffs.",
-        "claim": "Hold, compare and resolve claims.",
-        "brief": "journal:brief",
-        "gaps": "journal:gaps",
-    },
-    "Agent hosts": {
-        "install": "hosts:install",
-        "mcp": "serving:mcp",
-        "hook": "serving:hook",
-    },
-    "Look after a corpus": {
-        "init": "fleet:init",
-        "status": "fleet:status",
-        "review": "Review proposals and notes.",
-        "report": "report:report",
-        "harvest": "hub:harvest",
-        "curate": "hub:curate",
-        "verify": "hub:verify",
-        "eval": "evaluation:evaluate",
-        "purge": "sending:purge",
-    },
+# The commands, by the panel of `--help` that they stand in. Each has a module in commands/.
+_PANELS = {
+    "Start here": "search new propose join sync",
+    "Read and write lessons": "show list edit discard lint import retract intake skills",
+    "The journal: shared at once, and unreviewed": (
+        "confirm flag mistake preflight run memory claim brief gaps"
+    ),
+    "Agent hosts": "install mcp hook",
+    "Look after a corpus": "init status review report harvest curate verify eval purge",
 }
-_GROUPS: dict[str, dict[str, str]] = {
-    "review": {
-        "list": "review:list_queue",
-        "show": "review:show",
-        "approve": "review:approve",
-        "reject": "review:reject",
-        "accept": "review:accept",
-        "protect": "review:protect",
-        "check": "review:check",
-    },
-    "memory": {"add": "memory:add", "list": "memory:list_memories", "done": "memory:done"},
-    "claim": {
-        "set": "claims:set_claim",
-        "list": "claims:list_claims",
-        "compare": "claims:compare",
-        "resolve": "claims:resolve",
-        "seed": "claims:seed",
-    },
-    "skills": {
-        "list": "skills:list_skills",
-        "show": "skills:show",
-        "history": "skills:history",
-        "recommend": "skills:recommend",
-        "link": "hosts:link",
-    },
-}
+_COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names.split()}
+_GROUPS = ("review", "memory", "claim", "skills")
 
 
 def _print_version(asked: bool) -> None:
@@ -113,25 +51,18 @@ def build(only: str | None = None) -> Any:
     """The program, or just one of its commands: building all would double a search's time."""
     app = typer.Typer(name="lessons", add_completion=not only, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for panel, commands in _PANELS.items():
-        for name, target in commands.items():
-            if only not in (None, name):
-                continue
-            if name in _GROUPS:
-                group = typer.Typer(help=target)
-                for verb, verbs_target in _GROUPS[name].items():
-                    _register(group, verb, verbs_target)
-                app.add_typer(group, name=name, rich_help_panel=panel)
-            else:
-                _register(app, name, target, panel)
+    for name in [only] if only else _COMMANDS:
+        module = import_module(f"lessonbook.cli.commands.{'import_' if name == 'import' else name}")
+        if name in _GROUPS:
+            group = typer.Typer(help=module.__doc__)
+            for function in module.SUBCOMMANDS:
+                group.command(function.__name__.removeprefix(f"{name}_"))(as_command(function))
+            app.add_typer(group, name=name, rich_help_panel=_COMMANDS[name])
+        else:
+            settings = {"allow_interspersed_args": name != "run"}
+            register = app.command(name, rich_help_panel=_COMMANDS[name], context_settings=settings)
+            register(as_command(module.command))
     return typer.main.get_command(app)
-
-
-def _register(app: typer.Typer, name: str, target: str, panel: str | None = None) -> None:
-    module, function = target.split(":")
-    command = as_command(getattr(import_module(f"lessonbook.cli.{module}"), function))
-    settings = {"allow_interspersed_args": name != "run"}
-    app.command(name, rich_help_panel=panel, context_settings=settings)(command)
 
 
 def run(arguments: list[str]) -> int:
@@ -139,7 +70,7 @@ def run(arguments: list[str]) -> int:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
     arguments = _command_first([_valid_text(argument) for argument in arguments])
-    known = arguments and any(arguments[0] in commands for commands in _PANELS.values())
+    known = arguments and arguments[0] in _COMMANDS
     program = build(arguments[0] if known else None)
     try:
         if known and arguments[0] != "run":

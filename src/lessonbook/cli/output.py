@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
-from lessonbook.records.text import visible
+from lessonbook.errors import option
+from lessonbook.text import visible
 
 if TYPE_CHECKING:
     from lessonbook.records.lint import Finding
@@ -81,10 +83,14 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
+def with_flags(message: str) -> str:
+    return re.sub(option(r"(\w+)"), lambda name: f"--{name[1].replace('_', '-')}", message)
+
+
 def finding_lines(findings: Iterable["Finding"]) -> Iterator[Line]:
     for each in findings:
         style = "bad" if each.level == "error" else "caution"
-        yield Styled(f"{each.path}:{each.line}: {each.level}: {each.message}", style)
+        yield Styled(f"{each.path}:{each.line}: {each.level}: {with_flags(each.message)}", style)
 
 
 def count(number: int, noun: str) -> str:

@@ -11,23 +11,14 @@ from typing import Annotated, Any
 
 import typer
 
+from lessonbook.api import Corpus
 from lessonbook.cli import output
 from lessonbook.cli.output import Reply, Styled
-from lessonbook.corpus import STARTER, Corpus
-from lessonbook.errors import LessonsError, LintError
+from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.errors import LessonsError
 from lessonbook.records.secrets import Gate
 from lessonbook.search.query import MAX_QUERY_BYTES
 
-Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets instead of refusing them.")]
-Direct = Annotated[
-    bool, typer.Option("--direct", help="Commit to the default branch. For maintainers only.")
-]
-Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for others to read.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag. Repeat it for several.")]
-RecordId = Annotated[
-    str,
-    typer.Argument(metavar="ID", help="An id, or any unique ending of one.", show_default=False),
-]
 _COMMON = {
     "repo": Annotated[
         Path | None,
@@ -40,10 +31,6 @@ _COMMON = {
 }
 
 
-def text_option(help: str) -> Any:
-    return typer.Option(help=help, show_default=False)
-
-
 @dataclass
 class Session:
     repo: Path | None = None
@@ -51,10 +38,15 @@ class Session:
     as_json: bool = False
 
     @cached_property
-    def corpus(self) -> Corpus:
-        corpus = Corpus(self.repo)
-        corpus.progress = output.show_progress
-        return corpus
+    def api(self) -> Corpus:
+        api = Corpus(self.repo, agent=self.named_agent)
+        api._local.progress = output.show_progress
+        return api
+
+    @cached_property
+    def corpus(self) -> LocalCorpus:
+        """For the commands that the API does not offer."""
+        return self.api._local
 
     @cached_property
     def agent(self) -> str:
@@ -79,6 +71,8 @@ class Session:
 
     def answer(self, reply: Reply) -> None:
         data = output.as_dict(reply.data)
+        if "error" in data:
+            data["error"] = output.with_flags(data["error"])
         if self.as_json:
             output.print_json({"corpus": self._corpus_name, **data})
             if "error" in data:
@@ -94,16 +88,19 @@ class Session:
 
     @property
     def _corpus_name(self) -> str | None:
-        if "corpus" in vars(self):
+        if "corpus" in vars(self) or "api" in vars(self):
             return str(self.corpus.root)
         return str(self.repo.absolute()) if self.repo and self.as_json else None
 
 
 def failure(error: Exception) -> Reply:
     if isinstance(error, LessonsError):
-        findings: Any = error.details.get("findings", ())
+        from lessonbook.records.lint import LintError
+
         data = {"error": Gate().redact(str(error)), **error.details}
-        return Reply(data, output.finding_lines(findings), 1 if isinstance(error, LintError) else 2)
+        if isinstance(error, LintError):
+            return Reply(data, output.finding_lines(error.findings), 1)
+        return Reply(data, code=2)
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         advice = (

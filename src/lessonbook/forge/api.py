@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import httpx
 
 from lessonbook.errors import OfflineError, RefusedError
-from lessonbook.records.text import one_line
+from lessonbook.text import one_line
 
 Created = TypeVar("Created")
 

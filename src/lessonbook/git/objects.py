@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lessonbook.errors import LessonsError
 from lessonbook.git.runner import Git, GitError
-from lessonbook.records.model import MAX_RECORD_BYTES
+from lessonbook.text import MAX_RECORD_BYTES
 
 _BLOBS_AT_ONCE = 2000
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from lessonbook.errors import LessonsError, OfflineError
 from lessonbook.records.secrets import Gate
-from lessonbook.records.text import one_line
+from lessonbook.text import one_line
 
 # Inside a git hook, the other GIT_ variables point at the wrong repository.
 _KEPT_VARIABLES = re.compile(

@@ -8,18 +8,17 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_module, host_named
 from lessonbook.hosts.fields import without_injected
-from lessonbook.hosts.moments import After, Before, Moment, Start
+from lessonbook.hosts.moments import Before, Moment, Start
 
 if TYPE_CHECKING:
-    from lessonbook.actions.assist import Assistant
-    from lessonbook.corpus import Corpus
+    pass
 
 DEADLINE_SECONDS = 8
 HOST_TIMEOUT_SECONDS = DEADLINE_SECONDS + 7  # what hosts are told, so that ours comes first
-_MAX_OUTPUT = 100_000
 _USAGE = "Use: lessons hook HOST [--repo CORPUS] [--agent NAME] [--harvest DIR]..."
 
 
@@ -74,39 +73,26 @@ def _reply(options: _Options, stdin: bytes) -> str:
 
 
 def _context(options: _Options, moment: Moment) -> str:
-    from lessonbook.actions.assist import Assistant
-    from lessonbook.corpus import Corpus
+    from lessonbook.actions.advice import Adviser
+    from lessonbook.corpus.local import LocalCorpus
 
-    corpus = Corpus(options.repo)
+    corpus = LocalCorpus(options.repo)
     agent = corpus.agent(options.agent)
-    assistant = Assistant(corpus, agent, moment.conversation)
+    adviser = Adviser(corpus, agent, moment.conversation)
     if isinstance(moment, Start):
         _keep_up(corpus, agent, options)
-        return assistant.start()
-    if not moment.command.strip():
-        return ""
+        return adviser.start()
     if isinstance(moment, Before):
-        return assistant.before(moment.command)
+        return adviser.before(moment.command)
     # The result goes first: a lesson is shown once, and in full rather than as a warning.
-    lesson = _about_result(corpus, assistant, moment)
-    warning = assistant.before(moment.command) if moment.preflight else ""
+    output, exit_code, failed = moment.outcome
+    is_known = failed or exit_code is not None
+    lesson = adviser.after(moment.command, without_injected(output), failed if is_known else None)
+    warning = adviser.before(moment.command) if moment.preflight else ""
     return "\n".join(filter(None, (lesson, warning)))
 
 
-def _about_result(corpus: "Corpus", assistant: "Assistant", moment: After) -> str:
-    output, exit_code, failed = moment.outcome
-    output = without_injected(output[-_MAX_OUTPUT:]).encode(errors="replace").decode()
-    if not failed and exit_code is None:
-        from lessonbook.search.failures import error_line, role
-
-        # Nobody knows how it ended. It failed if it printed an error that has a lesson.
-        failed = role(error_line(output)) == "error" and corpus.search(output, 1).verdict == "match"
-        if not failed:
-            return ""
-    return assistant.after(moment.command, output, failed)
-
-
-def _keep_up(corpus: "Corpus", agent: str, options: _Options) -> None:
+def _keep_up(corpus: "LocalCorpus", agent: str, options: _Options) -> None:
     """Housekeeping at the start of a conversation, which must not cost it its brief."""
     from lessonbook.actions.background import spawn
     from lessonbook.hosts.links import refresh_links
@@ -126,9 +112,9 @@ def _build_index_in_background(argv: list[str]) -> None:
     def start() -> None:
         with suppress(Exception):
             from lessonbook.actions.background import spawn
-            from lessonbook.corpus import Corpus
+            from lessonbook.corpus.local import LocalCorpus
 
-            spawn(Corpus(_options(argv).repo), "list")
+            spawn(LocalCorpus(_options(argv).repo), "list")
 
     starter = threading.Thread(target=start, daemon=True)
     starter.start()
@@ -139,12 +125,12 @@ def _log(argv: list[str], error: BaseException) -> None:
     with suppress(Exception):
         import traceback
 
-        from lessonbook.config import ERROR_LOG, data_home
         from lessonbook.files import write_atomically
-        from lessonbook.journal.events import timestamp
+        from lessonbook.journal.stored import timestamp
         from lessonbook.records.secrets import Gate
+        from lessonbook.state import hook_error_log
 
         expected = isinstance(error, LessonsError)
         cause = f"{error}\n" if expected else "".join(traceback.format_exception(error))
         entry = Gate().redact(f"{timestamp()} lessons hook {' '.join(argv)}\n{cause}")
-        write_atomically(data_home() / ERROR_LOG, entry[-8000:].encode(errors="replace"), 0o600)
+        write_atomically(hook_error_log(), entry[-8000:].encode(errors="replace"), 0o600)

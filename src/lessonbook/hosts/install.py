@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lessonbook.config import data_home
-from lessonbook.corpus import STARTER, Corpus
+from lessonbook.corpus.local import STARTER, LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.hosts import HOSTS, host_home, host_module, host_named
@@ -23,6 +22,7 @@ from lessonbook.hosts.fields import field, leading_object
 from lessonbook.hosts.settings.document import MISSING, Document
 from lessonbook.hosts.setup import ASSETS, NAME, OURS, Commands, Config, Setup
 from lessonbook.records.secrets import Gate
+from lessonbook.state import data_home, install_receipt
 
 # Hosts start servers with a filtered environment, and every process must find the same state.
 _PASSED_ON = ("LESSONS_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "LESSONS_SHARE")
@@ -62,14 +62,14 @@ def plan_install(
     """What installing or removing would change. Removing works even when the corpus is gone."""
     host, options, notes = host_named(host), [], []
     if not remove:
-        opened = Corpus(corpus)
+        opened = LocalCorpus(corpus)
         agent = opened.agent(agent)
         options = ["--repo", str(opened.root), "--agent", agent]
         if opened.root == STARTER:
             notes.append("This pins the starter lessons. After `lessons join`, install again.")
     commands = Commands(host, _program(), options, _harvest_options(host, harvest), _environment())
     setup: Setup = host_module(host, "install").setup(commands)
-    receipt = leading_object((_read(_receipt_file(host)) or b"").decode(errors="replace"))
+    receipt = leading_object((_read(install_receipt(host)) or b"").decode(errors="replace"))
     notes += [] if remove else setup.notes
     files = dict(setup.plugin)
     if _is_foreign(skill := _skill_file(host)):
@@ -91,7 +91,7 @@ def apply_install(plan: Plan) -> None:
             raise LessonsError(
                 f"{change.path} changed in the meantime, so nothing was done. Run this again."
             )
-    receipt = _receipt_file(plan.host)
+    receipt = install_receipt(plan.host)
     try:
         if plan.receipt is not None:
             write_atomically(receipt, json.dumps(plan.receipt))
@@ -131,16 +131,12 @@ def _harvest_options(host: str, folders: Sequence[Path]) -> list[str]:
     return [word for project in projects for word in ("--harvest", str(project))]
 
 
-def _receipt_file(host: str) -> Path:
-    return data_home() / "hosts" / f"{host}.json"
-
-
 def _skill_file(host: str) -> Path:
     return host_home(host) / "skills" / NAME / "SKILL.md"
 
 
 def _other_user_of(skill: Path, host: str) -> str | None:
-    installed = (other for other in HOSTS if other != host and _receipt_file(other).is_file())
+    installed = (other for other in HOSTS if other != host and install_receipt(other).is_file())
     return next((o for o in installed if _skill_file(o).resolve() == skill.resolve()), None)
 
 

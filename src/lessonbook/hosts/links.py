@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.hosts import host_home, host_named
@@ -28,8 +28,8 @@ class Links:
 
 def link_skills(host: str, skills_folder: Path, remove: bool = False) -> Links:
     """Link the skills in `<corpus>/skills`, and remember to keep the links current."""
-    host, corpus = host_named(host), Corpus(skills_folder.parent)
-    memo, folder = _memos(corpus) / f"{host}.json", host_home(host) / "skills"
+    host, corpus = host_named(host), LocalCorpus(skills_folder.parent)
+    memo, folder = corpus.state.skill_links / f"{host}.json", host_home(host) / "skills"
     if remove:
         memo.unlink(missing_ok=True)
         return _update(corpus, host, folder, [])
@@ -38,9 +38,9 @@ def link_skills(host: str, skills_folder: Path, remove: bool = False) -> Links:
     return links
 
 
-def refresh_links(corpus: Corpus) -> list[Links]:
+def refresh_links(corpus: LocalCorpus) -> list[Links]:
     """Follow the corpus in every host that it is linked to; free when there is none."""
-    memos = sorted(_memos(corpus).glob("*.json"))
+    memos = sorted(corpus.state.skill_links.glob("*.json"))
     folders = {
         m.stem: text(leading_object(m.read_text("utf-8", "replace")), "folder") for m in memos
     }
@@ -48,17 +48,13 @@ def refresh_links(corpus: Corpus) -> list[Links]:
     return [_update(corpus, host, Path(at), skills) for host, at in folders.items() if at]
 
 
-def _memos(corpus: Corpus) -> Path:
-    return corpus.state / "links" / corpus.place  # clones of one corpus share its state
-
-
-def _reviewed_skills(corpus: Corpus) -> list[Path]:
+def _reviewed_skills(corpus: LocalCorpus) -> list[Path]:
     published = Filters(kinds=("skill",), lanes=("reviewed",), published_only=True)
-    ids = (entry.record.id for entry in corpus.catalog.records(published))
+    ids = (entry.record.id for entry in corpus.searcher.records(published))
     return [corpus.root / "skills" / id.removeprefix("skill:") for id in ids]
 
 
-def _update(corpus: Corpus, host: str, folder: Path, skills: list[Path]) -> Links:
+def _update(corpus: LocalCorpus, host: str, folder: Path, skills: list[Path]) -> Links:
     try:
         ours = {
             link.name: link.readlink()

@@ -9,11 +9,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lessonbook.actions.lookup import excerpt
-from lessonbook.actions.reading import withdrawal
-from lessonbook.corpus import Corpus
+from lessonbook.actions.recorded import excerpt
+from lessonbook.actions.show import withdrawal
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.journal.evidence import solution_version
+from lessonbook.journal.events import VerifyEvent
+from lessonbook.journal.standing import solution_version
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import Record
 from lessonbook.records.risky import Risk, code_blocks, risky_commands
@@ -47,7 +48,7 @@ class Verified:
     warnings: tuple[str, ...]
 
 
-def plan(corpus: Corpus, name: str) -> Plan:
+def plan_verification(corpus: LocalCorpus, name: str) -> Plan:
     entry = corpus.entry(name, ("reviewed", "draft"))
     record = entry.record
     commands = tuple(code_blocks(record.verification))
@@ -64,7 +65,9 @@ def plan(corpus: Corpus, name: str) -> Plan:
     return Plan(record, commands, tuple(risks), tuple(warnings))
 
 
-def verify(corpus: Corpus, agent: str, agreed: Plan, seconds: float = DEFAULT_SECONDS) -> Verified:
+def verify(
+    corpus: LocalCorpus, agent: str, agreed: Plan, seconds: float = DEFAULT_SECONDS
+) -> Verified:
     """Run the blocks in the current folder until one fails. `seconds` is for all of them."""
     if not seconds > 0:
         raise LessonsError("The time limit must be more than 0 seconds. Nothing was run.")
@@ -76,8 +79,9 @@ def verify(corpus: Corpus, agent: str, agreed: Plan, seconds: float = DEFAULT_SE
             printed += more
     record, passed = agreed.record, code == 0
     ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
-    fields = {"subject": record.subject, "version": solution_version(record)}
-    corpus.journal.record(agent, "verify", fields | {"passed": passed, "ci": ci})
+    version = solution_version(record)
+    event = VerifyEvent(subject=record.subject, version=version, passed=passed, ci=ci)
+    corpus.journal.record(agent, event)
     output = excerpt(corpus, printed.decode(errors="replace"), 8000)
     return Verified(
         record.id, agreed.commands, agreed.risks, passed, code is None, code, output, ci,

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
+from lessonbook.journal.events import ClaimEvent
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
+from lessonbook.text import one_line
 
 TOLERANCE = 0.1
 INHERITED_CERTAINTY = 0.7
@@ -63,18 +65,18 @@ class Claims:
         self._decisions = {claim_key(each.problem): each for each in ordered if each.problem}
         self._latest: dict[str, dict[str, Claim]] = defaultdict(dict)
         self._made_under: dict[tuple[str, str], str] = {}
-        for event in journal.events("claim"):
-            key, source = claim_key(event.subject), event.text("inherited_from")
+        for event in journal.events(ClaimEvent):
+            key, source = claim_key(event.subject), event.inherited_from
             held = self._latest[key].get(event.agent)
             if key and not (source and held and held.origin == "observed"):
-                self._made_under[key, event.agent] = event.text("under")
+                self._made_under[key, event.agent] = event.under
                 self._latest[key][event.agent] = Claim(
                     key,
-                    event.text("value"),
-                    min(1, max(0, event.number("certainty"))),
+                    event.value,
+                    min(1, event.certainty),
                     event.agent,
                     "inherited" if source else "observed",
-                    event.text("gloss"),
+                    event.gloss,
                     source,
                 )
 
@@ -131,4 +133,12 @@ def compare(
         tuple(group for group in shared if not _disputed(group.claims, tolerance)),
         tuple(group for group in shared if _disputed(group.claims, tolerance)),
         tuple(group for group in groups if len(group.claims) == 1),
+    )
+
+
+def describe_claims(group: KeyedClaims) -> str:
+    return "; ".join(
+        f"{claim.source if claim.reviewed else claim.agent} holds {one_line(claim.value)} "
+        f"({claim.certainty:g})"
+        for claim in group.claims
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lessonbook.errors import LessonsError, require_format
-from lessonbook.journal.events import Event
+from lessonbook.journal.stored import StoredEvent
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -90,7 +90,11 @@ class Database:
 
 
 def insert(
-    connection: sqlite3.Connection, event: Event, line: str, state: str, node: str | None = None
+    connection: sqlite3.Connection,
+    event: StoredEvent,
+    line: str,
+    state: str,
+    node: str | None = None,
 ) -> bool:
     """Add an event unless it is known or purged. Without `node` it is this node's own."""
     values: Sequence[Any] = (event.id, event.v, event.at, event.agent, event.kind, event.subject)

@@ -1,84 +1,190 @@
-"""One observation, and its line of JSON."""
+"""The kinds of event. A new kind is a class here, and a row in docs/formats.md."""
 
-import json
-import math
-import re
-from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self, dataclass_transform
 
-from lessonbook.errors import LessonsError
-from lessonbook.records.markdown import without_unrendered
-from lessonbook.records.text import visible
+from lessonbook.journal.stored import StoredEvent, checked_text
+from lessonbook.text import visible
 
-VERSION = 1
-MAX_EVENT_BYTES = 64 * 1024
-EVENT_ID = r"[\w-]{1,64}"
+CONFIRMED = "confirmed"
+FLAG_REASONS = ("wrong", "stale", "duplicate")
+_NOT_FIELDS = ("id", "at", "agent", "once")
 
 
-class Event(NamedTuple):
-    """Anyone who can push can write an event, so each field is read through a checked accessor."""
-
-    id: str
-    at: str  # UTC, in one layout, so that text order is time order
-    agent: str
-    kind: str
-    fields: Mapping[str, Any]
-    v: int = VERSION
-
-    @property
-    def subject(self) -> str:
-        """What it is about: a lesson, a memory, a claim's key or a trigger."""
-        return self.text("subject")
-
-    def text(self, name: str) -> str:
-        value = self.fields.get(name)
-        return without_unrendered(visible(value)) if isinstance(value, str) else ""
-
-    def texts(self, name: str) -> tuple[str, ...]:
-        value = self.fields.get(name)
-        items = value if isinstance(value, list) else []
-        return tuple(visible(item) for item in items if isinstance(item, str))
-
-    def number(self, name: str) -> float:
-        value = self.fields.get(name)
-        usable = isinstance(value, int | float) and abs(value) < 1e15 and math.isfinite(value)
-        return value if usable and isinstance(value, int | float) else 0
-
-    def line(self) -> str:
-        head = {"v": self.v, "id": self.id, "at": self.at, "agent": self.agent, "kind": self.kind}
-        whole = head | dict(self.fields)
-        try:
-            text = json.dumps(whole, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-        except ValueError:  # SQLite could not query such a line
-            raise LessonsError("An event cannot hold NaN or infinity. Give a number.") from None
-        encoded = text.encode(errors="replace")
-        if len(encoded) > MAX_EVENT_BYTES:
-            raise LessonsError(
-                "That is over the limit of 64 KiB an event, so nothing was recorded. "
-                "Shorten it, or write it as a lesson."
-            )
-        return encoded.decode()
+def _amount(value: Any) -> float:
+    return value if type(value) in (int, float) and 0 < value < 1e15 else 0
 
 
-def timestamp(moment: datetime | None = None) -> str:
-    utc = (moment or datetime.now(UTC)).astimezone(UTC)
-    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+def _texts(value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else []
+    return tuple(visible(item) for item in items if isinstance(item, str))
 
 
-def days_ago(days: float) -> str:
-    return timestamp(datetime.now(UTC) - timedelta(days=min(days, 100_000)))
+def _counts(value: Any) -> dict[str, int]:
+    return {name: int(_amount(n)) for name, n in value.items()} if isinstance(value, dict) else {}
 
 
-def parse_event(line: bytes | str) -> Event | None:
-    """The event on a line, or None if the line is damaged."""
-    try:
-        fields = json.loads(line)
-        v, id, at, agent, kind = (fields.pop(key) for key in ("v", "id", "at", "agent", "kind"))
-        moment = datetime.fromisoformat(at)
-        at = timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        if type(v) is int and 0 < v < 1000 and re.fullmatch(EVENT_ID, id, re.ASCII):
-            return Event(id, at, " ".join(visible(agent).split()), visible(kind), fields, v)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        pass
-    return None
+# Anyone who can push can write an event, so a value of the wrong type reads as empty.
+_READERS: dict[object, Callable[[Any], object]] = {
+    str: checked_text,
+    bool: lambda value: value is True,
+    float: _amount,
+    Sequence[str]: _texts,
+    Mapping[str, int]: _counts,
+}
+
+
+@dataclass_transform(kw_only_default=True)
+class _Fields:
+    """Typed like a dataclass without being one: building a dozen would slow every hook down."""
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(values)
+
+
+class Event(_Fields):
+    kind: ClassVar[str]
+    id: str = ""  # the journal sets this, `agent`, and `at` unless it is given
+    agent: str = ""
+    at: str = ""
+    once: str = ""  # events of one kind and agent with the same text here are recorded once
+    subject: str = ""  # what it is about, and is looked up by
+
+    def stored_fields(self) -> dict[str, Any]:
+        """Only those that were given, in that order."""
+        return {name: value for name, value in vars(self).items() if name not in _NOT_FIELDS}
+
+    @classmethod
+    def read(cls, stored: StoredEvent) -> Self:
+        types = {"subject": str, **cls.__annotations__}
+        known = (name for name in stored.fields if name in types)
+        values: dict[str, Any] = {n: _READERS[types[n]](stored.fields[n]) for n in known}
+        return cls(id=stored.id, agent=stored.agent, at=stored.at, **values)
+
+
+class FeedbackEvent(Event):
+    """A confirmation or a flag of the record `subject`."""
+
+    kind = "feedback"
+    version: str = ""  # of the solution
+    outcome: str = ""
+    note: str = ""
+
+
+class MistakeEvent(Event):
+    """A failure and what helped. `subject` is the trigger to warn before."""
+
+    kind = "mistake"
+    signature: str = ""
+    command: str = ""
+    error: str = ""
+    lesson: str = ""
+    solution: str = ""
+    type: str = ""
+    severity: str = ""
+    tags: Sequence[str] = ()
+    harvested: bool = False
+    session: str = ""
+
+
+class MemoryEvent(Event):
+    """`subject` is the kind of memory."""
+
+    kind = "memory"
+    text: str = ""
+    tags: Sequence[str] = ()
+    to: str = ""
+    task: str = ""
+    findings: str = ""
+    next: str = ""
+    session: str = ""
+    harvested: bool = False
+
+
+class DoneEvent(Event):
+    """The handoff `subject` is closed."""
+
+    kind = "done"
+
+
+class ClaimEvent(Event):
+    """An agent's value for the key `subject`."""
+
+    kind = "claim"
+    value: str = ""
+    certainty: float = 0
+    gloss: str = ""
+    under: str = ""  # the decided value at the time
+    inherited_from: str = ""
+
+
+class SearchEvent(Event):
+    kind = "search"
+    verdict: str = ""
+    query: str = ""
+    signature: str = ""
+
+
+class ServedEvent(Event):
+    """The record `subject` was shown to the agent."""
+
+    kind = "served"
+    version: str = ""
+    via: str = ""
+
+
+class FailureEvent(Event):
+    """A command failed in the conversation `subject`."""
+
+    kind = "failure"
+    via: str = ""
+    command: str = ""
+    output: str = ""
+    signature: str = ""
+    lesson: str = ""  # the subject of the one that matched
+
+
+class NoticeEvent(Event):
+    """A hook has said something. Its id keeps the hook from saying that again."""
+
+    kind = "notice"
+
+
+class UsageEvent(Event):
+    """What the totals of the session `subject` have grown by."""
+
+    kind = "usage"
+    host: str = ""
+    input: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
+    output: float = 0
+    calls: float = 0
+    commands: float = 0
+    successes: float = 0
+    failures: float = 0
+    seconds: float = 0
+    tools: Mapping[str, int] = {}
+
+
+class JobEvent(Event):
+    """The job `subject`, harvest or curate, has run."""
+
+    kind = "job"
+
+
+class VerifyEvent(Event):
+    """The verification of the lesson `subject` was run."""
+
+    kind = "verify"
+    version: str = ""
+    passed: bool = False
+    ci: bool = False
+
+
+_TYPES = {each.kind: each for each in Event.__subclasses__()}
+
+
+def typed(stored: StoredEvent) -> Event:
+    """A kind that a later release wrote is a plain Event."""
+    return _TYPES.get(stored.kind, Event).read(stored)

@@ -10,7 +10,7 @@ from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import Database, insert
-from lessonbook.journal.events import MAX_EVENT_BYTES, parse_event, timestamp
+from lessonbook.journal.stored import MAX_EVENT_BYTES, parse_event, timestamp
 from lessonbook.records.secrets import Gate
 
 JOURNAL_REFS = "refs/lessons/journal/"

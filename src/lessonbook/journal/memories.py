@@ -1,64 +1,61 @@
 """Mistakes and memories: the events that are records in their own right."""
 
-from lessonbook.journal.events import Event
+from dataclasses import replace
+
+from lessonbook.journal.events import DoneEvent, Event, MemoryEvent, MistakeEvent
+from lessonbook.journal.queries import subjects
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import MEMORY_KINDS, Record
-from lessonbook.records.text import one_line
+from lessonbook.text import one_line
 
 
 def as_record(event: Event) -> Record | None:
-    def text(name: str) -> str:
-        return event.text(name).strip()
+    if isinstance(event, MistakeEvent):
+        return mistake_record(event)
+    if isinstance(event, MemoryEvent) and event.subject in MEMORY_KINDS:
+        labelled = {"To": event.to, "Task": event.task, "Findings": event.findings}
+        details = [f"{label}: {text.strip()}" for label, text in labelled.items() if text.strip()]
+        problem = "\n".join([event.text.strip(), *details])
+        return _record(event, event.subject, event.text, problem, "", event.next.strip())
+    return None
 
-    if event.kind == "mistake":
-        kind, cause, solution = "mistake", text("lesson"), text("solution")
-        title = cause or text("error") or text("command")
-        problem = "\n".join(
-            filter(None, [text("command") and f"$ {text('command')}", text("error")])
-        )
-    elif event.kind == "memory" and event.subject in MEMORY_KINDS:
-        kind, cause, title = event.subject, "", text("text")
-        labelled = {"To": "to", "Task": "task", "Findings": "findings"}
-        details = [f"{label}: {text(name)}" for label, name in labelled.items() if text(name)]
-        problem, solution = "\n".join([title, *details]), text("next")
-    else:
-        return None
+
+def mistake_record(event: MistakeEvent) -> Record:
+    command, error, cause = event.command.strip(), event.error.strip(), event.lesson.strip()
+    problem = "\n".join(filter(None, [command and f"$ {command}", error]))
+    title = cause or error or command
+    record = _record(event, "mistake", title, problem, cause, event.solution.strip())
+    is_one_line = 0 < len(error) < 300 and "\n" not in error
+    return replace(record, errors=(error,) if is_one_line else (), severity=event.severity.strip())
+
+
+def _record(
+    event: MistakeEvent | MemoryEvent, kind: str, title: str, problem: str, cause: str, fix: str
+) -> Record:
     return Record(
         id=f"{kind}:{event.id}",
         kind=kind,
         title=one_line(title, 100),
-        body="\n\n".join(filter(None, [problem, cause, solution])),
+        body="\n\n".join(filter(None, [problem, cause, fix])),
         problem=problem,
         cause=cause,
-        solution=solution or cause,
-        tags=event.texts("tags"),
-        errors=(error,) if 0 < len(error := text("error")) < 300 and "\n" not in error else (),
+        solution=fix or cause,
+        tags=tuple(event.tags),
         check=cause,
-        severity=text("severity"),
         author=event.agent,
         updated=event.at,
     )
 
 
 def done_handoffs(journal: Journal) -> set[str]:
-    return {event.subject for event in journal.events("done")}
+    return subjects(journal, DoneEvent)
 
 
-def open_handoffs(journal: Journal, agent: str) -> list[Event]:
+def open_handoffs(journal: Journal, agent: str) -> list[MemoryEvent]:
     """Those addressed to the agent, and those addressed to nobody in particular."""
     done = done_handoffs(journal)
     return [
         event
-        for event in journal.events("memory", subject="handoff")
-        if f"handoff:{event.id}" not in done and event.text("to").lower() in ("", agent.lower())
+        for event in journal.events(MemoryEvent, subject="handoff")
+        if f"handoff:{event.id}" not in done and event.to.lower() in ("", agent.lower())
     ]
-
-
-def mistake_triggers(journal: Journal, program: str) -> list[str]:
-    """The distinct triggers of the recorded mistakes with one program."""
-    rows = journal.database.rows(
-        "SELECT DISTINCT subject FROM events "
-        "WHERE kind = 'mistake' AND subject >= ?1 AND subject < ?1 || '!'",
-        program,
-    )
-    return [trigger for (trigger,) in rows]

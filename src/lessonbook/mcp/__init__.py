@@ -8,9 +8,9 @@ from pathlib import Path
 from mcp.server import MCPServer
 
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.syncing import watch
-from lessonbook.mcp import reading, writing
-from lessonbook.mcp.tooling import Context
+from lessonbook.hosts.sync import keep_syncing
+from lessonbook.mcp import read_tools, write_tools
+from lessonbook.mcp.tooling import Context, Tools
 
 _SYNC_EVERY_SECONDS = 60
 _INSTRUCTIONS = """\
@@ -25,8 +25,8 @@ def build(context: Context) -> MCPServer:
     server = MCPServer(
         "lessons", instructions=_INSTRUCTIONS, version=version("lessonbook"), log_level="WARNING"
     )
-    reading.add_tools(server, context)
-    writing.add_tools(server, context)
+    read_tools.add_tools(Tools(server, context), context)
+    write_tools.add_tools(Tools(server, context), context)
     return server
 
 
@@ -39,9 +39,11 @@ def serve(repo: Path | None, agent: str | None) -> None:
 
 def _keep_synced(context: Context) -> None:
     try:
-        corpus = context.corpus
+        corpus = context.api._local
     except LessonsError:  # each tool says so to its caller
         return
-    for outcome in watch(corpus, _SYNC_EVERY_SECONDS, context.recorded) if corpus.is_shared else ():
+    for outcome in (
+        keep_syncing(corpus, _SYNC_EVERY_SECONDS, context.recorded) if corpus.is_shared else ()
+    ):
         if isinstance(outcome, LessonsError):
             _log.warning("The sync failed: %s", outcome)

@@ -1,31 +1,28 @@
-"""What all tools share: their corpus, their annotations, and one translation of failures."""
+"""What all tools share: their corpus, their answers, and one translation of failures."""
 
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_type_hints
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
-from lessonbook.corpus import Corpus
+from lessonbook.api import Corpus
 from lessonbook.errors import LessonsError
+from lessonbook.records.lint import LintError
 from lessonbook.records.secrets import Gate
 
 Redact = Annotated[bool, Field(description="Mask secrets instead of refusing the text.")]
-_Tool = TypeVar("_Tool", bound=Callable[..., BaseModel])
 
 
 def described(text: str) -> Any:
     return Field(description=text)
-
-
-class Answer(BaseModel):
-    corpus: str = Field(description="The folder of the corpus that answered.")
 
 
 @dataclass
@@ -35,39 +32,55 @@ class Context:
     recorded: threading.Event = field(default_factory=threading.Event)  # brings a sync forward
 
     @cached_property
-    def corpus(self) -> Corpus:
-        return Corpus(self.repo)
-
-    @cached_property
-    def agent(self) -> str:
-        return self.corpus.agent(self.named_agent)
-
-    def fields(self, result: object) -> dict[str, Any]:
-        return {"corpus": str(self.corpus.root), **vars(result)}
+    def api(self) -> Corpus:
+        return Corpus(self.repo, agent=self.named_agent)
 
 
-def tool(
-    server: MCPServer, title: str, *, reads: bool = False, sends: bool = False
-) -> Callable[[_Tool], None]:
-    hints = ToolAnnotations(
-        read_only_hint=reads, destructive_hint=False, idempotent_hint=reads, open_world_hint=sends
-    )
+@dataclass(frozen=True)
+class Tools:
+    server: MCPServer
+    context: Context
 
-    def register(function: _Tool) -> None:
-        @wraps(function)
-        def translated(**arguments: Any) -> BaseModel:
-            try:
-                return function(**arguments)
-            except (LessonsError, OSError) as error:
-                raise ToolError(_message(error)) from None
+    def add(
+        self, title: str, *, reads: bool = False, sends: bool = False, omit: Collection[str] = ()
+    ) -> Callable[[Callable[..., object]], None]:
+        """A tool answers with `corpus` and the fields of its result, apart from `omit`."""
+        hints = ToolAnnotations(
+            read_only_hint=reads,
+            destructive_hint=False,
+            idempotent_hint=reads,
+            open_world_hint=sends,
+        )
 
-        server.tool(title=title, annotations=hints)(translated)
+        def register(function: Callable[..., object]) -> None:
+            signature = inspect.signature(function)
+            answer = _answer_type(signature.return_annotation, omit)
 
-    return register
+            @wraps(function, assigned=("__name__", "__doc__"))
+            def call(**arguments: Any) -> BaseModel:
+                try:
+                    result = function(**arguments)
+                except (LessonsError, OSError) as error:
+                    raise ToolError(_message(error)) from None
+                if not reads and not sends:
+                    self.context.recorded.set()
+                return answer(corpus=str(self.context.api.root), **vars(result))
+
+            call.__signature__ = signature.replace(return_annotation=answer)  # type: ignore[attr-defined]
+            self.server.tool(title=title, annotations=hints)(call)
+
+        return register
+
+
+def _answer_type(result: type, omit: Collection[str]) -> type[BaseModel]:
+    fields: dict[str, Any] = {"corpus": (str, described("The folder of the corpus that answered."))}
+    fields |= {
+        name: (kind, ...) for name, kind in get_type_hints(result).items() if name not in omit
+    }
+    return create_model(result.__name__, **fields)
 
 
 def _message(error: LessonsError | OSError) -> str:
-    findings: Any = error.details.get("findings", ()) if isinstance(error, LessonsError) else ()
+    findings = error.findings if isinstance(error, LintError) else ()
     lines = [str(error), *(f"- {each.message}" for each in findings if each.level == "error")]
-    text = Gate().redact("\n".join(lines))
-    return text.replace("--redact", "`redact`").replace("--allow-duplicate", "`allow_duplicate`")
+    return Gate().redact("\n".join(lines))

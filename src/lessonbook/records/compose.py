@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lessonbook.records.layout import random_id
-from lessonbook.records.text import comma_list, one_line, visible
 from lessonbook.records.writer import render, render_sections
+from lessonbook.text import comma_list, one_line, visible
 
 
 def today() -> str:

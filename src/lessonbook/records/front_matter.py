@@ -8,7 +8,7 @@ from typing import Any, Literal
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from lessonbook.records.text import line_at
+from lessonbook.text import line_at
 
 MAX_DEPTH = 20
 _TOO_DEEP = f"it is nested over the limit of {MAX_DEPTH} levels"

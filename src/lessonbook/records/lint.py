@@ -11,8 +11,8 @@ from lessonbook.records.markdown import SECTION_TITLES, section_text, split_part
 from lessonbook.records.model import EVIDENCE_LEVELS, SEVERITIES, STATUSES
 from lessonbook.records.parser import as_text, scalar, text_list, trigger_list
 from lessonbook.records.secrets import Gate
-from lessonbook.records.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
-from lessonbook.records.triggers import normalise
+from lessonbook.shell.triggers import normalise
+from lessonbook.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
 
 Level = Literal["error", "warning"]
 _Note = tuple[int, Level, str]
@@ -41,6 +41,14 @@ class Finding:
     line: int
     level: Level
     message: str
+
+
+class LintError(LessonsError):
+    """A record must be corrected before it can go further."""
+
+    def __init__(self, message: str, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(message, findings=self.findings)
 
 
 def has_errors(findings: Iterable[Finding]) -> bool:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-MAX_RECORD_BYTES = 1024 * 1024
 STATUSES = ("draft", "published", "archived", "retracted")
 HIDDEN_STATUSES = ("archived", "retracted")
 EVIDENCE_LEVELS = ("E0", "E1", "E2", "E3", "E4")

@@ -13,7 +13,7 @@ from lessonbook.records.markdown import (
     without_unrendered,
 )
 from lessonbook.records.model import EVIDENCE_LEVELS, STATUSES, Record
-from lessonbook.records.text import comma_list, decode, one_line, visible
+from lessonbook.text import comma_list, decode, one_line, visible
 
 SECTION_FIELDS = {
     "problem": "problem",

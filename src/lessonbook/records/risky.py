@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from lessonbook.records.shell import SHELLS, SUBSTITUTION, Command, parse_commands
-from lessonbook.records.triggers import matches
+from lessonbook.shell.parse import SHELLS, SUBSTITUTION, Command, parse_commands
+from lessonbook.shell.triggers import matches
 
 _SHELL_FENCES = ("", "sh", "bash", "shell", "console")
 _DOWNLOADERS = ("curl", "wget", "base64")

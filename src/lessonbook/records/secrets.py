@@ -9,8 +9,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from lessonbook.errors import SecretError
-from lessonbook.records.text import line_at, visible
+from lessonbook.errors import SecretError, option
+from lessonbook.text import line_at, visible
 
 # Where a word begins, also in text that JSON, YAML or a URL has escaped.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -128,7 +128,8 @@ class Gate(NamedTuple):
                 line = line_at(form, secret.start)
                 raise SecretError(
                     f"There is a secret in {what} ({secret.kind}, line {line}), so it was not "
-                    f"stored or sent. Remove it, or use --redact to mask it. {secret.advice}",
+                    f"stored or sent. Remove it, or use {option('redact')} to mask it. "
+                    f"{secret.advice}",
                     line=line,
                 )
         return text

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from lessonbook.files import write_atomically
 from lessonbook.records.layout import identify
-from lessonbook.records.text import read_text
 from lessonbook.review.outbox import digest
+from lessonbook.state import DraftFolders
+from lessonbook.text import read_text
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,8 @@ class Draft:
 class Drafts:
     """Every `path` here is a corpus path, such as `lessons/git/x.md`."""
 
-    def __init__(self, state: Path) -> None:
-        self.folder, self._bases = state / "drafts", state / "bases"
-        self._replaced = state / "replaced"
+    def __init__(self, folders: DraftFolders) -> None:
+        self.folder, self._bases, self._replaced = folders
 
     def file(self, path: str) -> Path:
         return self.folder / path

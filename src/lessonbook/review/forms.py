@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lessonbook.records.markdown import fenced
-from lessonbook.records.text import one_line, unix_lines
+from lessonbook.text import one_line, unix_lines
 
 # Only labels reach an issue's text, so these must stay as templates/ has them.
 _NOTE_LABELS = {

@@ -13,11 +13,11 @@ from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.records.text import INVISIBLE, shorten
-from lessonbook.review.merging import merged_files
-from lessonbook.search.catalog import Catalog
+from lessonbook.review.merge import merged_files
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
+from lessonbook.search.searcher import Searcher
+from lessonbook.text import INVISIBLE, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_SEARCH_TRIALS = 20
@@ -63,18 +63,18 @@ class Inspection:
         return tuple(name for name, found in signs.items() if found)
 
 
-def duplicates_of(catalog: Catalog, records: Sequence[Record]) -> list[Duplicate]:
+def duplicates_of(searcher: Searcher, records: Sequence[Record]) -> list[Duplicate]:
     proposed = {record.id for record in records}
     found = [
         (entry.record, record.id)
         for record in records
-        for entry in likely_duplicates(catalog, record, ("reviewed", "pending"))
+        for entry in likely_duplicates(searcher, record, ("reviewed", "pending"))
         if entry.record.id not in proposed
         if not any(name in (entry.record.uid, entry.record.id) for name in record.supersedes)
     ]
     named = {
         (other.id, of): Duplicate(
-            other.id, other.title, bool(catalog.find(other.id, ["reviewed"])), of
+            other.id, other.title, bool(searcher.find(other.id, ["reviewed"])), of
         )
         for other, of in found
     }
@@ -82,7 +82,7 @@ def duplicates_of(catalog: Catalog, records: Sequence[Record]) -> list[Duplicate
 
 
 def inspect(
-    git: Git, target: str, commit: str, catalog: Catalog, gate: Gate, try_search: bool = True
+    git: Git, target: str, commit: str, searcher: Searcher, gate: Gate, try_search: bool = True
 ) -> Inspection:
     """`gate` holds the default branch's settings, never the proposal's."""
     base = git.optional("merge-base", target, commit)
@@ -113,8 +113,8 @@ def inspect(
         gate.redact(_spelled_out("\n\n".join(each.message.strip() for each in commits))),
         gate.redact(_spelled_out(shorten(diff, _MAX_DIFF_CHARACTERS))),
         tuple(findings),
-        tuple(duplicates_of(catalog, new_lessons)),
-        tuple(SearchTrial(r.id, findability(catalog, r)) for r in tried),
+        tuple(duplicates_of(searcher, new_lessons)),
+        tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),
     )
 
 

@@ -8,11 +8,11 @@ from typing import Literal
 
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
-from lessonbook.journal.events import timestamp
-from lessonbook.records.text import unix_lines
+from lessonbook.journal.stored import timestamp
+from lessonbook.text import unix_lines
 
 FORMAT = 1
-State = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
+ItemState = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
 
 
 def digest(content: str | bytes) -> str:
@@ -31,7 +31,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class OutboxItem:
     """A proposal or a note. It holds whole texts, so it outlives the clone."""
 
     id: str
@@ -45,7 +45,7 @@ class Parcel:
     direct: bool = False
     since: str = ""  # the default branch's commit when it was queued
     created: str = field(default_factory=timestamp)
-    state: State = "queued"
+    state: ItemState = "queued"
     commits: tuple[str, ...] = ()  # each is noted here before it is pushed
     built: bool = False  # the last of `commits` holds the current `changes`
     amended: bool = False  # someone else has committed to its branch
@@ -59,30 +59,30 @@ class Parcel:
 
 
 class Outbox:
-    def __init__(self, state: Path) -> None:
-        self._folder = state / "outbox"
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.warnings: list[str] = []
 
-    def put(self, parcel: Parcel) -> Parcel:
-        stored = json.dumps({"format": FORMAT, **asdict(parcel)}, indent=1)
-        write_atomically(self._folder / f"{parcel.id}.json", stored + "\n")
-        return parcel
+    def put(self, item: OutboxItem) -> OutboxItem:
+        stored = json.dumps({"format": FORMAT, **asdict(item)}, indent=1)
+        write_atomically(self._folder / f"{item.id}.json", stored + "\n")
+        return item
 
-    def get(self, id: str) -> Parcel | None:
+    def get(self, id: str) -> OutboxItem | None:
         file = self._folder / f"{id}.json"
         return self._read(file) if file.is_file() else None
 
-    def parcels(self) -> list[Parcel]:
+    def items(self) -> list[OutboxItem]:
         """Oldest first. One that cannot be read is left where it is, and named in `warnings`."""
         found = filter(None, map(self._read, self._folder.glob("*.json")))
-        return sorted(found, key=lambda parcel: parcel.created)
+        return sorted(found, key=lambda item: item.created)
 
-    def _read(self, file: Path) -> Parcel | None:
+    def _read(self, file: Path) -> OutboxItem | None:
         try:
             stored = json.loads(file.read_bytes())
             require_format(stored.pop("format"), FORMAT, str(file))
             changes = tuple(Change(**change) for change in stored["changes"])
-            return Parcel(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
+            return OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
         except LessonsError as error:
             warning = str(error)
         except (ValueError, TypeError, KeyError, AttributeError):

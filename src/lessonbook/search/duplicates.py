@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 
+from lessonbook.failures import role, wording
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms, whole_words
-from lessonbook.search.catalog import Catalog
-from lessonbook.search.failures import role, wording
+from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.query import Query
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Entry, Filters
-from lessonbook.search.shelf import is_version_of
+from lessonbook.search.searcher import Searcher
 from lessonbook.search.source import Lane
 
 _ALIKE = 0.35
@@ -23,11 +23,11 @@ _MOST_NAMED = 5
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
 
 
-def likely_duplicates(catalog: Catalog, record: Record, lanes: Sequence[Lane]) -> list[Entry]:
+def likely_duplicates(searcher: Searcher, record: Record, lanes: Sequence[Lane]) -> list[Entry]:
     """Visible records that the new one seems to reword, the likeliest first."""
     if not terms(text := "\n".join((_failure(record), record.cause, record.solution))):
         return []
-    candidates, rarity, _, _ = catalog.compare(Query(text), Filters(lanes=tuple(lanes)))
+    candidates, rarity, _, _ = searcher.compare(Query(text), Filters(lanes=tuple(lanes)))
     margins = [
         (_margin(record, other, rarity), Entry(other, lane, hidden=False))
         for other, lane, _ in (each.item for each in candidates)

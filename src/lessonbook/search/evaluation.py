@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
+from lessonbook.failures import error_line, role
 from lessonbook.records.model import Record
-from lessonbook.records.text import one_line
-from lessonbook.search.catalog import Catalog
-from lessonbook.search.failures import error_line, role
+from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.labelled import Labelled, read_labelled
 from lessonbook.search.query import Query
 from lessonbook.search.results import Engine, Filters, Verdict
-from lessonbook.search.shelf import is_version_of
+from lessonbook.search.searcher import Searcher
 from lessonbook.search.weights import LEXICAL
+from lessonbook.text import one_line
 
 _DEPTH = 10
 _TOP = 3
@@ -83,12 +83,12 @@ class Findability:
         return self.rank is not None and self.rank <= _TOP and self.verdict != "none"
 
 
-def evaluate(catalog: Catalog, queries_path: Path, engine: Engine = "tantivy") -> Evaluation:
-    results, warnings = outcomes(catalog, read_labelled(queries_path), engine)
+def evaluate(searcher: Searcher, queries_path: Path, engine: Engine = "tantivy") -> Evaluation:
+    results, warnings = outcomes(searcher, read_labelled(queries_path), engine)
     kinds = dict.fromkeys(each.kind for each in results)
     return Evaluation(
         engine=engine,
-        records=len(catalog.records()),
+        records=len(searcher.records()),
         overall=figures("all", results),
         by_kind=tuple(figures(k, [each for each in results if each.kind == k]) for k in kinds),
         misses=tuple(filter(_is_miss, results)),
@@ -97,21 +97,21 @@ def evaluate(catalog: Catalog, queries_path: Path, engine: Engine = "tantivy") -
 
 
 def outcomes(
-    catalog: Catalog, queries: Sequence[Labelled], engine: Engine
+    searcher: Searcher, queries: Sequence[Labelled], engine: Engine
 ) -> tuple[list[Outcome], tuple[str, ...]]:
     """An outcome for each query, and warnings."""
-    baseline = Baseline([entry.record for entry in catalog.records()])
+    baseline = Baseline([entry.record for entry in searcher.records()])
     results: list[Outcome] = []
     warnings: list[str] = []
     for each in queries:
         right = set()
         for name in each.relevant:
-            ids = {entry.record.id for entry in catalog.find(name) if not entry.hidden}
+            ids = {entry.record.id for entry in searcher.find(name) if not entry.hidden}
             if len(ids) == 1:
                 right |= ids
             else:
                 warnings.append(f"{each.id}: {name!r} names {len(ids)} visible records, not one.")
-        result = catalog.search(each.query, limit=_DEPTH, include_weak=True, engine=engine)
+        result = searcher.search(each.query, limit=_DEPTH, include_weak=True, engine=engine)
         warnings += result.warnings
         found = [hit.id for hit in result.hits]
         results.append(
@@ -166,11 +166,11 @@ class Baseline:
         return [self._ids[number] for number in (-scores).argsort(kind="stable")[:_DEPTH]]
 
 
-def findability(catalog: Catalog, record: Record) -> Findability:
+def findability(searcher: Searcher, record: Record) -> Findability:
     """What approving the record would do to a search of the reviewed lane."""
 
     def order(text: str, proposed: Record | None) -> dict[str, float]:
-        ranked = catalog.compare(Query(text), _REVIEWED, proposed=proposed).ranked()
+        ranked = searcher.compare(Query(text), _REVIEWED, proposed=proposed).ranked()
         return {each.item.record.id: each.confidence for each in ranked}
 
     def loses_first_place(rival: Record) -> bool:
@@ -182,7 +182,7 @@ def findability(catalog: Catalog, record: Record) -> Findability:
     rank = _rank(own, [record.id])
     # Only a lesson that resembles the new one can lose to it.
     likeness = Query("\n".join((text, record.title, record.problem)))
-    rivals = [each.item.record for each in catalog.compare(likeness, _REVIEWED).candidates]
+    rivals = [each.item.record for each in searcher.compare(likeness, _REVIEWED).candidates]
     return Findability(
         query=text,
         rank=rank,

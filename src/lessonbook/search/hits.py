@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Sequence
 
+from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
+from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import Ranked
-from lessonbook.search.results import Hit, Standing
-from lessonbook.search.shelf import is_version_of
+from lessonbook.search.results import Hit
 
 _PROBLEM_CHARACTERS = 700
 _SOLUTION_CHARACTERS = 2000
@@ -15,7 +16,8 @@ _MOST_MATCHED = 8
 _MOST_TAGS = 12
 _LABEL_CHARACTERS = 80
 _KEPT_PER_FLAG = 0.8
-_MOST_FLAGS = 3  # so that a few agents can demote a lesson, but not bury it
+_MOST_FLAGS = 3
+_FLAGS_TO_SILENCE = 2
 _SYSTEMS = {
     "linux": ("linux", "wsl", "wsl2", "ubuntu", "debian", "unix", "posix"),
     "darwin": ("macos", "mac", "osx", "darwin", "unix", "posix"),
@@ -23,12 +25,17 @@ _SYSTEMS = {
 }
 
 
-def lowered_by_flags(ranked: Ranked, standing: Standing) -> Ranked:
-    if not standing.flags:
+def lowered_by_flags(ranked: Ranked, standing: Standing, match: float) -> Ranked:
+    """Each confirmation cancels a flag. `match` is the least confidence for that verdict."""
+    if not standing.doubts:
         return ranked
-    kept = _KEPT_PER_FLAG ** min(sum(standing.flags.values()), _MOST_FLAGS)
-    explanation = {**ranked.explanation, "kept_after_flags": kept}
-    return ranked._replace(confidence=ranked.confidence * kept, explanation=explanation)
+    confidence = ranked.confidence * _KEPT_PER_FLAG ** min(standing.doubts, _MOST_FLAGS)
+    # Hooks show only a match, and a lesson that nobody is shown can never be confirmed.
+    against = standing.doubts - standing.flags.get("duplicate", 0)
+    if against < _FLAGS_TO_SILENCE and ranked.confidence >= match:
+        confidence = max(confidence, match)
+    explanation = {**ranked.explanation, "kept_after_flags": confidence / (ranked.confidence or 1)}
+    return ranked._replace(confidence=confidence, explanation=explanation)
 
 
 def make_hit(

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
+from lessonbook.failures import Role, both_ends, distinct_lines, error_line, role, wording
 from lessonbook.search.analysis import terms, whole_words
-from lessonbook.search.failures import Role, both_ends, distinct_lines, error_line, role, wording
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 _ROLE_WEIGHTS: dict[Role, float] = {"error": 1.0, "warning": 0.7, "plain": 0.5, "noise": 0.15}

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lessonbook.search.analysis import terms
+from lessonbook.search.index.reader import Item, is_version_of
 from lessonbook.search.results import Verdict
-from lessonbook.search.shelf import Item, is_version_of
 from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
 from lessonbook.search.source import Lane
 
@@ -29,15 +30,6 @@ class Entry:
     record: Record
     lane: Lane
     hidden: bool  # archived, retracted or superseded
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What the journal says of a record."""
-
-    confirmations: int = 0
-    flags: Mapping[str, int] = field(default_factory=dict)  # agents, by reason
-    dormant: bool = False  # a decayed memory: shown only when weak hits are asked for
 
 
 Standings = Callable[[Sequence[Record]], Sequence[Standing]]

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from lessonbook.search.index.reader import Item
 from lessonbook.search.query import Query
 from lessonbook.search.rarity import Rarity
-from lessonbook.search.shelf import Item
 
 _K1, _B = 1.2, 0.75
 _STRONGEST = 7

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lessonbook.journal.events import Event
+from lessonbook.journal.events import Event, FeedbackEvent, MistakeEvent, VerifyEvent
 from lessonbook.records.markdown import fenced
-from lessonbook.records.text import one_line
 from lessonbook.review.outbox import Change
+from lessonbook.text import one_line
 
 Kind = Literal["lesson", "archive", "merge", "evidence"]
 _EVENTS_SHOWN = 10
@@ -40,16 +40,18 @@ def event_list(events: Sequence[Event]) -> str:
     """The newest events, a line each, in a block that Markdown shows as it is."""
     lines = []
     for event in sorted(events, key=lambda event: (event.at, event.id))[-_EVENTS_SHOWN:]:
-        what = {
-            "feedback": event.text("outcome"),
-            "verify": "verify passed" if event.fields.get("passed") is True else "verify failed",
-        }.get(event.kind, event.kind)
-        what += " in CI" * (event.fields.get("ci") is True)
-        what += " (harvested)" * (event.fields.get("harvested") is True)
-        note = f": {event.text('note')}" if event.text("note") else ""
-        told = inert(f"{one_line(event.agent, 60)}, {what}{note}", 240)
+        told = inert(f"{one_line(event.agent, 60)}, {_what_happened(event)}", 240)
         lines.append(f"{event.at[:10]} {event.id} {told}")
     earlier = len(events) - len(lines)
     return f"From the journal, unreviewed:\n\n{fenced(chr(10).join(lines))}" + (
         f"\n\nAnd {earlier} earlier." if earlier else ""
     )
+
+
+def _what_happened(event: Event) -> str:
+    if isinstance(event, FeedbackEvent):
+        return f"{event.outcome}: {event.note}" if event.note else event.outcome
+    if isinstance(event, VerifyEvent):
+        return f"verify {'passed' if event.passed else 'failed'}{' in CI' if event.ci else ''}"
+    is_harvested = isinstance(event, MistakeEvent) and event.harvested
+    return f"{event.kind} (harvested)" if is_harvested else event.kind

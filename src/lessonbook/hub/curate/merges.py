@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
-from lessonbook.actions.proposing import field_change
-from lessonbook.corpus import Corpus
+from lessonbook.actions.propose import field_change
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
 from lessonbook.hub.curate.upkeep import Verdicts
 from lessonbook.records.markdown import fenced
@@ -18,10 +18,10 @@ _COMPARED = 50  # of each sort of suspect: comparing every lesson would take min
 
 
 def merges(
-    corpus: Corpus, lessons: Sequence[Record], verdicts: dict[str, Verdicts]
+    corpus: LocalCorpus, lessons: Sequence[Record], verdicts: dict[str, Verdicts]
 ) -> Iterator[Candidate]:
     def twins(record: Record) -> list[Record]:
-        found = likely_duplicates(corpus.catalog, record, ("reviewed",))
+        found = likely_duplicates(corpus.searcher, record, ("reviewed",))
         return [entry.record for entry in found if entry.record.id in verdicts]
 
     def rank(record: Record) -> tuple[object, ...]:
@@ -64,7 +64,7 @@ def _todays(records: Sequence[Record]) -> list[Record]:
     return [*records[start:], *records[:start]][:_COMPARED]
 
 
-def _merge(corpus: Corpus, kept: Record, dropped: Record, evidence: str) -> Candidate:
+def _merge(corpus: LocalCorpus, kept: Record, dropped: Record, evidence: str) -> Candidate:
     fields: dict[str, object] = {"supersedes": [*kept.supersedes, dropped.subject]}
     if not set(dropped.errors) <= set(kept.errors):
         fields["errors"] = list(dict.fromkeys([*kept.errors, *dropped.errors]))

@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
-from lessonbook.actions.lookup import record_of
-from lessonbook.corpus import Corpus
+from lessonbook.actions.search import record_of
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failures import repeats_error
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
-from lessonbook.hub.curate.recurrence import Mistake, is_harvested, known_mistakes, symptom
-from lessonbook.journal.events import Event
+from lessonbook.hub.curate.recurrence import Mistake, known_mistakes, symptom
+from lessonbook.journal.events import MistakeEvent
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.layout import new_lesson_id, path_of, slug
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import CURATED_TAG
-from lessonbook.records.shell import parse_commands
-from lessonbook.records.text import one_line, shorten
-from lessonbook.records.triggers import job_of, trigger_for
 from lessonbook.review.outbox import Change
-from lessonbook.search.failures import repeats_error
 from lessonbook.search.results import Filters
+from lessonbook.shell.parse import parse_commands
+from lessonbook.shell.triggers import job_of, trigger_for
+from lessonbook.text import one_line, shorten
 
 _COVERING = Filters(kinds=("lesson",), lanes=("reviewed", "pending"), published_only=True)
 _VALUE = re.compile(r"[/\\=]|\w\.\w+\W*$|^\W*\d[\d.:,]*\W*$|^\W*['\"`‘“]\S*['\"`’”]\W*$|^0x")
@@ -29,7 +29,7 @@ _MAX_ALTERNATIVES = 3
 _UNKNOWN_CAUSE = "Unknown: only the failure and what worked after it were seen."
 
 
-def new_lessons(corpus: Corpus) -> Iterator[Candidate]:
+def new_lessons(corpus: LocalCorpus) -> Iterator[Candidate]:
     """Those that met the most agents come first."""
     mistakes = known_mistakes(corpus)
     failures_by_trigger = Counter(t for each in mistakes for t in set(_triggers(each)))
@@ -51,9 +51,9 @@ def new_lessons(corpus: Corpus) -> Iterator[Candidate]:
         )
 
 
-def _is_covered(corpus: Corpus, mistake: Mistake) -> bool:
-    for output in _commonest(e.text("error").strip() or symptom(e) for e in mistake.reports):
-        result = corpus.catalog.search(output, limit=1, filters=_COVERING)
+def _is_covered(corpus: LocalCorpus, mistake: Mistake) -> bool:
+    for output in _commonest(e.error.strip() or symptom(e) for e in mistake.reports):
+        result = corpus.searcher.search(output, limit=1, filters=_COVERING)
         record = record_of(corpus, result.hits[0]) if result.verdict == "match" else None
         # One of our own quotes a whole output, and one tool's outputs have much in common.
         if record and (CURATED_TAG not in record.tags or repeats_error(record.problem, output)):
@@ -62,7 +62,7 @@ def _is_covered(corpus: Corpus, mistake: Mistake) -> bool:
 
 
 def _triggers(mistake: Mistake) -> list[str]:
-    return [trigger_for(event.text("command")) for event in mistake.reports]
+    return [trigger_for(event.command) for event in mistake.reports]
 
 
 def _commonest(texts: Iterable[str]) -> list[str]:
@@ -75,22 +75,22 @@ def _as_change(lesson: NewLesson) -> Change:
 
 
 def _lesson(mistake: Mistake, triggers: Sequence[str]) -> NewLesson:
-    told = [event for event in mistake.reports if not is_harvested(event)]
+    told = [event for event in mistake.reports if not event.harvested]
     example = (told or mistake.reports)[0]
-    command, error = example.text("command").strip(), example.text("error").strip()
+    command, error = example.command.strip(), example.error.strip()
     phrase = _lasting_phrase(mistake.reports)
     programs = [each.program for each in parse_commands(job_of(command) or command)]
     program = next((slug(name, 30) for name in programs[-1:] if "." not in name), "")
-    causes = _commonest(event.text("lesson") for event in told)
-    advice = _commonest(event.text("solution") or event.text("lesson") for event in told)
+    causes = _commonest(event.lesson for event in told)
+    advice = _commonest(event.solution or event.lesson for event in told)
     # Another session's operands differ, so fixes are told apart by the jobs that they do.
     fixes = {
-        job_of(event.text("solution")): event.text("solution").strip()
+        job_of(event.solution): event.solution.strip()
         for event in reversed(mistake.reports)
-        if is_harvested(event)
+        if event.harvested
     }
     worked = [fenced(fix, "sh") for fix in reversed(fixes.values())][:_MAX_ALTERNATIVES]
-    remedy = one_line((causes or advice or [example.text("solution").replace("\n", "; ")])[0], 240)
+    remedy = one_line((causes or advice or [example.solution.replace("\n", "; ")])[0], 240)
     return NewLesson(
         title=inert(f"{program or 'Command'} fails with {phrase}"),
         domain=program,
@@ -114,10 +114,10 @@ def _as_text(told: str) -> str:
     return told if is_plain else fenced(shorten(told, 2500))
 
 
-def _lasting_phrase(reports: Sequence[Event]) -> str:
+def _lasting_phrase(reports: Sequence[MistakeEvent]) -> str:
     """The longest stretch of the error line that holds no value and recurs word for word."""
     line = one_line(symptom(reports[0]), 300)
-    typed = " ".join(event.text("command") for event in reports[:1])
+    typed = " ".join(event.command for event in reports[:1])
     operands = set(re.findall(r"(?<![\w-])\w[\w-]*", typed)) - set(job_of(typed).split())
     seen = [{word.strip(".,:;") for word in symptom(event).split()} for event in reports]
     stretches: list[list[str]] = [[]]

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from lessonbook.corpus import Corpus
-from lessonbook.journal.events import Event
-from lessonbook.journal.memories import as_record
-from lessonbook.records.shell import parse_commands
-from lessonbook.records.triggers import job_of
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failures import error_line, failure_signature, same_failure
+from lessonbook.journal.events import FailureEvent, FeedbackEvent, MistakeEvent
+from lessonbook.journal.memories import mistake_record
+from lessonbook.journal.queries import subjects
 from lessonbook.search.analysis import terms
-from lessonbook.search.failures import error_line, failure_signature, same_failure
+from lessonbook.shell.parse import parse_commands
+from lessonbook.shell.triggers import job_of
 
 _AGENTS, _TIMES = 2, 3
 _SHARED_TERMS = 0.7
@@ -22,15 +23,15 @@ class Mistake:
     """All that the journal holds about one failure."""
 
     wordings: list[str] = field(default_factory=list)  # signatures, the first seen first
-    reports: list[Event] = field(default_factory=list)  # oldest first; each says what helped
-    sightings: list[Event] = field(default_factory=list)  # failures that hooks saw
+    reports: list[MistakeEvent] = field(default_factory=list)  # oldest first; each says what helped
+    sightings: list[FailureEvent] = field(default_factory=list)  # failures that hooks saw
 
     @property
     def times_by_agent(self) -> Counter[str]:
         """An incident may be seen by a hook, harvested and recorded: the fullest account counts."""
         accounts: dict[str, Counter[str]] = defaultdict(Counter)
         for event in self.reports:
-            accounts[str(is_harvested(event))][event.agent.casefold()] += 1
+            accounts["harvest" if event.harvested else "agent"][event.agent.casefold()] += 1
         # Retries in one conversation are one incident.
         for agent, _ in {(event.agent.casefold(), event.subject) for event in self.sightings}:
             accounts["hook"][agent] += 1
@@ -45,26 +46,22 @@ class Mistake:
         return bool(self.reports) and (len(times) >= _AGENTS or times.total() >= _TIMES)
 
 
-def is_harvested(event: Event) -> bool:
-    return event.fields.get("harvested") is True
-
-
-def symptom(event: Event) -> str:
+def symptom(event: MistakeEvent) -> str:
     """The line that tells this failure from others."""
-    return _line(event.text("error")) or event.text("command").strip()
+    return _line(event.error) or event.command.strip()
 
 
-def known_mistakes(corpus: Corpus) -> list[Mistake]:
+def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     """Groups only ever grow and join, so each keeps the wording that it was first proposed by."""
-    by_wording: dict[str, list[Event]] = defaultdict(list)
-    reports = [event for event in corpus.journal.events("mistake") if symptom(event)]
+    by_wording: dict[str, list[MistakeEvent]] = defaultdict(list)
+    reports = [event for event in corpus.journal.events(MistakeEvent) if symptom(event)]
     for event in reports:
         by_wording[_signature(symptom(event))].append(event)
     group_of = {wording: wording for wording in by_wording}
 
     def root(wording: str) -> str:
         while group_of[wording] != wording:
-            group_of[wording] = wording = group_of[group_of[wording]]
+            wording = group_of[wording]
         return wording
 
     for one, other in _alike(by_wording):
@@ -74,20 +71,20 @@ def known_mistakes(corpus: Corpus) -> list[Mistake]:
         groups[root(wording)].wordings.append(wording)
     for event in _undisputed(corpus, reports):
         groups[root(_signature(symptom(event)))].reports.append(event)
-    for event in corpus.journal.events("failure") if groups else ():
-        if (wording := _signature(_line(event.text("output")))) in group_of:
-            groups[root(wording)].sightings.append(event)
+    for failure in corpus.journal.events(FailureEvent) if groups else ():
+        if (wording := _signature(_line(failure.output))) in group_of:
+            groups[root(wording)].sightings.append(failure)
     return list(groups.values())
 
 
-def _alike(by_wording: dict[str, list[Event]]) -> Iterator[tuple[str, str]]:
+def _alike(by_wording: dict[str, list[MistakeEvent]]) -> Iterator[tuple[str, str]]:
     """Pairs of wordings, from one program, that differ in a value or by a word or two."""
     by_program: dict[str, dict[str, tuple[str, frozenset[str]]]] = defaultdict(dict)
     for wording, events in by_wording.items():
         for event in events:
             line = symptom(event)
             words = frozenset(terms(" ".join(w for w in line.split() if "/" not in w)))
-            by_program[_program(event.text("command"))].setdefault(wording, (line, words))
+            by_program[_program(event.command)].setdefault(wording, (line, words))
     for wordings in by_program.values():
         earlier: list[tuple[str, str, frozenset[str]]] = []
         for wording, (line, words) in wordings.items():
@@ -108,18 +105,14 @@ def _program(command: str) -> str:
     return commands[-1].program if commands else ""
 
 
-def _undisputed(corpus: Corpus, reports: list[Event]) -> Iterator[Event]:
+def _undisputed(corpus: LocalCorpus, reports: list[MistakeEvent]) -> Iterator[MistakeEvent]:
     """Those that say what helped, and that are not flagged more than confirmed."""
-    judged = {event.subject for event in corpus.journal.events("feedback")}
+    judged = subjects(corpus.journal, FeedbackEvent)
     for event in reports:
-        record = as_record(event)
-        if not record or not record.solution:
-            continue
-        if record.subject in judged:
-            (standing,) = corpus.standings([record])
-            if sum(standing.flags.values()) > standing.confirmations:
-                continue
-        yield event
+        record = mistake_record(event)
+        is_disputed = record.subject in judged and corpus.standings([record])[0].doubts
+        if record.solution and not is_disputed:
+            yield event
 
 
 _line = lru_cache(4096)(error_line)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from lessonbook.actions.proposing import field_change
-from lessonbook.corpus import Corpus
+from lessonbook.actions.propose import field_change
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
-from lessonbook.journal.events import Event, days_ago
-from lessonbook.journal.evidence import CONFIRMED, is_author, solution_version
+from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent, VerifyEvent
+from lessonbook.journal.queries import has_any_before, subjects
+from lessonbook.journal.standing import is_author, solution_version
+from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
 
 _AGENTS_AGAINST = 2
@@ -19,45 +21,47 @@ _AGENTS_AGAINST = 2
 class Verdicts:
     """Each agent's last feedback and last verification of a lesson's current solution."""
 
-    confirmed: list[Event]
-    flagged: list[Event]  # as wrong or stale
-    duplicate: list[Event]
-    passed: list[Event]
-    failed: list[Event]
+    confirmed: list[FeedbackEvent]
+    flagged: list[FeedbackEvent]  # as wrong or stale
+    duplicate: list[FeedbackEvent]
+    passed: list[VerifyEvent]
+    failed: list[VerifyEvent]
 
 
-def verdicts_on(corpus: Corpus, lessons: Sequence[Record]) -> dict[str, Verdicts]:
+def verdicts_on(corpus: LocalCorpus, lessons: Sequence[Record]) -> dict[str, Verdicts]:
     """By lesson id."""
-    by_subject = defaultdict(list)
-    for event in [*corpus.journal.events("feedback"), *corpus.journal.events("verify")]:
-        by_subject[event.subject].append(event)
+    by_subject: dict[str, list[FeedbackEvent | VerifyEvent]] = defaultdict(list)
+    for feedback in corpus.journal.events(FeedbackEvent):
+        by_subject[feedback.subject].append(feedback)
+    for run in corpus.journal.events(VerifyEvent):
+        by_subject[run.subject].append(run)
     return {record.id: _verdicts(record, by_subject[record.subject]) for record in lessons}
 
 
-def _verdicts(record: Record, events: Sequence[Event]) -> Verdicts:
+def _verdicts(record: Record, events: Sequence[FeedbackEvent | VerifyEvent]) -> Verdicts:
     version = solution_version(record) if events else ""
     last = {
-        (event.kind, event.agent.casefold(), event.fields.get("ci") is True): event
+        (event.kind, event.agent.casefold(), isinstance(event, VerifyEvent) and event.ci): event
         for event in events
-        if event.text("version") == version
+        if event.version == version
     }.values()
-    feedback = [e for e in last if e.kind == "feedback" and not is_author(e.agent, record)]
-    runs = [event for event in last if event.kind == "verify"]
+    feedback = [e for e in last if isinstance(e, FeedbackEvent) and not is_author(e.agent, record)]
+    runs = [event for event in last if isinstance(event, VerifyEvent)]
     return Verdicts(
-        [event for event in feedback if event.text("outcome") == CONFIRMED],
-        [event for event in feedback if event.text("outcome") in ("wrong", "stale")],
-        [event for event in feedback if event.text("outcome") == "duplicate"],
-        [event for event in runs if event.fields.get("passed") is True],
-        [event for event in runs if event.fields.get("passed") is not True],
+        [event for event in feedback if event.outcome == CONFIRMED],
+        [event for event in feedback if event.outcome in ("wrong", "stale")],
+        [event for event in feedback if event.outcome == "duplicate"],
+        [event for event in runs if event.passed],
+        [event for event in runs if not event.passed],
     )
 
 
-def raises(corpus: Corpus, record: Record, verdicts: Verdicts) -> Iterator[Candidate]:
+def raises(corpus: LocalCorpus, record: Record, verdicts: Verdicts) -> Iterator[Candidate]:
     """The highest level first. A lesson that is in dispute earns none."""
     newest_run = max([*verdicts.passed, *verdicts.failed], key=lambda e: e.at, default=None)
     if verdicts.flagged or newest_run in verdicts.failed:
         return
-    in_ci = [event for event in verdicts.passed if event.fields.get("ci") is True]
+    in_ci = [event for event in verdicts.passed if event.ci]
     reused = ("E4", "Another agent has confirmed it.", verdicts.confirmed)
     verified = ("E2", "Its verification has passed.", verdicts.passed)
     for level, why, events in (
@@ -76,7 +80,7 @@ def raises(corpus: Corpus, record: Record, verdicts: Verdicts) -> Iterator[Candi
 
 
 def archivals(
-    corpus: Corpus, lessons: Sequence[Record], verdicts: dict[str, Verdicts]
+    corpus: LocalCorpus, lessons: Sequence[Record], verdicts: dict[str, Verdicts]
 ) -> Iterator[Candidate]:
     days = corpus.settings.decay_days
     lately, long_ago = days_ago(days), days_ago(2 * days)
@@ -110,11 +114,10 @@ def _older(record: Record, moment: str) -> bool:
     return record.updated[:4].isdecimal() and record.updated[:10] < moment[:10]
 
 
-def _used_since(corpus: Corpus, moment: str) -> set[str] | None:
+def _used_since(corpus: LocalCorpus, moment: str) -> set[str] | None:
     """None if the journal cannot know: the fleet keeps its use private, or is younger than that."""
-    rows = corpus.journal.database.rows
-    older = "SELECT 1 FROM events WHERE kind = 'served' AND at < ? LIMIT 1"
-    if corpus.settings.share != "all" or not rows(older, moment):
+    journal = corpus.journal
+    if corpus.settings.share != "all" or not has_any_before(journal, ServedEvent, moment):
         return None
-    uses = "kind IN ('served', 'feedback', 'verify') AND at >= ?"
-    return {name for (name,) in rows(f"SELECT DISTINCT subject FROM events WHERE {uses}", moment)}
+    uses = (ServedEvent, FeedbackEvent, VerifyEvent)
+    return {subject for kind in uses for subject in subjects(journal, kind, since=moment)}

@@ -4,19 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lessonbook.actions.sync import sync
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_named
 from lessonbook.hosts.transcripts import find_transcripts
 from lessonbook.hub.harvest.ledger import Ledger, open_ledger
 from lessonbook.hub.harvest.procedures import draft_procedures
-from lessonbook.hub.harvest.reading import Reading
 from lessonbook.hub.harvest.sessions import Session
+from lessonbook.hub.harvest.transcript_reader import TranscriptReader
 from lessonbook.hub.harvest.usage import MODEL_COUNTS, TOKENS, Tally, publish_usage
 from lessonbook.hub.jobs import note_run
-from lessonbook.journal.store import Observation
+from lessonbook.journal.events import Event, MistakeEvent
 from lessonbook.review.drafts import Draft
 
 
@@ -36,7 +37,7 @@ class Harvested:
 
 
 def harvest(
-    corpus: Corpus,
+    corpus: LocalCorpus,
     agent: str,
     host: str,
     paths: Sequence[Path] = (),
@@ -55,7 +56,7 @@ def harvest(
     with open_ledger(corpus.state) as ledger:
         for file in files:
             try:
-                Reading(corpus, ledger, agent, host, allowed).read(file)
+                TranscriptReader(corpus, ledger, agent, host, allowed).read(file)
             except (LessonsError, FileNotFoundError) as error:
                 ledger.database.rollback()
                 unread[file] = str(error)
@@ -83,28 +84,33 @@ def harvest(
     )
 
 
-def _publish(corpus: Corpus, ledger: Ledger) -> Counter[str]:
+def _publish(corpus: LocalCorpus, ledger: Ledger) -> Counter[str]:
     """Write to the journal what it lacks, also what a harvest that crashed left behind."""
     new = Counter[str]()
     for batch in ledger.to_publish("tally"):
         for event in publish_usage(corpus.journal, [Tally(**stored) for stored in batch]):
-            new.update({n: int(event.number(n)) for n in (*MODEL_COUNTS, "commands", "failures")})
+            new.update({n: int(getattr(event, n)) for n in (*MODEL_COUNTS, "commands", "failures")})
     for batch in ledger.to_publish("mistake", keep=False):
-        new["mistakes"] += _capture(corpus, ((agent, Observation(*seen)) for agent, seen in batch))
+        new["mistakes"] += _capture(corpus, (_waiting_mistake(*each) for each in batch))
     for batch in ledger.to_publish("session"):
         sessions = (Session(**stored) for stored in batch)
         new["summaries"] += _capture(corpus, ((each.agent, each.summary()) for each in sessions))
     return new
 
 
-def _capture(corpus: Corpus, observations: Iterable[tuple[str, Observation]]) -> int:
+def _waiting_mistake(agent: str, stored: list[Any]) -> tuple[str, Event]:
+    _, fields, once, at = stored
+    return agent, MistakeEvent(**fields, once=once, at=at)
+
+
+def _capture(corpus: LocalCorpus, events: Iterable[tuple[str, Event]]) -> int:
     by_agent = defaultdict(list)
-    for agent, seen in observations:
+    for agent, seen in events:
         by_agent[agent].append(seen)
     return sum(len(corpus.journal.capture(agent, seen)) for agent, seen in by_agent.items())
 
 
-def _share(corpus: Corpus) -> list[str]:
+def _share(corpus: LocalCorpus) -> list[str]:
     """The start hook's own sync has left by now, and the next may be a session away."""
     if corpus.share != "all" or not corpus.is_shared:
         return []

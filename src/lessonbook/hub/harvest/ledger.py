@@ -9,11 +9,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import locked
+from lessonbook.state import State
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -38,27 +38,27 @@ def short_key(*parts: str) -> str:
 
 
 class Ledger:
-    """JSON values by shelf and key. Nothing counts until `database.commit()`."""
+    """JSON values by section (the column `shelf`) and key. Nothing counts before a commit."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
 
-    def get(self, shelf: str, key: str) -> Any:
+    def get(self, section: str, key: str) -> Any:
         query = "SELECT value FROM notes WHERE shelf = ? AND key = ?"
-        row = self.database.execute(query, (shelf, key)).fetchone()
+        row = self.database.execute(query, (section, key)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def put(self, shelf: str, key: str, value: object, *, publish: bool = False) -> None:
+    def put(self, section: str, key: str, value: object, *, publish: bool = False) -> None:
         self.database.execute(
-            "REPLACE INTO notes VALUES (?, ?, ?)", (shelf, key, json.dumps(value))
+            "REPLACE INTO notes VALUES (?, ?, ?)", (section, key, json.dumps(value))
         )
         if publish:
-            self.database.execute("INSERT OR IGNORE INTO unpublished VALUES (?, ?)", (shelf, key))
+            self.database.execute("INSERT OR IGNORE INTO unpublished VALUES (?, ?)", (section, key))
 
-    def to_publish(self, shelf: str, *, keep: bool = True) -> Iterator[list[Any]]:
+    def to_publish(self, section: str, *, keep: bool = True) -> Iterator[list[Any]]:
         """Batches of values. A batch counts as published once the next is asked for."""
         query = f"SELECT shelf, key FROM unpublished WHERE shelf = ? ORDER BY key LIMIT {_BATCH}"
-        while rows := self.database.execute(query, (shelf,)).fetchall():
+        while rows := self.database.execute(query, (section,)).fetchall():
             yield [self.get(*row) for row in rows]
             for table in ("unpublished",) if keep else ("unpublished", "notes"):
                 self.database.executemany(f"DELETE FROM {table} WHERE shelf = ? AND key = ?", rows)
@@ -66,10 +66,10 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(state: Path) -> Iterator[Ledger]:
+def open_ledger(state: State) -> Iterator[Ledger]:
     """A second harvest waits here, and then finds that nothing is new."""
-    file = state / "harvest.sqlite"
-    with locked(state / "harvest.lock"):
+    file = state.harvest_ledger
+    with locked(state.harvest_lock):
         file.touch(0o600)
         try:
             with closing(sqlite3.connect(file)) as database:

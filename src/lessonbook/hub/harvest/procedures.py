@@ -3,13 +3,13 @@
 import json
 
 from lessonbook.actions.skills import draft_skill
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.harvest.ledger import Ledger, short_key
 from lessonbook.hub.harvest.sessions import RUN_LENGTH, Session
 from lessonbook.records.layout import path_of, slug
 from lessonbook.records.markdown import fenced
-from lessonbook.records.triggers import job_of
 from lessonbook.review.drafts import Draft, Drafts
+from lessonbook.shell.triggers import job_of
 
 _SESSIONS = 2
 _MAX_STEPS = 12
@@ -32,15 +32,15 @@ def count_run(ledger: Ledger, session: Session) -> None:
         ledger.database.execute("INSERT OR IGNORE INTO recurring (jobs) VALUES (?)", (key,))
 
 
-def draft_procedures(corpus: Corpus, ledger: Ledger) -> list[Draft]:
+def draft_procedures(corpus: LocalCorpus, ledger: Ledger) -> list[Draft]:
     """Only while few such drafts wait, so that a long history does not bury their reader."""
-    drafts, made = Drafts(corpus.state), []
+    drafts, made = Drafts(corpus.state.drafts), []
     room = _MAX_WAITING - len(list(drafts.file(f"skills/{_DOMAIN}").glob("*/SKILL.md")))
     while room > 0 and (commands := _next_procedure(ledger)):
         jobs = [job_of(command) for command in commands]
         name = f"{slug(' '.join(jobs), 50) or 'procedure'}-{short_key(*jobs)[:6]}"
         id = f"skill:{_DOMAIN}/{name}"
-        if not drafts.file(path_of(id)).exists() and not corpus.catalog.find(id, ("reviewed",)):
+        if not drafts.file(path_of(id)).exists() and not corpus.searcher.find(id, ("reviewed",)):
             description = f"Use when the task needs these steps in order: {', '.join(jobs)}."
             steps = (
                 "Steps like these worked, in this order, in more than one session. Their purpose "

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from lessonbook.actions.remembering import mistake_fields
-from lessonbook.journal.store import Observation
-from lessonbook.records.text import one_line
-from lessonbook.records.triggers import has_effect, job_of, related
-from lessonbook.search.failures import error_line
+from lessonbook.actions.mistake import new_mistake
+from lessonbook.failures import error_line
+from lessonbook.journal.events import MemoryEvent, MistakeEvent
+from lessonbook.shell.triggers import has_effect, job_of, related
+from lessonbook.text import one_line
 
 RUN_LENGTH = 3
 _PATIENCE = 12  # commands after which a success says nothing about an earlier failure
@@ -43,7 +43,7 @@ class Session:
             failure = {"key": key, "command": command, "output": output}
             self.unfixed = [*others, failure | {"number": self.commands, "since": []}]
 
-    def succeeded(self, command: str) -> list[Observation]:
+    def succeeded(self, command: str) -> list[MistakeEvent]:
         """The mistakes that this command has put right."""
         recent = self._recent()
         fixed = [each for each in recent if related(each["command"], command)]
@@ -67,7 +67,7 @@ class Session:
         self.run, self.position = [*self.run, command][-RUN_LENGTH:], self.position + 1
         return len(self.run) == RUN_LENGTH
 
-    def summary(self) -> Observation:
+    def summary(self) -> MemoryEvent:
         place = f" in {self.folder}" if self.folder else ""
         text = (
             f"A {self.host} session{place}, as of {self.at[:10]} {self.at[11:16]} UTC: "
@@ -75,15 +75,17 @@ class Session:
         )
         if jobs := sorted(self.jobs, key=lambda job: -self.jobs[job])[:_JOBS_IN_SUMMARY]:
             text += f" Ran {', '.join(jobs)}."
-        fields = {"subject": "summary", "text": text, "session": self.key, "harvested": True}
-        return Observation("memory", fields, f"summary {self.key}", self.at)
+        event = MemoryEvent(subject="summary", text=text, session=self.key, harvested=True)
+        event.once, event.at = f"summary {self.key}", self.at
+        return event
 
     def _recent(self) -> list[dict[str, Any]]:
         return [each for each in self.unfixed if self.commands - each["number"] <= _PATIENCE]
 
-    def _mistake(self, failure: dict[str, Any], command: str) -> Observation:
+    def _mistake(self, failure: dict[str, Any], command: str) -> MistakeEvent:
         seen = f"{one_line(error_line(failure['output']), 160)} (cause unknown)"
         solution = "\n".join([*failure["since"], command])
-        fields = mistake_fields(failure["command"], failure["output"], seen, solution)
-        fields |= {"harvested": True, "session": self.key}
-        return Observation("mistake", fields, failure["key"], self.at)
+        event = new_mistake(failure["command"], failure["output"], seen, solution)
+        event.harvested, event.session = True, self.key
+        event.once, event.at = failure["key"], self.at
+        return event

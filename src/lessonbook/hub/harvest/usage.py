@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lessonbook.journal.events import Event
-from lessonbook.journal.store import Journal, Observation
+from lessonbook.journal.events import UsageEvent
+from lessonbook.journal.store import Journal
 
 TOKENS = ("input", "cache_read", "cache_write", "output")
 MODEL_COUNTS = (*TOKENS, "calls")
@@ -32,31 +32,32 @@ class Tally:
         self.tools[name] = self.tools.get(name, 0) + 1
 
 
-def publish_usage(journal: Journal, tallies: Sequence[Tally]) -> list[Event]:
+def publish_usage(journal: Journal, tallies: Sequence[Tally]) -> list[UsageEvent]:
     by_agent = defaultdict(list)
     for tally in tallies:
         if growth := _growth(journal, tally):
-            fields = {"subject": tally.session, "host": tally.host, **growth}
             totals = json.dumps([tally.counts, tally.tools], sort_keys=True)
             once = f"{tally.session} {tally.at[:10]} {totals}"
-            by_agent[tally.agent].append(Observation("usage", fields, once, tally.at))
+            by_agent[tally.agent].append(
+                UsageEvent(subject=tally.session, host=tally.host, **growth, once=once, at=tally.at)
+            )
     return [event for agent, seen in by_agent.items() for event in journal.capture(agent, seen)]
 
 
 def _growth(journal: Journal, tally: Tally) -> dict[str, Any]:
     day = tally.at[:10]
-    events = journal.events("usage", subject=tally.session, agent=tally.agent, since=day)
+    events = journal.events(UsageEvent, subject=tally.session, agent=tally.agent, since=day)
     known = [event for event in events if event.at.startswith(day)]
     counts = {
         name: round(max(round(tally.counts.get(name, 0), 3) - _sum(known, name), 0), 3)
         for name in _COUNTS
     }
     tools = Counter(tally.tools)
-    for earlier in (event.fields.get("tools") for event in known):
-        if isinstance(earlier, dict):
-            tools -= Counter({name: n for name, n in earlier.items() if type(n) is int})
+    for event in known:
+        tools -= Counter(event.tools)
     return {**counts, "tools": dict(tools)} if tools or any(counts.values()) else {}
 
 
-def _sum(events: Sequence[Event], name: str) -> float:
-    return sum(event.number(name) for event in events)
+def _sum(events: Sequence[UsageEvent], name: str) -> float:
+    amounts: list[float] = [getattr(event, name) for event in events]
+    return sum(amounts)

@@ -1,15 +1,13 @@
 """What agents did: tokens, tools, commands, searches and failures, summed from the journal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 from lessonbook.hub.report.period import Period
-from lessonbook.journal.events import Event
+from lessonbook.journal import queries
+from lessonbook.journal.events import Event, FailureEvent, SearchEvent, UsageEvent
 from lessonbook.journal.store import Journal
-from lessonbook.records.text import one_line
-
-_EVENTS_AT_ONCE = 5000
+from lessonbook.text import one_line
 
 
 @dataclass(frozen=True)
@@ -81,16 +79,14 @@ class _Tally:
         self._tools = Counter[str]()
 
     def add(self, event: Event) -> None:
-        if event.kind == "usage":
+        if isinstance(event, UsageEvent):
             for name in _USAGE:
-                self._sums[name] += _amount(event.fields.get(name))
-            tools = event.fields.get("tools")
-            for name, calls in tools.items() if isinstance(tools, dict) else ():
-                self._tools[name] += int(_amount(calls))
-        elif event.kind == "failure":
-            self._sums["repeated" if event.text("lesson") else "new"] += 1
-        elif (verdict := event.text("verdict")) in _VERDICTS:
-            self._sums[verdict] += 1
+                self._sums[name] += getattr(event, name)
+            self._tools.update(event.tools)
+        elif isinstance(event, FailureEvent):
+            self._sums["repeated" if event.lesson else "new"] += 1
+        elif isinstance(event, SearchEvent) and event.verdict in _VERDICTS:
+            self._sums[event.verdict] += 1
 
     def absorb(self, other: "_Tally") -> None:
         for name, amount in other._sums.items():
@@ -127,18 +123,12 @@ class _Tally:
         return [int(self._sums[name]) for name in names]
 
 
-def _amount(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return 0
-    return value if 0 < value < 1e15 else 0
-
-
 def measure_activity(journal: Journal, period: Period) -> Activities:
     cells, repeats = defaultdict[tuple[str, str], _Tally](_Tally), Counter[str]()
-    for event in _events(journal, period):
+    for event in queries.activity(journal, *period.bounds):
         cells[event.agent, event.at[:10]].add(event)
-        if event.kind == "failure":
-            repeats[event.text("lesson")] += 1
+        if isinstance(event, FailureEvent):
+            repeats[event.lesson] += 1
     fleet = _Tally()
     agents, days = defaultdict[str, _Tally](_Tally), defaultdict[str, _Tally](_Tally)
     for (agent, day), cell in cells.items():
@@ -150,12 +140,3 @@ def measure_activity(journal: Journal, period: Period) -> Activities:
         {day: days[day].activity() for day in sorted(days)},
         repeats,
     )
-
-
-def _events(journal: Journal, period: Period) -> Iterator[Event]:
-    """In batches, so that memory stays flat and no hook waits long to write."""
-    rows = journal.database.rows("SELECT max(seq) FROM events")
-    # The + keeps SQLite on the range of seq, and off the index of kinds.
-    where = "seq BETWEEN ? AND ? AND +kind IN ('usage', 'search', 'failure') AND at BETWEEN ? AND ?"
-    for start in range(1, (rows[0][0] or 0) + 1 if rows else 0, _EVENTS_AT_ONCE):
-        yield from journal.select(where, start, start + _EVENTS_AT_ONCE - 1, *period.bounds)

@@ -8,7 +8,7 @@ from datetime import date
 from lessonbook.hub.report.activity import Activity
 from lessonbook.hub.report.figures import Report
 from lessonbook.hub.report.wording import compact
-from lessonbook.records.text import one_line
+from lessonbook.text import one_line
 
 _MOST_COLUMNS = 60
 _FEWEST_COLUMNS = 7

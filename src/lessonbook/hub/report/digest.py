@@ -3,8 +3,8 @@
 import re
 
 from lessonbook.hub.report.figures import Report
-from lessonbook.hub.report.templating import environment
-from lessonbook.records.text import one_line
+from lessonbook.hub.report.jinja import environment
+from lessonbook.text import one_line
 
 DIGEST_DAYS = 7
 # A backslash would do for markup, but forges still link an address or a mention behind one.

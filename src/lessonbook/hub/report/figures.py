@@ -5,17 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from lessonbook.actions import overview, reviewing
 from lessonbook.actions.connection import Connection, connect
-from lessonbook.corpus import Corpus
+from lessonbook.actions.gaps import Gaps, gaps
+from lessonbook.actions.review import waiting
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.objects import arrivals, resolve
 from lessonbook.hub.report import liveness
 from lessonbook.hub.report.activity import Activity, Tokens, measure_activity
 from lessonbook.hub.report.period import Period
 from lessonbook.hub.report.usefulness import FirstUse, Lesson, first_use, measure_lessons
-from lessonbook.journal.events import timestamp
-from lessonbook.records.text import one_line
+from lessonbook.journal.stored import timestamp
+from lessonbook.text import one_line
 
 _TOP = 10
 
@@ -44,7 +45,7 @@ class Report:
     most_useful: tuple[Lesson, ...]
     most_repeated: tuple[Lesson, ...]
     most_flagged: tuple[Lesson, ...]
-    gaps: overview.Gaps
+    gaps: Gaps
     review_queue: tuple[Waiting, ...] | None
     nodes: tuple[liveness.Node, ...]
     jobs: tuple[liveness.Job, ...]
@@ -52,7 +53,7 @@ class Report:
     warnings: tuple[str, ...]
 
 
-def measure(corpus: Corpus, period: Period) -> Report:
+def measure(corpus: LocalCorpus, period: Period) -> Report:
     warnings: list[str] = []
     activity = measure_activity(corpus.journal, period)
     approvals = _approvals(corpus, warnings)
@@ -77,7 +78,7 @@ def measure(corpus: Corpus, period: Period) -> Report:
         most_useful=_top(in_use, lambda e: (e.confirmations, e.agents or 0, e.served or 0)),
         most_repeated=_top(current, lambda each: (each.repeats or 0,)),
         most_flagged=_top(current, lambda each: (sum(each.flags.values()),)),
-        gaps=overview.gaps(corpus),
+        gaps=gaps(corpus),
         review_queue=queue,
         nodes=liveness.nodes(corpus.journal),
         jobs=liveness.jobs(corpus.journal),
@@ -93,7 +94,7 @@ def _top(
     return tuple(sorted(scored, key=score, reverse=True)[:_TOP])
 
 
-def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
+def _approvals(corpus: LocalCorpus, warnings: list[str]) -> dict[str, str] | None:
     """When each file reached the default branch, by its path on disk."""
     if not corpus.is_shared:
         return None
@@ -112,12 +113,12 @@ def _approvals(corpus: Corpus, warnings: list[str]) -> dict[str, str] | None:
     return times
 
 
-def _review_queue(corpus: Corpus, warnings: list[str]) -> tuple[Waiting, ...] | None:
+def _review_queue(corpus: LocalCorpus, warnings: list[str]) -> tuple[Waiting, ...] | None:
     if not corpus.is_shared:
         return None
     try:
         with connect(corpus, role="reviewer", hurried=True) as connection:
-            queue = reviewing.waiting(connection)
+            queue = waiting(connection)
     except (LessonsError, OSError) as error:
         warnings.append(f"The review queue was not read. {error}")
         return None

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from lessonbook.journal.events import days_ago
+from lessonbook.journal.queries import last_heard, last_runs
 from lessonbook.journal.store import Journal
+from lessonbook.journal.stored import days_ago
 
 NODE_QUIET_DAYS = 7
 CURATE_QUIET_DAYS = 3
@@ -31,11 +32,7 @@ class Job:
 
 def nodes(journal: Journal) -> tuple[Node, ...]:
     """The longest silent first. A runner that only curates is new each day, and is left out."""
-    rows = journal.database.rows(
-        "SELECT node, agent, max(at) FROM events "
-        "WHERE NOT (kind = 'job' AND subject = 'curate') AND at <= ? GROUP BY node, agent",
-        days_ago(-_CLOCK_SKEW_DAYS),
-    )
+    rows = last_heard(journal, days_ago(-_CLOCK_SKEW_DAYS))
     heard = defaultdict[str, dict[str, str]](dict)
     for node, agent, last in rows:
         heard[node][agent] = last
@@ -50,12 +47,7 @@ def jobs(journal: Journal) -> tuple[Job, ...]:
     """Every node harvests for itself, while one curate anywhere serves the fleet."""
 
     def runs(job: str, quiet_days: int) -> list[Job]:
-        rows = journal.database.rows(
-            "SELECT node, max(at) FROM events "
-            "WHERE kind = 'job' AND subject = ? AND at <= ? GROUP BY node ORDER BY 2",
-            job,
-            days_ago(-_CLOCK_SKEW_DAYS),
-        )
+        rows = last_runs(journal, job, days_ago(-_CLOCK_SKEW_DAYS))
         cutoff = days_ago(quiet_days)
         return [Job(job, node, last, last < cutoff) for node, last in rows] or [Job(job)]
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from lessonbook.hub.report.charts import charts
 from lessonbook.hub.report.figures import Report
-from lessonbook.hub.report.templating import environment
+from lessonbook.hub.report.jinja import environment
 
 
 def render_page(report: Report) -> str:

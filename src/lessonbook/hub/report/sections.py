@@ -7,7 +7,6 @@ where backticks mark a command.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from lessonbook.actions.overview import describe
 from lessonbook.hub.report.activity import Activity
 from lessonbook.hub.report.figures import Report
 from lessonbook.hub.report.liveness import CURATE_QUIET_DAYS, NODE_QUIET_DAYS
@@ -20,7 +19,8 @@ from lessonbook.hub.report.wording import (
     number,
     percent,
 )
-from lessonbook.records.text import one_line
+from lessonbook.journal.claims import describe_claims
+from lessonbook.text import one_line
 
 _MOST_ROWS = 25
 _HARVEST = "`lessons harvest` reads this from transcripts."
@@ -113,7 +113,7 @@ def _gaps(report: Report) -> Table:
     gaps = report.gaps
     rows = [(miss.error, f"no lesson, seen {miss.count:,} times") for miss in gaps.misses]
     for kind, groups in (("divergence", gaps.divergences), ("weak claim", gaps.weak_claims)):
-        rows += [(f"{group.key}: {describe(group)}", kind) for group in groups]
+        rows += [(f"{group.key}: {describe_claims(group)}", kind) for group in groups]
     empty = "No gaps are known." if report.nodes else _no_data(f"{_SEARCH} {_HOOKS}")
     return _table("Gaps (unreviewed)", ("What", "Why"), range(0), rows, empty)
 

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from lessonbook.corpus import Corpus
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.report.period import Period
-from lessonbook.journal.events import VERSION
-from lessonbook.journal.evidence import CONFIRMED, Evidence, evidence_for, is_author
+from lessonbook.journal.events import CONFIRMED, FeedbackEvent
+from lessonbook.journal.queries import servings, subjects
+from lessonbook.journal.standing import Standing, is_author
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import HIDDEN_STATUSES, Record
-from lessonbook.records.text import one_line
 from lessonbook.search.results import Entry, Filters
+from lessonbook.text import one_line
 
 _REVIEWED = Filters(kinds=("lesson",), lanes=("reviewed",))
 _GIST = 280
@@ -54,21 +55,21 @@ class FirstUse:
 
 
 def measure_lessons(
-    corpus: Corpus, period: Period, approvals: Mapping[str, str], repeats: Counter[str]
+    corpus: LocalCorpus, period: Period, approvals: Mapping[str, str], repeats: Counter[str]
 ) -> tuple[Lesson, ...]:
     """`approvals` holds times by a record's path."""
-    entries = corpus.catalog.records(_REVIEWED, include_hidden=True)
+    entries = corpus.searcher.records(_REVIEWED, include_hidden=True)
     served = _servings(corpus.journal, period)
     confirmed = _confirmations(corpus.journal, period)
     any_served = any(period.holds(at) for uses in served.values() for at, _ in uses)
-    evidence = _evidence(corpus, [entry.record for entry in entries])
+    standings = _standings(corpus, [entry.record for entry in entries])
 
     def lesson(entry: Entry) -> Lesson:
         record = entry.record
         subject, approved = record.subject, approvals.get(record.path)
         readers = [agent for at, agent in served.get(subject, ()) if period.holds(at)]
         uses = [*served.get(subject, ()), *confirmed.get(subject, ())]
-        standing = evidence.get(record.id, Evidence())
+        standing = standings.get(record.id, Standing())
         is_superseded = entry.hidden and record.status not in HIDDEN_STATUSES
         return Lesson(
             id=record.id,
@@ -84,8 +85,8 @@ def measure_lessons(
             served=len(readers) if any_served else None,
             agents=len(set(readers)) if any_served else None,
             repeats=repeats[subject] if repeats else None,
-            confirmations=len(standing.confirmed_by),
-            flags=standing.flags,
+            confirmations=standing.confirmations,
+            flags=dict(standing.flags),
         )
 
     return tuple(map(lesson, entries))
@@ -99,27 +100,24 @@ def first_use(new_lessons: Sequence[Lesson]) -> FirstUse | None:
 
 
 def _servings(journal: Journal, period: Period) -> _Uses:
-    query = f"SELECT subject, at, agent FROM events WHERE kind = 'served' AND v = {VERSION}"
     uses = defaultdict(list)
-    for subject, at, agent in journal.database.rows(f"{query} AND at <= ?", period.bounds[1]):
+    for subject, at, agent in servings(journal, period.bounds[1]):
         uses[subject].append((at, agent))
     return uses
 
 
 def _confirmations(journal: Journal, period: Period) -> _Uses:
     uses = defaultdict(list)
-    for event in journal.select("kind = 'feedback' AND at <= ?", period.bounds[1]):
-        if event.text("outcome") == CONFIRMED:
+    for event in journal.events(FeedbackEvent):
+        if event.outcome == CONFIRMED and event.at <= period.bounds[1]:
             uses[event.subject].append((event.at, event.agent))
     return uses
 
 
-def _evidence(corpus: Corpus, records: Sequence[Record]) -> dict[str, Evidence]:
-    query = "SELECT DISTINCT subject FROM events WHERE kind = 'feedback'"
-    subjects = {subject for (subject,) in corpus.journal.database.rows(query)}
-    judged = [record for record in records if record.subject in subjects]
-    folded = evidence_for(corpus.journal, judged, corpus.settings.decay_days)
-    return {record.id: each for record, each in zip(judged, folded, strict=True)}
+def _standings(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, Standing]:
+    with_feedback = subjects(corpus.journal, FeedbackEvent)
+    judged = [record for record in records if record.subject in with_feedback]
+    return {r.id: each for r, each in zip(judged, corpus.standings(judged), strict=True)}
 
 
 def _wait(record: Record, approved: str, uses: Sequence[tuple[str, str]]) -> float | None:

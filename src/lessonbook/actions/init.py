@@ -1,0 +1,103 @@
+"""`init`: starting a corpus."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from lessonbook import config
+from lessonbook.actions.connection import reviewer_token, usable_url
+from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.errors import LessonsError, RefusedError
+from lessonbook.files import write_atomically
+from lessonbook.forge import detect_forge, open_forge
+from lessonbook.git import objects, repository
+from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
+from lessonbook.git.runner import Git
+from lessonbook.records.layout import random_id
+from lessonbook.records.secrets import Gate
+from lessonbook.review.scaffold import corpus_files
+
+
+@dataclass(frozen=True)
+class Initialised:
+    created: tuple[str, ...]
+    kept: tuple[str, ...]
+    forge: str
+    remote: str | None
+    pushed: bool
+    warnings: tuple[str, ...]
+
+
+def init(
+    folder: Path,
+    *,
+    remote: str | None = None,
+    fleet: bool = False,
+    starter: bool = False,
+    forge: config.ForgeKind | None = None,
+    login: str | None = None,
+    install: str = "",
+) -> tuple[LocalCorpus, Initialised]:
+    """Make `folder` a corpus. Files that exist are kept, so it can be run again."""
+    folder = folder.expanduser().resolve()
+    wanted = usable_url(remote) if remote else None
+    Gate().admit(install, "the install source")
+    folder.mkdir(parents=True, exist_ok=True)
+    git, state_before = Git(folder), LocalCorpus(folder).state.folder
+    person = objects.identity(git)
+    repository.ensure(git, wanted)
+    url = origin_url(git)
+    kind = forge or (detect_forge(url) if url else "git")
+    token = reviewer_token(kind, url) if url else None
+    if wanted:  # before anything is written, so that a wrong URL or token leaves nothing behind
+        repository.begin_from_remote(with_token(git, wanted, token))
+    branch = Remote(git, url, token, lambda _: None).branch
+    if not login and url and token and kind != "git":
+        login = open_forge(kind, url, token).access(branch).login
+    files = corpus_files(
+        id=random_id(),
+        maintainer_email=person.email,
+        maintainer_login=login or "",
+        forge=kind,
+        fleet=fleet,
+        install_source=install,
+        default_branch=branch,
+    )
+    for file in STARTER.rglob("*.md") if starter else ():
+        files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
+    kept = [path for path in files if os.path.lexists(folder / path)]
+    created = [path for path in files if path not in kept]
+    for path in created:
+        write_atomically(folder / path, files[path])
+    uncommitted = created if objects.resolve(git, "HEAD") else list(files)
+    repository.commit_files(git, uncommitted, "Set up the lessons corpus")
+    corpus = LocalCorpus(folder)
+    if (
+        state_before.is_dir() and not corpus.state.folder.exists()
+    ):  # drafts from before it had an id
+        state_before.replace(corpus.state.folder)
+    if wanted:
+        _push(corpus, Remote(git, url, token, lambda _: None))
+    warnings = []
+    if config.SETTINGS_FILE in kept and (fleet or install or forge):
+        warnings.append("lessons.toml exists, so its settings were left as they are.")
+    if kind != "git" and not corpus.settings.install:
+        warnings.append("The workflows need `install` in lessons.toml: where pip finds this tool.")
+    if kind != "git" and not login:
+        warnings.append("Your login is not known. Add it to `maintainers` in lessons.toml.")
+    result = Initialised(tuple(created), tuple(kept), kind, url, bool(wanted), tuple(warnings))
+    return corpus, result
+
+
+def _push(corpus: LocalCorpus, remote: Remote) -> None:
+    commit = remote.git.text("rev-parse", remote.branch_ref)
+    again = f"The corpus is ready in {corpus.root}, but was not pushed."
+    try:
+        rejected = remote.push([RefUpdate(remote.branch_ref, commit)])
+    except LessonsError as error:
+        raise LessonsError(f"{again} {error} Then run the same command again.") from None
+    for rejection in rejected.values():
+        raise RefusedError(
+            f"{again} {rejection.reason} If the remote has other commits, `git pull` them first."
+        )
+    repository.track(remote.git, remote.branch, remote.url or "")

@@ -1,0 +1,243 @@
+"""Proposing: check a change, put it in the outbox, and send it if the remote can be reached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.drafts import Drafted, corpus_path, file_named, published_text
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
+from lessonbook.git.objects import identity
+from lessonbook.records.compose import today
+from lessonbook.records.front_matter import split
+from lessonbook.records.layout import identify
+from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
+from lessonbook.records.model import Record
+from lessonbook.records.parser import parse_text
+from lessonbook.records.writer import set_fields
+from lessonbook.review.changes import ChangeBuilder, expand, revise
+from lessonbook.review.inspection import Duplicate, duplicates_of
+from lessonbook.review.merge import merge_cleanly, text_at
+from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.sender import new_proposal_id
+from lessonbook.text import line_at, one_line, read_text, visible
+
+
+@dataclass(frozen=True)
+class Proposed:
+    proposal: str
+    state: str
+    url: str | None
+    duplicates: tuple[Duplicate, ...] = ()
+    records: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class DuplicateError(LessonsError):
+    """A new lesson seems to say what one of `duplicates` says already."""
+
+    def __init__(self, duplicates: tuple[Duplicate, ...]) -> None:
+        self.duplicates = duplicates
+        named = "; ".join(
+            f'{each.id} ("{each.title}"{"" if each.reviewed else ", proposed"})'
+            for each in duplicates[:5]
+        )
+        message = (
+            f"Nothing was sent, as this looks like a duplicate of {named}. If that is the same "
+            f"failure, run `lessons confirm {duplicates[0].id}`. "
+            f"If not, propose it with {option('allow_duplicate')}."
+        )
+        super().__init__(message, proposal=None, state=None, url=None, duplicates=duplicates)
+
+
+def propose(
+    corpus: LocalCorpus,
+    names: Sequence[str],
+    agent: str,
+    *,
+    why: str = "",
+    direct: bool = False,
+    redact: bool = False,
+    allow_duplicate: bool = False,
+) -> Proposed:
+    """Propose files, folders or drafts named by id, as one proposal."""
+    files = [pair for name in names for pair in expand(file_named(corpus, name))]
+    if not files:
+        raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
+    texts = [corpus.gate.admit(read_text(file), str(file), redact=redact) for file, _ in files]
+    why = corpus.gate.admit(visible(why), "the reason", redact=redact)
+    with connect(corpus) as connection:
+        online = refresh(connection)
+        builder = _change_builder(connection, agent)
+        changes = [
+            builder.change(file, text, skill)
+            for (file, skill), text in zip(files, texts, strict=True)
+        ]
+        item = OutboxItem("", "change", "", why, agent, changes=tuple(changes), direct=direct)
+        queued, duplicates = queue(connection, item, allow_duplicate=allow_duplicate)
+        copies = {change.typed for each in builder.items for change in each.changes}
+        for change, text in zip(changes, texts, strict=True):
+            # A copy makes a file from elsewhere searchable, but never in place of a real draft.
+            draft = connection.drafts.text(change.path)
+            is_free = draft is None or digest(draft) in copies
+            if is_free and queued.is_open and not connection.drafts.path_of(Path(change.source)):
+                connection.drafts.save(change.path, text, change.base)
+        return replace(send(connection, queued, online), duplicates=duplicates)
+
+
+def required_reason(why: str) -> str:
+    if not visible(why).strip():
+        raise LessonsError("The reason is empty. Say why, in a sentence that others can act on.")
+    return visible(why).strip()
+
+
+def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object]) -> Change:
+    base = published_text(corpus, record)
+    try:
+        text = set_fields(base, {**fields, "updated": today()})
+    except LessonsError as error:
+        raise LessonsError(f"{record.path}: {error} Use `lessons edit {record.id}`.") from None
+    return Change(corpus_path(corpus, record), text, base)
+
+
+def submit(corpus: LocalCorpus, item: OutboxItem) -> Proposed:
+    with connect(corpus) as connection:
+        online = refresh(connection)
+        return send(connection, queue(connection, item)[0], online)
+
+
+def refresh(connection: Connection) -> bool:
+    """Learn what is new without touching a work tree, and say whether the remote answered."""
+    try:
+        connection.remote.fetch()
+        connection.review_queue()
+    except OfflineError as error:
+        connection.warnings.append(str(error))
+        connection.outcomes.settle_direct()
+        return False
+    except RefusedError:  # sending meets the same refusal, once the work is safe in the outbox
+        pass
+    return True
+
+
+def queue(
+    connection: Connection, item: OutboxItem, *, allow_duplicate: bool = False
+) -> tuple[OutboxItem, tuple[Duplicate, ...]]:
+    """Check an item and store it. A change to a file that is proposed already joins that one."""
+    corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
+    author = identity(git)
+    if item.direct:
+        Connection(corpus, role="maintainer").require_maintainer()
+    _lint(corpus, item.changes)
+    now = {change.path: text_at(git, tip, change.path) for change in item.changes}
+    merged = {c.path: merge_cleanly(git, c.path, c.base, c.text, now[c.path]) for c in item.changes}
+    paths, items = set(now), connection.outbox.items()
+    same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
+    if merged == now and now:
+        if same and same[-1].state == "published":
+            return same[-1], ()
+        raise LessonsError(
+            "That changes nothing: the default branch has the same text. Edit it first."
+        )
+    still_open = [p for p in same if p.is_open and p.direct == item.direct]
+    earlier = next(iter(still_open), None)
+    if len(still_open) > 1:
+        raise LessonsError("These files belong to different open proposals. Propose them apart.")
+    proposed_before = {change.path for change in earlier.changes} if earlier else set()
+    new = _records([c for c in item.changes if c.base is None and c.path not in proposed_before])
+    duplicates = tuple(duplicates_of(corpus.searcher, [r for r in new if r.kind == "lesson"]))
+    if duplicates and not allow_duplicate:
+        raise DuplicateError(duplicates)
+    changes = (revised := revise(earlier, item.changes)).changes if earlier else item.changes
+    title = corpus.gate.redact(one_line(item.title or _title(changes), 120))
+    if earlier:
+        stored = replace(revised, title=title, body=item.body or earlier.body)
+        if any(change.base != now[change.path] for change in item.changes):
+            # A forge merges by lines, and may need the branch on the newer text.
+            stored = replace(stored, state="queued", built=False, reason="")
+    else:
+        signed = replace(item, author_name=author.name, author_email=author.email, since=tip)
+        stored = replace(signed, id=item.id or new_proposal_id(title), title=title)
+    return connection.outbox.put(stored), duplicates
+
+
+def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
+    """Raises if the remote turned the item down. Either way it stays in the outbox."""
+    try:
+        if online and item.state == "queued":
+            connection.sender.deliver()
+    except OfflineError as error:
+        online = False
+        connection.warnings.append(str(error))
+    except RefusedError as error:
+        connection.outbox.put(replace(connection.outbox.get(item.id) or item, reason=str(error)))
+    item = connection.outbox.get(item.id) or item
+    if online and item.reason and item.state in ("queued", "conflict"):
+        failure = ConflictError if item.state == "conflict" else RefusedError
+        message = f"{item.id} was not sent, and is kept in the outbox. {item.reason}"
+        raise failure(message, proposal=item.id, state="queued", url=None, duplicates=())
+    if item.direct and item.state == "published":
+        connection.catch_up()
+    records = tuple(record.id for record in _records(item.changes))
+    return Proposed(item.id, item.state, item.url, (), records, tuple(connection.warnings))
+
+
+def _change_builder(connection: Connection, agent: str) -> ChangeBuilder:
+    corpus = connection.corpus
+
+    def checked_out(path: str) -> str | None:
+        return text_at(connection.git, connection.served_commit(), path)
+
+    def published(uid: str) -> Record | None:
+        found = corpus.searcher.find(uid, ("reviewed",))
+        return next((entry.record for entry in found if entry.record.uid == uid), None)
+
+    items = connection.outbox.items()
+    return ChangeBuilder(corpus.root, connection.drafts, items, checked_out, published, agent)
+
+
+def _lint(corpus: LocalCorpus, changes: Sequence[Change]) -> None:
+    findings = []
+    for change in changes:
+        kind, _ = identify(change.path) or (None, "")
+        before = change.base.encode() if change.base else None
+        found = lint_change(change.text.encode(), before, change.path, kind, corpus.gate)
+        findings += [_in_source(finding, change) for finding in found]
+    if has_errors(findings):
+        raise LintError(
+            "Nothing was sent. Correct the errors, and propose again.", findings=findings
+        )
+
+
+def _in_source(finding: Finding, change: Change) -> Finding:
+    """Point at the author's file, which lacks the fields that proposing adds."""
+    if not change.source:
+        return finding
+    typed, final = read_text(Path(change.source)), change.text
+    added = line_at(final, split(final).body_start) - line_at(typed, split(typed).body_start)
+    in_body = finding.line >= line_at(final, split(final).body_start)
+    return replace(finding, path=change.source, line=finding.line - added * in_body)
+
+
+def _records(changes: Sequence[Change]) -> list[Record]:
+    named = ((change, identify(change.path)) for change in changes)
+    return [parse_text(change.text, name[1], kind=name[0]) for change, name in named if name]
+
+
+def _title(changes: Sequence[Change]) -> str:
+    first, *others = _records(changes)
+    verb = "Add" if all(change.base is None for change in changes) else "Update"
+    return f"{verb} {first.kind}: {first.title}" + (f" (and {len(others)} more)" if others else "")
+
+
+def offer_draft(
+    corpus: LocalCorpus, draft: Drafted, agent: str, why: str = "", allow_duplicate: bool = False
+) -> Proposed:
+    """Propose a draft that its author has not seen yet, so a refusal says where it is."""
+    try:
+        return propose(corpus, [draft.path], agent, why=why, allow_duplicate=allow_duplicate)
+    except LessonsError as error:
+        error.args = (f"{error} The draft is {draft.id}.",)
+        error.details |= {"id": draft.id, "path": draft.path}
+        raise

@@ -1,0 +1,60 @@
+"""What the commands that write to the journal share."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.journal.events import Event, ServedEvent
+from lessonbook.journal.standing import solution_version
+from lessonbook.records.model import Record
+from lessonbook.text import shorten
+
+_EXCERPT = 2000
+_SCANNED = 40_000
+
+
+@dataclass(frozen=True)
+class Recorded:
+    id: str
+    event: str
+    shared: bool
+    warnings: tuple[str, ...] = ()
+
+
+def recorded(corpus: LocalCorpus, id: str, event: Event, *warnings: str) -> Recorded:
+    return Recorded(id, event.id, corpus.is_shared and corpus.share != "off", warnings)
+
+
+def one_of(value: str, choices: Sequence[str], what: str) -> str:
+    if value.strip().lower() not in choices:
+        raise LessonsError(f"The {what} must be one of {', '.join(choices)}.")
+    return value.strip().lower()
+
+
+def capture(corpus: LocalCorpus, agent: str, events: Sequence[Event]) -> list[Event] | None:
+    """Record in passing: an answer is never held back because the journal cannot be written."""
+    with suppress(LessonsError, OSError):
+        return corpus.journal.capture(agent, events)
+    return None
+
+
+def excerpt(corpus: LocalCorpus, text: str, size: int = _EXCERPT) -> str:
+    """Masked before it is cut, since half a secret is no longer recognised."""
+    return shorten(corpus.gate.redact(shorten(text, _SCANNED)), size)
+
+
+def served(record: Record, occasion: str, via: str) -> ServedEvent:
+    version = solution_version(record)
+    once = f"{occasion} {record.subject} {version}"
+    return ServedEvent(subject=record.subject, version=version, via=via, once=once)
+
+
+def runs_lessons(command: str) -> bool:
+    """Our own exit 1 is an answer, and what we print is the corpus, so neither is a failure."""
+    if "lesson" not in command:
+        return False
+    from lessonbook.shell.parse import parse_commands  # most hooks never need it
+
+    return any(each.program in ("lessons", "lessonbook") for each in parse_commands(command))

@@ -1,0 +1,33 @@
+"""`search`: noting in the journal what it served and what it missed. search/ ranks."""
+
+from dataclasses import replace
+
+from lessonbook.actions.recorded import excerpt, served
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.failures import failure_signature
+from lessonbook.journal.events import SearchEvent
+from lessonbook.journal.stored import timestamp
+from lessonbook.records.model import Record
+from lessonbook.search.results import Hit, SearchResult
+
+
+def record_of(corpus: LocalCorpus, hit: Hit) -> Record | None:
+    found = (entry.record for entry in corpus.searcher.find(hit.id))
+    return next((record for record in found if (record.path or None) == hit.path), None)
+
+
+def record_search(corpus: LocalCorpus, agent: str, text: str, result: SearchResult) -> SearchResult:
+    """The result, with a warning if it could not be recorded."""
+    search = SearchEvent(verdict=result.verdict)
+    if result.verdict != "match":
+        search.query = excerpt(corpus, text)
+        search.signature = failure_signature(search.query)
+    shown = result.hits if result.verdict != "none" else ()
+    records = filter(None, (record_of(corpus, hit) for hit in shown[:10]))
+    today = timestamp()[:10]
+    try:
+        corpus.journal.capture(agent, [search, *(served(r, today, "search") for r in records)])
+    except (LessonsError, OSError) as error:
+        return replace(result, warnings=(*result.warnings, f"This search is not recorded. {error}"))
+    return result

@@ -1,0 +1,82 @@
+"""Showing and listing records."""
+
+from dataclasses import dataclass
+
+from lessonbook.actions.recorded import capture, served
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.journal.stored import timestamp
+from lessonbook.search.results import Entry, Filters
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    title: str
+    domain: str
+    tags: tuple[str, ...]
+    status: str
+    evidence_level: str
+    reviewed: bool
+
+
+@dataclass(frozen=True)
+class Shown(Listed):
+    kind: str
+    path: str | None
+    author: str
+    problem: str
+    cause: str
+    solution: str
+    verification: str
+    body: str
+    confirmations: int
+    flags: dict[str, int]
+    warnings: tuple[str, ...]
+
+
+def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
+    entry = corpus.entry(name)
+    record = entry.record
+    (standing,) = corpus.standings([record])
+    capture(corpus, agent, [served(record, timestamp()[:10], "show")])
+    return Shown(
+        **vars(_listed(entry)),
+        kind=record.kind,
+        path=record.path or None,
+        author=record.author,
+        problem=record.problem,
+        cause=record.cause,
+        solution=record.solution,
+        verification=record.verification,
+        body=record.body,
+        confirmations=standing.confirmations,
+        flags=dict(standing.flags),
+        warnings=(withdrawal(entry),) if entry.hidden else (),
+    )
+
+
+def withdrawal(entry: Entry) -> str:
+    record = entry.record
+    what = record.status if record.status in ("archived", "retracted") else "superseded"
+    return f"{record.id} is {what}: do not rely on it. {record.reason}".strip()
+
+
+def list_records(
+    corpus: LocalCorpus, filters: Filters, *, include_hidden: bool = False
+) -> list[Listed]:
+    return [
+        _listed(each) for each in corpus.searcher.records(filters, include_hidden=include_hidden)
+    ]
+
+
+def _listed(entry: Entry) -> Listed:
+    each, reviewed = entry.record, entry.lane == "reviewed"
+    return Listed(
+        each.id, each.title, each.domain, each.tags, each.status, each.evidence_level, reviewed
+    )
+
+
+def reviewed_entry(corpus: LocalCorpus, subject: str) -> Entry | None:
+    """The reviewed record that the journal refers to, wherever it has moved."""
+    found = corpus.searcher.find(subject, ("reviewed",))
+    return next((e for e in found if subject in (e.record.uid, e.record.id)), None)

@@ -1,0 +1,363 @@
+"""The Python API. The command line and the MCP server call it too.
+
+Each method imports what it needs, so that a search loads neither git nor YAML.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, MemoryEvent
+from lessonbook.records.layout import random_id
+from lessonbook.records.model import KINDS
+from lessonbook.search.index.reader import LANES
+from lessonbook.search.results import Engine, Filters, SearchResult
+
+if TYPE_CHECKING:
+    from lessonbook.actions.advice import Adviser
+    from lessonbook.actions.brief import Brief
+    from lessonbook.actions.discard import Discarded
+    from lessonbook.actions.drafts import Drafted
+    from lessonbook.actions.intake import Filed
+    from lessonbook.actions.memory import Memory
+    from lessonbook.actions.new import Written
+    from lessonbook.actions.preflight import PreflightWarning
+    from lessonbook.actions.propose import Proposed
+    from lessonbook.actions.recorded import Recorded
+    from lessonbook.actions.show import Listed, Shown
+    from lessonbook.actions.status import Status
+    from lessonbook.actions.sync import SyncReport
+    from lessonbook.journal.claims import Comparison
+
+
+def _several(texts: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one item, not a sequence of letters."""
+    return tuple(filter(None, [texts])) if isinstance(texts, str) else tuple(texts)
+
+
+class Corpus:
+    """A corpus of lessons, as one agent uses it. The methods are named like the commands.
+
+    Without `path`, it is the first of: LESSONS_REPO, the enclosing folder that has lessons.toml,
+    the clone last joined, the starter lessons. Without `agent`, that is LESSONS_AGENT or else
+    git's user name.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, agent: str | None = None
+    ) -> None:
+        self._local, self._named_agent = LocalCorpus(path), agent
+        self._conversation = random_id()
+        self.root = self._local.root
+
+    @cached_property
+    def agent(self) -> str:
+        """The name under which this object records and proposes."""
+        return self._local.agent(self._named_agent)
+
+    def search(
+        self,
+        text: str,
+        limit: int = 5,
+        include_weak: bool = False,
+        *,
+        domain: str | None = None,
+        tags: Sequence[str] = (),
+        kinds: Sequence[str] = (),
+        pending: bool = False,
+        engine: Engine = "tantivy",
+        explain: bool = False,
+        record: bool = False,
+    ) -> SearchResult:
+        """Find the records for a pasted failure or a description. The text is never syntax.
+
+        With `record`, the search and its hits are noted in the journal, as the command does.
+        """
+        for kind in _several(kinds):
+            if kind.lower() not in KINDS:
+                raise LessonsError(f"There is no kind {kind!r}. Use one of {', '.join(KINDS)}.")
+        lanes = LANES if pending else Filters().lanes
+        result = self._local.searcher.search(
+            text,
+            limit=limit,
+            include_weak=include_weak,
+            filters=Filters(domain, _several(tags), _several(kinds), lanes),
+            engine=engine,
+            explain=explain,
+            standings=self._local.standings,
+        )
+        if not record:
+            return result
+        from lessonbook.actions.search import record_search
+
+        return record_search(self._local, self.agent, text, result)
+
+    def show(self, id: str) -> Shown:
+        """One record whole, by its id or any unique ending of that."""
+        from lessonbook.actions.show import show_record
+
+        return show_record(self._local, self.agent, id)
+
+    def list(
+        self, *, domain: str | None = None, tags: Sequence[str] = (), include_hidden: bool = False
+    ) -> tuple[Listed, ...]:
+        """The lessons, and this node's drafts."""
+        from lessonbook.actions.show import list_records
+
+        filters = Filters(domain, _several(tags), ("lesson",))
+        return tuple(list_records(self._local, filters, include_hidden=include_hidden))
+
+    def new(
+        self,
+        title: str = "",
+        *,
+        domain: str = "",
+        tags: Sequence[str] = (),
+        problem: str = "",
+        cause: str = "",
+        solution: str = "",
+        verification: str = "",
+        errors: Sequence[str] = (),
+        triggers: Sequence[str] = (),
+        check: str = "",
+        rewrite: bool = False,
+        propose: bool = False,
+        why: str = "",
+        allow_duplicate: bool = False,
+        redact: bool = False,
+    ) -> Written:
+        """Write a lesson as a draft, and with `propose` send it for review.
+
+        With `rewrite`, it takes the place of this agent's draft of the same title.
+        """
+        from lessonbook.actions.new import Written, draft_lesson, redraft_lesson
+        from lessonbook.actions.propose import offer_draft
+        from lessonbook.records.compose import NewLesson
+
+        lesson = NewLesson(
+            title=title,
+            domain=domain,
+            tags=_several(tags),
+            problem=problem,
+            cause=cause,
+            solution=solution,
+            verification=verification,
+            errors=_several(errors),
+            triggers=_several(triggers),
+            check=check,
+            author=self.agent,
+        )
+        why = self._local.gate.admit(why, "the reason", redact=redact)
+        draft = (redraft_lesson if rewrite else draft_lesson)(self._local, lesson, redact=redact)
+        if not propose:
+            return Written(**vars(draft))
+        sent = offer_draft(self._local, draft, self.agent, why, allow_duplicate)
+        return Written(**vars(draft), **vars(sent))
+
+    def edit(self, id: str) -> Drafted:
+        """Make a draft of a published record. Change the file at its `path`, then propose it."""
+        from lessonbook.actions.edit import draft_edit
+
+        return draft_edit(self._local, id)
+
+    def discard(self, id: str) -> Discarded:
+        """Delete a draft, and its proposal if that is still queued."""
+        from lessonbook.actions.discard import discard
+
+        return discard(self._local, id)
+
+    def propose(
+        self,
+        *drafts: str | os.PathLike[str],
+        why: str = "",
+        direct: bool = False,
+        allow_duplicate: bool = False,
+        redact: bool = False,
+    ) -> Proposed:
+        """Send ids of drafts, files or skill folders as one proposal. Offline, it is queued."""
+        from lessonbook.actions.propose import propose
+
+        return propose(
+            self._local,
+            [os.fspath(draft) for draft in drafts],
+            self.agent,
+            why=why,
+            direct=direct,
+            redact=redact,
+            allow_duplicate=allow_duplicate,
+        )
+
+    def retract(self, id: str, why: str, *, direct: bool = False, redact: bool = False) -> Proposed:
+        """Propose that a lesson be withdrawn."""
+        from lessonbook.actions.retract import retract
+
+        return retract(self._local, id, why, self.agent, direct=direct, redact=redact)
+
+    def intake(
+        self,
+        problem: str,
+        *,
+        error: str = "",
+        what_tried: str = "",
+        solution: str = "",
+        verification: str = "",
+        kind: str = "",
+        lesson: str = "",
+        source: str = "",
+        redact: bool = False,
+    ) -> Filed:
+        """File a short failure note, for a maintainer to make a lesson of."""
+        from lessonbook.actions.intake import file_note
+        from lessonbook.review.forms import Note
+
+        note = Note(problem, kind, error, what_tried, solution, verification, lesson, source)
+        return file_note(self._local, self.agent, note, redact=redact)
+
+    def confirm(self, id: str, *, note: str = "", redact: bool = False) -> Recorded:
+        """Say that a record worked."""
+        from lessonbook.actions.confirm_and_flag import give_feedback
+
+        return give_feedback(self._local, self.agent, id, CONFIRMED, note, redact=redact)
+
+    def flag(self, id: str, reason: str, *, note: str = "", redact: bool = False) -> Recorded:
+        """Say that a record is `wrong`, `stale` or a `duplicate`."""
+        from lessonbook.actions.confirm_and_flag import give_feedback
+        from lessonbook.actions.recorded import one_of
+
+        reason = one_of(reason, FLAG_REASONS, "reason")
+        return give_feedback(self._local, self.agent, id, reason, note, redact=redact)
+
+    def mistake(
+        self,
+        *,
+        command: str = "",
+        error: str = "",
+        lesson: str = "",
+        solution: str = "",
+        type: str = "",
+        severity: str = "",
+        tags: Sequence[str] = (),
+        redact: bool = False,
+    ) -> Recorded:
+        """Record a mistake, so that others are warned before the same command."""
+        from lessonbook.actions.mistake import new_mistake, record_mistake
+
+        told = new_mistake(command, error, lesson, solution)
+        told.type, told.severity, told.tags = type, severity, _several(tags)
+        return record_mistake(self._local, self.agent, told, redact)
+
+    def preflight(self, command: str) -> tuple[PreflightWarning, ...]:
+        """What went wrong with this command line before."""
+        from lessonbook.actions.preflight import preflight
+
+        return tuple(preflight(self._local, command))
+
+    def memory_add(
+        self,
+        kind: str,
+        text: str,
+        *,
+        tags: Sequence[str] = (),
+        to: str = "",
+        task: str = "",
+        findings: str = "",
+        next_step: str = "",
+        redact: bool = False,
+    ) -> Recorded:
+        """Record a `segment`, a `summary`, a `decision` or a `handoff`."""
+        from lessonbook.actions.memory import add_memory
+
+        told = MemoryEvent(subject=kind, text=text, tags=_several(tags))
+        told.to, told.task, told.findings, told.next = to, task, findings, next_step
+        return add_memory(self._local, self.agent, told, redact)
+
+    def memory_list(
+        self,
+        *,
+        agent: str | None = None,
+        kind: str | None = None,
+        tag: str | None = None,
+        since: date | None = None,
+        only_open: bool = False,
+    ) -> tuple[Memory, ...]:
+        """Oldest first. With `agent`: what it wrote, and what was handed to it."""
+        from lessonbook.actions.memory import memories
+
+        day = since.isoformat()[:10] if since else None
+        found = memories(self._local, agent=agent, kind=kind, tag=tag, since=day)
+        return tuple(memory for memory in found if memory.open or not only_open)
+
+    def memory_done(self, id: str) -> Recorded:
+        """Close a handoff."""
+        from lessonbook.actions.memory import finish_handoff
+
+        return finish_handoff(self._local, self.agent, id)
+
+    def claim_set(
+        self, key: str, value: str, *, certainty: float = 0.8, gloss: str = "", redact: bool = False
+    ) -> Recorded:
+        """Record what this agent holds to be true. It overwrites no other agent's claim."""
+        from lessonbook.actions.claim import set_claim
+
+        return set_claim(self._local, self.agent, key, value, certainty, gloss, redact=redact)
+
+    def claim_compare(self, first: str, second: str, *, tolerance: float = 0.1) -> Comparison:
+        """Two agents' agreements, divergences and gaps."""
+        from lessonbook.actions.claim import compare_agents
+
+        return compare_agents(self._local, first, second, tolerance)
+
+    def claim_resolve(
+        self, key: str, value: str, why: str, *, direct: bool = False, redact: bool = False
+    ) -> Proposed:
+        """Propose a decision. Once it is published, every agent holds this value."""
+        from lessonbook.actions.claim_resolve import resolve_claim
+
+        return resolve_claim(self._local, self.agent, key, value, why, direct=direct, redact=redact)
+
+    def skills_recommend(self, task: str, limit: int = 3) -> SearchResult:
+        """Find reviewed skills for a task."""
+        return self._local.search(task, Filters(kinds=("skill",), lanes=("reviewed",)), limit)
+
+    def brief(self, budget: int = 2000) -> Brief:
+        """Open handoffs, recent work, new decisions and divergences, in `budget` characters."""
+        from lessonbook.actions.brief import brief
+
+        return brief(self._local, self.agent, budget)
+
+    def sync(self) -> SyncReport:
+        """Fetch what is new, and send what is queued. Being offline is no error."""
+        from lessonbook.hosts.sync import sync_and_link
+
+        return sync_and_link(self._local)
+
+    def status(self, *, offline: bool = False) -> Status:
+        """What is queued, what became of this node's proposals, and what is set up wrongly."""
+        from lessonbook.actions.status import status
+
+        return status(self._local, self.agent, offline=offline)
+
+    def before_command(self, command: str, *, conversation: str | None = None) -> str:
+        """What a hook would tell the model before this command, or "".
+
+        Each thing is said once in a conversation. Without a name, this object is one.
+        """
+        return self._adviser(conversation).before(command)
+
+    def after_command(
+        self, command: str, output: str, exit_code: int | None, *, conversation: str | None = None
+    ) -> str:
+        """What a hook would tell the model after this command, or "". A failure is recorded."""
+        failed = None if exit_code is None else exit_code != 0
+        return self._adviser(conversation).after(command, output, failed)
+
+    def _adviser(self, conversation: str | None) -> Adviser:
+        from lessonbook.actions.advice import Adviser
+
+        return Adviser(self._local, self.agent, conversation or self._conversation, via="api")

@@ -1,0 +1,16 @@
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions.brief import DEFAULT_BUDGET
+from lessonbook.cli.output import Reply
+from lessonbook.cli.session import Session
+
+
+def command(
+    session: Session,
+    budget: Annotated[int, typer.Option(help="The most characters.")] = DEFAULT_BUDGET,
+) -> Reply:
+    """Show your open handoffs and recent work, new decisions and open divergences."""
+    found = session.api.brief(budget)
+    return Reply(found, [found.text or f"Nothing waits for {session.agent}."])

@@ -1,0 +1,8 @@
+from lessonbook.cli.session import Session
+
+
+def command(session: Session) -> None:
+    """Serve the corpus to an agent over MCP on stdio, and keep it synced."""
+    from lessonbook.mcp import serve
+
+    serve(session.repo, session.named_agent)

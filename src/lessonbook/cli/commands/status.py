@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from lessonbook.actions.status import Status
+from lessonbook.cli.commands.sync import outbox_lines
+from lessonbook.cli.output import Line, Reply, Styled, count
+from lessonbook.cli.session import Session
+
+_DRAFTS_SHOWN = 20
+
+
+def command(
+    session: Session,
+    offline: Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")] = False,
+) -> Reply:
+    """Show what is queued, what became of your proposals, and what is set up wrongly."""
+    found = session.api.status(offline=offline)
+    return Reply(found, _status_lines(found))
+
+
+def _status_lines(found: Status) -> Iterator[Line]:
+    yield f"Agent:     {found.agent}"
+    yield f"Remote:    {f'{found.remote} ({found.forge})' if found.remote else 'none'}"
+    yield f"Last sync: {_age(found.seconds_since_sync)}"
+    yield f"Queued:    {count(found.queued, 'proposal')}, {count(found.unsent_events, 'event')}"
+    yield f"Sharing:   {found.share}"
+    if found.proposals:
+        yield Styled("Proposals and notes:", "strong")
+        yield from outbox_lines(found.proposals)
+    if found.drafts:
+        yield Styled("Drafts:", "strong")
+        yield from (f"  {draft.id}" for draft in found.drafts[:_DRAFTS_SHOWN])
+        if len(found.drafts) > _DRAFTS_SHOWN:
+            yield f"  and {len(found.drafts) - _DRAFTS_SHOWN} more; see `lessons list`"
+    if found.retracted:
+        yield Styled("Withdrawn since you were served them:", "bad")
+        yield from (f"  {lesson.message}" for lesson in found.retracted)
+
+
+def _age(seconds: int | None) -> str:
+    if seconds is None:
+        return "never"
+    units = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+    return next(
+        (f"{count(seconds // n, unit)} ago" for unit, n in units if seconds >= n), "just now"
+    )

@@ -1,0 +1,1 @@
+"""A corpus as this node has it."""

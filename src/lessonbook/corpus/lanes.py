@@ -1,0 +1,205 @@
+"""The sources of records: a folder as it stands, a commit, and the journal."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lessonbook.errors import LessonsError, NotFoundError
+from lessonbook.git.clone import read_synced
+from lessonbook.journal.database import JournalError
+from lessonbook.journal.memories import as_record
+from lessonbook.journal.queries import records_between, records_position
+from lessonbook.journal.store import Journal
+from lessonbook.records.layout import FOLDERS, identify, record_folders
+from lessonbook.records.model import Record, Skipped
+from lessonbook.search.source import Changes, Lane
+from lessonbook.text import read_bounded
+
+_NO_EVENTS = "none 0"
+
+
+def _parsed(data: bytes, corpus_path: str, key: str) -> Record | Skipped:
+    from lessonbook.records.parser import parse  # YAML is slow to import
+
+    if not corpus_path.isprintable():
+        return Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")
+    if not data:
+        return Skipped(key, "It is empty.")
+    kind, id = identify(corpus_path) or ("lesson", corpus_path)
+    try:
+        return parse(data, id, key, kind)
+    except LessonsError as error:
+        return Skipped(key, str(error))
+
+
+def _only_record(loaded: Iterable[Record | Skipped]) -> Record | None:
+    return next((item for item in loaded if isinstance(item, Record)), None)
+
+
+def walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Record files with their corpus paths. Links are never followed."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = list(scan)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        path = f"{prefix}/{entry.name}"
+        if entry.is_dir(follow_symlinks=False):
+            if not entry.name.startswith(".") and os.access(entry.path, os.R_OK):
+                yield from walk(entry.path, path)
+        elif entry.is_file(follow_symlinks=False) and identify(path):
+            yield path, entry
+
+
+class FolderSource(NamedTuple):
+    """A user's folder, served as it stands on disk."""
+
+    root: Path
+    lane: Lane = "reviewed"
+
+    def version(self) -> str:
+        return self._digest(self._stamps())
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        before, now = json.loads(checkpoint or "{}"), self._stamps()
+        changed = [key for key, stamp in now.items() if before.get(key) != stamp]
+        return Changes(
+            version=self._digest(now),
+            checkpoint=json.dumps(now),
+            complete=checkpoint is None,
+            removed=[key for key in before if key not in now],
+            records=(self._load(key, now[key][0]) for key in changed),
+            count=len(changed),
+        )
+
+    def read(self, key: str) -> Record | None:
+        file = Path(key)
+        return _only_record(
+            self._load(key, f"{name}/{file.relative_to(folder).as_posix()}")
+            for name, folder in self._folders()
+            if file.is_relative_to(folder)
+        )
+
+    def _folders(self) -> Iterable[tuple[str, Path]]:
+        return record_folders(self.root).items()
+
+    def _stamps(self) -> dict[str, list[str]]:
+        stamps = {}
+        for name, folder in self._folders():
+            for path, entry in walk(str(folder), name):
+                try:
+                    stat = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                # ctime catches an edit that keeps the size and restores mtime.
+                stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+                stamps[entry.path] = [path, stamp]
+        return stamps
+
+    @staticmethod
+    def _digest(stamps: dict[str, list[str]]) -> str:
+        return hashlib.sha1(json.dumps(stamps).encode()).hexdigest()
+
+    @staticmethod
+    def _load(key: str, corpus_path: str) -> Record | Skipped:
+        try:
+            return _parsed(read_bounded(Path(key)), corpus_path, key)
+        except OSError as error:
+            return Skipped(key, f"{error.strerror}.")
+
+
+class DraftSource(FolderSource):
+    """Drafts, laid out like a corpus."""
+
+    def _folders(self) -> Iterable[tuple[str, Path]]:
+        return [(name, self.root / name) for name in FOLDERS]
+
+
+class PendingSource(FolderSource):
+    """Open proposals, each in a folder of its own that is laid out like a corpus."""
+
+    def _folders(self) -> Iterable[tuple[str, Path]]:
+        proposals = sorted(self.root.glob("*"))
+        return [(name, proposal / name) for proposal in proposals for name in FOLDERS]
+
+
+class CommitSource(NamedTuple):
+    """A joined clone, served as of its last synced commit."""
+
+    root: Path
+    lane: Lane = "reviewed"
+
+    def version(self) -> str:
+        return read_synced(self.root).commit
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        from lessonbook.git import objects
+        from lessonbook.git.runner import Git, GitError
+
+        git, commit = Git(self.root), self.version()
+        try:
+            differences = objects.differences(git, checkpoint, commit) if checkpoint else None
+        except GitError:  # the history was rewritten, and the old commit is gone
+            differences = None
+        blobs = objects.tree(git, commit, *FOLDERS) if differences is None else {}
+        blobs |= {change.path: change.new for change in differences or () if change.new}
+        wanted = {path: blob.sha for path, blob in blobs.items() if blob.is_file and identify(path)}
+        removed = [change.path for change in differences or () if change.path not in wanted]
+        return Changes(
+            version=commit,
+            checkpoint=commit,
+            complete=differences is None,
+            removed=[self._key(path) for path in removed if path.isprintable()],
+            records=self._load(wanted),
+            count=len(wanted),
+        )
+
+    def read(self, key: str) -> Record | None:
+        path = Path(key).relative_to(self.root).as_posix()
+        return _only_record(self._load({path: f"{self.version()}:{path}"}))
+
+    def _key(self, path: str) -> str:
+        return f"{self.root}/{path}"
+
+    def _load(self, blobs: dict[str, str]) -> Iterator[Record | Skipped]:
+        from lessonbook.git.objects import read_blobs
+        from lessonbook.git.runner import Git
+
+        for path, data in zip(blobs, read_blobs(Git(self.root), list(blobs.values())), strict=True):
+            if data is not None:
+                yield _parsed(data, path, self._key(path))
+
+
+class JournalSource(NamedTuple):
+    """Mistakes and memories."""
+
+    journal: Journal
+    lane: Lane = "journal"
+
+    def version(self) -> str:
+        try:
+            generation, newest = records_position(self.journal)
+        except JournalError:  # lessons still answer; recording the search names the cause
+            return _NO_EVENTS
+        return f"{generation} {newest}" if newest else _NO_EVENTS
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        version = self.version()
+        if version == _NO_EVENTS:
+            return Changes(version, version, True, (), (), 0)
+        generation, newest = version.split()
+        old_generation, indexed = (checkpoint or _NO_EVENTS).split()
+        complete = generation != old_generation or int(indexed) > int(newest)
+        events = records_between(self.journal, 0 if complete else int(indexed), int(newest))
+        records = filter(None, map(as_record, events))
+        return Changes(version, version, complete, (), records, len(events))
+
+    def read(self, key: str) -> Record | None:
+        try:
+            return as_record(self.journal.get(key))
+        except NotFoundError:
+            return None

@@ -1,0 +1,126 @@
+"""Finds and opens a corpus, and hands out its parts. Programs use `api.Corpus` instead."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from lessonbook import config
+from lessonbook.corpus.lanes import (
+    CommitSource,
+    DraftSource,
+    FolderSource,
+    JournalSource,
+    PendingSource,
+)
+from lessonbook.errors import LessonsError, NotFoundError
+from lessonbook.git.clone import is_joined, read_synced, user_name
+from lessonbook.journal.standing import Standing, standings_of
+from lessonbook.journal.store import Journal
+from lessonbook.records.model import Record
+from lessonbook.records.secrets import Gate
+from lessonbook.search.index.reader import LANES
+from lessonbook.search.results import Entry, Filters, SearchResult
+from lessonbook.search.searcher import Searcher
+from lessonbook.search.source import Lane
+from lessonbook.state import State, last_joined_file
+from lessonbook.text import one_line
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the starter lessons; a source tree has them at its top level.
+STARTER = (
+    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
+)
+
+
+def _locate(path: str | os.PathLike[str] | None) -> Path:
+    if named := path or os.environ.get("LESSONS_REPO"):
+        return Path(named).expanduser()
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if os.path.isfile(folder / config.SETTINGS_FILE):  # noqa: PTH113 (it may be unreadable)
+            return folder
+    pointer = last_joined_file()
+    return Path(os.fsdecode(pointer.read_bytes())) if pointer.is_file() else STARTER
+
+
+class LocalCorpus:
+    """A corpus as this node has it: its files, settings, state, journal and index."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.root = _locate(path).resolve()
+        if not self.root.is_dir():
+            raise LessonsError(
+                f"There is no corpus at {self.root}: it is not a folder. Check the path and "
+                "LESSONS_REPO, or get one with `lessons join URL` or `lessons init DIR`."
+            )
+        self.joined = is_joined(self.root)
+        self.progress: Callable[[int, int], None] | None = None
+        self.state = State(self.root, "starter" if self.root == STARTER else self.settings.id)
+        self.journal = Journal(self.state.journal, lambda: self.share, lambda: self.gate)
+
+    def search(
+        self, text: str, filters: Filters, limit: int = 5, *, include_weak: bool = False
+    ) -> SearchResult:
+        """With the default engine, and weighed by what the journal says of each hit."""
+        return self.searcher.search(
+            text, limit=limit, include_weak=include_weak, filters=filters, standings=self.standings
+        )
+
+    def entry(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
+        """The record with an id, a uid or a unique ending of an id; a reviewed one comes first."""
+        found = sorted(self.searcher.find(name, tuple(lanes)), key=lambda e: lanes.index(e.lane))
+        ids = list(dict.fromkeys(entry.record.id for entry in found))
+        if not ids:
+            raise self._unknown(name, lanes)
+        if len(ids) > 1:
+            raise LessonsError(f"{name} fits several: {', '.join(ids[:10])}. Give more of the id.")
+        return found[0]
+
+    def _unknown(self, name: str, lanes: Sequence[Lane]) -> NotFoundError:
+        places = {"reviewed": "published", "draft": "your draft", "journal": "in the journal"}
+        for other in self.searcher.find(name)[:1]:
+            place = places.get(other.lane, "only proposed so far")
+            return NotFoundError(f"{other.record.id} is {place}, so this command cannot take it.")
+        listed = (entry.record.id for entry in self.searcher.records(Filters(lanes=tuple(lanes))))
+        near = [id for id in listed if name.casefold() in id.casefold()][:3]
+        advice = f"Did you mean {' or '.join(near)}?" if near else "`lessons list` shows ids."
+        return NotFoundError(f"No record has the id {one_line(name)}. {advice}")
+
+    @property
+    def is_shared(self) -> bool:
+        return (self.root / ".git").exists()
+
+    def agent(self, name: str | None = None) -> str:
+        chosen = (
+            name or os.environ.get("LESSONS_AGENT") or user_name(self.root, self.state.user_name)
+        )
+        return self.gate.admit(one_line(chosen, 100), "the agent's name")
+
+    def standings(self, records: Sequence[Record]) -> list[Standing]:
+        return standings_of(self.journal, records, self.settings.decay_days)
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        reviewed = CommitSource(self.root) if self.joined else FolderSource(self.root)
+        unreviewed = (
+            DraftSource(self.state.drafts.texts, "draft"),
+            PendingSource(self.state.pending, "pending"),
+            JournalSource(self.journal),
+        )
+        return Searcher(self.state.index, [reviewed, *unreviewed], self.progress)
+
+    @property
+    def settings(self) -> config.Settings:
+        if self.joined:
+            return config.settings_from(read_synced(self.root).settings)
+        return config.read_settings(self.root)
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.settings.allowed_secrets)
+
+    @property
+    def share(self) -> str:
+        limit = self.state.share_limit
+        chosen = limit.read_text("utf-8") if limit.is_file() else ""
+        return config.least_shared(self.settings.share, chosen, os.environ.get("LESSONS_SHARE", ""))

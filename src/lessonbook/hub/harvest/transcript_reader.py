@@ -1,0 +1,122 @@
+"""Reads transcripts into the ledger, each step and each token once."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from lessonbook.actions.recorded import excerpt, runs_lessons
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.hosts.transcripts import Checkpoint, Step, Usage, read_transcript
+from lessonbook.hub.harvest.ledger import Ledger, short_key
+from lessonbook.hub.harvest.procedures import count_run
+from lessonbook.hub.harvest.sessions import Session
+from lessonbook.hub.harvest.usage import MODEL_COUNTS, Tally
+from lessonbook.journal.stored import timestamp
+from lessonbook.text import one_line, shorten
+
+_MAX_COMMAND = 500
+
+
+class TranscriptReader:
+    """One transcript, from where the last harvest left it."""
+
+    def __init__(
+        self, corpus: LocalCorpus, ledger: Ledger, agent: str, host: str, projects: Sequence[Path]
+    ) -> None:
+        self._corpus, self._ledger, self._gate = corpus, ledger, corpus.gate
+        self._agent, self._host, self._projects = agent, host, projects
+        self._sessions: dict[str, Session] = {}
+        self._tallies: dict[str, Tally] = {}
+        self._is_allowed = lru_cache(256)(self._lies_in_a_project)
+
+    def read(self, path: Path) -> None:
+        # With other projects, what was passed over before may be wanted now.
+        source = short_key(self._host, str(path), *sorted(map(str, self._projects)))
+        cursor = self._ledger.get("cursor", source)
+        written = timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        for item in read_transcript(self._host, path, cursor):
+            if isinstance(item, Checkpoint):
+                if item.cursor != cursor:
+                    self._ledger.put("cursor", source, item.cursor)
+                self._commit()
+            elif self._is_allowed(item.cwd):
+                session = f"{self._host}:{short_key(item.session or str(path))}"
+                if isinstance(item, Usage):
+                    self._take_usage(item, session, item.at or written)
+                else:
+                    self._take_step(item, session, item.at or written)
+
+    def _lies_in_a_project(self, cwd: str) -> bool:
+        if not self._projects:
+            return True
+        if not Path(cwd).is_absolute() or "\0" in cwd:
+            return False
+        return any(map(Path(os.path.realpath(cwd)).is_relative_to, self._projects))
+
+    def _take_usage(self, usage: Usage, session: str, at: str) -> None:
+        key = short_key(usage.key)
+        before = self._ledger.get("usage", key) or [0] * len(MODEL_COUNTS)
+        # A fork may hold an early copy of a message whose counts went on growing.
+        now = [max(getattr(usage, n), old) for n, old in zip(MODEL_COUNTS, before, strict=True)]
+        if now != before:
+            self._ledger.put("usage", key, now)
+            tally = self._tally(session, at)
+            for name, new, old in zip(MODEL_COUNTS, now, before, strict=True):
+                tally.add(name, new - old)
+
+    def _take_step(self, step: Step, name: str, at: str) -> None:
+        key = short_key(step.key)
+        if self._ledger.get("step", key):
+            return
+        self._ledger.put("step", key, 1)
+        tally, session = self._tally(name, at), self._session(name, step.cwd)
+        tally.add_tool(one_line(self._gate.redact(step.tool), 80) or "other")
+        tally.add("seconds", step.seconds or 0)
+        session.at, session.tools = at, session.tools + 1
+        if not step.command.strip():
+            return
+        tally.add("commands")
+        session.commands += 1
+        command = shorten(self._gate.redact(step.command.strip()), _MAX_COMMAND)
+        if runs_lessons(command):
+            tally.add("failures" if step.failed and step.exit_code != 1 else "successes")
+        elif step.failed:
+            tally.add("failures")
+            session.failed(key, command, excerpt(self._corpus, step.output))
+        elif step.exit_code == 0:
+            tally.add("successes")
+            for mistake in session.succeeded(command):
+                stored = [mistake.kind, mistake.stored_fields(), mistake.once, mistake.at]
+                self._ledger.put("mistake", mistake.once, [self._agent, stored], publish=True)
+            if session.extend_run(command):
+                count_run(self._ledger, session)
+
+    def _tally(self, session: str, at: str) -> Tally:
+        key = f"{session} {at[:10]} {self._agent}"
+        if key not in self._tallies:
+            stored = self._ledger.get("tally", key)
+            fresh = Tally(self._agent, self._host, session, at)
+            self._tallies[key] = Tally(**stored) if stored else fresh
+        tally = self._tallies[key]
+        tally.at = max(tally.at, at)
+        return tally
+
+    def _session(self, key: str, cwd: str) -> Session:
+        if key not in self._sessions:
+            stored = self._ledger.get("session", key)
+            folder = one_line(self._gate.redact(Path(cwd).name), 60)
+            fresh = Session(key, self._agent, self._host, folder)
+            self._sessions[key] = Session(**stored) if stored else fresh
+        return self._sessions[key]
+
+    def _commit(self) -> None:
+        for key, tally in self._tallies.items():
+            self._ledger.put("tally", key, asdict(tally), publish=True)
+        for key, session in self._sessions.items():
+            self._ledger.put("session", key, asdict(session), publish=True)
+        self._ledger.database.commit()
+        self._tallies.clear()
+        self._sessions.clear()

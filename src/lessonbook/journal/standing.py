@@ -1,0 +1,69 @@
+"""What agents' use of a record says about it."""
+
+import hashlib
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from lessonbook.journal.database import JournalError
+from lessonbook.journal.events import CONFIRMED, FLAG_REASONS
+from lessonbook.journal.store import Journal
+from lessonbook.journal.stored import VERSION, days_ago
+from lessonbook.records.model import MEMORY_KINDS, Record
+
+
+class Standing(NamedTuple):
+    """Each agent's last word on a record's current solution. The author has no say."""
+
+    confirmations: int = 0
+    flags: Mapping[str, int] = {}  # agents, by reason
+    dormant: bool = False  # a decayed memory: shown only when weak hits are asked for
+
+    @property
+    def doubts(self) -> int:
+        """By how many the flags outnumber the confirmations."""
+        return max(0, sum(self.flags.values()) - self.confirmations)
+
+
+def solution_version(record: Record) -> str:
+    words = " ".join((record.solution or record.body).split())
+    return hashlib.sha256(words.encode()).hexdigest()[:12]
+
+
+def is_author(agent: str, record: Record) -> bool:
+    return agent.casefold() == record.author.casefold()
+
+
+def standings_of(journal: Journal, records: Sequence[Record], decay_days: int) -> list[Standing]:
+    with suppress(JournalError), journal.database.reading() as connection:
+        if connection:
+            cutoff = days_ago(decay_days)
+            return [_standing(connection, record, cutoff) for record in records]
+    return [Standing() for _ in records]
+
+
+def _standing(connection: sqlite3.Connection, record: Record, cutoff: str) -> Standing:
+    last_words = connection.execute(
+        "SELECT agent, json_extract(line, '$.outcome'), max(at || id) FROM events "
+        f"WHERE kind = 'feedback' AND subject = ? AND v = {VERSION} "
+        "AND json_extract(line, '$.version') = ? GROUP BY agent",
+        (record.subject, solution_version(record)),
+    )
+    outcomes = [outcome for agent, outcome, _ in last_words if not is_author(agent, record)]
+    flags = {reason: outcomes.count(reason) for reason in FLAG_REASONS if reason in outcomes}
+    return Standing(outcomes.count(CONFIRMED), flags, _has_decayed(connection, record, cutoff))
+
+
+def _has_decayed(connection: sqlite3.Connection, record: Record, cutoff: str) -> bool:
+    if record.path or record.kind not in MEMORY_KINDS or record.updated >= cutoff:
+        return False
+    about = "SELECT 1 FROM events WHERE subject = ? AND "
+    done = connection.execute(about + "kind = 'done'", (record.id,)).fetchone()
+    if record.kind == "handoff" and not done:
+        return False
+    used = about + (
+        "kind IN ('served', 'feedback') AND at >= ? "
+        f"AND (kind = 'served' OR json_extract(line, '$.outcome') = '{CONFIRMED}')"
+    )
+    return not connection.execute(used, (record.id, cutoff)).fetchone()

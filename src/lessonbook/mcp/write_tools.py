@@ -1,0 +1,139 @@
+"""The tools that record or propose. None approves, merges, publishes or runs anything."""
+
+from dataclasses import fields
+from typing import Annotated, Literal
+
+from lessonbook.actions.claim import DEFAULT_CERTAINTY
+from lessonbook.actions.intake import Filed
+from lessonbook.actions.propose import Proposed
+from lessonbook.actions.recorded import Recorded
+from lessonbook.actions.skills import draft_skill
+from lessonbook.mcp.tooling import Context, Redact, Tools, described
+
+Words = list[str] | None
+
+
+def add_tools(tools: Tools, context: Context) -> None:
+    _add_sending_tools(tools, context)
+    _add_recording_tools(tools, context)
+
+
+def _add_sending_tools(tools: Tools, context: Context) -> None:
+    @tools.add("Propose for review", sends=True)
+    def propose(
+        kind: Literal["lesson", "skill", "resolution"] = "lesson",
+        title: Annotated[str, described("Lesson: the failure in one line.")] = "",
+        domain: Annotated[str, described("Lesson or skill: one word for the field.")] = "",
+        tags: Annotated[Words, described("Lesson: a few words to find it by.")] = None,
+        problem: Annotated[str, described("Lesson: what happened, with the exact error.")] = "",
+        cause: Annotated[str, described("Lesson: why it happened.")] = "",
+        solution: Annotated[str, described("Lesson: what fixed it.")] = "",
+        verification: Annotated[str, described("Lesson: how to see that it worked.")] = "",
+        errors: Annotated[Words, described("Lesson: error text, letter for letter.")] = None,
+        name: Annotated[str, described("Skill: lower-case words with hyphens.")] = "",
+        description: Annotated[str, described("Skill: what it does, and when to use it.")] = "",
+        steps: Annotated[str, described("Skill: its instructions, in Markdown.")] = "",
+        key: Annotated[str, described("Resolution: the disputed claim's key.")] = "",
+        value: Annotated[str, described("Resolution: the right value.")] = "",
+        why: Annotated[str, described("For the reviewer. A resolution needs it.")] = "",
+        allow_duplicate: Annotated[
+            bool, described("Send it although it resembles another.")
+        ] = False,
+        redact: Redact = False,
+    ) -> Proposed:
+        """Send a lesson, a skill or the resolution of a divergence to a maintainer. Nothing is
+        published until a person approves. A lesson needs title, problem, cause, solution and
+        verification. The same title again updates your open proposal; offline, it is queued."""
+        api = context.api
+        if kind == "resolution":
+            return api.claim_resolve(key, value, why, redact=redact)
+        if kind == "skill":
+            draft = draft_skill(api._local, name, description, steps, domain, redact=redact)
+            return api.propose(draft.path, why=why, redact=redact)
+        sent = api.new(
+            title,
+            domain=domain,
+            tags=tags or (),
+            problem=problem,
+            cause=cause,
+            solution=solution,
+            verification=verification,
+            errors=errors or (),
+            rewrite=True,
+            propose=True,
+            why=why,
+            allow_duplicate=allow_duplicate,
+            redact=redact,
+        )
+        return Proposed(**{each.name: getattr(sent, each.name) for each in fields(Proposed)})
+
+    @tools.add("File a failure note", sends=True)
+    def submit_intake(
+        problem: Annotated[str, described("What failed, in a sentence or two.")],
+        kind: Annotated[str, described("Such as missing_lesson or stale_lesson.")] = "",
+        error: Annotated[str, described("The message, letter for letter.")] = "",
+        what_tried: Annotated[str, described("What did not help.")] = "",
+        fix: Annotated[str, described("What helped, if anything.")] = "",
+        verification: Annotated[str, described("How you saw that it worked.")] = "",
+        matched_lesson_id: Annotated[str, described("The lesson that it concerns.")] = "",
+        source: Annotated[str, described("Whom to credit. Default: you.")] = "",
+        redact: Redact = False,
+    ) -> Filed:
+        """File a short note when you cannot write a whole lesson, for a maintainer to finish."""
+        return context.api.intake(
+            problem,
+            error=error,
+            what_tried=what_tried,
+            solution=fix,
+            verification=verification,
+            kind=kind,
+            lesson=matched_lesson_id,
+            source=source,
+            redact=redact,
+        )
+
+
+def _add_recording_tools(tools: Tools, context: Context) -> None:
+
+    @tools.add("Give feedback")
+    def feedback(
+        id: Annotated[str, described("The id of the lesson, mistake or memory.")],
+        outcome: Literal["confirmed", "wrong", "stale", "duplicate", "done"],
+        note: Annotated[str, described("What happened.")] = "",
+        redact: Redact = False,
+    ) -> Recorded:
+        """Say whether a record helped, once you have tried it. `done` closes a handoff."""
+        if outcome == "done":
+            return context.api.memory_done(id)
+        if outcome == "confirmed":
+            return context.api.confirm(id, note=note, redact=redact)
+        return context.api.flag(id, outcome, note=note, redact=redact)
+
+    @tools.add("Remember")
+    def remember(
+        kind: Literal["segment", "summary", "decision", "handoff", "mistake", "claim"],
+        text: Annotated[str, described("The memory; a mistake's lesson; a claim's gloss.")] = "",
+        tags: Annotated[Words, described("Topics.")] = None,
+        to: Annotated[str, described("Handoff: the agent it is for. Default: anyone.")] = "",
+        task: Annotated[str, described("Handoff: the task.")] = "",
+        findings: Annotated[str, described("Handoff: what you found.")] = "",
+        next_step: Annotated[str, described("Handoff: what to do next.")] = "",
+        command: Annotated[str, described("Mistake: the command that failed.")] = "",
+        error: Annotated[str, described("Mistake: what it printed.")] = "",
+        solution: Annotated[str, described("Mistake: what fixed it.")] = "",
+        key: Annotated[str, described("Claim: what it is about, such as api.timeout.")] = "",
+        value: Annotated[str | float, described("Claim: what you observed.")] = "",
+        certainty: Annotated[float, described("Claim: from 0 to 1.")] = DEFAULT_CERTAINTY,
+        redact: Redact = False,
+    ) -> Recorded:
+        """Record a memory, a mistake or a claim. Other agents see it after the next sync, marked
+        unreviewed; a mistake warns them before the same command."""
+        api = context.api
+        if kind == "claim":
+            held = value if isinstance(value, str) else f"{value:.15g}"
+            return api.claim_set(key, held, certainty=certainty, gloss=text, redact=redact)
+        if kind == "mistake":
+            parts = {"command": command, "error": error, "lesson": text, "solution": solution}
+            return api.mistake(**parts, tags=tags or (), redact=redact)
+        parts = {"to": to, "task": task, "findings": findings, "next_step": next_step}
+        return api.memory_add(kind, text, **parts, tags=tags or (), redact=redact)

@@ -1,0 +1,130 @@
+"""Turns the files that an author names into changes, as they will stand once approved."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lessonbook.errors import LessonsError
+from lessonbook.records.compose import today
+from lessonbook.records.front_matter import split
+from lessonbook.records.layout import identify, new_lesson_id, path_of, random_id, slug
+from lessonbook.records.model import Record
+from lessonbook.records.parser import parse_text, scalar
+from lessonbook.records.writer import set_fields
+from lessonbook.review.drafts import Drafts
+from lessonbook.review.outbox import Change, OutboxItem, digest
+
+_SKILL_FILE = "SKILL.md"
+
+
+@dataclass(frozen=True)
+class ChangeBuilder:
+    root: Path
+    drafts: Drafts
+    items: Sequence[OutboxItem]
+    checked_out: Callable[[str], str | None]  # a corpus path's text before the user's edits
+    published: Callable[[str], Record | None]  # by uid
+    agent: str
+
+    def change(self, file: Path, text: str, skill: Path | None = None) -> Change:
+        """`skill` is the SKILL.md that `file` belongs with, if any."""
+        path, base = self._place(file, text, skill)
+        earlier = self._latest(lambda _, change: change.path == path)
+        approved = self._latest(
+            lambda p, c: p.state == "published" and (c.path, c.source) == (path, str(file))
+        )
+        if base is None and approved and not self.drafts.path_of(file):
+            base = approved[1].text  # the author has gone on with a file that was approved
+        final = text
+        if (identify(path) or ("",))[0] == "lesson" and text != base and not split(text).faults:
+            final = self._as_published(text, base, earlier[1].text if earlier else None)
+        return Change(path, final, base, str(file), digest(text))
+
+    def _place(self, file: Path, text: str, skill: Path | None) -> tuple[str, str | None]:
+        if path := self.drafts.path_of(file):
+            return path, self.drafts.base(path)
+        if (skill or file).is_relative_to(self.root):
+            path = file.relative_to(self.root).as_posix()
+            if identify((skill or file).relative_to(self.root).as_posix()):
+                return path, self.checked_out(path)
+        if skill:
+            above = skill.parent.parent
+            domain = slug(above.name) if above.parent.name == "skills" else "general"
+            inside = file.relative_to(above).as_posix()
+            return f"skills/{domain}/{inside}", None
+        return self._place_lesson(file, parse_text(text, file.stem)), None
+
+    def _place_lesson(self, file: Path, new: Record) -> str:
+        def is_revision(item: OutboxItem, change: Change) -> bool:
+            old = parse_text(change.text, "")
+            if new.uid or not change.path.startswith("lessons/") or item.kind != "change":
+                return item.kind == "change" and bool(new.uid) and new.uid == old.uid
+            # A scratch file is used again for other lessons, so its name alone proves nothing.
+            same = [change.source == str(file), old.title == new.title, old.problem == new.problem]
+            return sum(same) >= 2
+
+        if earlier := self._latest(is_revision):
+            return earlier[1].path
+        if new.uid and (published := self.published(new.uid)):
+            raise LessonsError(
+                f"{file} has the uid of {published.id}, but not the version it began from, so it "
+                f"could undo newer work. Run `lessons edit {published.id}` and change that draft, "
+                "or remove `uid` if this is a new lesson."
+            )
+        return path_of(new_lesson_id(new.domain, new.title, new.uid))
+
+    def _latest(
+        self, test: Callable[[OutboxItem, Change], bool]
+    ) -> tuple[OutboxItem, Change] | None:
+        pairs = ((item, change) for item in reversed(self.items) for change in item.changes)
+        return next((p for p in pairs if p[0].kind == "change" and test(*p)), None)
+
+    def _as_published(self, text: str, base: str | None, earlier: str | None) -> str:
+        fields, record = split(text).fields, parse_text(text, "")
+        known = split(base or earlier or "").fields
+        fresh = {"uid": random_id(), "author": self.agent, "created": today()} if not base else {}
+        updates = {
+            key: value
+            for key in ("uid", "author", "created")
+            if not fields.get(key) and (value := known.get(key) or fresh.get(key))
+        }
+        if scalar(fields.get("status")).lower() in ("", "draft"):
+            updates["status"] = "published"
+        if scalar(fields.get("evidence_level")).upper() in ("", "E0"):
+            updates["evidence_level"] = max("E1", record.evidence_level)
+        final = set_fields(text, updates)
+        return set_fields(final, {"updated": today()}) if base and final != base else final
+
+
+def expand(named: Path) -> list[tuple[Path, Path | None]]:
+    """The files that a name stands for, each with the skill that it is part of."""
+    folder = named.parent if named.name == _SKILL_FILE else named
+    if (folder / _SKILL_FILE).is_file():
+        # A lone SKILL.md in a scratch folder must not take its neighbours along.
+        whole = named.is_dir() or folder.parent.parent.name == "skills"
+        return [(file, folder / _SKILL_FILE) for file in (_files(folder) if whole else [named])]
+    if named.is_dir():
+        return [(file, None) for file in _files(named) if identify(f"lessons/{file.name}")]
+    return [(named, None)]
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file() and not file.is_symlink()
+        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    )
+
+
+def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
+    """The open proposal with these changes in it, queued again if they differ."""
+    merged = {change.path: change for change in item.changes}
+    for change in changes:
+        old = merged.get(change.path)
+        delivered = (old.delivered or (old.text if item.direct else None)) if old else None
+        merged[change.path] = replace(change, delivered=delivered)
+    revised = replace(item, changes=tuple(merged.values()))
+    if [(c.text, c.base) for c in revised.changes] == [(c.text, c.base) for c in item.changes]:
+        return revised
+    return replace(revised, state="queued", built=False, reason="")

@@ -1,0 +1,120 @@
+"""Review on a plain remote, or on none: proposals are branches, and notes are refs."""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+
+from lessonbook.errors import ConflictError, OfflineError, RefusedError
+from lessonbook.git import objects
+from lessonbook.git.objects import Person
+from lessonbook.git.remote import RefUpdate, Remote
+from lessonbook.review.backend import PROPOSAL_REFS, Fate, FiledNote, Proposal, agent_of
+from lessonbook.review.merge import merged_files
+from lessonbook.text import one_line, visible
+
+REJECTED_REFS = "refs/lessons/rejected/"
+NOTE_REFS = "refs/lessons/notes/"
+CLOSED_NOTE_REFS = "refs/lessons/closed/"
+_NOTE_FILE = "note.md"
+_RACES = 12
+
+
+def publish(
+    remote: Remote, build: Callable[[str], str | None], also: Sequence[RefUpdate] = ()
+) -> None:
+    """Put a commit on the default branch, building it again whenever another lands first."""
+    for attempt in range(_RACES):
+        commit = build(remote.tip())
+        if commit is None:
+            return
+        rejected = remote.land(commit, also)
+        if not rejected:
+            return
+        if not any(rejection.lost_race for rejection in rejected.values()):
+            reason = next(iter(rejected.values())).reason
+            raise RefusedError(f"The remote refused the push to {remote.branch}: {reason}")
+        time.sleep(random.uniform(0, min(3, 0.1 * 2**attempt)))
+        remote.fetch()
+    raise OfflineError(f"{remote.branch} kept moving during {_RACES} tries. Try again.")
+
+
+class GitBackend:
+    def __init__(self, remote: Remote) -> None:
+        self._remote, self._git = remote, remote.git
+
+    def fork(self) -> str | None:
+        return None
+
+    def announce(self, id: str, title: str, body: str, from_fork: bool) -> str | None:
+        return None
+
+    def proposals(self) -> list[Proposal]:
+        tips = self._remote.refs(PROPOSAL_REFS, outside=self._remote.tip())
+        return [
+            Proposal(id, one_line(commit.subject), agent_of(commit), commit.sha)
+            for id, commit in self._commits(tips)
+        ]
+
+    def fate(self, id: str) -> Fate:
+        if (reason := self._reason(REJECTED_REFS, id)) is not None:
+            return Fate("rejected", reason)
+        return Fate("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown")
+
+    def merge(self, proposal: Proposal, message: str, maintainer: Person) -> None:
+        def build(tip: str) -> str:
+            if self._remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
+                raise ConflictError(
+                    f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
+                )
+            files = merged_files(self._git, proposal.commit, tip)
+            parents = [tip, proposal.commit]
+            return objects.write_commit(self._git, files, message, maintainer, parents)
+
+        done = RefUpdate(PROPOSAL_REFS + proposal.id, None, proposal.commit)
+        publish(self._remote, build, [done])
+
+    def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None:
+        self._close(PROPOSAL_REFS, REJECTED_REFS, proposal.id, proposal.commit, reason, maintainer)
+
+    def file_note(self, key: str, title: str, body: str, author: Person) -> FiledNote:
+        if key not in self._remote.refs(NOTE_REFS) and self.closing_reason(key) is None:
+            commit = objects.write_commit(self._git, {_NOTE_FILE: body.encode()}, title, author)
+            self._push([RefUpdate(NOTE_REFS + key, commit)])
+        return FiledNote(key, title, author.name, body)
+
+    def notes(self) -> list[FiledNote]:
+        commits = self._commits(self._remote.refs(NOTE_REFS))
+        bodies = objects.read_blobs(self._git, [f"{c.sha}:{_NOTE_FILE}" for _, c in commits])
+        return [
+            FiledNote(
+                id, one_line(c.subject), one_line(c.author.name), body.decode(errors="replace")
+            )
+            for (id, c), body in zip(commits, bodies, strict=True)
+            if body
+        ]
+
+    def closing_reason(self, note_id: str) -> str | None:
+        return self._reason(CLOSED_NOTE_REFS, note_id)
+
+    def close_note(self, note: FiledNote, reason: str, maintainer: Person) -> None:
+        commit = self._remote.refs(NOTE_REFS)[note.id]
+        self._close(NOTE_REFS, CLOSED_NOTE_REFS, note.id, commit, reason, maintainer)
+
+    def _close(self, source: str, to: str, id: str, commit: str, reason: str, by: Person) -> None:
+        # The verdict has no parent: a proposal turned down for a secret must not stay reachable.
+        verdict = objects.write_commit(self._git, {}, reason, by)
+        earlier = self._remote.refs(to).get(id)
+        self._push([RefUpdate(to + id, verdict, earlier), RefUpdate(source + id, None, commit)])
+
+    def _push(self, updates: Sequence[RefUpdate]) -> None:
+        for ref, rejection in self._remote.push(updates, atomic=True).items():
+            raise RefusedError(f"The remote refused {ref}: {rejection.reason}")
+
+    def _reason(self, prefix: str, id: str) -> str | None:
+        commit = self._remote.refs(prefix).get(id)
+        return visible(objects.log(self._git, "-1", commit)[0].message).strip() if commit else None
+
+    def _commits(self, tips: dict[str, str]) -> list[tuple[str, objects.Commit]]:
+        found = objects.log(self._git, "--no-walk", *tips.values()) if tips else []
+        by_sha = {commit.sha: commit for commit in found}
+        return sorted(((id, by_sha[sha]) for id, sha in tips.items()), key=lambda pair: pair[1].at)

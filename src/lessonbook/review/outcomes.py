@@ -1,0 +1,101 @@
+"""Learns what became of the items that were sent, and tidies their drafts."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from lessonbook.errors import ConflictError
+from lessonbook.git.remote import Remote
+from lessonbook.review.backend import ReviewBackend, has_landed
+from lessonbook.review.drafts import Drafts
+from lessonbook.review.merge import merge_cleanly, text_at
+from lessonbook.review.outbox import Change, Outbox, OutboxItem, digest
+
+
+@dataclass(frozen=True)
+class OutcomeTracker:
+    outbox: Outbox
+    drafts: Drafts
+    remote: Remote
+    backend: ReviewBackend
+
+    def settle(self, still_open: Collection[str]) -> None:
+        for item in self.outbox.items():
+            if item.id in still_open:
+                self._check_conflict(item)
+            elif item.is_open and item.kind == "note":
+                self._settle_note(item)
+            elif item.is_open and item.commits:
+                self._settle_proposal(item)
+        self.settle_direct()
+
+    def settle_direct(self) -> None:
+        """Finish a direct commit that was interrupted after its push. This needs no network."""
+        for item in self.outbox.items():
+            if item.is_open and item.direct:
+                tip = self.remote.tip()
+                if has_landed(self.remote.git, item.id, item.since, tip):
+                    self._landed(item, tip)
+
+    def _check_conflict(self, item: OutboxItem) -> None:
+        """Tell the author when something published since keeps an open proposal from merging."""
+        # A new lesson's name is random, so nothing can get in its way.
+        edits = [c for c in item.changes if c.base is not None or not c.path.startswith("lessons/")]
+        try:
+            for change in edits if item.state == "sent" else ():
+                now = text_at(self.remote.git, self.remote.tip(), change.path)
+                merge_cleanly(self.remote.git, change.path, change.base, change.text, now)
+        except ConflictError as error:
+            self.outbox.put(replace(item, state="conflict", reason=str(error)))
+
+    def _settle_note(self, item: OutboxItem) -> None:
+        reason = self.backend.closing_reason(item.reference) if item.reference else None
+        if reason is not None:
+            self.outbox.put(replace(item, state="closed", reason=reason))
+
+    def _settle_proposal(self, item: OutboxItem) -> None:
+        tip = self.remote.tip()
+        if has_landed(self.remote.git, item.id, item.since, tip):
+            self._landed(item, tip)
+            return
+        fate = self.backend.fate(item.id)
+        if fate.state == "published" or (fate.state == "unknown" and self._stands_in(item, tip)):
+            self._landed(item, tip)
+        elif fate.state == "rejected" or (fate.state == "unknown" and item.state == "sent"):
+            reason = fate.reason or "It was closed without a reason."
+            self.outbox.put(replace(item, state="rejected", reason=reason))
+
+    def _stands_in(self, item: OutboxItem, tip: str) -> bool:
+        """Whether someone merged it by hand, perhaps with edits and without its trailer."""
+        return all(
+            now == change.text or (item.state == "sent" and change.base is None and bool(now))
+            for change in item.changes
+            for now in [text_at(self.remote.git, tip, change.path)]
+        )
+
+    def _landed(self, item: OutboxItem, tip: str) -> None:
+        """Some revision was published. What a later one added becomes a proposal of its own."""
+        unsure = item.changes if item.state != "sent" else ()
+        rest = {c.path: left for c in unsure if (left := self._not_landed(c, tip))}
+        sequel = f"{item.id}-2"
+        if rest and not self.outbox.get(sequel):
+            fresh = replace(item, commits=(), built=False, amended=False, url=None, reason="")
+            self.outbox.put(replace(fresh, id=sequel, state="queued", changes=tuple(rest.values())))
+        self.finish(replace(item, changes=tuple(c for c in item.changes if c.path not in rest)))
+
+    def _not_landed(self, change: Change, tip: str) -> Change | None:
+        now = text_at(self.remote.git, tip, change.path)
+        if now == change.text:
+            return None
+        if now != change.base and change.delivered not in (None, change.text):
+            return replace(change, base=change.delivered, delivered=None)
+        edited_in_review = change.base is None and now is not None and change.delivered
+        return None if edited_in_review else replace(change, delivered=None)
+
+    def finish(self, item: OutboxItem) -> OutboxItem:
+        for change in item.changes:
+            draft = self.drafts.file(change.path)
+            if draft.is_file() and digest(draft.read_bytes()) == change.typed:
+                self.drafts.discard(change.path)
+            elif draft.is_file() and change.source == str(draft.resolve()):
+                self.drafts.set_base(change.path, change.text)
+        return self.outbox.put(replace(item, state="published", reason=""))

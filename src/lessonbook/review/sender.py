@@ -1,0 +1,164 @@
+"""Takes items from the outbox to the remote exactly once.
+
+Every step is noted before it is taken and checked against the remote when it is taken again.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from lessonbook.errors import ConflictError, LessonsError, OfflineError
+from lessonbook.git import objects
+from lessonbook.git.objects import Person
+from lessonbook.git.remote import RefUpdate, Rejection, Remote
+from lessonbook.records.layout import random_id, slug
+from lessonbook.review.backend import PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
+from lessonbook.review.git_backend import publish
+from lessonbook.review.merge import merge_cleanly, text_at
+from lessonbook.review.outbox import Change, Outbox, OutboxItem
+from lessonbook.review.outcomes import OutcomeTracker
+
+
+def new_proposal_id(title: str) -> str:
+    return f"{slug(title, 40) or 'proposal'}-{random_id(6)}"
+
+
+@dataclass(frozen=True)
+class Sender:
+    outbox: Outbox
+    outcomes: OutcomeTracker
+    remote: Remote
+    backend: ReviewBackend
+    maintainer_remote: Callable[[], Remote]
+
+    def deliver(self, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
+        """Send what is queued, in one push with `also`. Returns the refs that were rejected.
+
+        A item that fails stays queued with its reason, and the others go on.
+        """
+        queued = [item for item in self.outbox.items() if item.state == "queued"]
+        for item in queued:
+            if item.kind == "note":
+                self._trying(item, self._file_note)
+            elif item.direct:
+                self._trying(item, self._publish)
+        proposals = [item for item in queued if item.kind != "note" and not item.direct]
+        try:
+            fork = self.backend.fork() if proposals else None
+        except OfflineError:
+            raise
+        except LessonsError as error:
+            for item in proposals:
+                self.outbox.put(replace(item, reason=str(error)))
+            return self._push(also)
+        branches = (
+            self.remote.fork_branches(fork, PROPOSAL_REFS)
+            if fork
+            else self.remote.refs(PROPOSAL_REFS)
+        )
+        built = [self._trying(p, lambda p: self._build(p, branches)) for p in proposals]
+        ready = [item for item in built if item and item.state == "queued"]
+        updates = [
+            RefUpdate(PROPOSAL_REFS + item.id, item.commits[-1], branches.get(item.id))
+            for item in ready
+            if branches.get(item.id) != item.commits[-1]
+        ]
+        rejected = (
+            self._push(also) | self._push(updates, fork) if fork else self._push([*updates, *also])
+        )
+        for item in ready:
+            if rejection := rejected.get(PROPOSAL_REFS + item.id):
+                self.outbox.put(replace(item, reason=f"The remote refused it: {rejection.reason}"))
+            else:
+                self._trying(item, lambda p: self._announce(p, bool(fork)))
+        return rejected
+
+    def _trying(
+        self, item: OutboxItem, step: Callable[[OutboxItem], OutboxItem]
+    ) -> OutboxItem | None:
+        try:
+            return step(item)
+        except OfflineError:
+            raise
+        except LessonsError as error:
+            stored = replace(self.outbox.get(item.id) or item, reason=str(error))
+            conflict = isinstance(error, ConflictError)
+            self.outbox.put(replace(stored, state="conflict") if conflict else stored)
+            return None
+
+    def _push(self, updates: Sequence[RefUpdate], fork: str | None = None) -> dict[str, Rejection]:
+        rejected = self.remote.push(updates, fork=fork)
+        if len(rejected) > 1:  # a hook that objects to one ref turns the whole push down
+            for update in [update for update in updates if update.ref in rejected]:
+                if not self.remote.push([update], fork=fork):
+                    del rejected[update.ref]
+        return rejected
+
+    def _build(self, item: OutboxItem, branches: Mapping[str, str]) -> OutboxItem:
+        git, there = self.remote.git, branches.get(item.id)
+        last = item.commits[-1] if item.commits else None
+        if item.built and last and objects.present(git, [last]):
+            if there is None or there in item.commits:
+                return item
+            if objects.is_ancestor(git, last, there):  # it arrived, and a reviewer has added to it
+                return replace(item, commits=(*item.commits, there), amended=True)
+        if there and not item.commits:  # another hub made the same proposal first
+            return replace(item, commits=(there,), built=True)
+        changes = item.changes
+        if there and (item.amended or there not in item.commits):
+            item = replace(item, amended=True)
+            edited = [self._with_reviewers_edits(change, there) for change in changes]
+            changes = (*edited, *self._reviewers_files(item, there))
+        commit = self._commit(replace(item, changes=changes), self.remote.tip())
+        if commit is None:
+            return self.outcomes.finish(item)
+        noted = tuple(replace(c, delivered=c.delivered or c.text) for c in item.changes)
+        commits = (*item.commits, commit)
+        return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
+
+    def _with_reviewers_edits(self, change: Change, branch: str) -> Change:
+        git = self.remote.git
+        theirs = text_at(git, branch, change.path)
+        if change.delivered is None or theirs is None:
+            return change
+        return replace(
+            change, text=merge_cleanly(git, change.path, change.delivered, change.text, theirs)
+        )
+
+    def _reviewers_files(self, item: OutboxItem, branch: str) -> Iterator[Change]:
+        git = self.remote.git
+        base = git.text("merge-base", self.remote.tip(), branch)
+        ours = {change.path for change in item.changes}
+        for path in (each.path for each in objects.differences(git, base, branch)):
+            if path not in ours:
+                if (text := text_at(git, branch, path)) is None:
+                    raise ConflictError(f"A reviewer deleted {path} on its branch. Edit it there.")
+                yield Change(path, text, text_at(git, base, path))
+
+    def _commit(self, item: OutboxItem, tip: str) -> str | None:
+        """The item on top of `tip`, or None if that would change nothing."""
+        git, files = self.remote.git, {}
+        for change in item.changes:
+            now = text_at(git, tip, change.path)
+            merged = merge_cleanly(git, change.path, change.base, change.text, now)
+            if merged != now:
+                files[change.path] = merged.encode()
+        author = Person(item.author_name, item.author_email)
+        trailers = f"Agent: {item.agent}\n{PROPOSAL_TRAILER}: {item.id}\nSigned-off-by: {author}\n"
+        message = "\n\n".join(filter(None, [item.title, item.body, trailers]))
+        return objects.write_commit(git, files, message, author, [tip]) if files else None
+
+    def _announce(self, item: OutboxItem, from_fork: bool) -> OutboxItem:
+        body = "\n\n".join(filter(None, [item.body, f"Proposed by the agent {item.agent}."]))
+        url = self.backend.announce(item.id, item.title, body, from_fork)
+        changes = tuple(replace(change, delivered=change.text) for change in item.changes)
+        return self.outbox.put(replace(item, changes=changes, state="sent", url=url, reason=""))
+
+    def _publish(self, item: OutboxItem) -> OutboxItem:
+        publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
+        return self.outcomes.finish(item)
+
+    def _file_note(self, item: OutboxItem) -> OutboxItem:
+        author = Person(item.agent, item.author_email)
+        note = self.backend.file_note(item.id, item.title, item.body, author)
+        sent = replace(item, state="sent", url=note.url, reference=note.id, reason="")
+        return self.outbox.put(sent)

@@ -1,0 +1,1 @@
+"""Where a search gets its candidates: the index on disk, a plain scan, or embeddings."""

@@ -1,0 +1,101 @@
+"""Keeping the index current, beside other processes and whatever state its folder is in."""
+
+import os
+from _thread import allocate_lock
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from lessonbook.errors import LessonsError
+from lessonbook.files import BusyError, locked
+from lessonbook.search.index.snapshot import DamagedIndexError, Snapshot, open_snapshot
+from lessonbook.search.source import Source
+
+T = TypeVar("T")
+
+BRIEF_WAIT_SECONDS = 2.0
+_LONG_WAIT_SECONDS = 600.0
+
+
+class IndexCache:
+    def __init__(
+        self, folder: Path, sources: Sequence[Source], progress: Callable[[int, int], None] | None
+    ) -> None:
+        self.folder = self._given_folder = folder
+        self._sources, self._progress = sources, progress
+        self._snapshot: Snapshot | None = None
+        self._moving = allocate_lock()
+
+    def read(self, reader: Callable[[Snapshot, bool], T], *, patient: bool = False) -> T:
+        """Call `reader` with the index and whether it is current. Damage starts a rebuild."""
+        try:
+            return reader(*self._newest(patient))
+        except DamagedIndexError:
+            return reader(self._update(_LONG_WAIT_SECONDS, afresh=True), True)
+
+    def _newest(self, patient: bool) -> tuple[Snapshot, bool]:
+        versions = self._versions()
+        snapshot = self._snapshot
+        if snapshot is None or not _holds(snapshot, versions) or not snapshot.is_untouched():
+            snapshot = self._snapshot = open_snapshot(self.folder / "index")
+        if snapshot and _holds(snapshot, versions):
+            return snapshot, True
+        if snapshot is None or patient:
+            return self._update(_LONG_WAIT_SECONDS), True
+        try:
+            return self._update(BRIEF_WAIT_SECONDS), True
+        except BusyError:
+            return snapshot, False
+
+    def _versions(self) -> dict[str, str]:
+        return {source.lane: source.version() for source in self._sources}
+
+    def _update(self, seconds: float, afresh: bool = False) -> Snapshot:
+        folder = self.folder
+        try:
+            self._snapshot = snapshot = self._write(folder, seconds, afresh)
+        except (OSError, DamagedIndexError) as error:
+            if isinstance(error, DamagedIndexError) and not afresh:
+                raise  # a rebuild mends it, unless the disk is full
+            if folder != self._given_folder:
+                raise self._unwritable(error) from None
+            self._move_to_private_folder()
+            return self._update(seconds, afresh)
+        return snapshot
+
+    def _write(self, folder: Path, seconds: float, afresh: bool) -> Snapshot:
+        from lessonbook.search.index.writer import update
+
+        index = folder / "index"
+        index.mkdir(parents=True, exist_ok=True)
+        if not (os.access(folder, os.W_OK) and os.access(index, os.W_OK)):
+            raise PermissionError("the folder is read-only")
+        with locked(folder / "index.lock", seconds):
+            snapshot = None if afresh else open_snapshot(index)
+            if snapshot and _holds(snapshot, self._versions()):
+                return snapshot
+            update(index, snapshot, self._sources, self._progress)
+            return Snapshot(index)
+
+    def _move_to_private_folder(self) -> None:
+        import shutil
+        import tempfile
+        import weakref
+
+        with self._moving:
+            if self.folder == self._given_folder:
+                try:
+                    self.folder = Path(tempfile.mkdtemp(prefix="lessons-index-"))
+                except OSError as error:
+                    raise self._unwritable(error) from None
+                weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def _unwritable(self, error: Exception) -> LessonsError:
+        return LessonsError(
+            f"Cannot build the index in {self._given_folder} or in a temporary folder: {error}. "
+            "Free some space there, or set LESSONS_HOME to another folder."
+        )
+
+
+def _holds(snapshot: Snapshot, versions: dict[str, str]) -> bool:
+    return versions.items() <= {lane: s["version"] for lane, s in snapshot.lanes.items()}.items()

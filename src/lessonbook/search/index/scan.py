@@ -1,0 +1,63 @@
+"""The engine that needs no index: every record is read, and rank-bm25 finds the candidates."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy
+from rank_bm25 import BM25Okapi
+
+from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
+from lessonbook.search.analysis import Analysed
+from lessonbook.search.index.reader import Item, facets, passes
+from lessonbook.search.results import Filters
+from lessonbook.search.source import Source
+
+
+class Scan:
+    def __init__(self, items: Sequence[Item], skipped: Sequence[Skipped] = ()) -> None:
+        self._items, self.skipped, self.size = items, skipped, len(items)
+        self._live = [item for item in items if item.record.status not in HIDDEN_STATUSES]
+        documents = [item.analysed.weighted().split() for item in self._live]
+        self._frequencies = Counter(term for document in documents for term in set(document))
+        self.mean_length = sum(map(len, documents)) / (self.size or 1)
+        if self._frequencies:
+            self._bm25 = BM25Okapi(documents, k1=1.2)
+            # Its own idf is 0 or less for every term of a corpus of one or two.
+            self._bm25.idf = {
+                term: math.log(1 + (self.size - count + 0.5) / (count + 0.5))
+                for term, count in self._frequencies.items()
+            }
+
+    @classmethod
+    def of(cls, sources: Iterable[Source]) -> "Scan":
+        loaded = [(each, s.lane) for s in sources for each in s.changes(None).records]
+        return cls(
+            [Item(r, lane, Analysed.of(r)) for r, lane in loaded if isinstance(r, Record)],
+            [each for each, _ in loaded if isinstance(each, Skipped)],
+        )
+
+    def frequency(self, term: str) -> int:
+        return self._frequencies[term]
+
+    def has(self, facet: str) -> bool:
+        return any(facet in facets(item.record, item.lane) for item in self._items)
+
+    def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
+        scores = numpy.zeros(len(self._live))
+        for term, weight in weights.items():
+            if self.frequency(term):
+                scores += weight * self._bm25.get_scores([term])
+        found: list[Item] = []
+        for number in numpy.argsort(-scores, kind="stable"):
+            if scores[number] <= 0 or len(found) == count:
+                break
+            if passes(self._live[number], filters):
+                found.append(self._live[number])
+        return found
+
+    def ending_with(self, name: str) -> list[Item]:
+        return [i for i in self._items if i.record.id.endswith(name) or i.record.uid == name]
+
+    def superseding(self, items: Sequence[Item]) -> list[Item]:
+        return [item for item in self._items if item.record.supersedes]

@@ -1,0 +1,196 @@
+"""The index on disk: its layout, and reading one commit of it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypedDict
+
+from tantivy import Document, Index, Occur, Query, Schema, SchemaBuilder
+
+from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
+from lessonbook.search.analysis import Analysed
+from lessonbook.search.index.reader import (
+    LANES,
+    Item,
+    facets,
+    required_facets,
+    spellings,
+    supersedes,
+)
+from lessonbook.search.results import Filters
+from lessonbook.search.source import Lane
+
+_FIELDS = [field.name for field in fields(Record)]
+# Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
+FORMAT = " ".join(["3", *_FIELDS])
+_ENDING = 6  # a successor is filed under this many last characters of the name it replaces
+_SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
+
+
+class LaneState(TypedDict):
+    version: str
+    skipped: dict[str, str]  # reasons by key
+    added: int  # records and their terms since the lane was last built whole
+    terms: int
+
+
+def schema() -> Schema:
+    builder = SchemaBuilder()
+    builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("mark", tokenizer_name="raw", index_option="basic")
+    builder.add_bytes_field("data", stored=True)
+    return builder.build()
+
+
+def document(marks: Iterable[str], data: object, text: str = "") -> Document:
+    made = Document()
+    for mark in marks:
+        made.add_text("mark", mark)
+    made.add_text("text", text)
+    made.add_bytes("data", json.dumps(data).encode())
+    return made
+
+
+def key_mark(lane: Lane, key: str) -> str:
+    return f"key:{lane}:{key!a}"
+
+
+def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
+    """The document, and its length in terms."""
+    analysed = Analysed.of(record)
+    marks = [key_mark(lane, record.key), f"di:{record.id[::-1]}", *facets(record, lane)]
+    marks += [f"uid:{record.uid}"] if record.uid else []
+    marks += [f"program:{word}" for trigger in record.triggers for word in trigger.split()[:1]]
+    for name in supersedes(record, lane):
+        marks += ["successor", *(f"replaces:{each[-_ENDING:]}" for each in spellings(name))]
+    text = "" if record.status in HIDDEN_STATUSES else analysed.weighted()
+    data = [lane, list(vars(record).values()), analysed]
+    return document(marks, data, text), text.count(" ")
+
+
+class DamagedIndexError(Exception):
+    """The index cannot be read or written. Any other error is no reason to rebuild it."""
+
+
+@contextmanager
+def tantivy_errors() -> Iterator[None]:
+    """Tantivy reports a broken file or a full disk as a plain ValueError, or panics."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error).__name__ in ("ValueError", "JSONDecodeError", "PanicException"):
+            raise DamagedIndexError(str(error)) from error
+        raise
+
+
+class Snapshot:
+    """One commit. Later commits do not change what it answers."""
+
+    @tantivy_errors()
+    def __init__(self, folder: Path) -> None:
+        segments = json.loads((folder / "meta.json").read_bytes())["segments"]
+        stems = [segment["segment_id"].replace("-", "") for segment in segments]
+        self._files = [folder / f"{stem}.{kind}" for stem in stems for kind in _SEGMENT_FILES]
+        self._committed = (folder / "meta.json").stat().st_mtime_ns
+        if not self.is_untouched():
+            raise DamagedIndexError("a file is missing, or was changed after its commit")
+        self.index = Index.open(str(folder))
+        self.index.config_reader("manual")
+        self._schema = self.index.schema
+        self._searcher = self.index.searcher()
+        ((format, lanes),) = self._data(self._marked(["state"]))
+        if format != FORMAT:
+            raise DamagedIndexError("another release wrote this index")
+        self.lanes: dict[Lane, LaneState] = lanes
+        states = self.lanes.values()
+        self.size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
+        self.mean_length = sum(s["terms"] for s in states) / (sum(s["added"] for s in states) or 1)
+        self.skipped: Sequence[Skipped] = [
+            Skipped(*each) for state in states for each in state["skipped"].items()
+        ]
+
+    def is_untouched(self) -> bool:
+        """Tantivy verifies no checksum on opening, but it never writes to a committed file."""
+        try:
+            return all(file.stat().st_mtime_ns <= self._committed for file in self._files)
+        except OSError:
+            return False
+
+    def checkpoint(self, lane: Lane) -> str | None:
+        return next(iter(self._data(self._marked([f"checkpoint:{lane}"]))), None)
+
+    @tantivy_errors()
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
+
+    @tantivy_errors()
+    def has(self, facet: str) -> bool:
+        return self._searcher.doc_freq("mark", facet) > 0
+
+    def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
+        terms = (
+            Query.boost_query(Query.term_query(self._schema, "text", term, "freq"), weight)
+            for term, weight in weights.items()
+        )
+        query = Query.boolean_query([(Occur.Should, term) for term in terms])
+        groups = required_facets(filters)
+        # A bare union lets tantivy skip most records, so lanes are filtered only when it matters.
+        if not any(self.has(f"lane:{lane}") for lane in LANES if lane not in filters.lanes):
+            del groups[0]
+        if groups:
+            query = query.and_must_match(Query.const_score_query(self._in_groups(groups), 0))
+        return self._items(query, count)
+
+    def passing(self, filters: Filters) -> list[Item]:
+        return self._items(self._in_groups(required_facets(filters)))
+
+    @tantivy_errors()
+    def ending_with(self, name: str) -> list[Item]:
+        name = name.encode(errors="replace").decode()
+        ids = self._searcher.terms_with_prefix("mark", f"di:{name[::-1]}")
+        return self._items(self._marked([f"uid:{name}", *(mark for mark, _ in ids)]))
+
+    def superseding(self, items: Sequence[Item]) -> list[Item]:
+        if not self.has("successor"):
+            return []
+        endings = {item.record.id[-size:] for item in items for size in range(1, _ENDING + 1)}
+        endings |= {item.record.uid[-_ENDING:] for item in items}
+        return self._items(self._marked([f"replaces:{ending}" for ending in endings]))
+
+    def triggered(self, programs: Sequence[str]) -> list[Item]:
+        names = (program.encode(errors="replace").decode() for program in programs)
+        return self._items(self._marked([f"program:{name}" for name in names]))
+
+    def _marked(self, marks: Sequence[str]) -> Query:
+        return Query.term_set_query(self._schema, "mark", marks)
+
+    def _in_groups(self, groups: list[list[str]]) -> Query:
+        return Query.boolean_query([(Occur.Must, self._marked(group)) for group in groups])
+
+    @tantivy_errors()
+    def _data(self, query: Query, count: int | None = None) -> list[Any]:
+        if count is None:
+            count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
+        hits = self._searcher.search(query, count, count=False).hits if count else []
+        return [json.loads(self._searcher.doc(address)["data"][0]) for _, address in hits]
+
+    def _items(self, query: Query, count: int | None = None) -> list[Item]:
+        return [
+            Item(_record(values), lane, Analysed(*analysed))
+            for lane, values, analysed in self._data(query, count)
+        ]
+
+
+def _record(values: list[Any]) -> Record:
+    thawed: list[Any] = [tuple(value) if type(value) is list else value for value in values]
+    return Record(*thawed)
+
+
+def open_snapshot(folder: Path) -> Snapshot | None:
+    """None when there is no index yet, or none that this release can trust."""
+    try:
+        return Snapshot(folder)
+    except (DamagedIndexError, OSError, KeyError, TypeError, UnicodeError):
+        return None

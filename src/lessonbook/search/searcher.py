@@ -1,0 +1,233 @@
+"""The records of a corpus, searchable and always current."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from lessonbook.errors import LessonsError
+from lessonbook.journal.standing import Standing
+from lessonbook.records.model import Record
+from lessonbook.search.analysis import Analysed
+from lessonbook.search.hits import lowered_by_flags, make_hit
+from lessonbook.search.index.cache import IndexCache
+from lessonbook.search.index.reader import (
+    LANES,
+    IndexReader,
+    Item,
+    hidden,
+    is_version_of,
+    named,
+    passes,
+    unknown_labels,
+)
+from lessonbook.search.index.snapshot import Snapshot
+from lessonbook.search.query import Query
+from lessonbook.search.ranking import CANDIDATES, Ranked, Weights, rank
+from lessonbook.search.rarity import Rarity
+from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standings
+from lessonbook.search.signals import Candidate, Comparer
+from lessonbook.search.source import Lane, Source
+from lessonbook.search.weights import LEXICAL, SEMANTIC
+
+if TYPE_CHECKING:
+    from lessonbook.search.index.semantic import Meanings
+
+_UNFILTERED = Filters()
+_MOST_SKIPPED = 5
+_STALE = "Another process is updating the index, so the newest changes may be missing."
+
+
+class Comparison(NamedTuple):
+    candidates: list[Candidate]
+    rarity: Rarity
+    weights: Weights
+    warnings: tuple[str, ...]
+
+    def ranked(self) -> list[Ranked]:
+        return rank(self.candidates, self.rarity.size, self.weights)
+
+
+class Searcher:
+    """`folder` is a cache of its own. `sources` holds at most one source for each lane."""
+
+    def __init__(
+        self,
+        folder: Path,
+        sources: Sequence[Source],
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._sources = {source.lane: source for source in sources}
+        self._cache = IndexCache(folder, sources, progress)
+        self._progress = progress
+        self._meanings: tuple[Snapshot, Meanings] | None = None
+
+    def refresh(self) -> None:
+        """Bring the index up to date, waiting for another writer if need be."""
+        self._cache.read(lambda snapshot, current: None, patient=True)
+
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int = 5,
+        include_weak: bool = False,
+        filters: Filters = _UNFILTERED,
+        engine: Engine = "tantivy",
+        explain: bool = False,
+        standings: Standings | None = None,
+    ) -> SearchResult:
+        if limit < 1:
+            raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
+        query = Query(text)
+        comparison = self.compare(query, filters, engine=engine)
+        ranked, verdict = comparison.ranked(), comparison.weights.verdict
+        if ranked and limit > CANDIDATES:
+            wider = self.compare(query, filters, count=limit, engine=engine).ranked()
+            ranked += _ranked_below(ranked, wider)
+        records = [each.item.record for each in ranked]
+        known = standings(records) if standings and records else [Standing()] * len(records)
+        judged = [
+            (lowered_by_flags(each, standing, comparison.weights.match), standing)
+            for each, standing in zip(ranked, known, strict=True)
+        ]
+        judged.sort(key=lambda pair: (pair[1].dormant, -pair[0].confidence, pair[1].doubts))
+        best = next((each.confidence for each, standing in judged if not standing.dormant), 0)
+        if not include_weak:
+            judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
+        reviewed = [each.item.record for each in ranked if each.item.lane == "reviewed"]
+        hits = tuple(make_hit(*pair, query, reviewed, explain) for pair in judged[:limit])
+        return SearchResult(verdict(best), hits, comparison.warnings)
+
+    def compare(
+        self,
+        query: Query,
+        filters: Filters = _UNFILTERED,
+        *,
+        count: int = CANDIDATES,
+        engine: Engine = "tantivy",
+        proposed: Record | None = None,
+    ) -> Comparison:
+        """The visible candidates, as they would be if `proposed` were in the corpus."""
+        if engine not in get_args(Engine):
+            raise LessonsError(f"No engine is called {engine}. Use {', '.join(get_args(Engine))}.")
+        filters = self._narrowed(filters)
+
+        def comparison(reader: IndexReader, current: bool) -> Comparison:
+            rarity, warnings = Rarity(reader), _warnings(reader, current, filters)
+            comparer = Comparer(query, rarity)
+            terms = comparer.search_terms()
+            items = self._nearest(reader, current, terms, filters, count)
+            if proposed:
+                items = [item for item in items if not is_version_of(item.record, proposed)]
+                items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
+            if engine == "semantic" and isinstance(reader, Snapshot):
+                meanings = self._meanings_of(reader)
+                meaning = meanings.embed(query)
+                near = self._visible(reader, current, meanings.nearest(meaning, filters), filters)
+                items = _without_own_copies(items + [item for item in near if item not in items])
+                candidates = [meanings.with_nearness(comparer.compare(i), meaning) for i in items]
+                return Comparison(candidates, rarity, SEMANTIC, warnings)
+            candidates = list(map(comparer.compare, _without_own_copies(items)))
+            return Comparison(candidates, rarity, LEXICAL, warnings)
+
+        if engine == "rank-bm25":
+            from lessonbook.search.index.scan import Scan
+
+            return comparison(Scan.of(self._sources.values()), True)
+        return self._cache.read(comparison)
+
+    def records(
+        self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
+    ) -> list[Entry]:
+        filters = self._narrowed(filters)
+        self.refresh()  # checking every record of an older index would take longer than waiting
+        entries = self._entries(lambda snapshot: _without_own_copies(snapshot.passing(filters)))
+        return [entry for entry in entries if include_hidden or not entry.hidden]
+
+    def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
+        """By id or uid, or else by an ending of the id. Hidden records are included."""
+        served = [lane for lane in lanes if lane in self._sources]
+        return self._entries(lambda snapshot: named(snapshot, name, served))
+
+    def triggered(self, programs: Sequence[str]) -> list[Entry]:
+        """The visible records that have a trigger whose first word is one of these."""
+        entries = self._entries(lambda snapshot: snapshot.triggered(programs))
+        return [entry for entry in entries if not entry.hidden]
+
+    def _narrowed(self, filters: Filters) -> Filters:
+        return replace(filters, lanes=tuple(set(filters.lanes) & self._sources.keys()))
+
+    def _entries(self, select: Callable[[Snapshot], list[Item]]) -> list[Entry]:
+        def entries(snapshot: Snapshot, current: bool) -> list[Entry]:
+            items = [item for item in select(snapshot) if item.lane in self._sources]
+            if not current:
+                items = self._reread(items)
+            flagged = zip(items, hidden(snapshot, items), strict=True)
+            return [Entry(item.record, item.lane, is_hidden) for item, is_hidden in flagged]
+
+        found = self._cache.read(entries)
+        return sorted(found, key=lambda e: (e.record.id, LANES.index(e.lane), e.record.key))
+
+    def _nearest(
+        self,
+        reader: IndexReader,
+        current: bool,
+        terms: dict[str, float],
+        filters: Filters,
+        count: int,
+    ) -> list[Item]:
+        asked = count
+        while True:
+            found = reader.nearest(terms, filters, min(asked, reader.size + 1))
+            shown = self._visible(reader, current, found, filters)
+            if len(found) < asked or len(shown) >= count:
+                return shown[:count]
+            asked *= 2
+
+    def _visible(
+        self, reader: IndexReader, current: bool, items: list[Item], filters: Filters
+    ) -> list[Item]:
+        if not current:
+            items = [item for item in self._reread(items) if passes(item, filters)]
+        return [item for item, hide in zip(items, hidden(reader, items), strict=True) if not hide]
+
+    def _meanings_of(self, snapshot: Snapshot) -> "Meanings":
+        from lessonbook.search.index.semantic import Meanings, chosen_model
+
+        model, last = chosen_model(), self._meanings
+        if last is None or last[0] is not snapshot or last[1].model is not model:
+            items = snapshot.passing(Filters(lanes=LANES))
+            cache_file = self._cache.folder / "vectors.sqlite"
+            last = self._meanings = (snapshot, Meanings(model, items, cache_file, self._progress))
+        return last[1]
+
+    def _reread(self, items: list[Item]) -> list[Item]:
+        """As they stand now, so that an older index never serves what was retracted."""
+        records = ((self._sources[item.lane].read(item.record.key), item.lane) for item in items)
+        return [Item(record, lane, Analysed.of(record)) for record, lane in records if record]
+
+
+def _ranked_below(judged: list[Ranked], wider: list[Ranked]) -> list[Ranked]:
+    """The further hits of a long list. They come last, so its length cannot change the verdict."""
+    known, least = [each.item for each in judged], judged[-1].confidence
+    further = (each for each in wider if each.item not in known)
+    return [each._replace(confidence=min(each.confidence, least)) for each in further]
+
+
+def _without_own_copies(items: list[Item]) -> list[Item]:
+    drafts = {item.record.id for item in items if item.lane == "draft"}
+    return [item for item in items if item.lane != "pending" or item.record.id not in drafts]
+
+
+def _warnings(reader: IndexReader, current: bool, filters: Filters) -> tuple[str, ...]:
+    warnings = [f"Skipped {each.key}. {each.reason}" for each in reader.skipped[:_MOST_SKIPPED]]
+    if (more := len(reader.skipped) - _MOST_SKIPPED) > 0:
+        warnings.append(f"Skipped {more} more. Run `lessons lint` to see them all.")
+    if not reader.size:
+        warnings.append("The corpus is empty. Add a lesson with `lessons new`.")
+    warnings += [
+        f"No record has the {field} {name!r}. Check its spelling, or search without it."
+        for field, name in unknown_labels(reader, filters)
+    ]
+    return (*warnings, *([] if current else [_STALE]))

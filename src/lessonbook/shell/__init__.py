@@ -1,0 +1,1 @@
+"""Shell command lines: reading them, matching triggers against them, and running one."""

@@ -1,0 +1,288 @@
+"""Triggers: which commands a lesson or a mistake warns of. docs/preflight.md has the rules."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from lessonbook.shell.parse import SHELLS, Command, parse_commands
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_INTERPRETERS = SHELLS | _names("python node ruby perl php tsx ts-node Rscript")
+# They stand around the command that matters, and their failures say nothing of their next use.
+_INCIDENTAL = _names(
+    ". : [ [[ awk cat cd cut date diff echo env exit export false file find grep head jq less ls "
+    "popd printf pushd pwd rg set sleep sort source stat tail tee test tr true type uniq unset "
+    "wait wc which command"
+)
+# They change something for the commands after them, although they are incidental.
+_PREPARING = _names(". cd export popd pushd set sleep source tee unset")
+_LOOKING_SUBCOMMANDS = _names(
+    "blame describe diff freeze help info inspect list log logs ls ps search show status view"
+)
+_UNDOING = _names("delete down kill purge remove reset restore rm stop uninstall")
+# Their first operand is data, not a subcommand.
+_WITHOUT_SUBCOMMANDS = _INCIDENTAL | _names(
+    "cc chmod chown clang cp curl dd du eslint g++ gcc gzip http.server iconv java javac jest kill "
+    "ln mkdir mv mypy mysql ping pkill psql pytest rm rmdir rsync scp sed sqlite3 ssh tar touch "
+    "tsc unzip venv wget zip"
+)
+# Used for so many things that the name alone is no trigger.
+_GENERAL = (
+    _INTERPRETERS
+    | _WITHOUT_SUBCOMMANDS
+    | _names("apt cargo docker gh git go kubectl make npm pip pnpm sudo uv yarn")
+)
+# Programs and subcommands after which one more word belongs to the subcommand.
+_GROUPS = frozenset(
+    {"aws", "az", "gcloud", "gh", "npm run", "pnpm run", "yarn run", "uv pip", "uv tool", "go mod"}
+    | {
+        f"docker {name}"
+        for name in ("compose", "container", "image", "network", "system", "volume")
+    }
+    | {f"git {name}" for name in ("remote", "stash", "submodule", "worktree")}
+)
+_SINGLE_DASH_WORDS = _names("cc clang ffmpeg find g++ gcc go java javac openssl sqlite3 terraform")
+_TAKES_VALUE = {
+    "apt": _names("-o -t -c"),
+    "cargo": _names("-p --manifest-path"),
+    "curl": _names("-A -d -H -o -u -w -X --data --header"),
+    "docker": _names("-H --context --host --file --project-name"),
+    "git": _names("-m --message"),
+    "kubectl": _names("-n --namespace --context --kubeconfig"),
+    "make": _names("-C -f"),
+    "node": _names("-e -r --eval --require --import"),
+    "npm": _names("-w --prefix --workspace --registry"),
+    "pip": _names("-c -e -f -i -r -t --find-links --index-url --python --proxy --cache-dir"),
+    "pytest": _names("-k -m -n -p"),
+    "python": _names("-c -W -X"),
+    **dict.fromkeys(SHELLS, _names("-o")),
+}
+_SAME_AS = {
+    "chmod": {"--recursive": "-R"},
+    "curl": {"--insecure": "-k"},
+    "git": {"-f": "--force"},
+    "npm": {
+        "i": "install",
+        "add": "install",
+        "run-script": "run",
+        "--global": "-g",
+        "-f": "--force",
+    },
+    "pip": {"--upgrade": "-U", "--requirement": "-r", "--editable": "-e"},
+    "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
+}
+# They change what a command prints or asks, not what it does.
+_HARMLESS = _names(
+    "-q -v -y --quiet --silent --verbose --yes --assume-yes --color --no-color --progress "
+    "--no-progress --no-pager --no-input --no-install-recommends --no-cache-dir --no-audit "
+    "--no-fund --disable-pip-version-check --message"
+)
+_ALSO_HARMLESS = {
+    "apt": _names("-o"),
+    "curl": _names("-f -s -S -L -o"),
+    "git": _names("-m"),
+    "make": _names("-C -j -s"),
+    "pytest": _names("-k -s -x --tb"),
+    "python": _names("-u -B"),
+}
+_FLAG = re.compile(r"--?[A-Za-z0-9][^\s=]*+(?:=|\Z)")
+_SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,39}")
+_SCRIPT_SUFFIX = re.compile(r"\.(?:py|[cm]?[jt]s|(?:ba|z)?sh|rb|pl|php|R)$")
+_NAME = re.compile(r"\w[\w.+-]{0,99}")
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A command's arguments, sorted by their role."""
+
+    program: str
+    words: tuple[str, ...]
+    flags: frozenset[str]
+    settings: frozenset[tuple[str, str]]  # the flags that are known to have a value, with it
+    first: int  # the words before this one follow flags, and may be those flags' values
+
+    @property
+    def operands(self) -> set[str]:
+        return {*self.words, *(value for _, value in self.settings)}
+
+
+def normalise(trigger: str) -> str:
+    """The canonical spelling, which starts with the program; "" unless it is one command."""
+    call = _trigger(trigger)
+    if call is None:
+        return ""
+    bare = call.flags - {flag for flag, _ in call.settings}
+    settings = [f"{flag}={value}" for flag, value in call.settings]
+    return shlex.join([call.program, *call.words, *sorted([*bare, *settings])])
+
+
+def matches(trigger: str, command: Command) -> bool:
+    """Whether the command has the trigger's program, words and flags. It may have more."""
+    wanted = _trigger(trigger)
+    if wanted is None or wanted.program != command.program:
+        return False
+    call = _call(command)
+    head = _head(replace(wanted, first=0))
+    places = range(call.first + 1)
+    return (
+        wanted.flags <= call.flags
+        and wanted.operands <= call.operands
+        and (not head or any(call.words[at : at + len(head)] == head for at in places))
+    )
+
+
+def trigger_for(failed_command_line: str) -> str:
+    """The trigger that warns of a mistake's next occurrence; "" if it would be too wide."""
+    calls = _main_calls(failed_command_line)
+    if not calls:
+        return ""
+    call = calls[-1]
+    head = _head(call)
+    harmless = _HARMLESS | _ALSO_HARMLESS.get(call.program, frozenset())
+    flags = call.flags - harmless
+    if not head and (call.program in _INTERPRETERS or (call.program in _GENERAL and not flags)):
+        return ""
+    if call.program in _GENERAL and _only_looks(call) and not flags:
+        return ""
+    return normalise(shlex.join([call.program, *head, *flags]))
+
+
+def related(failed_line: str, later_line: str) -> bool:
+    """Whether the later line is plausibly a retry, or a corrected form, of the failed one."""
+    failed = _main_calls(failed_line)
+    later = (_call(_run_by_find(command)) for command in parse_commands(later_line))
+    return bool(failed) and any(_same_job(failed[-1], call) for call in later)
+
+
+def job_of(line: str) -> str:
+    """What a line does, without its operands and flags; "" if it only looks or prepares."""
+    calls = (call for call in _main_calls(line) if not _only_looks(call))
+    return " && ".join(" ".join([call.program, *_head(call)]) for call in calls)
+
+
+def has_effect(line: str) -> bool:
+    """Whether the line may change how a later command ends."""
+    writes = re.search(r">(?!&|\s*/dev/null)", line)
+    prepares = any(command.program in _PREPARING for command in parse_commands(line))
+    return bool(writes or prepares or job_of(line))
+
+
+def _only_looks(call: _Call) -> bool:
+    if call.program == "sed":
+        return call.flags.isdisjoint({"-i", "--in-place"})
+    return "--help" in call.flags or not _LOOKING_SUBCOMMANDS.isdisjoint(_head(call))
+
+
+def _same_job(failed: _Call, later: _Call) -> bool:
+    if "--help" in later.flags:
+        return False
+    if script := _script(failed):
+        return script == _script(later)
+    if failed.program != later.program:
+        return False
+    if _head(failed) != _head(later):
+        return _is_other_way(failed, later)
+    if _head(failed) or failed.program not in _GENERAL:
+        return True
+    return failed.operands == later.operands or not failed.operands.isdisjoint(later.operands)
+
+
+def _is_other_way(failed: _Call, later: _Call) -> bool:
+    """Another subcommand on the very same operands, as `git switch x` after `git checkout x`."""
+    if _only_looks(later) or not _UNDOING.isdisjoint(_head(later)):
+        return False
+    operands = failed.words[len(_head(failed)) :]
+    return bool(operands) and operands == later.words[len(_head(later)) :]
+
+
+def _script(call: _Call) -> str:
+    """The name of the file or module that it runs, with or without naming the interpreter."""
+    if call.program in _INTERPRETERS:
+        return _SCRIPT_SUFFIX.sub("", "".join(_head(call)))
+    if _SCRIPT_SUFFIX.search(call.program):
+        return _SCRIPT_SUFFIX.sub("", call.program)
+    return call.program.rpartition(".")[2] if "." in call.program else ""
+
+
+def _main_calls(line: str) -> list[_Call]:
+    return [
+        _call(command) for command in parse_commands(line) if command.program not in _INCIDENTAL
+    ]
+
+
+def _run_by_find(command: Command) -> Command:
+    if command.program != "find" or "-exec" not in command.args[:-1]:
+        return command
+    at = command.args.index("-exec")
+    return Command(command.args[at + 1], command.args[at + 2 :])
+
+
+def _head(call: _Call) -> tuple[str, ...]:
+    """The subcommand or the script: the words whose place matters."""
+    if call.program in _INTERPRETERS:
+        return tuple(word for word in call.words[:1] if _NAME.fullmatch(word))
+    words = call.words[call.first : call.first + 2]
+    if call.program in _WITHOUT_SUBCOMMANDS or not words or not _SUBCOMMAND.fullmatch(words[0]):
+        return ()
+    grouped = call.program in _GROUPS or f"{call.program} {words[0]}" in _GROUPS
+    return tuple(filter(_SUBCOMMAND.fullmatch, words if grouped else words[:1]))
+
+
+@lru_cache(maxsize=1024)
+def _trigger(trigger: str) -> _Call | None:
+    commands = parse_commands(trigger)
+    if len(commands) != 1 or not _NAME.fullmatch(commands[0].program):
+        return None
+    return _call(commands[0])
+
+
+@lru_cache(maxsize=16)  # one command meets many triggers
+def _call(command: Command) -> _Call:
+    program = command.program
+    same = _SAME_AS.get(program, {})
+    words: list[str] = []
+    flags: set[str] = set()
+    settings: set[tuple[str, str]] = set()
+    first, open_flag = 0, ""
+    args = iter(command.args)
+    for arg in args:
+        if arg == "--":
+            words.extend(args)
+        elif _FLAG.match(arg):
+            names, value = _option(arg, program)
+            flags.update(same.get(name, name) for name in names)
+            if value:
+                settings.add((same.get(names[-1], names[-1]), value))
+            open_flag = names[-1] if value is None else ""
+        elif open_flag in _TAKES_VALUE.get(program, ()):
+            settings.add((same.get(open_flag, open_flag), arg))
+            open_flag = ""
+        else:
+            first += bool(open_flag) and first == len(words)
+            words.append(arg)
+            open_flag = ""
+    if words and program in _INTERPRETERS:
+        words[0] = words[0].rpartition("/")[2]
+    elif words:
+        words[0] = same.get(words[0], words[0])
+    if program in _TAKES_VALUE or program in _INTERPRETERS:  # their values are already set apart
+        first = 0
+    return _Call(program, tuple(words), frozenset(flags), frozenset(settings), first)
+
+
+def _option(arg: str, program: str) -> tuple[list[str], str | None]:
+    """The flags in one argument, and the value that is attached to the last."""
+    if arg.startswith("--") or program in _SINGLE_DASH_WORDS:
+        name, equals, value = arg.partition("=")
+        return [name], value if equals else None
+    names: list[str] = []
+    for at, letter in enumerate(arg[1:], 1):
+        if names and (not letter.isalpha() or names[-1] in _TAKES_VALUE.get(program, ())):
+            return names, arg[at:].removeprefix("=")
+        names.append("-" + letter)
+    return names, None

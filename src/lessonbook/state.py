@@ -1,0 +1,107 @@
+"""Every path that the tool keeps for itself on a node. docs/formats.md says what each holds."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from lessonbook.errors import LessonsError
+from lessonbook.files import write_atomically
+from lessonbook.git.clone import remote_address
+
+_BINDING = "remote.json"
+
+
+def data_home() -> Path:
+    if home := os.environ.get("LESSONS_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("lessons", appauthor=False)
+
+
+def _cache_home() -> Path:
+    if os.environ.get("LESSONS_HOME"):
+        return data_home() / "cache"
+    import platformdirs
+
+    return platformdirs.user_cache_path("lessons", appauthor=False)
+
+
+def last_joined_file() -> Path:
+    return data_home() / "last-joined"
+
+
+def clones_folder() -> Path:
+    return data_home() / "clones"
+
+
+def hook_error_log() -> Path:
+    return data_home() / "hook-errors.log"
+
+
+def install_receipt(host: str) -> Path:
+    return data_home() / "hosts" / f"{host}.json"
+
+
+def short_hash(text: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+class DraftFolders(NamedTuple):
+    texts: Path
+    bases: Path
+    replaced: Path
+
+    @classmethod
+    def under(cls, folder: Path) -> "DraftFolders":
+        return cls(folder / "drafts", folder / "bases", folder / "replaced")
+
+
+class State:
+    """The paths for the clone at `root`. They go by the corpus's id, so work outlives a clone."""
+
+    def __init__(self, root: Path, corpus_id: str) -> None:
+        self._root, clone = root, short_hash(root)
+        self.folder = folder = _folder_for(data_home() / "corpora" / (corpus_id or clone), root)
+        self.drafts = DraftFolders.under(folder)
+        self.typing = DraftFolders.under(folder / "typing")
+        self.outbox, self.pending = folder / "outbox", folder / "pending"
+        self.journal, self.share_limit = folder / "journal.sqlite", folder / "share"
+        self.harvest_ledger, self.harvest_lock = folder / "harvest.sqlite", folder / "harvest.lock"
+        self.remote_lock = folder / "lock"
+        # Clones of one corpus share the folder, but each has its own of these.
+        self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
+        cache = _cache_home() / f"{clone}-{folder.name}"
+        self.index, self.user_name = cache / "index", cache / "user"
+
+    def seen_commit(self, how: str, proposal: str) -> Path:
+        """The file with the commit of a proposal that was last `shown` or `listed`."""
+        return self.folder / how / short_hash(proposal)
+
+    def bind_to_remote(self) -> None:
+        bound, remote = _binding(self.folder), remote_address(self._root)
+        if not bound or bound["remote"] != remote:
+            binding = json.dumps({"remote": remote, "clone": str(self._root)})
+            write_atomically(self.folder / _BINDING, binding)
+
+
+def _folder_for(shared: Path, root: Path) -> Path:
+    """A copy of a corpus has the same id, so any remote but the first gets a folder of its own."""
+    bound = _binding(shared)
+    if not bound or bound["clone"] == str(root):  # a clone takes its work along to a new remote
+        return shared
+    remote = remote_address(root)
+    own = shared.with_name(f"{shared.name}-{short_hash(remote)}")
+    return shared if bound["remote"] == remote and not own.is_dir() else own
+
+
+def _binding(state: Path) -> dict[str, str] | None:
+    try:
+        stored = json.loads((state / _BINDING).read_bytes())
+        return {"remote": stored["remote"], "clone": stored["clone"]}
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise LessonsError(f"{state / _BINDING} is damaged. Delete it.") from None

@@ -15,6 +15,7 @@ from lessonbook.shell.triggers import normalise
 from lessonbook.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
 
 Level = Literal["error", "warning"]
+FindingKind = Literal["content", "conflict", "risky command", "other file"]
 _Note = tuple[int, Level, str]
 
 _REQUIRED = {
@@ -41,6 +42,7 @@ class Finding:
     line: int
     level: Level
     message: str
+    kind: FindingKind = "content"
 
 
 class LintError(LessonsError):
@@ -79,7 +81,7 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
 def lint_change(
     data: bytes, before: bytes | None, path: str, kind: str | None, gate: Gate
 ) -> list[Finding]:
-    """Like `lint`, but a change answers only for the errors that it brings."""
+    """Like `lint`, but an error that the file had before the change is only a warning."""
     findings = lint(data, path, kind, gate)
     if not before or not has_errors(findings):
         return findings

@@ -247,7 +247,7 @@ def test_agents_share_one_clone(fleet):
     assert len(fleet.branches()) == 3
 
 
-def test_a_damaged_parcel_holds_up_no_other(fleet):
+def test_a_damaged_outbox_item_holds_up_no_other(fleet):
     agent = fleet.join("agent")
     fleet.go_offline()
     agent.propose()

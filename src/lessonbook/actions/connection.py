@@ -133,7 +133,7 @@ class Connection:
         return proposals
 
     def tidy(self) -> None:
-        """Follow a decision that has been carried out. The next sync would do it otherwise."""
+        """Update the local copy of the queue after a decision. If that fails, a sync does it."""
         with suppress(LessonsError):
             self.review_queue()
 
@@ -141,7 +141,7 @@ class Connection:
         if self.corpus.joined:
             return read_synced(self.corpus.root).commit
         tip = self.remote.tip()
-        return self.git.optional("merge-base", "HEAD", tip) or tip
+        return objects.merge_base(self.git, "HEAD", tip) or tip
 
     def catch_up(self) -> bool:
         """Serve the newest fetched commit, and say whether that is a change."""

@@ -51,9 +51,9 @@ def init(
     token = reviewer_token(kind, url) if url else None
     if wanted:  # before anything is written, so that a wrong URL or token leaves nothing behind
         repository.begin_from_remote(with_token(git, wanted, token))
-    branch = Remote(git, url, token, lambda _: None).branch
+    origin = Remote(git, url, token, lambda _: None)
     if not login and url and token and kind != "git":
-        login = open_forge(kind, url, token).access(branch).login
+        login = open_forge(kind, url, token).access(origin.branch).login
     files = corpus_files(
         id=random_id(),
         maintainer_email=person.email,
@@ -61,7 +61,7 @@ def init(
         forge=kind,
         fleet=fleet,
         install_source=install,
-        default_branch=branch,
+        default_branch=origin.branch,
     )
     for file in STARTER.rglob("*.md") if starter else ():
         files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
@@ -72,12 +72,11 @@ def init(
     uncommitted = created if objects.resolve(git, "HEAD") else list(files)
     repository.commit_files(git, uncommitted, "Set up the lessons corpus")
     corpus = LocalCorpus(folder)
-    if (
-        state_before.is_dir() and not corpus.state.folder.exists()
-    ):  # drafts from before it had an id
+    # Drafts from before the corpus had an id move to the folder that is named after it.
+    if state_before.is_dir() and not corpus.state.folder.exists():
         state_before.replace(corpus.state.folder)
     if wanted:
-        _push(corpus, Remote(git, url, token, lambda _: None))
+        _push(corpus, origin)
     warnings = []
     if config.SETTINGS_FILE in kept and (fleet or install or forge):
         warnings.append("lessons.toml exists, so its settings were left as they are.")
@@ -90,13 +89,15 @@ def init(
 
 
 def _push(corpus: LocalCorpus, remote: Remote) -> None:
-    commit = remote.git.text("rev-parse", remote.branch_ref)
+    commit = objects.resolve(remote.git, remote.branch_ref)
+    if not commit:  # pushing None would delete the branch
+        raise LessonsError(f"The branch {remote.branch} has no commit here. Switch to it first.")
     again = f"The corpus is ready in {corpus.root}, but was not pushed."
     try:
         rejected = remote.push([RefUpdate(remote.branch_ref, commit)])
     except LessonsError as error:
         raise LessonsError(f"{again} {error} Then run the same command again.") from None
-    for rejection in rejected.values():
+    if rejection := rejected.get(remote.branch_ref):
         raise RefusedError(
             f"{again} {rejection.reason} If the remote has other commits, `git pull` them first."
         )

@@ -7,7 +7,7 @@ from lessonbook.actions.drafts import corpus_path, published_text
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
-from lessonbook.git.objects import log
+from lessonbook.git.objects import history_of
 from lessonbook.git.runner import Git
 from lessonbook.records.compose import skill_text
 from lessonbook.records.layout import slug
@@ -40,14 +40,13 @@ class SkillVersion:
 
 
 def list_skills(corpus: LocalCorpus) -> list[Skill]:
-    entries = corpus.searcher.records(_REVIEWED)
-    return [Skill(r.id, r.title, r.domain, r.problem, r.path) for r in (e.record for e in entries)]
+    records = (entry.record for entry in corpus.searcher.records(_REVIEWED))
+    return [Skill(r.id, r.title, r.domain, r.problem, r.path) for r in records]
 
 
 def find_skill(corpus: LocalCorpus, name: str) -> Record:
-    found = [
-        e.record for e in corpus.searcher.find(name, ("reviewed",)) if e.record.kind == "skill"
-    ]
+    entries = corpus.searcher.find(name, ("reviewed",))
+    found = [entry.record for entry in entries if entry.record.kind == "skill"]
     if len(found) > 1:
         raise LessonsError(f"{name} fits several: {', '.join(r.id for r in found)}. Give one id.")
     if not found:
@@ -63,7 +62,7 @@ def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
     if not corpus.is_shared:
         raise LessonsError(f"Versions come from Git, and {corpus.root} is not a Git repository.")
     tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"
-    commits = log(Git(corpus.root), "--first-parent", tip, "--", folder)
+    commits = history_of(Git(corpus.root), tip, folder)
     return [
         SkillVersion(
             len(commits) - age,

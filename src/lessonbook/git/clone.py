@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,9 +80,9 @@ def user_name(root: Path, cache: Path) -> str:
 
 
 def _ask_git(root: Path, cache: Path, stamp: str) -> str:
+    # These are slow to import, and a hook seldom gets here.
     import getpass
     import shutil
-    from contextlib import suppress
 
     from lessonbook.git.runner import Git
 

@@ -1,16 +1,21 @@
-"""Reads and writes commits without a work tree or an index."""
+"""Reads and writes commits without a work tree. gitpython.py says why we parse some output."""
 
 import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessonbook.errors import LessonsError
 from lessonbook.git.runner import Git, GitError
 from lessonbook.text import MAX_RECORD_BYTES
+
+if TYPE_CHECKING:
+    from git import Repo
 
 _BLOBS_AT_ONCE = 2000
 
@@ -71,20 +76,61 @@ def resolve(git: Git, revision: str) -> str | None:
     return git.optional("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
 
 
-def present(git: Git, commits: Sequence[str]) -> set[str]:
-    asked = "".join(f"{commit}\n" for commit in commits).encode()
-    rows = git.text("cat-file", "--batch-check", stdin=asked) if commits else ""
-    return set(re.findall(r"(?m)^(\w+) commit ", rows))
-
-
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
-    return git.optional("merge-base", "--is-ancestor", older, newer) is not None
+    """False also if this clone lacks one of the two."""
+    with suppress(GitError), git.repo() as repo:
+        return repo.is_ancestor(older, newer)  # type: ignore[arg-type]  # it takes ids as well
+    return False
 
 
-def log(git: Git, *args: str) -> list[Commit]:
+def merge_base(git: Git, one: str, other: str) -> str | None:
+    return git.optional("merge-base", one, other)
+
+
+def read_commits(git: Git, ids: Collection[str]) -> dict[str, Commit]:
+    """By id. Those that this clone lacks are left out."""
+    found = _log(git, "--no-walk", "--ignore-missing", *ids) if ids else []
+    return {commit.sha: commit for commit in found}
+
+
+def commits_since(git: Git, base: str, tip: str) -> list[Commit]:
+    """Oldest first, and without merges."""
+    return _log(git, "--no-merges", "--reverse", tip, f"^{base}")
+
+
+def history_of(git: Git, tip: str, path: str) -> list[Commit]:
+    """The commits that changed `path` on a branch, newest first."""
+    return _log(git, "--first-parent", tip, "--", path)
+
+
+def has_trailer(git: Git, name: str, value: str, since: str, tip: str) -> bool:
+    """Whether a commit after `since`, which may be empty or gone, has this trailer."""
+    after = [f"^{since}"] if since else []
+    commits = _log(git, "--ignore-missing", "-F", f"--grep={name}: {value}", tip, *after)
+    return any(value in commit.trailers(name) for commit in commits)
+
+
+def _log(git: Git, *args: str) -> list[Commit]:
     layout = "--format=%H%n%an%n%ae%n%ct%n%B"
     rows = (row.split("\n", 4) for row in git.names("log", "-z", layout, *args))
-    return [Commit(sha, Person(name, mail), int(at), text) for sha, name, mail, at, text in rows]
+    return [Commit(sha, Person(name, to), int(at or 0), text) for sha, name, to, at, text in rows]
+
+
+def patch(git: Git, old: str, new: str) -> str:
+    return git.text("diff-tree", "-p", "--text", "--no-color", "--no-ext-diff", old, new)
+
+
+def lines_added_since(git: Git, base: str, tip: str) -> str:
+    """By any commit, also where a later one took them out again."""
+    patches = git.text("log", "-p", "--text", "--no-ext-diff", "--format=", tip, f"^{base}")
+    return "\n".join(line[1:] for line in patches.split("\n") if line.startswith("+"))
+
+
+def blobs_added_since(git: Git, base: str | None, tip: str, suffix: str) -> list[str]:
+    """The ids of the files named with `suffix`, oldest first. `base` may be gone."""
+    seen = [f"^{base}"] if base else []
+    rows = git.text("rev-list", "--objects", "--reverse", "--ignore-missing", tip, *seen)
+    return [row.partition(" ")[0] for row in rows.split("\n") if row.endswith(suffix)]
 
 
 def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
@@ -109,21 +155,26 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
 def read_blobs(
     git: Git, names: Sequence[str], limit: int = MAX_RECORD_BYTES
 ) -> Iterator[bytes | None]:
-    """Each blob's content, or None for what is no blob. One past `limit` reads as filler."""
+    """Each blob's content, or None for what is no blob. One over `limit` reads as spaces."""
     for start in range(0, len(names), _BLOBS_AT_ONCE):
         asked = "".join(f"{name}\n" for name in names[start : start + _BLOBS_AT_ONCE])
         rows = git.text("cat-file", "--batch-check", stdin=os.fsencode(asked)).split("\n")
         found = [re.fullmatch(r"(\w+) blob (\d+)", row) for row in rows]
-        wanted = "".join(f"{row[1]}\n" for row in found if row and int(row[2]) <= limit)
-        contents = git.output("cat-file", "--batch", stdin=wanted.encode()) if wanted else b""
-        position = 0
-        for row in found:
-            if not row or int(row[2]) > limit:
-                yield b" " * (limit + 1) if row else None
-                continue
-            position += len(row[0]) + 1
-            yield contents[position : position + int(row[2])]
-            position += int(row[2]) + 1
+        # Sizes are asked for at once, which is quicker, and takes names that are not UTF-8.
+        with git.repo() as repo:
+            contents = [
+                _content(repo, row[1], int(row[2]), limit) if row else None for row in found
+            ]
+        yield from contents
+
+
+def _content(repo: "Repo", sha: str, size: int, limit: int) -> bytes:
+    if size > limit:
+        return b" " * (limit + 1)
+    *_, content = repo.git.get_object_data(sha)
+    if len(content) != size:  # GitPython does not notice when git stops half way
+        raise ValueError(f"the object {sha} cannot be read whole")
+    return content
 
 
 def read_file(git: Git, commit: str, path: str) -> bytes | None:
@@ -148,7 +199,8 @@ def write_commit(
     scratch = "refs/lessonbook/scratch"
     head = f"commit {scratch}\nmark :1\ncommitter {author} {int(time.time())} +0000\n"
     script = [os.fsencode(head), data(message.encode(errors="replace"))]
-    script += [f"{'merge' if i else 'from'} {sha}\n".encode() for i, sha in enumerate(parents)]
+    script += [f"from {sha}\n".encode() for sha in parents[:1]]
+    script += [f"merge {sha}\n".encode() for sha in parents[1:]]
     for path, content in files.items():
         name = b'"%s"' % re.sub(rb'["\\\n]', lambda m: b"\\%03o" % m[0][0], os.fsencode(path))
         if content is None:

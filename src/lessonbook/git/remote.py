@@ -57,7 +57,14 @@ def with_token(git: Git, url: str, token: str | None) -> Git:
     return replace(git, environment=environment)
 
 
-def unreachable(outcome: Outcome) -> LessonsError:
+def reach(git: Git, *args: str) -> None:
+    """Run a command that talks to the remote."""
+    outcome = git.attempt(*args)
+    if outcome.code:
+        raise _unreachable(outcome)
+
+
+def _unreachable(outcome: Outcome) -> LessonsError:
     said = f"(git: {outcome.complaint})"
     if _DENIED.search(outcome.stderr):
         missing = "could not read Username" in outcome.stderr
@@ -99,12 +106,10 @@ class Remote:
 
     def tip(self) -> str:
         """The default branch's newest known commit."""
-        local = self.branch_ref
-        for ref in (_seen(local), f"refs/remotes/origin/{self.branch}") if self.url else ():
+        fetched = (_seen(self.branch_ref), f"refs/remotes/origin/{self.branch}") if self.url else ()
+        for ref in (*fetched, self.branch_ref):
             if commit := resolve(self.git, ref):
                 return commit
-        if commit := resolve(self.git, local):
-            return commit
         raise LessonsError(f"The branch {self.branch} has no commit yet. Run `lessons init`.")
 
     def refs(self, prefix: str, *, outside: str | None = None) -> dict[str, str]:
@@ -124,9 +129,7 @@ class Remote:
 
     def _fetch(self, where: str, specs: Sequence[str]) -> None:
         quiet = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head")
-        outcome = self.git.attempt("fetch", *quiet, "--no-recurse-submodules", "--", where, *specs)
-        if outcome.code:
-            raise unreachable(outcome)
+        reach(self.git, "fetch", *quiet, "--no-recurse-submodules", "--", where, *specs)
 
     def push(
         self, updates: Sequence[RefUpdate], *, atomic: bool = False, fork: str | None = None
@@ -135,14 +138,15 @@ class Remote:
         if not updates:
             return {}
         options = [f"--force-with-lease={u.ref}:{u.replaces}" for u in updates if u.replaces]
-        options += ["--porcelain", "--no-verify", "--no-follow-tags", *["--atomic"] * atomic]
+        options += ["--porcelain", "--no-verify", "--no-follow-tags"]
+        options += ["--atomic"] if atomic else []
         specs = [f"{update.commit or ''}:{update.ref}" for update in updates]
         outcome = self.git.attempt("push", *options, "--", fork or self._name, *specs)
         rows = re.findall(
             r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.stdout.decode(errors="replace")
         )
         if {ref for _, ref, _ in rows} != {update.ref for update in updates}:
-            raise unreachable(outcome)
+            raise _unreachable(outcome)
         said = " ".join(re.findall(r"(?m)^remote: (.*\S)", outcome.stderr))
         detail = replace(outcome, stderr=said).complaint
         rejected = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import address
 from lessonbook.git.objects import resolve
-from lessonbook.git.remote import origin_url, unreachable
+from lessonbook.git.remote import origin_url, reach
 from lessonbook.git.runner import Git
 
 
@@ -17,7 +17,8 @@ def ensure(git: Git, url: str | None) -> None:
         git.text("init", "-q", "-b", "main")
     known = origin_url(git)
     if url and not known:
-        git.text("remote", "add", "--", "origin", url)
+        with git.repo() as repo:
+            repo.create_remote("origin", url, allow_unsafe_protocols=True)  # git has its own list
     elif url and known and address(known, git.folder) != address(url, git.folder):
         raise LessonsError(
             f"{git.folder} has another origin already. Leave --remote out, or change it with "
@@ -27,13 +28,10 @@ def ensure(git: Git, url: str | None) -> None:
 
 def begin_from_remote(git: Git) -> None:
     """Reach the origin, and start a repository without commits on the ones that it has."""
-    outcome = git.attempt("fetch", "--quiet", "--no-tags", "origin")
-    if outcome.code:
-        raise unreachable(outcome)
-    if (
-        not resolve(git, "HEAD")
-        and git.optional("remote", "set-head", "origin", "--auto") is not None
-    ):
+    reach(git, "fetch", "--quiet", "--no-tags", "origin")
+    if resolve(git, "HEAD"):
+        return
+    if git.attempt("remote", "set-head", "origin", "--auto").code == 0:
         branch = git.text("symbolic-ref", "refs/remotes/origin/HEAD").split("/", 3)[3]
         git.text("checkout", "-q", "-B", branch, f"origin/{branch}")
 

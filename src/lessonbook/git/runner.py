@@ -4,16 +4,20 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lessonbook.errors import LessonsError, OfflineError
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
+
+if TYPE_CHECKING:
+    from git import Repo
 
 # Inside a git hook, the other GIT_ variables point at the wrong repository.
 _KEPT_VARIABLES = re.compile(
@@ -58,17 +62,14 @@ class Git:
     seconds: int = 120
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
-        return self.output(*args, stdin=stdin).decode(errors="surrogateescape").rstrip("\n")
+        outcome = self.attempt(*args, stdin=stdin)
+        if outcome.code:
+            raise GitError(f"git {args[0]} failed in {self.folder}: {outcome.complaint}")
+        return outcome.stdout.decode(errors="surrogateescape").rstrip("\n")
 
     def names(self, *args: str) -> list[str]:
         """The output of a command that was given -z."""
         return self.text(*args).split("\0")[:-1]
-
-    def output(self, *args: str, stdin: bytes = b"") -> bytes:
-        outcome = self.attempt(*args, stdin=stdin)
-        if outcome.code:
-            raise GitError(f"git {args[0]} failed in {self.folder}: {outcome.complaint}")
-        return outcome.stdout
 
     def optional(self, *args: str) -> str | None:
         """The answer to a question that git may answer with a failure."""
@@ -77,11 +78,32 @@ class Git:
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
         for _ in range(10):
-            outcome = self._run(args, stdin)
+            outcome = self._run(*args, stdin=stdin)
             locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
             if not [lock for lock in locks if self._outwait(Path(lock))]:
                 break
         return outcome
+
+    @contextmanager
+    def repo(self) -> Iterator["Repo"]:
+        """For one job. A `Repo` that is kept leaks `cat-file` processes, and threads hang on it."""
+        library, watchdogs = _gitpython(), []
+        from lessonbook.git.gitpython import GuardedRepo
+
+        def start(*args: str) -> Any:
+            handle = self._start(*args)  # GitPython reads from it with no time limit
+            watchdogs.append(threading.Timer(_time_limit(self.seconds), _kill, [handle.proc]))
+            watchdogs[-1].start()
+            return handle
+
+        try:
+            with GuardedRepo(self.attempt, start) as repo:
+                yield repo
+        except (library.GitError, ValueError, BrokenPipeError) as error:
+            raise GitError(f"git failed in {self.folder}: {one_line(str(error), 500)}") from None
+        finally:
+            for watchdog in watchdogs:
+                watchdog.cancel()
 
     def _outwait(self, lock: Path) -> bool:
         """Wait for a lock to go, and remove one of ours that a killed git left behind."""
@@ -99,33 +121,44 @@ class Git:
             return lock.parent.exists()  # a lock on another machine is out of reach
         return True
 
-    def _run(self, args: Sequence[str], stdin: bytes) -> Outcome:
-        try:
-            import git  # slow to import, and it fails without git
-        except ImportError:
-            raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
-
-        # GitPython can only add variables.
+    def _start(self, *args: str) -> Any:
+        # GitPython can only add variables, so `env -u` takes the inherited ones away.
         unwanted = [n for n in os.environ if n.startswith("GIT_") and not _KEPT_VARIABLES.match(n)]
         unset = [word for name in unwanted if name not in _NEVER_PROMPT for word in ("-u", name)]
-        handle: Any = git.Git(self.folder).execute(
-            [*(["env", *unset] if unset else []), "git", "-C", str(self.folder), *args],
+        launcher = ["env", *unset] if unset else []
+        commands = _gitpython().Git(self.folder)
+        return commands.execute(
+            [*launcher, "git", "-C", str(self.folder), *args],
             as_process=True,
             istream=subprocess.PIPE,
             env={**_NEVER_PROMPT, **self.environment},
             start_new_session=True,  # without a terminal, ssh cannot ask either
         )
-        seconds = _time_limit(self.seconds)
+
+    def _run(self, *args: str, stdin: bytes) -> Outcome:
+        handle, seconds = self._start(*args), _time_limit(self.seconds)
         try:
             stdout, stderr = handle.proc.communicate(stdin, timeout=seconds)
         except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
-                os.killpg(handle.proc.pid, signal.SIGKILL)
+            _kill(handle.proc)
             raise OfflineError(
                 f"git {args[0]} gave no answer in {seconds} seconds. "
                 "On a slow link, raise LESSONS_GIT_TIMEOUT."
             ) from None
         return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
+
+
+def _gitpython() -> Any:
+    try:
+        import git  # slow to import, and it fails without git
+    except ImportError:
+        raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
+    return git
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)  # with the ssh or the helper that it started
 
 
 def _time_limit(default: int) -> int:

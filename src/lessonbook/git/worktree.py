@@ -8,7 +8,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.git.clone import Synced, read_synced, write_synced
 from lessonbook.git.objects import differences, is_ancestor, read_file, resolve
-from lessonbook.git.remote import unreachable, with_token
+from lessonbook.git.remote import reach, with_token
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import random_id
 
@@ -20,9 +20,7 @@ def clone(url: str, folder: Path, token: str | None, finish: Callable[[Git], Non
     git = with_token(Git(folder.parent, seconds=1800), url, token)
     try:
         exact_files = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
-        outcome = git.attempt("clone", "-q", "--no-local", *exact_files, "--", url, str(partial))
-        if outcome.code:
-            raise unreachable(outcome)
+        reach(git, "clone", "-q", "--no-local", *exact_files, "--", url, str(partial))
         finish(Git(partial, owned=True))
         partial.replace(folder)
     finally:
@@ -58,7 +56,7 @@ def reset_joined(
 def fast_forward(git: Git, branch: str, target: str, is_kept: Callable[[bytes], bool]) -> None:
     """Move a user's folder only if nothing of theirs is in the way.
 
-    A file whose text `is_kept` elsewhere gives way: it was proposed, and comes back published.
+    A file whose text `is_kept` is overwritten: it was proposed, and now arrives as published.
     """
     current = resolve(git, f"refs/heads/{branch}")
     if current and is_ancestor(git, target, current):

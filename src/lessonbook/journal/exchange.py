@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from lessonbook.errors import LessonsError
@@ -68,7 +68,7 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
     for node, tip in tips.items():
         if known.get(node) == tip or not (node.isascii() and node.isprintable()):
             continue
-        lines = _lines(content for _, content in _batches(remote.git, tip, known.get(node)))
+        lines = _lines(remote.git, tip, known.get(node))
         with database.writing() as connection:
             connection.execute("INSERT OR IGNORE INTO nodes (name) VALUES (?)", (node,))
             outcomes = [_take_in(connection, line, node, gate, purged) for line in lines]
@@ -142,22 +142,15 @@ def _batch_files(lines: list[str]) -> Iterator[tuple[str, bytes]]:
         yield f"{day}/{hashlib.sha256(content).hexdigest()[:16]}.jsonl", content
 
 
-def _batches(git: Git, tip: str, after: str | None) -> list[tuple[str, bytes]]:
-    seen = [f"^{after}"] if after else []
-    rows = git.text("rev-list", "--objects", "--reverse", "--ignore-missing", tip, *seen)
-    named = dict(row.split(" ", 1) for row in rows.split("\n") if row.endswith(".jsonl"))
-    contents = objects.read_blobs(git, list(named), _MAX_FILE_BYTES)
-    return [(path, text) for path, text in zip(named.values(), contents, strict=True) if text]
-
-
-def _lines(batches: Iterable[bytes]) -> list[bytes]:
+def _lines(git: Git, tip: str, after: str | None) -> list[bytes]:
+    ids = objects.blobs_added_since(git, after, tip, ".jsonl")
+    batches = filter(None, objects.read_blobs(git, ids, _MAX_FILE_BYTES))
     return [line for batch in batches for line in batch.splitlines() if line]
 
 
 def _without(git: Git, tip: str, purged: set[str]) -> str | None:
     """A new history that lacks the purged events, if this one holds any."""
-    lines = _lines(content for _, content in _batches(git, tip, None))
-    events = [(line, event) for line in lines if (event := parse_event(line))]
+    events = [(line, event) for line in _lines(git, tip, None) if (event := parse_event(line))]
     kept = [line.decode(errors="replace") for line, event in events if event.id not in purged]
     if len(kept) == len(events):
         return None

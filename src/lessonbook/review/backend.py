@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from lessonbook.git.objects import Commit, Person, log
+from lessonbook.git.objects import Commit, Person, has_trailer
 from lessonbook.git.runner import Git
 from lessonbook.text import one_line
 
@@ -20,7 +20,7 @@ class Proposal:
     commit: str
     url: str | None = None
     number: int | None = None
-    account: str | None = None  # on the forge; `author` is the proposal's own word
+    account: str | None = None  # on the forge; `author` is only what the commit claims
 
     @property
     def key(self) -> str:
@@ -73,9 +73,7 @@ class ReviewBackend(Protocol):
 
 def has_landed(git: Git, id: str, since: str, tip: str) -> bool:
     """Whether the default branch holds a proposal, by the trailer that every merge keeps."""
-    after = [f"^{since}"] if since else []
-    commits = log(git, "--ignore-missing", "-F", f"--grep={PROPOSAL_TRAILER}: {id}", tip, *after)
-    return any(id in commit.trailers(PROPOSAL_TRAILER) for commit in commits)
+    return has_trailer(git, PROPOSAL_TRAILER, id, since, tip)
 
 
 def agent_of(commit: Commit) -> str:

@@ -1,7 +1,7 @@
 """Review on a forge: proposals are pull requests, and notes are issues."""
 
 from lessonbook.forge.protocol import Forge, Issue, PullRequest
-from lessonbook.git.objects import Person, log, present
+from lessonbook.git.objects import Person, read_commits
 from lessonbook.git.remote import Remote
 from lessonbook.review.backend import BRANCH_PREFIX, Fate, FiledNote, Proposal, agent_of
 from lessonbook.review.forms import parse_note
@@ -23,12 +23,12 @@ class ForgeBackend:
 
     def proposals(self) -> list[Proposal]:
         git, pulls = self._remote.git, self._forge.open_pulls(self._remote.branch)
-        fetched = present(git, [pull.commit for pull in pulls])
+        heads = [pull.commit for pull in pulls]
+        fetched = read_commits(git, heads)
         if missing := [f"refs/pull/{p.number}/head" for p in pulls if p.commit not in fetched]:
             self._remote.fetch(missing)
-            fetched = present(git, [pull.commit for pull in pulls])
-        agents = {c.sha: agent_of(c) for c in (log(git, "--no-walk", *fetched) if fetched else ())}
-        return [_proposal(pull, agents[pull.commit]) for pull in pulls if pull.commit in fetched]
+            fetched = read_commits(git, heads)
+        return [_proposal(p, agent_of(fetched[p.commit])) for p in pulls if p.commit in fetched]
 
     def fate(self, id: str) -> Fate:
         pull = self._forge.find_pull(self._remote.branch, BRANCH_PREFIX + id)

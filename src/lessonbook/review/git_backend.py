@@ -107,14 +107,15 @@ class GitBackend:
         self._push([RefUpdate(to + id, verdict, earlier), RefUpdate(source + id, None, commit)])
 
     def _push(self, updates: Sequence[RefUpdate]) -> None:
-        for ref, rejection in self._remote.push(updates, atomic=True).items():
+        if rejected := self._remote.push(updates, atomic=True):
+            ref, rejection = next(iter(rejected.items()))
             raise RefusedError(f"The remote refused {ref}: {rejection.reason}")
 
     def _reason(self, prefix: str, id: str) -> str | None:
-        commit = self._remote.refs(prefix).get(id)
-        return visible(objects.log(self._git, "-1", commit)[0].message).strip() if commit else None
+        if sha := self._remote.refs(prefix).get(id):
+            return visible(objects.read_commits(self._git, [sha])[sha].message).strip()
+        return None
 
     def _commits(self, tips: dict[str, str]) -> list[tuple[str, objects.Commit]]:
-        found = objects.log(self._git, "--no-walk", *tips.values()) if tips else []
-        by_sha = {commit.sha: commit for commit in found}
+        by_sha = objects.read_commits(self._git, tips.values())
         return sorted(((id, by_sha[sha]) for id, sha in tips.items()), key=lambda pair: pair[1].at)

@@ -8,12 +8,12 @@ from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import identify, is_portable
-from lessonbook.records.lint import Finding, lint_change
+from lessonbook.records.lint import Finding, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.review.merge import merged_files
+from lessonbook.review.merge import branch_point, merged_files
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
@@ -21,7 +21,6 @@ from lessonbook.text import INVISIBLE, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_SEARCH_TRIALS = 20
-_CONFLICT, _RISKY, _NO_RECORD = "It cannot be merged.", "Risky command", "It is no record"
 
 
 @dataclass(frozen=True)
@@ -50,14 +49,12 @@ class Inspection:
     @property
     def concerns(self) -> tuple[str, ...]:
         """In a word each, what a maintainer should see before approving."""
-        messages = [finding.message for finding in self.findings]
+        kinds = {finding.kind for finding in self.findings}
         signs = {
-            "conflict": any(message.startswith(_CONFLICT) for message in messages),
-            "errors": any(
-                f.level == "error" and not f.message.startswith(_CONFLICT) for f in self.findings
-            ),
-            "risky commands": any(message.startswith(_RISKY) for message in messages),
-            "other files": any(message.startswith(_NO_RECORD) for message in messages),
+            "conflict": "conflict" in kinds,
+            "errors": has_errors(each for each in self.findings if each.kind != "conflict"),
+            "risky commands": "risky command" in kinds,
+            "other files": "other file" in kinds,
             "duplicate": bool(self.duplicates),
         }
         return tuple(name for name, found in signs.items() if found)
@@ -65,33 +62,22 @@ class Inspection:
 
 def duplicates_of(searcher: Searcher, records: Sequence[Record]) -> list[Duplicate]:
     proposed = {record.id for record in records}
-    found = [
-        (entry.record, record.id)
-        for record in records
-        for entry in likely_duplicates(searcher, record, ("reviewed", "pending"))
-        if entry.record.id not in proposed
-        if not any(name in (entry.record.uid, entry.record.id) for name in record.supersedes)
-    ]
-    named = {
-        (other.id, of): Duplicate(
-            other.id, other.title, bool(searcher.find(other.id, ["reviewed"])), of
-        )
-        for other, of in found
-    }
-    return list(named.values())
+    found = {}
+    for record in records:
+        for entry in likely_duplicates(searcher, record, ("reviewed", "pending")):
+            other = entry.record
+            if other.id not in proposed and {other.uid, other.id}.isdisjoint(record.supersedes):
+                reviewed = bool(searcher.find(other.id, ["reviewed"]))
+                found[other.id, record.id] = Duplicate(other.id, other.title, reviewed, record.id)
+    return list(found.values())
 
 
 def inspect(
     git: Git, target: str, commit: str, searcher: Searcher, gate: Gate, try_search: bool = True
 ) -> Inspection:
     """`gate` holds the default branch's settings, never the proposal's."""
-    base = git.optional("merge-base", target, commit)
-    if not base:
-        raise LessonsError(
-            "The proposal shares no history with the default branch. In a workflow, fetch the "
-            "whole history; otherwise reject it."
-        )
-    commits = objects.log(git, "--no-merges", "--reverse", commit, f"^{target}")
+    base = branch_point(git, target, commit)
+    commits = objects.commits_since(git, target, commit)
     findings = list(_commit_findings(commits, gate))
     new_lessons = []
     for change in objects.differences(git, base, commit):
@@ -102,8 +88,9 @@ def inspect(
         if kind == "lesson" and (record := _readable(after, id)):
             old = _readable(before, id)
             findings += _raised_evidence(change.path, old, record)
-            new_lessons += [] if old else [record]
-    diff = git.text("diff-tree", "-p", "--text", "--no-color", "--no-ext-diff", base, commit)
+            if not old:
+                new_lessons.append(record)
+    diff = objects.patch(git, base, commit)
     findings += _merge_findings(git, target, commit, gate, len(commits))
     if len(diff) > _MAX_DIFF_CHARACTERS:
         findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
@@ -119,6 +106,7 @@ def inspect(
 
 
 def _spelled_out(text: str) -> str:
+    """Show each hidden character as its code point, and the rest of a terminal code as text."""
     text = text.replace("\r\n", "\n").replace("\r", "<U+000D>")
     return INVISIBLE.sub(
         lambda match: f"<U+{ord(match[0][0]):04X}>{ascii(match[0][1:])[1:-1]}", text
@@ -141,16 +129,11 @@ def _merge_findings(
     try:
         merged_files(git, commit, target)
     except ConflictError as error:
-        yield Finding("merge", 1, "error", f"{_CONFLICT} {error}")
-    if commits > 1:  # merging may publish the history, which the diff does not show
-        patches = git.text(
-            "log", "-p", "--text", "--no-ext-diff", "--format=", commit, f"^{target}"
-        )
-        added = "\n".join(line[1:] for line in patches.split("\n") if line.startswith("+"))
-        for secret in gate.find(added)[:1]:
-            yield Finding(
-                "history", 1, "error", f"One of its commits adds a secret ({secret.kind})."
-            )
+        yield Finding("merge", 1, "error", f"It cannot be merged. {error}", "conflict")
+    # Merging may publish the history, which the diff does not show.
+    if commits > 1 and (secrets := gate.find(objects.lines_added_since(git, target, commit))):
+        message = f"One of its commits adds a secret ({secrets[0].kind})."
+        yield Finding("history", 1, "error", message)
 
 
 def _file_findings(
@@ -172,23 +155,23 @@ def _file_findings(
         except LessonsError as error:
             yield Finding(path, 1, "error", f"It would stop every node. {error}")
     if not kind:
-        yield Finding(path, 1, "warning", f"{_NO_RECORD}, and may change what runs.")
+        yield Finding(
+            path, 1, "warning", "It is no record, and may change what runs.", "other file"
+        )
     if after is None:
         yield Finding(path, 1, "warning", "It is deleted. Retracting a lesson keeps the reason.")
         return
     yield from lint_change(after, before, path, kind, gate)
     for risk in risky_commands(after.decode(errors="replace")):
-        message = gate.redact(f"{_RISKY}, {risk.why}: {risk.command}")
-        yield Finding(path, risk.line, "warning", message)
+        message = gate.redact(f"Risky command, {risk.why}: {risk.command}")
+        yield Finding(path, risk.line, "warning", message, "risky command")
 
 
 def _raised_evidence(path: str, old: Record | None, new: Record) -> Iterator[Finding]:
     earned = max(old.evidence_level if old else "", "E1")  # approving earns E1
     if new.evidence_level > earned:
-        message = (
-            f"The evidence level is raised from {earned} to {new.evidence_level}. Ask for proof."
-        )
-        yield Finding(path, 1, "warning", message)
+        message = f"The evidence level is raised from {earned} to {new.evidence_level}."
+        yield Finding(path, 1, "warning", f"{message} Ask for proof.")
 
 
 def _readable(content: bytes | None, id: str) -> Record | None:

@@ -1,7 +1,7 @@
 """Three-way merges of records, so that an old draft cannot undo a newer change."""
 
 from lessonbook.errors import ConflictError, LessonsError
-from lessonbook.git.objects import Blob, differences, merge_texts, read_file
+from lessonbook.git.objects import Blob, differences, merge_base, merge_texts, read_file
 from lessonbook.git.runner import Git
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify
@@ -58,9 +58,19 @@ def merge_cleanly(git: Git, path: str, base: str | None, mine: str, theirs: str 
     return merged
 
 
+def branch_point(git: Git, tip: str, commit: str) -> str:
+    """Where a proposal's commit left the default branch."""
+    if base := merge_base(git, tip, commit):
+        return base
+    raise LessonsError(
+        "The proposal shares no history with the default branch. In a workflow, fetch the "
+        "whole history; otherwise reject it."
+    )
+
+
 def merged_files(git: Git, commit: str, tip: str) -> dict[str, bytes | Blob | None]:
     """What merging a proposal's commit into `tip` changes there."""
-    base = git.text("merge-base", tip, commit)
+    base = branch_point(git, tip, commit)
     newer = {change.path: change.new for change in differences(git, base, tip)}
     files: dict[str, bytes | Blob | None] = {}
     for change in differences(git, base, commit):

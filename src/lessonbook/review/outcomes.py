@@ -21,7 +21,8 @@ class OutcomeTracker:
     def settle(self, still_open: Collection[str]) -> None:
         for item in self.outbox.items():
             if item.id in still_open:
-                self._check_conflict(item)
+                if item.state == "sent":
+                    self._check_conflict(item)
             elif item.is_open and item.kind == "note":
                 self._settle_note(item)
             elif item.is_open and item.commits:
@@ -41,7 +42,7 @@ class OutcomeTracker:
         # A new lesson's name is random, so nothing can get in its way.
         edits = [c for c in item.changes if c.base is not None or not c.path.startswith("lessons/")]
         try:
-            for change in edits if item.state == "sent" else ():
+            for change in edits:
                 now = text_at(self.remote.git, self.remote.tip(), change.path)
                 merge_cleanly(self.remote.git, change.path, change.base, change.text, now)
         except ConflictError as error:
@@ -58,19 +59,22 @@ class OutcomeTracker:
             self._landed(item, tip)
             return
         fate = self.backend.fate(item.id)
-        if fate.state == "published" or (fate.state == "unknown" and self._stands_in(item, tip)):
+        if fate.state == "published" or (
+            fate.state == "unknown" and self._was_merged_by_hand(item, tip)
+        ):
             self._landed(item, tip)
         elif fate.state == "rejected" or (fate.state == "unknown" and item.state == "sent"):
             reason = fate.reason or "It was closed without a reason."
             self.outbox.put(replace(item, state="rejected", reason=reason))
 
-    def _stands_in(self, item: OutboxItem, tip: str) -> bool:
-        """Whether someone merged it by hand, perhaps with edits and without its trailer."""
-        return all(
-            now == change.text or (item.state == "sent" and change.base is None and bool(now))
-            for change in item.changes
-            for now in [text_at(self.remote.git, tip, change.path)]
-        )
+    def _was_merged_by_hand(self, item: OutboxItem, tip: str) -> bool:
+        """Such a merge may have edits, and may lack the trailer."""
+        for change in item.changes:
+            now = text_at(self.remote.git, tip, change.path)
+            new_file_arrived = item.state == "sent" and change.base is None and now
+            if now != change.text and not new_file_arrived:
+                return False
+        return True
 
     def _landed(self, item: OutboxItem, tip: str) -> None:
         """Some revision was published. What a later one added becomes a proposal of its own."""

@@ -21,7 +21,7 @@ def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gat
         complete = folder / commit / ".complete"
         if complete.exists():
             continue
-        base = git.optional("merge-base", other, commit) or commit
+        base = objects.merge_base(git, other, commit) or commit
         blobs = {
             change.path: change.new.sha
             for change in objects.differences(git, base, commit)

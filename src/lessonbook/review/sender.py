@@ -13,7 +13,7 @@ from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.records.layout import random_id, slug
 from lessonbook.review.backend import PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
 from lessonbook.review.git_backend import publish
-from lessonbook.review.merge import merge_cleanly, text_at
+from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem
 from lessonbook.review.outcomes import OutcomeTracker
 
@@ -33,7 +33,7 @@ class Sender:
     def deliver(self, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
         """Send what is queued, in one push with `also`. Returns the refs that were rejected.
 
-        A item that fails stays queued with its reason, and the others go on.
+        An item that fails stays queued with its reason, and the others go on.
         """
         queued = [item for item in self.outbox.items() if item.state == "queued"]
         for item in queued:
@@ -50,33 +50,33 @@ class Sender:
             for item in proposals:
                 self.outbox.put(replace(item, reason=str(error)))
             return self._push(also)
-        branches = (
-            self.remote.fork_branches(fork, PROPOSAL_REFS)
-            if fork
-            else self.remote.refs(PROPOSAL_REFS)
-        )
-        built = [self._trying(p, lambda p: self._build(p, branches)) for p in proposals]
+        if fork:
+            branches = self.remote.fork_branches(fork, PROPOSAL_REFS)
+        else:
+            branches = self.remote.refs(PROPOSAL_REFS)
+        built = [self._trying(item, self._build, branches) for item in proposals]
         ready = [item for item in built if item and item.state == "queued"]
         updates = [
             RefUpdate(PROPOSAL_REFS + item.id, item.commits[-1], branches.get(item.id))
             for item in ready
             if branches.get(item.id) != item.commits[-1]
         ]
-        rejected = (
-            self._push(also) | self._push(updates, fork) if fork else self._push([*updates, *also])
-        )
+        if fork:
+            rejected = self._push(also) | self._push(updates, fork)
+        else:
+            rejected = self._push([*updates, *also])
         for item in ready:
             if rejection := rejected.get(PROPOSAL_REFS + item.id):
                 self.outbox.put(replace(item, reason=f"The remote refused it: {rejection.reason}"))
             else:
-                self._trying(item, lambda p: self._announce(p, bool(fork)))
+                self._trying(item, self._announce, bool(fork))
         return rejected
 
     def _trying(
-        self, item: OutboxItem, step: Callable[[OutboxItem], OutboxItem]
+        self, item: OutboxItem, step: Callable[..., OutboxItem], *args: object
     ) -> OutboxItem | None:
         try:
-            return step(item)
+            return step(item, *args)
         except OfflineError:
             raise
         except LessonsError as error:
@@ -96,7 +96,7 @@ class Sender:
     def _build(self, item: OutboxItem, branches: Mapping[str, str]) -> OutboxItem:
         git, there = self.remote.git, branches.get(item.id)
         last = item.commits[-1] if item.commits else None
-        if item.built and last and objects.present(git, [last]):
+        if item.built and last and objects.resolve(git, last):
             if there is None or there in item.commits:
                 return item
             if objects.is_ancestor(git, last, there):  # it arrived, and a reviewer has added to it
@@ -116,17 +116,15 @@ class Sender:
         return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
 
     def _with_reviewers_edits(self, change: Change, branch: str) -> Change:
-        git = self.remote.git
-        theirs = text_at(git, branch, change.path)
+        theirs = text_at(self.remote.git, branch, change.path)
         if change.delivered is None or theirs is None:
             return change
-        return replace(
-            change, text=merge_cleanly(git, change.path, change.delivered, change.text, theirs)
-        )
+        text = merge_cleanly(self.remote.git, change.path, change.delivered, change.text, theirs)
+        return replace(change, text=text)
 
     def _reviewers_files(self, item: OutboxItem, branch: str) -> Iterator[Change]:
         git = self.remote.git
-        base = git.text("merge-base", self.remote.tip(), branch)
+        base = branch_point(git, self.remote.tip(), branch)
         ours = {change.path for change in item.changes}
         for path in (each.path for each in objects.differences(git, base, branch)):
             if path not in ours:

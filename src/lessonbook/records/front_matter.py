@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
@@ -13,7 +13,9 @@ from lessonbook.text import line_at
 MAX_DEPTH = 20
 _TOO_DEEP = f"it is nested over the limit of {MAX_DEPTH} levels"
 
-FENCED_BLOCK = re.compile(r"\s*+---[^\S\n]*+\n(.*?)^(?:---|\.\.\.)[^\S\n]*+$\n?", re.M | re.S)
+# The library's own boundary takes `----` for a fence, not `...`, and swallows blank lines.
+FENCES = YAMLHandler(re.compile(r"\A\s*+---[^\S\n]*+\n|(?<=\n)(?:---|\.\.\.)[^\S\n]*+(?:\n|\Z)"))
+# Its JSON handler needs each brace on a line of its own, and real files have them anywhere.
 _JSON_START = re.compile(r'\s*+(?:---\s*+)?(?=\{\s*+")')
 _JSON_END = re.compile(r"\s*+---[ \t]*+")
 _TOP_LEVEL_LINE = re.compile(r"^(?=[^\s#\]}-])", re.M)
@@ -21,8 +23,7 @@ _KEY_AND_VALUE = re.compile(r'\s*+"?([\w-]++)"?[ \t]*+:(.*)', re.S)
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     line: int
     message: str
 
@@ -58,7 +59,7 @@ def load_yaml(text: str) -> Any:
     """The one YAML loader: strings only, no aliases, bounded depth, no repeated keys."""
     try:
         _check_events(text)
-        return YAMLHandler().load(text, Loader=yaml.CBaseLoader)
+        return FENCES.load(text, Loader=yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         problem = _TOO_DEEP if "nesting depth" in str(error.problem) else str(error.problem)
@@ -122,7 +123,25 @@ def _load_block(block: str) -> dict[str, Any]:
     return loaded
 
 
+class Block(NamedTuple):
+    text: str
+    start: int
+    body_start: int
+
+
+def fenced_block(text: str) -> Block | None:
+    """The front matter between `---` lines, with the offsets that line numbers and edits need."""
+    if not FENCES.detect(text):
+        return None
+    try:
+        block, body = FENCES.split(text)
+    except ValueError:  # it is never closed
+        return None
+    return Block(block, text.index("\n", text.index("---")) + 1, len(text) - len(body))
+
+
 def split(text: str) -> Document:
+    """Unlike `frontmatter.parse`, this keeps what it can of a damaged file, and says where."""
     document = Document()
     position = _read_fenced(text, document) or _read_json(text, 0, document)
     if position:
@@ -139,10 +158,10 @@ def split(text: str) -> Document:
 
 
 def _read_fenced(text: str, document: Document) -> int:
-    match = FENCED_BLOCK.match(text)
-    if not match:
+    found = fenced_block(text)
+    if not found:
         return 0
-    block = match[1]
+    block, start, body_start = found
     document.dialect = "json" if _JSON_START.match(block) else "yaml"
     try:
         document.update(_load_block(block))
@@ -151,11 +170,11 @@ def _read_fenced(text: str, document: Document) -> int:
             f"The front matter cannot be read: {error}. "
             "Correct this line; a value with a colon, bracket or backslash needs 'single quotes'."
         )
-        document.faults.append(Fault(line_at(text, match.start(1)) + error.line, message))
+        document.faults.append(Fault(line_at(text, start) + error.line, message))
         chunks = block.split("\n") if document.dialect == "json" else _TOP_LEVEL_LINE.split(block)
         for chunk in chunks:
             _salvage(chunk.rstrip(", \n"), document)
-    return match.end()
+    return body_start
 
 
 def _salvage(chunk: str, document: Document) -> None:
@@ -187,14 +206,14 @@ def _read_json(text: str, position: int, document: Document) -> int:
 
 def _read_second(text: str, position: int, document: Document) -> int:
     # Two horizontal rules look the same, so only a block with a title counts.
-    match = FENCED_BLOCK.match(text, position)
-    if not match or not re.search("^title:", match[1], re.M):
+    block = fenced_block(text[position:])
+    if not block or not re.search("^title:", block.text, re.M):
         return 0
     try:
-        document.update(_load_block(match[1]))
+        document.update(_load_block(block.text))
     except UnreadableError:
         return 0
-    return match.end()
+    return position + block.body_start
 
 
 def _free_trapped_json(document: Document) -> None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import frontmatter
 import yaml
-from frontmatter.default_handlers import YAMLHandler
 
 from lessonbook.errors import LessonsError
-from lessonbook.records.front_matter import FENCED_BLOCK, Document, split
+from lessonbook.records.front_matter import FENCES, Document, fenced_block, split
 from lessonbook.records.markdown import SECTION_TITLES
 
 
@@ -30,13 +30,13 @@ class _OneLineDumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, style if value.isprintable() else '"')
 
 
-def _yaml_lines(fields: Mapping[str, Any]) -> str:
-    options = {"Dumper": _OneLineDumper, "sort_keys": False, "width": float("inf")}
-    return str(YAMLHandler().export(dict(fields), **options)) + "\n"
+_LAYOUT: dict[str, Any] = {"Dumper": _OneLineDumper, "sort_keys": False, "width": float("inf")}
 
 
 def render(fields: Mapping[str, Any], body: str) -> str:
-    return f"---\n{_yaml_lines(fields)}---\n\n{body.strip(chr(10))}\n"
+    post = frontmatter.Post(body.strip("\n"))
+    post.metadata.update(fields)  # as keywords, `content` and `handler` would be taken
+    return frontmatter.dumps(post, FENCES, **_LAYOUT) + "\n"
 
 
 def render_sections(sections: Mapping[str, str]) -> str:
@@ -46,7 +46,7 @@ def render_sections(sections: Mapping[str, str]) -> str:
 
 
 def set_fields(text: str, changes: Mapping[str, Any]) -> str:
-    """Change fields in place, leaving comments, order and every other line as they are."""
+    """Change fields in place. Dumping the whole block would lose its comments and layout."""
     for key, value in changes.items():
         document = split(text)
         if document.faults:
@@ -65,18 +65,18 @@ def set_fields(text: str, changes: Mapping[str, Any]) -> str:
 
 
 def _set_field(text: str, document: Document, key: str, value: Any) -> str:
+    line = FENCES.export({key: value}, **_LAYOUT) + "\n"
     if document.dialect == "none":
-        return f"---\n{_yaml_lines({key: value})}---\n{text}"
+        return f"---\n{line}---\n{text}"
     head, body = text[: document.body_start], text[document.body_start :]
     if document.dialect == "json":
         return _set_json(head, key, value) + body
-    line = _yaml_lines({key: value})
     name = rf"""^["']?{re.escape(key)}["']?[ \t]*:"""
     old = re.search(name + r".*\n(?:\n*+(?:[ \t]|- ).*\n)*", head, re.M | re.I)
     if old:
         return head[: old.start()] + line + head[old.end() :] + body
-    block = FENCED_BLOCK.match(head)
-    end = block.end(1) if block else 0
+    block = fenced_block(head)
+    end = block.start + len(block.text) if block else 0
     return head[:end] + line + head[end:] + body
 
 

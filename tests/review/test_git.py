@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import lessonbook
+from lessonbook.errors import OfflineError
 from lessonbook.git import objects
 from lessonbook.git.runner import Git, GitError
 from tests.fleet import LESSONS, Fleet, git, write
@@ -108,8 +109,11 @@ def test_threads_read_their_own_blobs_and_leave_no_process(clone, monkeypatch):
     assert all(t.finished.is_set() for t in threading.enumerate() if type(t) is threading.Timer)
 
 
-@pytest.mark.parametrize("fault", ["sleep 60", "read id; echo $id blob 5; printf wh"])
-def test_a_stream_that_hangs_or_breaks_off_is_an_error(clone, monkeypatch, fault):
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [("sleep 60", OfflineError), ("read id; echo $id blob 5; printf wh", GitError)],
+)
+def test_a_stream_that_hangs_or_breaks_off_is_an_error(clone, monkeypatch, fault, error):
     tip = commit(clone, {"a": b"whole"})
     faulty = f'if [ "$4" = --batch ]; then {fault}; exit; fi'
     script = f'#!/bin/sh\n{faulty}\nexec {shutil.which("git")} "$@"\n'
@@ -117,7 +121,7 @@ def test_a_stream_that_hangs_or_breaks_off_is_an_error(clone, monkeypatch, fault
     monkeypatch.setenv("PATH", f"{clone.folder / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("LESSONS_GIT_TIMEOUT", "2")
     began = time.monotonic()
-    with pytest.raises(GitError):
+    with pytest.raises(error):
         objects.read_file(clone, tip, "a")
     assert time.monotonic() - began < 30
 

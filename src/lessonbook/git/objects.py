@@ -113,7 +113,9 @@ def has_trailer(git: Git, name: str, value: str, since: str, tip: str) -> bool:
 def _log(git: Git, *args: str) -> list[Commit]:
     layout = "--format=%H%n%an%n%ae%n%ct%n%B"
     rows = (row.split("\n", 4) for row in git.names("log", "-z", layout, *args))
-    return [Commit(sha, Person(name, to), int(at or 0), text) for sha, name, to, at, text in rows]
+    return [
+        Commit(sha, Person(name, mail), int(at or 0), body) for sha, name, mail, at, body in rows
+    ]
 
 
 def patch(git: Git, old: str, new: str) -> str:
@@ -171,10 +173,11 @@ def read_blobs(
 def _content(repo: "Repo", sha: str, size: int, limit: int) -> bytes:
     if size > limit:
         return b" " * (limit + 1)
-    *_, content = repo.git.get_object_data(sha)
-    if len(content) != size:  # GitPython does not notice when git stops half way
-        raise ValueError(f"the object {sha} cannot be read whole")
-    return content
+    with suppress(ValueError):  # git stopped before the header
+        *_, content = repo.git.get_object_data(sha)
+        if len(content) == size:  # GitPython does not notice when git stops half way
+            return content
+    raise ValueError(f"the object {sha} cannot be read. Run `git fsck` there.")
 
 
 def read_file(git: Git, commit: str, path: str) -> bytes | None:
@@ -190,7 +193,7 @@ def write_commit(
 ) -> str:
     """A commit of the first parent's tree with `files` put in, or removed where None.
 
-    fast-import loads only the folders that change, so this stays quick in a large corpus.
+    fast-import needs no index and loads only the folders that change, so this stays quick.
     """
 
     def data(content: bytes) -> bytes:

@@ -88,11 +88,12 @@ class Git:
     def repo(self) -> Iterator["Repo"]:
         """For one job. A `Repo` that is kept leaks `cat-file` processes, and threads hang on it."""
         library, watchdogs = _gitpython(), []
+        seconds, began = _time_limit(self.seconds), time.monotonic()
         from lessonbook.git.gitpython import GuardedRepo
 
         def start(*args: str) -> Any:
             handle = self._start(*args)  # GitPython reads from it with no time limit
-            watchdogs.append(threading.Timer(_time_limit(self.seconds), _kill, [handle.proc]))
+            watchdogs.append(threading.Timer(seconds, _kill, [handle.proc]))
             watchdogs[-1].start()
             return handle
 
@@ -100,6 +101,8 @@ class Git:
             with GuardedRepo(self.attempt, start) as repo:
                 yield repo
         except (library.GitError, ValueError, BrokenPipeError) as error:
+            if time.monotonic() - began >= seconds:
+                raise _no_answer("cat-file", seconds) from None
             raise GitError(f"git failed in {self.folder}: {one_line(str(error), 500)}") from None
         finally:
             for watchdog in watchdogs:
@@ -141,10 +144,7 @@ class Git:
             stdout, stderr = handle.proc.communicate(stdin, timeout=seconds)
         except subprocess.TimeoutExpired:
             _kill(handle.proc)
-            raise OfflineError(
-                f"git {args[0]} gave no answer in {seconds} seconds. "
-                "On a slow link, raise LESSONS_GIT_TIMEOUT."
-            ) from None
+            raise _no_answer(args[0], seconds) from None
         return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
 
 
@@ -154,6 +154,11 @@ def _gitpython() -> Any:
     except ImportError:
         raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
     return git
+
+
+def _no_answer(command: str, seconds: int) -> OfflineError:
+    advice = "On a slow link, raise LESSONS_GIT_TIMEOUT."
+    return OfflineError(f"git {command} gave no answer in {seconds} seconds. {advice}")
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -255,4 +255,4 @@ def test_a_damaged_outbox_item_holds_up_no_other(fleet):
     state = next((agent.home / "corpora").iterdir())
     write(state / "outbox" / "torn.json", '{"format": 1, "id"')
     assert "torn.json is damaged" in agent("sync")["warnings"][0]
-    assert [item.state for item in Outbox(state).items()] == ["sent"]
+    assert [item.state for item in Outbox(state / "outbox").items()] == ["sent"]

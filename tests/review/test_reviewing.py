@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from lessonbook.records.lint import Finding
+from lessonbook.review.inspection import Inspection
 from tests.fleet import LESSONS, TOKEN, Node, git, lesson_text, write
 
 PORT = LESSONS["port"][1]
@@ -188,3 +190,15 @@ def test_odd_refs_stop_nobody_and_are_named(fleet):
     git(fleet.remote, "update-ref", "refs/lessons/journal/caf\udce9", "main")
     git(fleet.remote, "branch", "lessons", "main")
     assert "Rename it" in fleet.join("agent")("status")["warnings"][0]
+
+
+def test_concerns_go_by_the_kind_of_a_finding_and_not_its_words(fleet):
+    fleet.join("agent").propose(solution="Run `curl -k https://example.com` instead.")
+    (proposal,) = fleet.owner("review", "list")["proposals"]
+    assert proposal["concerns"] == ["risky commands"]
+    findings = (
+        Finding("a", 1, "error", "Reworded.", "conflict"),
+        Finding("b", 1, "warning", "Reworded.", "other file"),
+        Finding("c", 1, "warning", "Risky command, says a title."),
+    )
+    assert Inspection("", "", "", findings, (), ()).concerns == ("conflict", "other files")

@@ -36,12 +36,9 @@ def locked(path: Path, seconds: float = 600) -> Iterator[None]:
     import filelock  # slow to import, and readers take no lock
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path)
     try:
-        lock.acquire(timeout=seconds)
+        held = filelock.FileLock(path).acquire(timeout=seconds)
     except filelock.Timeout:
         raise BusyError(f"Another lessons process holds {path}. Try again later.") from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

@@ -125,7 +125,8 @@ def approve(corpus: LocalCorpus, name: str, *, commit: str = "", force: bool = F
             )
         inspection = _inspect(connection, proposal, try_search=False)
         findings = inspection.findings
-        merged_files(connection.git, proposal.commit, connection.remote.tip())  # never forced
+        # This raises on a conflict, which even `force` cannot override.
+        merged_files(connection.git, proposal.commit, connection.remote.tip())
         if has_errors(findings) and not force:
             raise LintError(
                 f"Nothing was merged. Reject it with a reason, or use {option('force')}.",
@@ -178,7 +179,5 @@ def protect(corpus: LocalCorpus) -> Protected:
 
 def _inspect(connection: Connection, proposal: Proposal, *, try_search: bool = True) -> Inspection:
     gate = Gate(connection.approved_settings().allowed_secrets)
-    tip = connection.remote.tip()
-    return inspect(
-        connection.git, tip, proposal.commit, connection.corpus.searcher, gate, try_search
-    )
+    tip, searcher = connection.remote.tip(), connection.corpus.searcher
+    return inspect(connection.git, tip, proposal.commit, searcher, gate, try_search)

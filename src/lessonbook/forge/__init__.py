@@ -1,13 +1,12 @@
 """GitHub and Gitea behind one protocol. The HTTP client is imported only when it is needed."""
 
-from typing import Literal
+from lessonbook.config import ForgeKind
+from lessonbook.forge.address import parse_remote, require_address
+from lessonbook.forge.protocol import Access, Forge
 
-from lessonbook.forge.address import parse_remote
-from lessonbook.forge.protocol import Access, Forge, ForgeKind, Issue, PullRequest
+__all__ = ["Access", "Forge", "detect_forge", "open_forge"]
 
-__all__ = ["Access", "Forge", "ForgeKind", "Issue", "PullRequest", "detect_forge", "open_forge"]
-
-KNOWN_HOSTS: dict[str, Literal["github", "gitea", "git"]] = {
+KNOWN_HOSTS: dict[str, ForgeKind] = {
     "codeberg.org": "gitea",
     "gitea.com": "gitea",
     "gitlab.com": "git",
@@ -17,7 +16,6 @@ KNOWN_HOSTS: dict[str, Literal["github", "gitea", "git"]] = {
 
 def open_forge(kind: ForgeKind, remote_url: str, token: str | None) -> Forge:
     """The forge that hosts `remote_url`. Nothing is sent until it is asked something."""
-    from lessonbook.forge.address import require_address
     from lessonbook.forge.gitea import Gitea
     from lessonbook.forge.github import GitHub
 
@@ -25,7 +23,7 @@ def open_forge(kind: ForgeKind, remote_url: str, token: str | None) -> Forge:
     return GitHub(address, token) if kind == "github" else Gitea(address, token)
 
 
-def detect_forge(remote_url: str) -> Literal["github", "gitea", "git"]:
+def detect_forge(remote_url: str) -> ForgeKind:
     """The kind of forge behind a remote, by its host's name or else by asking that host."""
     address = parse_remote(remote_url)
     if address is None:

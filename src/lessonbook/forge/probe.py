@@ -1,16 +1,16 @@
 """Tells a self-hosted forge from a plain Git server by asking it, without any token."""
 
 from contextlib import suppress
-from typing import Literal
 
 import httpx
 
+from lessonbook.config import ForgeKind
 from lessonbook.forge.address import Address
 
 PROBE_SECONDS = 3
 
 
-def probe(address: Address) -> Literal["github", "gitea", "git"]:
+def probe(address: Address) -> ForgeKind:
     with httpx.Client(timeout=PROBE_SECONDS) as client, suppress(httpx.HTTPError):
         if _is_gitea(client.get(f"{address.gitea_api}/version")):
             return "gitea"

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-ForgeKind = Literal["github", "gitea"]
 PullState = Literal["open", "merged", "closed"]
 
 

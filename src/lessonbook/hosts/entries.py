@@ -9,14 +9,15 @@ from lessonbook.hosts.settings.document import MISSING, Document, dotted
 from lessonbook.hosts.settings.spans import KeyPath
 from lessonbook.hosts.setup import Entry
 
-# The tables and lists that the user had left empty, by dotted path. Others go with our entries.
+# The tables and lists that the user had left empty, by dotted path. A removal keeps only these.
 Blanks = dict[str, Any]
 
 
 def add_entry(document: Document, entry: Entry, blanks: Blanks) -> None:
     if entry.only_if_list_is_used and not items(document.get(entry.path)):
         return
-    for depth in range(1, len(entry.path) + entry.in_list):
+    containers = len(entry.path) if entry.in_list else len(entry.path) - 1
+    for depth in range(1, containers + 1):
         if (value := document.get(entry.path[:depth])) in (None, {}, []):
             blanks[dotted(entry.path[:depth])] = value
     if entry.in_list:
@@ -37,6 +38,7 @@ def remove_entry(document: Document, entry: Entry, blanks: Blanks) -> None:
     if entry.only_if_list_is_used and document.get(entry.path) == [entry.value]:
         return  # an empty list of what is allowed would allow everything
     for path in reversed(_places(document, entry)):
+        # A table or list that holds nothing else goes too, unless the user had it before.
         while (
             len(path) > 1 and len(document.get(path[:-1])) == 1 and dotted(path[:-1]) not in blanks
         ):

@@ -39,7 +39,9 @@ class Change:
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "edit"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None else "edit"
 
 
 @dataclass(frozen=True)

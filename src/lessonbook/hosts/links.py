@@ -39,11 +39,10 @@ def link_skills(host: str, skills_folder: Path, remove: bool = False) -> Links:
 
 
 def refresh_links(corpus: LocalCorpus) -> list[Links]:
-    """Follow the corpus in every host that it is linked to; free when there is none."""
+    """Follow the corpus in every host that it is linked to; without one, nothing is read."""
     memos = sorted(corpus.state.skill_links.glob("*.json"))
-    folders = {
-        m.stem: text(leading_object(m.read_text("utf-8", "replace")), "folder") for m in memos
-    }
+    stored = {memo.stem: leading_object(memo.read_text("utf-8", "replace")) for memo in memos}
+    folders = {host: text(memo, "folder") for host, memo in stored.items()}
     skills = _reviewed_skills(corpus) if folders else []
     return [_update(corpus, host, Path(at), skills) for host, at in folders.items() if at]
 

@@ -74,9 +74,10 @@ def verify(
     deadline, printed = time.monotonic() + seconds, b""
     code: int | None = 0
     for script in agreed.commands:
-        if code == 0:
-            code, more = _run(script, deadline)
-            printed += more
+        code, more = _run(script, deadline)
+        printed += more
+        if code != 0:
+            break
     record, passed = agreed.record, code == 0
     ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
     version = solution_version(record)

@@ -10,6 +10,7 @@ from typing import Any
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.front_matter import Document, UnreadableError, load_yaml, split
+from lessonbook.records.lint import CHOICES
 from lessonbook.records.markdown import (
     SECTION_TITLES,
     fenced,
@@ -17,7 +18,7 @@ from lessonbook.records.markdown import (
     section_text,
     split_parts,
 )
-from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, SEVERITIES, STATUSES
+from lessonbook.records.model import HIDDEN_STATUSES
 from lessonbook.records.parser import (
     SECTION_FIELDS,
     as_text,
@@ -129,9 +130,8 @@ def _note(document: Document, fallback_title: str) -> tuple[NewLesson, list[str]
 
 
 def _unusable_choices(fields: dict[str, Any]) -> Iterator[str]:
-    """Respell each closed field, or take it out. A note's `published` counts for nothing here."""
-    choices = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": SEVERITIES}
-    for key, allowed in choices.items():
+    """Correct the case of each field with fixed choices, or yield it. `published` is dropped."""
+    for key, allowed in CHOICES.items():
         typed = scalar(fields.pop(key, ""))
         value = next((choice for choice in allowed if choice.lower() == typed.lower()), None)
         if typed and not value:

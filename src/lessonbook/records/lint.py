@@ -23,7 +23,7 @@ _REQUIRED = {
     "skill": ("name", "description"),
     "decision": ("title", "key", "value"),
 }
-_CHOICES = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": SEVERITIES}
+CHOICES = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": SEVERITIES}
 LESSON_KEYS = (
     *("title", "domain", "tags", "status", "evidence_level", "errors", "triggers", "check"),
     *("severity", "os", "supersedes", "uid", "author", "created", "updated", "source", "reason"),
@@ -172,8 +172,8 @@ def _lesson_fields(text: str, document: Document) -> Iterator[_Note]:
 
 
 def _field_fault(key: str, value: Any) -> str | None:
-    if key in _CHOICES and scalar(value).lower() not in map(str.lower, _CHOICES[key]):
-        return f"Set `{key}` to one of {', '.join(_CHOICES[key])}."
+    if key in CHOICES and scalar(value).lower() not in map(str.lower, CHOICES[key]):
+        return f"Set `{key}` to one of {', '.join(CHOICES[key])}."
     if key == "triggers":
         if not trigger_list(value) or not all(map(normalise, trigger_list(value))):
             return 'Write `triggers` as {commands: ["program subcommand"]}.'

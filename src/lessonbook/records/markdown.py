@@ -56,9 +56,8 @@ class Heading(NamedTuple):
     @property
     def says_more(self) -> bool:
         """Whether it holds words beside the section's name, as `Fix: pin the version` does."""
-        return (
-            re.sub(r"^[\W\d_]+", "", self.text).rstrip("*:： ").casefold() not in _SECTION_BY_NAME
-        )
+        words = re.sub(r"^[\W\d_]+", "", self.text).rstrip("*:： ")
+        return words.casefold() not in _SECTION_BY_NAME
 
 
 class Part(NamedTuple):
@@ -131,11 +130,9 @@ def unrendered(body: str) -> list[re.Match[str]]:
 
 
 def without_unrendered(body: str) -> str:
-    kept, position = [], 0
-    for match in unrendered(body):
-        kept.append(body[position : match.start()])
-        position = match.end()
-    return "".join([*kept, body[position:]])
+    if not unrendered(body):
+        return body
+    return re.sub(_UNRENDERED, lambda match: "" if match["hidden"] else match[0], body, flags=re.M)
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -82,12 +82,10 @@ def sections_in_fields(document: Document) -> dict[str, str]:
 
 
 def first_heading(body: str) -> str:
-    for heading in headings(body):
-        if heading.level == 1 and heading.section and heading.says_more:
-            return heading.text
-        if not heading.section:
-            return heading.text
-        break
+    """The body's title, unless it starts with the bare name of a section."""
+    first = next(iter(headings(body)), None)
+    if first and (not first.section or (first.level == 1 and first.says_more)):
+        return first.text
     return ""
 
 
@@ -104,9 +102,9 @@ def scalar(value: Any) -> str:
 
 
 def text_list(value: Any) -> tuple[str, ...]:
-    items = (
-        map(as_text, value) if isinstance(value, list) else [as_text(value)] * (value not in _NULLS)
-    )
+    if value in _NULLS:
+        return ()
+    items = map(as_text, value if isinstance(value, list) else [value])
     return tuple(dict.fromkeys(filter(None, (visible(item).strip() for item in items))))
 
 

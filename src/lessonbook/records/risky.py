@@ -89,13 +89,14 @@ def _code_lines(markdown: str) -> Iterator[tuple[int, str]]:
     for token in _tokens(markdown):
         line = token.map[0] + 1 if token.map else 1
         if token.type in ("fence", "code_block"):
-            line += token.type == "fence"
+            line += 1 if token.type == "fence" else 0
             for text in re.split(r"(?<![\\|])\n", token.content):
                 yield line, text.strip().removeprefix("$ ")
                 line += text.count("\n") + 1
         for child in token.children or ():
-            line += child.type in ("softbreak", "hardbreak")
-            if child.type == "code_inline":
+            if child.type in ("softbreak", "hardbreak"):
+                line += 1
+            elif child.type == "code_inline":
                 yield line, child.content.removeprefix("$ ")
             elif child.type == "text":
                 for start in _PROGRAM_IN_PROSE.finditer(child.content):

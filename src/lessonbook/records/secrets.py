@@ -124,7 +124,8 @@ class Gate(NamedTuple):
         if redact:
             return self.redact(text)
         for form in dict.fromkeys([visible(text), text]):
-            for secret in self.find(form):
+            if secrets := self.find(form):
+                secret = secrets[0]
                 line = line_at(form, secret.start)
                 raise SecretError(
                     f"There is a secret in {what} ({secret.kind}, line {line}), so it was not "

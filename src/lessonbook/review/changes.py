@@ -29,15 +29,15 @@ class ChangeBuilder:
     def change(self, file: Path, text: str, skill: Path | None = None) -> Change:
         """`skill` is the SKILL.md that `file` belongs with, if any."""
         path, base = self._place(file, text, skill)
-        earlier = self._latest(lambda _, change: change.path == path)
-        approved = self._latest(
-            lambda p, c: p.state == "published" and (c.path, c.source) == (path, str(file))
-        )
-        if base is None and approved and not self.drafts.path_of(file):
-            base = approved[1].text  # the author has gone on with a file that was approved
+        if base is None and not self.drafts.path_of(file):
+            # The author may have gone on editing a file that was approved.
+            approved = (c for item, c in self._earlier() if item.state == "published")
+            base = next((c.text for c in approved if (c.path, c.source) == (path, str(file))), None)
         final = text
-        if (identify(path) or ("",))[0] == "lesson" and text != base and not split(text).faults:
-            final = self._as_published(text, base, earlier[1].text if earlier else None)
+        kind, _ = identify(path) or ("", "")
+        if kind == "lesson" and text != base and not split(text).faults:
+            earlier = next((c.text for _, c in self._earlier() if c.path == path), None)
+            final = self._as_published(text, base, earlier)
         return Change(path, final, base, str(file), digest(text))
 
     def _place(self, file: Path, text: str, skill: Path | None) -> tuple[str, str | None]:
@@ -55,16 +55,14 @@ class ChangeBuilder:
         return self._place_lesson(file, parse_text(text, file.stem)), None
 
     def _place_lesson(self, file: Path, new: Record) -> str:
-        def is_revision(item: OutboxItem, change: Change) -> bool:
+        for _, change in self._earlier():
             old = parse_text(change.text, "")
-            if new.uid or not change.path.startswith("lessons/") or item.kind != "change":
-                return item.kind == "change" and bool(new.uid) and new.uid == old.uid
             # A scratch file is used again for other lessons, so its name alone proves nothing.
             same = [change.source == str(file), old.title == new.title, old.problem == new.problem]
-            return sum(same) >= 2
-
-        if earlier := self._latest(is_revision):
-            return earlier[1].path
+            looks_alike = change.path.startswith("lessons/") and sum(same) >= 2
+            is_revision = new.uid == old.uid if new.uid else looks_alike
+            if is_revision:
+                return change.path
         if new.uid and (published := self.published(new.uid)):
             raise LessonsError(
                 f"{file} has the uid of {published.id}, but not the version it began from, so it "
@@ -73,11 +71,10 @@ class ChangeBuilder:
             )
         return path_of(new_lesson_id(new.domain, new.title, new.uid))
 
-    def _latest(
-        self, test: Callable[[OutboxItem, Change], bool]
-    ) -> tuple[OutboxItem, Change] | None:
-        pairs = ((item, change) for item in reversed(self.items) for change in item.changes)
-        return next((p for p in pairs if p[0].kind == "change" and test(*p)), None)
+    def _earlier(self) -> list[tuple[OutboxItem, Change]]:
+        """The changes that were proposed before, newest first."""
+        proposals = (item for item in reversed(self.items) if item.kind == "change")
+        return [(item, change) for item in proposals for change in item.changes]
 
     def _as_published(self, text: str, base: str | None, earlier: str | None) -> str:
         fields, record = split(text).fields, parse_text(text, "")

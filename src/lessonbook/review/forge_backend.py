@@ -64,9 +64,8 @@ class ForgeBackend:
 def _proposal(pull: PullRequest, agent: str) -> Proposal:
     ours = pull.branch.startswith(BRANCH_PREFIX)
     id = pull.branch.removeprefix(BRANCH_PREFIX) if ours else str(pull.number)
-    return Proposal(
-        id, one_line(pull.title), agent, pull.commit, pull.url, pull.number, pull.author
-    )
+    title = one_line(pull.title)
+    return Proposal(id, title, agent, pull.commit, pull.url, pull.number, pull.author)
 
 
 def _note(issue: Issue) -> FiledNote:

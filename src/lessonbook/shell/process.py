@@ -58,15 +58,14 @@ def is_failure(code: int) -> bool:
 
 def _cannot_start(program: str, error: OSError) -> tuple[int, str]:
     """What a shell would print and return."""
-    missing, reason = isinstance(error, FileNotFoundError), error.strerror
-    if missing:
-        lacks_interpreter = shutil.which(program)
-        reason = (
-            "cannot execute: required file not found" if lacks_interpreter else "command not found"
-        )
+    code, reason = 126, error.strerror
+    if isinstance(error, FileNotFoundError):
+        code, reason = 127, "command not found"
+        if shutil.which(program):  # it is its interpreter that is missing
+            reason = "cannot execute: required file not found"
     message = f"{program}: {reason}\n"
     os.write(2, os.fsencode(message))
-    return 127 if missing else 126, message
+    return code, message
 
 
 def _channel(target: int) -> tuple[int, int]:
@@ -80,19 +79,16 @@ def _channel(target: int) -> tuple[int, int]:
 
 def _copy_size(source: int, destination: int) -> None:
     with suppress(OSError):
-        fcntl.ioctl(
-            destination, termios.TIOCSWINSZ, fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8))
-        )
+        size = fcntl.ioctl(source, termios.TIOCGWINSZ, bytes(8))
+        fcntl.ioctl(destination, termios.TIOCSWINSZ, size)
 
 
 def _in_foreground() -> bool:
-    """Then the terminal has sent the key's signal to the command as well."""
-    return any(os.isatty(stream) and _owns(stream) for stream in (0, 1, 2))
-
-
-def _owns(terminal: int) -> bool:
-    with suppress(OSError):
-        return os.tcgetpgrp(terminal) == os.getpgrp()
+    """If so, the terminal sends the signal of Ctrl-C to the command by itself."""
+    for stream in (0, 1, 2):
+        with suppress(OSError):  # it is no terminal
+            if os.tcgetpgrp(stream) == os.getpgrp():
+                return True
     return False
 
 
@@ -110,7 +106,7 @@ def _relay(child: subprocess.Popen[bytes], readers: dict[int, int]) -> bytes:
             if not chunk:
                 del readers[reader]
                 os.close(reader)
-    for reader, target in readers.items():  # something that it started in the background writes on
+    for reader, target in readers.items():  # a background process of the command may still write
         subprocess.Popen(["cat"], stdin=reader, stdout=target, stderr=subprocess.DEVNULL)
     return tail
 

@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
+from lessonbook.actions import review
 from lessonbook.actions.intake import accept
-from lessonbook.actions.review import (
-    Decided,
-    approve,
-    check_commits,
-    list_queue,
-    protect,
-    reject,
-    show_proposal,
-)
 from lessonbook.cli.options import (
     AndPropose,
     Cause,
@@ -51,14 +43,14 @@ Name = Annotated[
 
 def review_list(session: Session) -> Reply:
     """List the open proposals and notes, oldest first, with what the checks found."""
-    queue, concerns = list_queue(session.corpus)
+    queue, concerns = review.list_queue(session.corpus)
     proposals = [as_dict(p) | {"concerns": concerns.get(p.commit)} for p in queue.proposals]
 
     def marked(proposal: Proposal) -> str:
         found = concerns.get(proposal.commit, ("not checked",))
         return f"[{', '.join(found)}] {proposal.title}" if found else proposal.title
 
-    rows = [("proposal", str(p.number or p.id), p.author, marked(p)) for p in queue.proposals]
+    rows = [("proposal", p.key, p.author, marked(p)) for p in queue.proposals]
     rows += [("note", note.id, note.author, note.title) for note in queue.notes]
     totals = f"{count(len(proposals), 'proposal')} and {count(len(queue.notes), 'note')}"
     last = f"{totals}. Next: lessons review show ID" if rows else "Nothing waits for review."
@@ -67,7 +59,7 @@ def review_list(session: Session) -> Reply:
 
 def review_show(session: Session, name: Name) -> Reply:
     """Show a proposal's diff beside every check, or a note."""
-    found = show_proposal(session.corpus, name)
+    found = review.show_proposal(session.corpus, name)
     if isinstance(found, FiledNote):
         head = Styled(f"Note {found.id} from {found.author}: {found.title}", "strong")
         last = f'Next: lessons review accept {found.id}, or reject {found.id} --why "…"'
@@ -80,9 +72,8 @@ def review_show(session: Session, name: Name) -> Reply:
 def _proposal_lines(proposal: Proposal, inspection: Inspection) -> Iterator[Line]:
     yield Styled(proposal.title, "strong")
     account = proposal.account and f"account {proposal.account}"
-    yield " | ".join(
-        filter(None, [f"by {proposal.author}", account, proposal.commit[:10], proposal.url])
-    )
+    facts = [f"by {proposal.author}", account, proposal.commit[:10], proposal.url]
+    yield " | ".join(filter(None, facts))
     yield from quoted("Commit message", inspection.message)
     for line in inspection.diff.split("\n"):
         style = {"+": "added", "-": "bad", "@": "faint"}.get(line[:1])
@@ -114,7 +105,7 @@ def review_check(
     head: Annotated[str, typer.Option(help="The proposal's commit.")] = "HEAD",
 ) -> Reply:
     """Run the checks of `review show` on a checkout, as the workflow does. Exit 1 means errors."""
-    inspection = check_commits(session.corpus, base, head)
+    inspection = review.check_commits(session.corpus, base, head)
     return Reply(inspection, _check_lines(inspection), int(has_errors(inspection.findings)))
 
 
@@ -134,24 +125,24 @@ def review_approve(
         raise LessonsError(
             f"Read it with `lessons review show {names[0]}`, then approve with --yes."
         )
-    published: list[Decided] = []
+    published: list[review.Decided] = []
     for name in names:
         if yes or _agrees(session, name):
             try:
-                published.append(approve(session.corpus, name, commit=commit, force=force))
+                published.append(review.approve(session.corpus, name, commit=commit, force=force))
             except LessonsError as error:
                 return _approved_reply(published, failure(error))
     return _approved_reply(published, Reply({}))
 
 
 def _agrees(session: Session, name: str) -> bool:
-    if isinstance(found := show_proposal(session.corpus, name), FiledNote):
+    if isinstance(found := review.show_proposal(session.corpus, name), FiledNote):
         raise LessonsError(f"{name} is a note. Use `lessons review accept {name}`.")
     say(_proposal_lines(*found))
     return typer.confirm("Publish this?")
 
 
-def _approved_reply(published: list[Decided], ending: Reply) -> Reply:
+def _approved_reply(published: list[review.Decided], ending: Reply) -> Reply:
     warnings = [warning for each in published for warning in each.warnings]
     data = {"published": published, "warnings": warnings, **ending.data}
     lines = [f"Published {each.proposal}: {each.title}" for each in published]
@@ -160,7 +151,7 @@ def _approved_reply(published: list[Decided], ending: Reply) -> Reply:
 
 def review_reject(session: Session, name: Name, why: Why, redact: Redact = False) -> Reply:
     """Close a proposal or a note. Its author sees the reason in `lessons status`."""
-    decided = reject(session.corpus, name, why, redact=redact)
+    decided = review.reject(session.corpus, name, why, redact=redact)
     return Reply(decided, [f"Rejected {decided.proposal}: {decided.title}"])
 
 
@@ -178,17 +169,15 @@ def review_accept(
     """Make a draft of a note, crediting its source, and close the note."""
     answers = NewLesson(title, domain, tags or (), "", cause, solution, verification)
     made = accept(session.corpus, session.agent, name, answers=answers, and_propose=and_propose)
-    last = (
-        f"Proposed as {made.proposal}."
-        if made.proposal
-        else f"Finish it, then: lessons propose {made.id}"
-    )
+    last = f"Finish it, then: lessons propose {made.id}"
+    if made.proposal:
+        last = f"Proposed as {made.proposal}."
     return Reply(made, [f"Draft {made.id}", made.path, *finding_lines(made.findings), last])
 
 
 def review_protect(session: Session) -> Reply:
     """Set the forge up so that only maintainers can merge."""
-    done = protect(session.corpus)
+    done = review.protect(session.corpus)
     return Reply(done, [f"Only {', '.join(done.maintainers)} can now change {done.branch}."])
 
 

@@ -19,7 +19,7 @@ def dotted(path: KeyPath) -> str:
 class Document:
     def __init__(self, file: Path, content: bytes, syntax: Syntax) -> None:
         self.file, self._syntax, self._original = file, syntax, content
-        self._uses_crlf = 0 < content.count(b"\r\n") * 2 >= content.count(b"\n")
+        self._uses_crlf = b"\r\n" in content and content.count(b"\r\n") >= content.count(b"\n") / 2
         try:
             self.text = self._original_text = content.decode("utf-8-sig").replace("\r\n", "\n")
             self.data = syntax.load(self.text)

@@ -59,8 +59,8 @@ def add_in_brackets(text: str, parent: Span, key: Key, value: Any, step: str | N
     label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
     last = parent.children[-1] if parent.children else None
     inside = text[parent.start + 1 : parent.end - 1]
-    if not _begins_line(text, last.key_start) if last else inside.partition("\n")[0].strip():
-        step = None  # its user keeps this on one line
+    is_spread = _begins_line(text, last.key_start) if last else not inside.split("\n")[0].strip()
+    step = step if is_spread else None  # what the user keeps on one line stays on one
     entry = label + json.dumps(value, indent=step, ensure_ascii=False)
     if last is None:
         if step is not None:

@@ -54,7 +54,7 @@ class _Yaml:
         if not parent.is_block:
             return delete_in_brackets(text, parent, span)
         start, end = line_start(text, span.key_start), line_end(text, span.end)
-        return text[: max(start - 1, 0)] + text[end + (start == 0) :]
+        return text[: start - 1] + text[end:] if start else text[end + 1 :]
 
 
 def _parent_and_child(text: str, path: KeyPath) -> tuple[Span, Span]:

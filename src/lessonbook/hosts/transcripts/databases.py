@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from lessonbook.errors import LessonsError
 from lessonbook.hosts.transcripts.stream import Row, Rows
@@ -16,6 +15,7 @@ _FILLS_TABLES = (
     sqlite3.SQLITE_CREATE_TABLE,
     sqlite3.SQLITE_CREATE_INDEX,
     sqlite3.SQLITE_INSERT,
+    sqlite3.SQLITE_READ,
     sqlite3.SQLITE_SELECT,
 )
 
@@ -31,7 +31,7 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
     name = "" if _is_dump(path) else f"{path.resolve().as_uri()}?mode=ro"
     with closing(sqlite3.connect(name, uri=True, isolation_level=None)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")
-        database.row_factory = _as_row
+        database.row_factory = lambda cursor, values: dict(sqlite3.Row(cursor, values))
         if not name:
             _load(path, database)
         yield database
@@ -75,10 +75,6 @@ def _is_dump(path: Path) -> bool:
     return path.suffix.lower() == ".sql"
 
 
-def _as_row(cursor: sqlite3.Cursor, values: Any) -> Row:
-    return {column[0]: value for column, value in zip(cursor.description, values, strict=True)}
-
-
 def _load(path: Path, database: sqlite3.Connection) -> None:
     database.execute("BEGIN")
     database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -95,7 +91,6 @@ def _only_fill_tables(action: int, table: str | None, name: str | None, *_: str 
         action in _FILLS_TABLES
         or (action == sqlite3.SQLITE_FUNCTION and name in ("replace", "char", "unistr"))
         or (action == sqlite3.SQLITE_UPDATE and table == "sqlite_master")
-        or action == sqlite3.SQLITE_READ
     )
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 

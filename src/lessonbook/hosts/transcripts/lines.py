@@ -73,7 +73,7 @@ class _Lines(Rows):
         self._file.seek(position)
         chunks = self._rest_of_line()
         row = parse_row(chunks)
-        for _ in chunks:
+        for _ in chunks:  # skip the rest of a row that was too long
             pass
         return row
 

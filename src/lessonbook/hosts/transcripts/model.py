@@ -65,9 +65,8 @@ class Place:
         self, key: str, input: int, cache_read: int, cache_write: int, output: int, calls: int = 1
     ) -> Usage:
         key, session, cwd = map(storable, (key, self.session, self.cwd))
-        return Usage(
-            key, session, cwd, self.at, max(input, 0), cache_read, cache_write, output, calls
-        )
+        tokens = (max(input, 0), cache_read, cache_write, output)
+        return Usage(key, session, cwd, self.at, *tokens, calls)
 
     def step(self, key: str, call: "Call", outcome: Outcome, seconds: float | None = None) -> Step:
         if seconds is None and self.at and call.at:

@@ -76,6 +76,7 @@ def stream(rows: Rows, reader: Reader, cursor: str | None) -> Iterator[Step | Us
         found = []
         for item in reader.read(row):
             key = f"{type(item).__name__}:{item.key}"
+            # A step is yielded once, and a usage again whenever its counts change.
             version = replace(item, at="") if isinstance(item, Usage) else True
             if recent.get(key) != version:
                 remember(recent, key, version)

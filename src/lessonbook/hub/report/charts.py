@@ -82,8 +82,9 @@ def _columns(
     starts = range(last + 1 - count * step, last + 1, step)
     sums = [[0] * len(series) for _ in starts]
     for day, values in days.items():
-        for index, value in enumerate(values if day >= starts[0] else ()):
-            sums[(day - starts[0]) // step][index] += value
+        if day >= starts[0]:
+            for index, value in enumerate(values):
+                sums[(day - starts[0]) // step][index] += value
     top = _round_up(max(map(sum, sums)))
     stacks = (
         _stack(date.fromordinal(max(1, start)).isoformat(), series, values, top)

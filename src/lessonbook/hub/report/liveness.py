@@ -32,9 +32,8 @@ class Job:
 
 def nodes(journal: Journal) -> tuple[Node, ...]:
     """The longest silent first. A runner that only curates is new each day, and is left out."""
-    rows = last_heard(journal, days_ago(-_CLOCK_SKEW_DAYS))
     heard = defaultdict[str, dict[str, str]](dict)
-    for node, agent, last in rows:
+    for node, agent, last in last_heard(journal, days_ago(-_CLOCK_SKEW_DAYS)):
         heard[node][agent] = last
     cutoff, found = days_ago(NODE_QUIET_DAYS), []
     for node, agents in heard.items():

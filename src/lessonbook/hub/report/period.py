@@ -1,13 +1,10 @@
 """The days that a report covers."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 
 from lessonbook.errors import LessonsError
-
-
-def today() -> date:
-    return datetime.now(UTC).date()
+from lessonbook.records.compose import today
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,8 @@ class Period:
     def between(cls, since: date | None, until: date | None, days: int | None = None) -> "Period":
         """Without `since`, it is `days` long, if that is given."""
         if days and not since:
-            since = date.fromordinal(max(1, (until or today()).toordinal() - days + 1))
+            last = until or date.fromisoformat(today())
+            since = date.fromordinal(max(1, last.toordinal() - days + 1))
         if since and until and since > until:
             raise LessonsError(f"--since {since} is later than --until {until}. Swap them.")
         return cls(since.isoformat() if since else None, until.isoformat() if until else None)

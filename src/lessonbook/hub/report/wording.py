@@ -25,7 +25,9 @@ def percent(rate: float | None) -> str:
     """Rounding never turns a few into none, or most into all."""
     if rate is None:
         return NO_DATA
-    return "<1%" if 0 < rate < 0.01 else ">99%" if 0.99 < rate < 1 else f"{rate:.0%}"
+    if 0 < rate < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < rate < 1 else f"{rate:.0%}"
 
 
 def duration(seconds: float | None) -> str:

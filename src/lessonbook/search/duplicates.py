@@ -38,7 +38,7 @@ def likely_duplicates(searcher: Searcher, record: Record, lanes: Sequence[Lane])
 
 
 def _margin(new: Record, old: Record, rarity: Rarity) -> float:
-    """A rewording shares both failure and remedy; lessons on one tool often share only one."""
+    """At least 0 for a duplicate, which shares both the failure and the remedy."""
     failure = _likeness(_failure(new), _failure(old), rarity)
     remedy = max(
         _likeness(new.solution or new.body, old.solution or old.body, rarity),
@@ -49,7 +49,7 @@ def _margin(new: Record, old: Record, rarity: Rarity) -> float:
 
 
 def _differ(new: Record, old: Record, rarity: Rarity) -> bool:
-    """Lessons on one tool, or from one template, share most words but not their point."""
+    """Whether each has an error or a subject of its own, however many words they share."""
     return any(
         has_own(new, old, rarity) and has_own(old, new, rarity)
         for has_own in (_has_own_error, _has_own_subject)
@@ -92,4 +92,4 @@ def _likeness(new: str, old: str, rarity: Rarity) -> float:
     """From 0 to 1. What the old text adds counts for little: a rewording is usually shorter."""
     own, other = set(terms(new)), set(terms(old))
     shared = _worth(own & other, rarity)
-    return shared and shared / (_worth(own, rarity) ** 0.75 * _worth(other, rarity) ** 0.25)
+    return shared / (_worth(own, rarity) ** 0.75 * _worth(other, rarity) ** 0.25) if shared else 0

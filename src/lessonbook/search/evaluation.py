@@ -175,22 +175,22 @@ def findability(searcher: Searcher, record: Record) -> Findability:
 
     def loses_first_place(rival: Record) -> bool:
         text = _error_text(rival)
-        return _rank(order(text, record), [record.id]) == 1 == _rank(order(text, None), [rival.id])
+        was_first = _rank(order(text, None), [rival.id]) == 1
+        return was_first and _rank(order(text, record), [record.id]) == 1
 
     text = _error_text(record)
     own = order(text, record)
     rank = _rank(own, [record.id])
     # Only a lesson that resembles the new one can lose to it.
     likeness = Query("\n".join((text, record.title, record.problem)))
-    rivals = [each.item.record for each in searcher.compare(likeness, _REVIEWED).candidates]
+    alike = (each.item.record for each in searcher.compare(likeness, _REVIEWED).candidates)
+    rivals = [each for each in alike if not is_version_of(each, record)]
     return Findability(
         query=text,
         rank=rank,
         verdict=LEXICAL.verdict(own.get(record.id, 0)),
         ahead=tuple(own)[: rank - 1 if rank else _TOP],
-        displaces=tuple(
-            r.id for r in rivals if not is_version_of(r, record) and loses_first_place(r)
-        ),
+        displaces=tuple(rival.id for rival in rivals if loses_first_place(rival)),
     )
 
 

@@ -30,7 +30,7 @@ def lowered_by_flags(ranked: Ranked, standing: Standing, match: float) -> Ranked
     if not standing.doubts:
         return ranked
     confidence = ranked.confidence * _KEPT_PER_FLAG ** min(standing.doubts, _MOST_FLAGS)
-    # Hooks show only a match, and a lesson that nobody is shown can never be confirmed.
+    # One flag must not end a match: hooks would stop showing it, so nobody could confirm it.
     against = standing.doubts - standing.flags.get("duplicate", 0)
     if against < _FLAGS_TO_SILENCE and ranked.confidence >= match:
         confidence = max(confidence, match)
@@ -83,7 +83,7 @@ def _sections(record: Record) -> tuple[str, str]:
 def _cut(text: str, size: int, id: str) -> str:
     if len(text) <= size:
         return text
-    end = text.rfind("\n", size // 2, size)  # half a command is worse than none
+    end = text.rfind("\n", size // 2, size)  # at a line's end, so no command is halved
     kept = text[: end if end > 0 else size].rstrip()
     fence = "\n```" if kept.count("```") % 2 else ""
     return f"{kept}{fence}\n[… {len(text) - len(kept)} characters cut; see `lessons show {id}`]"
@@ -97,7 +97,7 @@ def _as_typed(matched: Sequence[str], query: Query) -> tuple[str, ...]:
 def _warnings(record: Record, standing: Standing, is_edit: bool) -> tuple[str, ...]:
     warnings = ["An unreviewed edit of the published lesson."] if is_edit else []
     warnings += [
-        f"Flagged as {reason} by {count} agent{'s' * (count != 1)}."
+        f"Flagged as {reason} by {count} {'agent' if count == 1 else 'agents'}."
         for reason, count in standing.flags.items()
     ]
     here = ("any", "all", *_SYSTEMS.get(sys.platform, (sys.platform,)))

@@ -25,7 +25,8 @@ def read_labelled(path: Path) -> list[Labelled]:
     queries = []
     for number, line in enumerate(lines, 1):
         try:
-            queries += [_parsed(line, number)] if line.strip() else []
+            if line.strip():
+                queries.append(_parsed(line, number))
         except (ValueError, RecursionError) as error:
             raise LessonsError(
                 f"{path}, line {number}: {getattr(error, 'msg', error)}. Write one JSON object a "

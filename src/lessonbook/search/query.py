@@ -98,7 +98,7 @@ def _weighted(lines: list[str]) -> list[tuple[str, float]]:
     order = sorted(range(len(lines)), key=lambda n: (-weights[n], min(3 * n, len(lines) - n)))
     kept, room = [], _MOST_CHARACTERS
     for number in order:
-        if (room := room - len(lines[number])) < 0:
-            break
-        kept.append(number)
+        room -= len(lines[number])
+        if room >= 0:
+            kept.append(number)
     return [(lines[number], weights[number] / weights[order[0]]) for number in sorted(kept)]

@@ -10,13 +10,13 @@ from lessonbook.search.results import Verdict
 from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24
-_BACKGROUND = slice(5, 15)  # past a lesson's copies, the scores show what chance alone earns
-_LARGE_CORPUS = 400  # beyond this, more records raise the background and not our hopes
+_BACKGROUND = slice(5, 15)  # these places are past a lesson's copies, so they score by chance
+_LARGE_CORPUS = 400  # records; a larger corpus adds no more confidence
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _TITLE_SCORE = 30.0
-_SHORT_OF_A_MATCH = 0.9
-_ONE_OF_SEVERAL = 0.95  # of a match: short of it, yet ahead of a lesson on another error
+_OTHER_ERROR = 0.9  # times the match threshold
+_ONE_OF_SEVERAL = 0.95  # times the match threshold; above the cap for another error
 _MOSTLY_COVERED = 0.6
 _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
@@ -82,23 +82,23 @@ def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> flo
 
 
 def _literal(signals: Mapping[str, float]) -> float:
-    """How likely a record is right on its quoted text alone. `error` says little, a code much."""
+    """How likely a record is right on its quoted text alone. Rare words count most."""
     if signals["is_title"]:
         return _SUREST_LITERAL
     return _SUREST_LITERAL * (1 - math.exp(-(signals["quoted_error"] ** 2)))
 
 
 def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
-    fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2
+    fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2  # the logistic curve
     if signals["other_error"]:  # a tool's failures look alike, but have different remedies
-        fitted = min(fitted, _SHORT_OF_A_MATCH * weights.match)
+        fitted = min(fitted, _OTHER_ERROR * weights.match)
     confidence = 1 - (1 - fitted) * (1 - _literal(signals))
-    # A word or two cannot make us sure, but a record that holds them is what was asked for.
+    # A short query earns little confidence, so a record that holds most of it is still shown.
     return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)
 
 
 def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
-    """Whether a lesson with another remedy has the same quote, or the same few words, to show."""
+    """Whether a lesson with another remedy shares the same error, or the same few words."""
     if not (own.quotes or own.signals["few_words"]) or own.signals["is_title"]:
         return False
     if rival.item.lane != "reviewed" or is_version_of(rival.item.record, own.item.record):
@@ -116,12 +116,11 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
-    shared = len(one & other)
-    return shared / (len(one) + len(other) - shared or 1)
+    return len(one & other) / max(len(one | other), 1)
 
 
 def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
-    """So that one lesson, copied or translated, leaves room for other answers."""
+    """Lower copies and translations of a better hit, to leave room for other answers."""
     distinct: list[tuple[Item, set[str]]] = []
     for place, each in enumerate(ranked[:_CHECKED_FOR_COPIES]):
         own = (each.item, set(each.item.analysed.body.split()))
@@ -134,7 +133,7 @@ def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
 
 
 def _is_copy(item: Item, words: set[str], other: Item, other_words: set[str]) -> bool:
-    if item.lane == "reviewed" != other.lane:
-        return False  # what is unreviewed never pushes its original down
+    if item.lane == "reviewed" and other.lane != "reviewed":
+        return False  # a draft must not lower the published lesson that it copies
     same_name = item.record.id.rpartition("/")[2] == other.record.id.rpartition("/")[2]
     return _overlap(words, other_words) >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)

@@ -8,7 +8,7 @@ from lessonbook.search.index.reader import IndexReader
 
 # A small corpus cannot show which words are common, so this many imagined records are added to it.
 _IMAGINED_RECORDS = 50
-# A corpus in several languages makes every language's common words look rare.
+# In a corpus of several languages common English words look rare, so their share has a floor.
 _LEAST_OF_USUAL_SHARE = 0.5
 _UNLISTED_SHARE = 0.004
 _USUAL_SHARES = {term: share for share, terms in COMMON_TERMS.items() for term in terms.split()}

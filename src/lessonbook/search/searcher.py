@@ -125,10 +125,10 @@ class Searcher:
                 meanings = self._meanings_of(reader)
                 meaning = meanings.embed(query)
                 near = self._visible(reader, current, meanings.nearest(meaning, filters), filters)
-                items = _without_own_copies(items + [item for item in near if item not in items])
+                items = _without_sent_drafts(items + [item for item in near if item not in items])
                 candidates = [meanings.with_nearness(comparer.compare(i), meaning) for i in items]
                 return Comparison(candidates, rarity, SEMANTIC, warnings)
-            candidates = list(map(comparer.compare, _without_own_copies(items)))
+            candidates = list(map(comparer.compare, _without_sent_drafts(items)))
             return Comparison(candidates, rarity, LEXICAL, warnings)
 
         if engine == "rank-bm25":
@@ -142,7 +142,7 @@ class Searcher:
     ) -> list[Entry]:
         filters = self._narrowed(filters)
         self.refresh()  # checking every record of an older index would take longer than waiting
-        entries = self._entries(lambda snapshot: _without_own_copies(snapshot.passing(filters)))
+        entries = self._entries(lambda snapshot: _without_sent_drafts(snapshot.passing(filters)))
         return [entry for entry in entries if include_hidden or not entry.hidden]
 
     def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
@@ -215,7 +215,7 @@ def _ranked_below(judged: list[Ranked], wider: list[Ranked]) -> list[Ranked]:
     return [each._replace(confidence=min(each.confidence, least)) for each in further]
 
 
-def _without_own_copies(items: list[Item]) -> list[Item]:
+def _without_sent_drafts(items: list[Item]) -> list[Item]:
     drafts = {item.record.id for item in items if item.lane == "draft"}
     return [item for item in items if item.lane != "pending" or item.record.id not in drafts]
 

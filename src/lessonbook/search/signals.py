@@ -35,7 +35,7 @@ class Comparer:
         self._query, self._rarity = query, rarity
         self._worth = {term: weight * rarity[term] for term, weight in query.weights.items()}
         self._total = sum(self._worth.values()) or 1
-        # A long log has more in common with any record, though not in proportion to its length.
+        # A long log shares more with any record by chance, so its scores are scaled down a little.
         self._scale = self._total**0.25 * max(self._worth.values(), default=1) ** 0.75
         self._followers: dict[str, dict[str, float]] = {}
         for (first, second), weight in query.pairs.items():
@@ -68,7 +68,7 @@ class Comparer:
         in_title = shared.intersection(heading.split())
         in_tags = shared.intersection(record.labels.split())
         summary = shared.intersection(problem.split()).union(in_title, in_tags)
-        errors = self._errors_in_question(item) if record.errors else []
+        errors = self._possible_errors(item)
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
         signals = {
@@ -79,12 +79,12 @@ class Comparer:
             "in_tags": self._worth_of(in_tags) / scale,
             "word_pairs": math.log1p(self._pairs(counts, f" {heading}{record.body}")),
             "line_covered": max(
-                self._worth_of(ln & summary) / (1 + w) for ln, w in self._key_lines
+                self._worth_of(line & summary) / (1 + whole) for line, whole in self._key_lines
             ),
             "query_covered": self._worth_of(counts) / self._total,
             "record_length": math.log(damping),
             "several_lines": float(len(self._query.lines) > 1),
-            "quoted_error": max(map(self._telling, quotes), default=0),
+            "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
             "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
             "few_words": float(len(worth) <= _FEW_WORDS),
@@ -102,8 +102,8 @@ class Comparer:
             if second in shared and f" {first} {second} " in text
         )
 
-    def _errors_in_question(self, item: Item) -> list[str]:
-        """Terms have no punctuation, yet `unexpected '<'` is not `unexpected '}'`."""
+    def _possible_errors(self, item: Item) -> list[str]:
+        """Its `errors`, less those that quote a symbol, such as '<', which the query lacks."""
         return [
             analysed
             for written, analysed in zip(item.record.errors, item.analysed.errors, strict=True)
@@ -120,7 +120,7 @@ class Comparer:
         says_more = told < _NEARLY_QUOTED * self._rarity_of(printed.fixed_words)
         return says_more or not _nearly_in(printed.terms, f" {problem}")
 
-    def _telling(self, error: str) -> float:
+    def _phrase_rarity(self, error: str) -> float:
         return self._rarity_of(set(error.split()))
 
     def _rarity_of(self, terms: set[str]) -> float:

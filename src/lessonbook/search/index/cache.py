@@ -98,4 +98,5 @@ class IndexCache:
 
 
 def _holds(snapshot: Snapshot, versions: dict[str, str]) -> bool:
-    return versions.items() <= {lane: s["version"] for lane, s in snapshot.lanes.items()}.items()
+    indexed: dict[str, str] = {lane: state["version"] for lane, state in snapshot.lanes.items()}
+    return all(indexed.get(lane) == version for lane, version in versions.items())

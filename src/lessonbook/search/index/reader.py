@@ -35,7 +35,7 @@ class IndexReader(Protocol):
         """The records whose id ends with the name, or whose uid it is."""
 
     def superseding(self, items: Sequence[Item]) -> list[Item]:
-        """At least those that may supersede one of these."""
+        """The records that may supersede one of these, and perhaps others."""
 
 
 def _facet(field: str, name: str) -> str:
@@ -79,7 +79,7 @@ def passes(item: Item, filters: Filters) -> bool:
 
 
 def supersedes(record: Record, lane: Lane) -> tuple[str, ...]:
-    """The names of the lessons that a record replaces, if it has the standing to."""
+    """The names of the lessons that a record replaces, if it is a published lesson."""
     entitled = (lane, record.status, record.kind) == ("reviewed", "published", "lesson")
     return record.supersedes if entitled else ()
 

@@ -56,7 +56,8 @@ class Model:
 
     def embed(self, text: str) -> Vectors:
         ids = numpy.array([self._tokenizer.encode(text[:_MOST_CHARACTERS]).ids], dtype=numpy.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        ones, zeros = numpy.ones_like(ids), numpy.zeros_like(ids)
+        given = {"input_ids": ids, "attention_mask": ones, "token_type_ids": zeros}
         inputs = {each.name: given[each.name] for each in self._session.get_inputs()}
         vector: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0, dtype=numpy.float32)
         return vector / (numpy.linalg.norm(vector) or numpy.float32(1))
@@ -66,10 +67,8 @@ def _files(name: str) -> tuple[Path, Path]:
     folder = Path(name).expanduser()
     if folder.is_dir():
         network = folder / "model.onnx"
-        return (
-            network if network.exists() else folder / "onnx/model.onnx",
-            folder / "tokenizer.json",
-        )
+        network = network if network.exists() else folder / "onnx/model.onnx"
+        return network, folder / "tokenizer.json"
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     def fetched(file: str) -> Path:
@@ -93,7 +92,7 @@ def chosen_model() -> Model:
 
 
 def _passages(record: Record) -> list[str]:
-    """A record is as near as its summary, its problem and its opening are on average."""
+    """The texts whose vectors are averaged to give the record's."""
     summary = " ".join((record.title, *record.errors, *record.tags))
     opening = f"{record.title}\n{record.problem}\n{record.cause or record.body}"
     return [summary, record.problem or record.title, opening]

@@ -58,7 +58,7 @@ def key_mark(lane: Lane, key: str) -> str:
 
 
 def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
-    """The document, and its length in terms."""
+    """The document, and its length in terms. The id is reversed, to be found by its ending."""
     analysed = Analysed.of(record)
     marks = [key_mark(lane, record.key), f"di:{record.id[::-1]}", *facets(record, lane)]
     marks += [f"uid:{record.uid}"] if record.uid else []
@@ -112,7 +112,7 @@ class Snapshot:
         ]
 
     def is_untouched(self) -> bool:
-        """Tantivy verifies no checksum on opening, but it never writes to a committed file."""
+        """Tantivy never writes to a committed file, so one that is newer has been damaged."""
         try:
             return all(file.stat().st_mtime_ns <= self._committed for file in self._files)
         except OSError:

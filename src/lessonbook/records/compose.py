@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from lessonbook.project import project_name
 from lessonbook.records.layout import random_id
 from lessonbook.records.writer import render, render_sections
 from lessonbook.text import comma_list, one_line, visible
@@ -27,6 +28,8 @@ class NewLesson:
     triggers: Sequence[str] = ()
     check: str = ""
     author: str = ""
+    symptoms: Sequence[str] = ()
+    projects: Sequence[str] = ()
     uid: str = field(default_factory=random_id)
     other_fields: Mapping[str, Any] = field(default_factory=dict)
     preamble: str = ""
@@ -35,6 +38,8 @@ class NewLesson:
     def render(self) -> str:
         optional = {
             "errors": [visible(error) for error in self.errors],
+            "symptoms": [one_line(symptom, 1000) for symptom in self.symptoms],
+            "projects": list(map(project_name, comma_list(self.projects))),
             "triggers": {"commands": list(self.triggers)} if self.triggers else None,
             "check": visible(self.check),
             "uid": self.uid,

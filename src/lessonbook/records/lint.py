@@ -26,6 +26,7 @@ _CHOICES = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": S
 LESSON_KEYS = (
     *("title", "domain", "tags", "status", "evidence_level", "errors", "triggers", "check"),
     *("severity", "os", "supersedes", "uid", "author", "created", "updated", "source", "reason"),
+    *("symptoms", "projects"),
 )
 _MOST_OF_A_KIND = 100
 _SKILL_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -175,7 +176,7 @@ def _field_fault(key: str, value: Any) -> str | None:
     if key == "triggers":
         if not trigger_list(value) or not all(map(normalise, trigger_list(value))):
             return 'Write `triggers` as {commands: ["program subcommand"]}.'
-    elif key in ("tags", "errors", "os", "supersedes"):
+    elif key in ("tags", "errors", "symptoms", "projects", "os", "supersedes"):
         if not all(isinstance(item, str) for item in value) or isinstance(value, dict):
             return f"Write `{key}` as a list, with quotes around any item that holds a colon."
         if any(re.fullmatch("<[^<>]*>", item) for item in text_list(value)):

@@ -29,6 +29,8 @@ class Record:
     status: str = "published"
     evidence_level: str = "E0"
     errors: tuple[str, ...] = ()  # literal error text
+    symptoms: tuple[str, ...] = ()  # the problem in the words of someone who has it
+    projects: tuple[str, ...] = ()  # empty for every project
     triggers: tuple[str, ...] = ()  # commands that preflight warns of
     check: str = ""
     severity: str = ""
@@ -43,6 +45,9 @@ class Record:
     def key(self) -> str:
         """What tells it from the other records of its source."""
         return self.path or self.id
+
+    def is_for(self, project: str) -> bool:
+        return not self.projects or project in self.projects
 
     @property
     def subject(self) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from lessonbook.project import project_name
 from lessonbook.records.front_matter import Document, split
 from lessonbook.records.markdown import (
     SECTION_TITLES,
@@ -61,6 +62,8 @@ def parse_text(text: str, id: str, path: str = "", kind: str = "lesson") -> Reco
         status=status if status in STATUSES else "published",
         evidence_level=evidence if evidence in EVIDENCE_LEVELS else "E0",
         errors=text_list(fields.get("errors")),
+        symptoms=text_list(fields.get("symptoms")),
+        projects=tuple(map(project_name, word_list(fields.get("projects")))),
         triggers=trigger_list(fields.get("triggers")),
         check=scalar(fields.get("check")),
         severity=scalar(fields.get("severity")).lower(),

@@ -119,6 +119,7 @@ class Analysed(NamedTuple):
     errors: list[str]
     problem: str
     body: str
+    symptoms: str
 
     @classmethod
     def of(cls, record: Record) -> "Analysed":
@@ -128,8 +129,10 @@ class Analysed(NamedTuple):
             errors=[analyse(error) for error in record.errors],
             problem=analyse(record.problem),
             body=analyse(record.body or record.solution),
+            symptoms=analyse(" ".join(record.symptoms)),
         )
 
     def weighted(self) -> str:
         """All the terms, repeated as often as their field counts."""
-        return (self.title + "".join(self.errors)) * 3 + self.labels * 2 + self.problem + self.body
+        heading = self.title + "".join(self.errors) + self.symptoms
+        return heading * 3 + self.labels * 2 + self.problem + self.body

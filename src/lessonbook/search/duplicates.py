@@ -32,6 +32,7 @@ def likely_duplicates(searcher: Searcher, record: Record, lanes: Sequence[Lane])
         (_margin(record, other, rarity), Entry(other, lane, hidden=False))
         for other, lane, _ in (each.item for each in candidates)
         if not is_version_of(other, record) and not _differ(record, other, rarity)
+        if all(map(other.is_for, record.projects or [""]))
     ]
     margins.sort(key=lambda pair: -pair[0])
     return [entry for margin, entry in margins[:_MOST_NAMED] if margin >= 0]

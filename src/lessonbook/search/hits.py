@@ -63,7 +63,8 @@ def make_hit(
         author=record.author[:_LABEL_CHARACTERS],
         confirmations=standing.confirmations,
         flags=standing.flags,
-        warnings=_warnings(record, standing, is_edit),
+        warnings=_warnings(ranked, standing, is_edit),
+        projects=record.projects[:_MOST_TAGS],
         explanation=explanation if explain else None,
     )
 
@@ -94,8 +95,12 @@ def _as_typed(matched: Sequence[str], query: Query) -> tuple[str, ...]:
     return tuple(dict.fromkeys(query.words.get(term, term) for term in matched))[:_MOST_MATCHED]
 
 
-def _warnings(record: Record, standing: Standing, is_edit: bool) -> tuple[str, ...]:
+def _warnings(ranked: Ranked, standing: Standing, is_edit: bool) -> tuple[str, ...]:
+    record = ranked.item.record
     warnings = ["An unreviewed edit of the published lesson."] if is_edit else []
+    if "other_project" in ranked.explanation:
+        projects = ", ".join(record.projects)[:_LABEL_CHARACTERS]
+        warnings.append(f"Only for {projects}, which is not this project.")
     warnings += [
         f"Flagged as {reason} by {count} agent{'s' * (count != 1)}."
         for reason, count in standing.flags.items()

@@ -70,8 +70,10 @@ def in_order(
     }
 
     def place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
-        score, (item, signals, *_) = pair
+        score, (item, signals, _, _, quotes) = pair
         literal = _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
+        if quotes and item.record.projects:  # a project's own answer goes before the general one
+            literal += _LITERAL_SCORE
         return -score - literal, item.lane != "reviewed", item.record.id
 
     return [(c, {"score": score, **c.signals, **shared}) for score, c in sorted(scored, key=place)]
@@ -102,6 +104,8 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     if not (own.quotes or own.signals["few_words"]) or own.signals["is_title"]:
         return False
     if rival.item.lane != "reviewed" or is_version_of(rival.item.record, own.item.record):
+        return False
+    if own.item.record.projects and not rival.item.record.projects:
         return False
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)

@@ -21,6 +21,7 @@ class Filters:
     kinds: tuple[str, ...] = ()
     lanes: tuple[Lane, ...] = ("reviewed", "draft", "journal")
     published_only: bool = False
+    project: str | None = None  # leaves out the lessons that are limited to other projects
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Hit:
     flags: Mapping[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     explanation: Mapping[str, float] | None = None
+    projects: tuple[str, ...] = ()  # empty for a lesson that is for all
 
 
 @dataclass(frozen=True)

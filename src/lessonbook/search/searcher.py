@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _UNFILTERED = Filters()
 _MOST_SKIPPED = 5
+_OTHER_PROJECT = 0.5  # of the least confidence of a match
 _STALE = "Another process is updating the index, so the newest changes may be missing."
 
 
@@ -76,15 +77,26 @@ class Searcher:
         engine: Engine = "tantivy",
         explain: bool = False,
         standings: Standings | None = None,
+        project: str | None = None,
     ) -> SearchResult:
+        """Lessons for other projects than `project` are listed marked, and are never a match."""
         if limit < 1:
             raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
         query = Query(text)
         comparison = self.compare(query, filters, engine=engine)
-        ranked, verdict = comparison.ranked(), comparison.weights.verdict
+        verdict, elsewhere = comparison.weights.verdict, []
+        if project is not None and not all(
+            c.item.record.is_for(project) for c in comparison.candidates
+        ):
+            elsewhere = _for_other_projects(comparison, project)
+            # They must not count as rivals either, so the rest are judged without them.
+            filters = replace(filters, project=project)
+            comparison = self.compare(query, filters, engine=engine)
+        ranked = comparison.ranked()
         if ranked and limit > CANDIDATES:
             wider = self.compare(query, filters, count=limit, engine=engine).ranked()
             ranked += _ranked_below(ranked, wider)
+        ranked += elsewhere
         records = [each.item.record for each in ranked]
         known = standings(records) if standings and records else [Standing()] * len(records)
         judged = [
@@ -206,6 +218,18 @@ class Searcher:
         """As they stand now, so that an older index never serves what was retracted."""
         records = ((self._sources[item.lane].read(item.record.key), item.lane) for item in items)
         return [Item(record, lane, Analysed.of(record)) for record, lane in records if record]
+
+
+def _for_other_projects(comparison: Comparison, project: str) -> list[Ranked]:
+    most = _OTHER_PROJECT * comparison.weights.match
+    return [
+        each._replace(
+            confidence=min(each.confidence, most),
+            explanation={**each.explanation, "other_project": 1.0},
+        )
+        for each in comparison.ranked()
+        if not each.item.record.is_for(project)
+    ]
 
 
 def _ranked_below(judged: list[Ranked], wider: list[Ranked]) -> list[Ranked]:

@@ -62,7 +62,7 @@ class Comparer:
         gain = {term: worth[term] * count / (count + damping) for term, count in counts.items()}
         matched = sorted(gain, key=gain.__getitem__, reverse=True)
         gains = [gain[term] for term in matched]
-        heading = record.title + "".join(record.errors)
+        heading = record.title + "".join(record.errors) + record.symptoms
         problem = record.problem or record.body[:_OPENING]
         shared = set(counts)
         in_title = shared.intersection(heading.split())

@@ -10,6 +10,8 @@ from lessonbook.search.source import Lane
 
 LANES: tuple[Lane, ...] = ("reviewed", "draft", "pending", "journal")
 
+LIMITED_TO_PROJECTS, _ANY_PROJECT = "projects:some", "projects:all"
+
 
 class Item(NamedTuple):
     record: Record
@@ -50,6 +52,8 @@ def facets(record: Record, lane: Lane) -> list[str]:
         f"status:{record.status}",
         _facet("domain", record.domain),
         *(_facet("tag", tag) for tag in record.tags),
+        *([_facet("project", name) for name in record.projects] or [_ANY_PROJECT]),
+        *([LIMITED_TO_PROJECTS] if record.projects else []),
     ]
 
 
@@ -61,6 +65,8 @@ def required_facets(filters: Filters) -> list[list[str]]:
         groups.append([f"kind:{kind.casefold()}" for kind in filters.kinds])
     if filters.domain:
         groups.append([_facet("domain", filters.domain)])
+    if filters.project is not None:
+        groups.append([_ANY_PROJECT, _facet("project", filters.project)])
     if filters.published_only:
         groups.append(["status:published"])
     return groups

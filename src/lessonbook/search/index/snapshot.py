@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -13,6 +13,7 @@ from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.index.reader import (
     LANES,
+    LIMITED_TO_PROJECTS,
     Item,
     facets,
     required_facets,
@@ -135,6 +136,8 @@ class Snapshot:
             for term, weight in weights.items()
         )
         query = Query.boolean_query([(Occur.Should, term) for term in terms])
+        if not self.has(LIMITED_TO_PROJECTS):
+            filters = replace(filters, project=None)
         groups = required_facets(filters)
         # A bare union lets tantivy skip most records, so lanes are filtered only when it matters.
         if not any(self.has(f"lane:{lane}") for lane in LANES if lane not in filters.lanes):

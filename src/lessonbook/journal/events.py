@@ -71,6 +71,15 @@ class FeedbackEvent(Event):
     note: str = ""
 
 
+class WordingEvent(Event):
+    """A query for which the record `subject` was right, or was not. Search learns from it."""
+
+    kind = "wording"
+    query: str = ""  # only its telling lines
+    fits: bool = False
+    origin: str = ""  # the id of the search or failure that showed the record
+
+
 class MistakeEvent(Event):
     """A failure and what helped. `subject` is the trigger to warn before."""
 

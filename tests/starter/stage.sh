@@ -14,6 +14,13 @@ await() { until [ -e "$1" ]; do sleep 0.05; done; }
 after_failure() { await "$SCENE/failed"; sleep 1; }
 [ -e /etc/debian_version ] || missing "a system like Debian, whose messages these are"
 odd_variant() { [ $((VARIANT % 2)) = 1 ]; }
+# A machine that has these programs, those that this file runs, and no others.
+only_on_path() {
+    need "$@"
+    mkdir "$SCENE/bin"
+    ln -s $(command -v bash sh touch "$@") "$SCENE/bin"
+    PATH=$SCENE/bin
+}
 
 use_git() {
     need git
@@ -67,6 +74,20 @@ active_venv() {
     . .venv/bin/activate
 }
 
+# `python` becomes one that has lost old APIs, and has these modules. .ci/run makes the link.
+recent_python() {
+    need recent-python
+    PATH=$(dirname "$(realpath "$(command -v recent-python)")"):$PATH
+    local module
+    for module; do
+        python -c "import importlib.util as u; assert u.find_spec('$module')" || missing "$module"
+    done
+}
+one_test() {
+    mkdir -p "${1-tests}"
+    echo 'def test_total(): assert 1 + 1 == 2' >"${1-tests}/test_$FILE.py"
+}
+
 # apt and dpkg get a root of their own, $ROOT, and a repository that holds $PKG.
 use_apt() {
     need apt-get dpkg-deb
@@ -103,6 +124,67 @@ tarball() (
     echo "{\"name\": \"$1\", \"version\": \"$2\"${3-}}" >package/package.json
     tar -czf "$HOME/$1-$2.tgz" package
 )
+
+# A small standard library, which tsc reads in a fraction of the time.
+tsconfig() {
+    need node tsc
+    echo "{\"compilerOptions\": {\"lib\": [\"es5\"], \"module\": \"commonjs\", \"strict\": true,
+        \"skipLibCheck\": true, \"types\": []}}" >tsconfig.json
+}
+
+# crate FOLDER NAME [MORE TOML]
+crate() {
+    need cargo rustc cc
+    export CARGO_NET_OFFLINE=true
+    mkdir -p "$1/src"
+    printf '[package]\nname = "%s"\nversion = "0.1.0"\nedition = "2021"\n%b\n' "$2" "${3-}" >"$1/Cargo.toml"
+    touch "$1/src/lib.rs"
+}
+
+use_go() {
+    need go
+    export GOPROXY=off GOSUMDB=off GOTOOLCHAIN=local
+    printf 'module example.com/%s\n\ngo 1.19\n' "$PROJECT" >go.mod
+}
+# This module imports example.com/$PKG, which a module proxy in a folder has.
+go_dependency() {
+    use_go
+    need python3
+    local module=example.com/$PKG
+    local served=$HOME/proxy/$module/@v source=$SCENE/$module@v1.0.0
+    mkdir -p "$served" "$source"
+    echo "module $module" | tee "$source/go.mod" >"$served/v1.0.0.mod"
+    printf 'package %s\n\nconst Size = 1\n' "$PKG" >"$source/size.go"
+    echo v1.0.0 >"$served/list"
+    echo '{"Version": "v1.0.0"}' >"$served/v1.0.0.info"
+    (cd "$SCENE"; python3 -c 'import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w") as archive:
+    for name in sys.argv[2:]: archive.write(name)' "$served/v1.0.0.zip" "$module@v1.0.0"/*)
+    export GOPROXY=file://$HOME/proxy GOFLAGS=-modcacherw
+    printf 'package %s\n\nimport "%s"\n\nconst Size = %s.Size\n' "$PROJECT" "$module" "$PKG" >"$FILE.go"
+}
+
+# main_class [STATEMENTS] writes Main.java.
+main_class() {
+    need java javac
+    echo "public class Main { public static void main(String[] args) throws Exception { ${1-} } }" >Main.java
+}
+
+# A C library's source, $PKG.c, and a program that calls it, $FILE.c.
+c_library() {
+    need gcc
+    echo "int ${PKG}_size(void) { return 0; }" >"$PKG.c"
+    echo "int ${PKG}_size(void); int main(void) { return ${PKG}_size(); }" >"$FILE.c"
+}
+
+# The client and its Compose plugin. There is no daemon: the socket does not exist.
+use_compose() {
+    need docker docker-compose
+    export DOCKER_HOST=unix://$SCENE/docker.sock
+    mkdir -p ~/.docker/cli-plugins
+    ln -s "$(command -v docker-compose)" ~/.docker/cli-plugins
+    printf 'services:\n  %s:\n    image: %s\n' "$FILE" "$PKG" >compose.yaml
+}
 
 # HTTPS on $PORT, with a certificate for `localhost` from the authority in ca.pem.
 serve_tls() {

@@ -5,4 +5,4 @@ deactivate
 mv "$PWD" "$PWD-new"
 cd "$PWD-new"
 fail=".venv/bin/$PKG"
-fix="python3 -m venv --clear .venv && .venv/bin/pip install $PKG && $fail"
+fix="mv .venv .venv.old && python3 -m venv .venv && .venv/bin/pip install $PKG && $fail"

@@ -1,0 +1,5 @@
+crate . "$PROJECT" '[workspace]'
+crate "$FILE" "$FILE"
+cd "$FILE"
+fail="cargo check"
+fix="echo '[workspace]' >>Cargo.toml && $fail"

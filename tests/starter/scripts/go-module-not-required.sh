@@ -1,0 +1,3 @@
+go_dependency
+fail="go build ./..."
+fix="go get example.com/$PKG && $fail"

@@ -1,0 +1,4 @@
+use_compose
+only_on_path docker
+fail="docker-compose config"
+fix="docker compose config"

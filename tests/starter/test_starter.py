@@ -84,7 +84,7 @@ def test_a_query_that_fits_several_lessons_offers_them_and_is_sure_of_none(text,
 
 def test_every_lesson_has_a_script_and_its_own_uid():
     assert sorted(map(scenarios.lesson_path, scenarios.NAMES)) == FILES
-    assert len({record.uid for record in RECORDS.values()}) == len(FILES) >= 30
+    assert len({record.uid for record in RECORDS.values()}) == len(FILES) >= 100
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,13 +15,13 @@ from typing import TYPE_CHECKING
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, MemoryEvent
+from lessonbook.project import project_given
 from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
 from lessonbook.search.index.reader import LANES
 from lessonbook.search.results import Engine, Filters, SearchResult
 
 if TYPE_CHECKING:
-    from lessonbook.actions.advice import Adviser
     from lessonbook.actions.brief import Brief
     from lessonbook.actions.discard import Discarded
     from lessonbook.actions.drafts import Drafted
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.show import Listed, Shown
     from lessonbook.actions.status import Status
     from lessonbook.actions.sync import SyncReport
+    from lessonbook.advice.adviser import Adviser
     from lessonbook.journal.claims import Comparison
 
 
@@ -46,13 +48,19 @@ class Corpus:
 
     Without `path`, it is the first of: LESSONS_REPO, the enclosing folder that has lessons.toml,
     the clone last joined, the starter lessons. Without `agent`, that is LESSONS_AGENT or else
-    git's user name.
+    git's user name. `project` is the folder that the agent works in, or a project's name; without
+    it, that is the current folder.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None = None, *, agent: str | None = None
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        agent: str | None = None,
+        project: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._local, self._named_agent = LocalCorpus(path), agent
+        self._named_agent, self._named_project = agent, project_given(project) if project else None
+        self._local = LocalCorpus(path, self._named_project)
         self._conversation = random_id()
         self.root = self._local.root
 
@@ -60,6 +68,11 @@ class Corpus:
     def agent(self) -> str:
         """The name under which this object records and proposes."""
         return self._local.agent(self._named_agent)
+
+    @property
+    def project(self) -> str:
+        """The name of the project that the agent works in, such as acme/shop; "" for none."""
+        return self._local.project.name
 
     def search(
         self,
@@ -91,6 +104,7 @@ class Corpus:
             engine=engine,
             explain=explain,
             standings=self._local.standings,
+            project=self.project,
         )
         if not record:
             return result
@@ -126,6 +140,9 @@ class Corpus:
         errors: Sequence[str] = (),
         triggers: Sequence[str] = (),
         check: str = "",
+        symptoms: Sequence[str] = (),
+        projects: Sequence[str] | None = None,
+        from_failure: str = "",
         rewrite: bool = False,
         propose: bool = False,
         why: str = "",
@@ -135,8 +152,11 @@ class Corpus:
         """Write a lesson as a draft, and with `propose` send it for review.
 
         With `rewrite`, it takes the place of this agent's draft of the same title.
+        `from_failure` is the id of a recorded failure, or `last`: it fills in the title, domain,
+        tags, problem, errors and project where they are not given. An empty `projects` means all.
         """
         from lessonbook.actions.new import Written, draft_lesson, redraft_lesson
+        from lessonbook.actions.new_from_failure import filled_from
         from lessonbook.actions.propose import offer_draft
         from lessonbook.records.compose import NewLesson
 
@@ -151,8 +171,17 @@ class Corpus:
             errors=_several(errors),
             triggers=_several(triggers),
             check=check,
+            symptoms=_several(symptoms),
             author=self.agent,
         )
+        if from_failure:
+            lesson = filled_from(self._local, from_failure, lesson)
+            # A second call corrects the first. No lesson answered it, so a look-alike is only that.
+            rewrite = allow_duplicate = True
+        if projects is not None:
+            lesson = replace(lesson, projects=_several(projects))
+        elif from_failure and self._named_project:
+            lesson = replace(lesson, projects=_several(self.project))
         why = self._local.gate.admit(why, "the reason", redact=redact)
         draft = (redraft_lesson if rewrite else draft_lesson)(self._local, lesson, redact=redact)
         if not propose:
@@ -358,6 +387,8 @@ class Corpus:
         return self._adviser(conversation).after(command, output, failed)
 
     def _adviser(self, conversation: str | None) -> Adviser:
-        from lessonbook.actions.advice import Adviser
+        from lessonbook.advice.adviser import Adviser, Conversation
 
-        return Adviser(self._local, self.agent, conversation or self._conversation, via="api")
+        return Adviser(
+            self._local, self.agent, Conversation(conversation or self._conversation), via="api"
+        )

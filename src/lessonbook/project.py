@@ -4,7 +4,9 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from lessonbook.errors import LessonsError
 from lessonbook.text import one_line
 
 _REMOTE = re.compile(r'^\s*\[remote\s+"([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.I | re.M)
@@ -14,20 +16,37 @@ _PROTOCOL_PARTS = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/")
 _LONGEST = 200
 
 
-def project_of(folder: str | os.PathLike[str] | None = None) -> str:
-    """The path of the repository's remote, or else the name of its top folder.
+class Project(NamedTuple):
+    name: str = ""
+    is_repository: bool = False
 
-    Outside a repository it is the folder's name. The home folder, and one that is gone, give "".
+
+def project_in(folder: str | os.PathLike[str]) -> Project:
+    """It is named by the path of the repository's remote, or else by its top folder.
+
+    Outside a repository the folder itself gives the name. The home folder is no project.
     """
-    with suppress(OSError, ValueError):
-        start, home = Path(folder or ".").expanduser().resolve(), Path.home().resolve()
+    with suppress(OSError, ValueError, RuntimeError):
+        start, home = Path(folder).expanduser().resolve(), Path.home().resolve()
         for top in (start, *start.parents):
             if top == home:  # a repository of dotfiles is not the project of all below it
                 break
             if (top / ".git").exists():
-                return _name_of_repository(top)
-        return "" if start == home else project_name(start.name)
-    return ""
+                return Project(_name_of_repository(top), True)
+        return Project("" if start == home else project_name(start.name))
+    return Project()
+
+
+def project_given(text: str | os.PathLike[str]) -> Project:
+    """As a user gives it: a folder, or else a name such as acme/shop."""
+    text = os.fspath(text)
+    if os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112 (these never raise)
+        return project_in(text)
+    if text.startswith(("/", ".", "~")) or not project_name(text):
+        raise LessonsError(
+            f"The project {text} is not a folder. Give its folder, or its name such as acme/shop."
+        )
+    return Project(project_name(text), True)
 
 
 def project_name(text: str) -> str:

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from lessonbook.actions import background
-from lessonbook.actions.advice import Adviser
+from lessonbook.advice.adviser import Adviser
 from lessonbook.api import Corpus
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts import HOSTS, hook
@@ -14,6 +14,7 @@ from lessonbook.hosts.hook import run_hook
 from lessonbook.hosts.links import link_skills
 from lessonbook.journal.events import FailureEvent
 from lessonbook.state import hook_error_log
+from tests.hooks import checkout
 from tests.hosts import transcripts as make
 from tests.hosts.test_links import add_skill
 
@@ -103,9 +104,22 @@ def test_a_failure_brings_its_lesson_once(host, home, corpus):
 
 
 @each_host
-def test_an_unknown_failure_is_silent_until_it_is_fixed(host, home, corpus):
-    assert ask(host, corpus, finished(host, home, "zorp pack", "fatal: zorp has no map", 1)) == ""
-    assert "no lesson" in ask(host, corpus, finished(host, home, "zorp pack --map a", "ok", 0))
+def test_an_unknown_failure_is_silent_until_another_conversation_meets_it(host, home, corpus):
+    failure = finished(host, home, "zorp pack", "fatal: zorp has no map", 1)
+    assert ask(host, corpus, failure) == ""
+    assert ask(host, corpus, finished(host, home, "zorp pack --map a", "ok", 0)) == ""
+    later = json.dumps(finished(host, home, "zorp pack", "fatal: zorp has no map", 1))
+    assert "lessons new --from" in ask(host, corpus, json.loads(later.replace('"s1"', '"s2"')))
+
+
+@each_host
+def test_the_project_comes_from_the_payload(host, home, corpus):
+    shop = str(checkout(home / "app", "git@example.com:acme/shop.git"))
+    payload = finished(host, home, "zorp pack", "fatal: zorp has no map", 1) | {"cwd": shop}
+    if host == "openclaw":
+        payload["event"]["result"]["details"]["cwd"] = shop
+    ask(host, corpus, payload)
+    assert [e.project for e in LocalCorpus(corpus).journal.events(FailureEvent)] == ["acme/shop"]
 
 
 @each_host
@@ -142,10 +156,11 @@ def test_codex_without_a_transcript_knows_a_failure_only_by_its_lesson(home, cor
     assert SOLUTION in ask("codex", corpus, finished("codex", home, BUILD, make.ERROR, 2) | unknown)
 
 
-def test_a_subagent_is_told_what_its_parent_was_told(home, corpus):
-    failure = finished("claude-code", home, BUILD, make.ERROR, 2)
-    assert SOLUTION in ask("claude-code", corpus, failure)
-    assert SOLUTION in ask("claude-code", corpus, failure | {"agent_id": "helper"})
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_a_subagent_is_told_what_its_parent_was_told(host, home, corpus):
+    failure = finished(host, home, BUILD, make.ERROR, 2)
+    assert SOLUTION in ask(host, corpus, failure)
+    assert SOLUTION in ask(host, corpus, failure | {"agent_id": "helper"})
 
 
 @pytest.mark.parametrize(

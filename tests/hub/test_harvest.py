@@ -68,7 +68,7 @@ def test_each_host_is_counted_once(node, tmp_path, host):
     first = events(node)
     assert sorted(event["kind"] for event in first) == ["job", "memory", "mistake", "usage"]
     (mistake,) = events(node, "mistake")
-    assert (mistake["subject"], mistake["solution"]) == ("sh build.sh", "sh build.sh --target dev")
+    assert (mistake["command"], mistake["solution"]) == ("sh build.sh", "sh build.sh --target dev")
     assert mistake["harvested"] is True
     assert "cause unknown" in mistake["lesson"]
     assert "Pass --target" not in json.dumps(first)
@@ -157,8 +157,8 @@ def test_what_the_start_hook_harvests_reaches_the_fleet_at_once(tmp_path):
     write_lines(tmp_path / "claude/projects/app/s1.jsonl", made.claude())
     harvest(ada, "--project", CWD)
     fleet.owner("sync")
-    (warning,) = fleet.owner("preflight", "sh build.sh", code=1)["warnings"]
-    assert warning["solution"] == "sh build.sh --target dev"
+    (lead,) = fleet.owner.hits(made.ERROR, "--all", "--kind", "mistake")
+    assert lead["solution"] == "sh build.sh --target dev"
 
 
 def test_a_bad_file_is_named_and_the_rest_are_read(node, story, tmp_path):

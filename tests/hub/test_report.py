@@ -10,6 +10,7 @@ import pytest
 
 from lessonbook.journal.stored import days_ago
 from tests.fleet import LESSONS, Fleet, Node, git, lesson_text
+from tests.hooks import Talk, checkout
 from tests.hub.reporting import add_lesson, receive
 
 TOKENS = {"input": 10, "cache_read": 200, "cache_write": 30, "output": 4}
@@ -131,7 +132,12 @@ def test_a_fleet_at_work(tmp_path):
         node("sync")
 
     report = fleet.owner("report")
-    assert report["fleet"]["repetition"] == {"failures": 2, "repeated": 1, "rate": 0.5}
+    assert report["fleet"]["repetition"] == {
+        "failures": 2,
+        "repeated": 1,
+        "rate": 0.5,
+        "answered": 1,
+    }
     assert [report["agents"][name]["repetition"]["rate"] for name in ("ann", "bob")] == [0, 1]
     searches = report["fleet"]["searches"]
     assert (searches["match"], searches["none"], searches["hit_rate"]) == (1, 2, 1 / 3)
@@ -233,3 +239,18 @@ def test_an_event_that_is_not_json_hides_no_feedback(fleet):
     ann("sync")
     fleet.owner("sync")
     assert fleet.owner("report")["lessons"][0]["confirmations"] == 1
+
+
+def test_repetition_counts_real_repeats_by_project(solo, tmp_path):
+    shop, blog = (checkout(tmp_path / n, f"git@example.com:acme/{n}") for n in ("shop", "blog"))
+    for name, folder in {"a": shop, "b": shop, "c": blog}.items():
+        talk = Talk(solo, name, folder)
+        for output in ("sh: 1: tox: not found", "sh: 1: tox: not found", "SyntaxError: bad", ""):
+            talk.fails("make check", output)
+    report = solo("report")
+    assert report["projects"] == {
+        "acme/shop": {"failures": 2, "repeated": 1, "rate": 0.5, "answered": 0},
+        "acme/blog": {"failures": 1, "repeated": 0, "rate": 0, "answered": 0},
+    }
+    assert report["fleet"]["repetition"]["failures"] == 3
+    assert "acme/shop" in solo.run("report").out

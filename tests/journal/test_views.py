@@ -45,7 +45,7 @@ def test_feedback_counts_once_never_for_the_author_and_only_for_its_version(flee
     (hit,) = fleet.owner.hits(PORT)
     assert (hit["confirmations"], hit["flags"]) == (1, {"stale": 1})
     assert hit["warnings"]
-    assert hit["confidence"] < before
+    assert hit["confidence"] == before  # the confirmation cancels the flag
     text = (fleet.owner.root / "lessons" / f"{id}.md").read_text()
     fleet.commit({f"lessons/{id}.md": None, "lessons/moved.md": text})
     assert fleet.owner("show", "moved")["confirmations"] == 1

@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.fleet import LESSONS, PROGRAM, TOKEN, write
+from tests.hooks import Talk, checkout, requested_id
 
 LESSON = dict(zip(("title", "problem", "cause", "solution"), LESSONS["port"], strict=True))
 LESSON |= {"verification": "It runs.", "domain": "ops"}
@@ -120,3 +121,19 @@ def test_stdout_is_json_rpc_alone_although_git_prints(fleet):
     replies = [json.loads(server.stdout.readline()) for _ in range(2)]
     assert replies[1]["result"]["structuredContent"]["state"] == "sent"
     assert server.communicate(timeout=60)[0] == ""
+
+
+def test_a_hooks_request_is_answered_in_one_call(fleet, tmp_path):
+    agent, shop = fleet.join("agent"), checkout(tmp_path / "shop", "git@example.com:acme/shop")
+    error = "bash: line 1: tox: command not found"
+    request = [Talk(agent, name, shop).fails("tox", error) for name in "ab"][1]
+    answers = {"cause": "It uses nox.", "solution": "Run nox.", "verification": "It passes."}
+
+    async def story():
+        async with connected(agent) as call:
+            sent = await call("propose", from_failure=requested_id(request), **answers)
+            assert sent["state"] == "sent"
+            for project, verdict in {str(shop): "match", "acme/blog": "possible"}.items():
+                assert (await call("search", query=error, project=project))["verdict"] == verdict
+
+    anyio.run(story)

@@ -16,7 +16,7 @@ from tests.hosts import transcripts
 PORT = LESSONS["port"][1]
 SKILL = "---\nname: deploy\ndescription: Roll a release out.\n---\nDrain the nodes.\n"
 # These objects are keyed by data, such as agents' names.
-KEYED = ("report.tokens", "report.agents", "explanation", "flags", "tools")
+KEYED = ("report.tokens", "report.agents", "report.projects", "explanation", "flags", "tools")
 
 
 def commands(command=None, path=()):

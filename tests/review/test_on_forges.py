@@ -1,13 +1,13 @@
 """The whole path, on a real Gitea and on the GitHub stand-in."""
 
 # ruff: noqa: F811
-
 from pathlib import Path
 
 import pytest
 
 from tests.fleet import LESSONS, Fleet, git, write
 from tests.forge.fixtures import hosted  # noqa: F401
+from tests.hooks import Talk
 
 PORT = LESSONS["port"][1]
 
@@ -76,3 +76,14 @@ def test_without_a_token_the_work_waits(forge_fleet, hosted):
     assert "LESSONS_TOKEN" in agent("propose", agent.draft()["path"], code=2)["error"]
     agent.variables["LESSONS_TOKEN"] = hosted.tokens["agent"]
     assert agent("sync")["proposals"][0]["state"] == "sent"
+
+
+def test_trust_does_not_reach_a_pull_request_from_a_fork(hosted, tmp_path):
+    token = {"LESSONS_MAINTAINER_TOKEN": hosted.tokens["maint"]}
+    fleet = Fleet(tmp_path, "--fleet", "--forge", hosted.kind, url=hosted.url, variables=token)
+    for account, lesson in {"outsider": "port", "agent": "lock"}.items():
+        fleet.join(account, LESSONS_TOKEN=hosted.tokens[account]).propose(lesson)
+    reader = fleet.join("reader", LESSONS_TOKEN=hosted.tokens["agent"])
+    assert reader.hits(LESSONS["port"][1], "--pending")
+    assert Talk(reader, "a").fails("serve", LESSONS["port"][1]) == ""
+    assert "An unreviewed lesson" in Talk(reader, "a").fails("migrate", LESSONS["lock"][1])

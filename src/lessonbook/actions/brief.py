@@ -1,6 +1,7 @@
 """`brief`: what an agent should know when it starts."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from lessonbook.actions.claim import fleet_claims, published_decisions
 from lessonbook.corpus.local import LocalCorpus
@@ -15,6 +16,7 @@ DEFAULT_BUDGET = 2000
 _MIN_BUDGET = 200
 _RECENT_DAYS = 14
 _RECENT_ITEMS = 5
+_MEMORIES_READ = 100
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,16 @@ _MORE = "{} more did not fit; see `lessons memory list` and `lessons gaps`."
 
 
 def brief(
-    corpus: LocalCorpus, agent: str, budget: int = DEFAULT_BUDGET, *, reviewed_only: bool = False
+    corpus: LocalCorpus, agent: str, budget: int = DEFAULT_BUDGET, *, unasked: bool = False
 ) -> Brief:
-    """`text` holds at most `budget` characters, the most pressing items first."""
+    """`text` holds at most `budget` characters, the most pressing items first.
+
+    What is given `unasked` is only what concerns this agent, and unreviewed only with `trust`.
+    """
     if budget < _MIN_BUDGET:
         raise LessonsError(f"The budget is in characters, and must be at least {_MIN_BUDGET}.")
-    sections = _brief_sections(corpus, agent, width=min(500, budget // 4))
+    sections = _brief_sections(corpus, agent, min(500, budget // 4), unasked)
+    reviewed_only = unasked and not corpus.settings.trust
     allowed = [[i for i in items if i.reviewed or not reviewed_only] for items in sections]
     room = budget - len(_MORE) - 8
     kept: list[list[BriefItem]] = [[] for _ in allowed]
@@ -76,11 +82,24 @@ def brief(
     return Brief(handoffs, decisions, divergences, recent, total - shown, withheld, text)
 
 
-def _brief_sections(corpus: LocalCorpus, agent: str, width: int) -> list[list[BriefItem]]:
+def _brief_sections(
+    corpus: LocalCorpus, agent: str, width: int, unasked: bool
+) -> list[list[BriefItem]]:
     def item(memory: MemoryEvent) -> BriefItem:
         details = {"Next": memory.next, "Task": memory.task, "Findings": memory.findings}
         text = " ".join([memory.text, *(f"{name}: {v}" for name, v in details.items() if v)])
         return BriefItem(f"{memory.subject}:{memory.id}", one_line(text, width), memory.agent)
+
+    def is_here(event: MemoryEvent) -> bool:
+        return not corpus.project.is_repository or event.project in ("", corpus.project.name)
+
+    def memories_here(subject: str | None = None, author: str | None = None) -> list[MemoryEvent]:
+        """The newest few. A harvested summary only counts commands, which needs nobody."""
+        found = journal.events(
+            MemoryEvent, subject=subject, agent=author, since=since, last=_MEMORIES_READ
+        )
+        wanted = (e for e in reversed(found) if is_here(e) and not e.harvested)
+        return list(islice(wanted, _RECENT_ITEMS))
 
     journal, since = corpus.journal, days_ago(_RECENT_DAYS)
     decisions = [
@@ -88,15 +107,20 @@ def _brief_sections(corpus: LocalCorpus, agent: str, width: int) -> list[list[Br
         for record in published_decisions(corpus)
         if record.updated >= since[:10]
     ]
-    recorded = journal.events(MemoryEvent, subject="decision", since=since, last=_RECENT_ITEMS)
-    decisions += [item(event) for event in reversed(recorded) if event.agent != agent]
+    recorded = memories_here(subject="decision")
+    decisions += [item(event) for event in recorded if event.agent != agent]
     divergences = [
         BriefItem(
             one_line(group.key, 80), one_line(describe_claims(group), width), "several agents"
         )
         for group in fleet_claims(corpus).divergences()
+        if not unasked or any(claim.agent == agent for claim in group.claims)
     ]
-    own = journal.events(MemoryEvent, agent=agent, since=since, last=_RECENT_ITEMS)
-    handoffs = open_handoffs(journal, agent)
-    recent = [item(event) for event in reversed(own) if event.id not in {h.id for h in handoffs}]
-    return [[item(event) for event in reversed(handoffs)], decisions, divergences, recent]
+    handoffs = [event for event in reversed(open_handoffs(journal, agent)) if is_here(event)]
+    own = memories_here(author=agent)
+    recent = [
+        item(e)
+        for e in own
+        if not (unasked and e.subject == "handoff") and e.id not in {h.id for h in handoffs}
+    ]
+    return [[item(event) for event in handoffs], decisions, divergences, recent]

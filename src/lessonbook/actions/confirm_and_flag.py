@@ -3,7 +3,7 @@
 from lessonbook.actions.recorded import Recorded, one_of, recorded
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, FeedbackEvent, ServedEvent
-from lessonbook.journal.standing import is_author, solution_version
+from lessonbook.journal.standing import counts, is_author, solution_version
 
 
 def give_feedback(
@@ -26,6 +26,10 @@ def give_feedback(
     warnings = []
     if is_author(agent, record):
         warnings.append("It is not counted, as you are the author.")
+    elif not counts(record, agent, outcome, event.project):
+        warnings.append(
+            f"It is not counted, as the lesson is only for {', '.join(record.projects)}."
+        )
     elif used != current:
         warnings.append(
             "It is not counted, as the solution has changed since you were served it. "

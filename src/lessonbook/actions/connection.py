@@ -25,7 +25,7 @@ from lessonbook.review.forge_backend import ForgeBackend
 from lessonbook.review.git_backend import GitBackend
 from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.outcomes import OutcomeTracker
-from lessonbook.review.pending import mirror_pending
+from lessonbook.review.pending import mark_pushed, mirror_own, mirror_pending
 from lessonbook.review.sender import Sender
 
 Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
@@ -129,7 +129,10 @@ class Connection:
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
             spans.append((served, tip))
-        mirror_pending(self.corpus.state.pending, self.git, spans, self.corpus.gate)
+        pending = self.corpus.state.pending
+        mirror_pending(pending, self.git, spans, self.corpus.gate)
+        mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
+        mirror_own(pending, self.outbox.items())
         return proposals
 
     def tidy(self) -> None:

@@ -7,6 +7,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.files import locked
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.outbox import Outbox
+from lessonbook.review.pending import mirror_own
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ def discard(corpus: LocalCorpus, name: str) -> Discarded:
                 outbox.put(replace(item, changes=rest))
             else:
                 outbox.put(replace(item, state="closed", reason="Its draft was discarded."))
+        mirror_own(corpus.state.pending, outbox.items())
         drafts.discard(path)
         if record.kind == "skill":
             shutil.rmtree(drafts.file(path).parent)

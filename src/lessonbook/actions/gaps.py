@@ -43,7 +43,8 @@ def _misses(corpus: LocalCorpus) -> tuple[Miss, ...]:
     missed: list[tuple[SearchEvent | FailureEvent, str]] = [
         (e, e.query) for e in searches if e.verdict != "match"
     ]
-    missed += [(e, e.output) for e in journal.events(FailureEvent, since=since) if not e.lesson]
+    failures = journal.events(FailureEvent, since=since)
+    missed += [(e, e.output) for e in failures if not e.lesson and not e.slip]
     groups, texts = defaultdict(list), {}
     for event, text in sorted(missed, key=lambda pair: pair[0].at):
         groups[event.signature].append(event)

@@ -7,6 +7,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.events import DoneEvent, MemoryEvent
 from lessonbook.journal.memories import as_record, done_handoffs
+from lessonbook.project import project_in
 from lessonbook.records.model import MEMORY_KINDS
 from lessonbook.text import comma_list
 
@@ -25,6 +26,7 @@ class Memory:
     next: str
     open: bool  # a handoff that is not done yet
     reviewed: bool = False
+    project: str = ""
 
 
 def add_memory(corpus: LocalCorpus, agent: str, told: MemoryEvent, redact: bool) -> Recorded:
@@ -32,6 +34,9 @@ def add_memory(corpus: LocalCorpus, agent: str, told: MemoryEvent, redact: bool)
     if not told.text.strip():
         raise LessonsError("The memory is empty, so nothing was recorded. Give its text.")
     told.tags, told.to = comma_list(told.tags), told.to.strip()
+    # A memory is kept from other projects, which a stray folder or the corpus itself must not do.
+    if not corpus.project.is_repository or corpus.project == project_in(corpus.root):
+        told.project = ""
     event = corpus.journal.record(agent, told, redact=redact)
     return recorded(corpus, f"{event.subject}:{event.id}", event)
 
@@ -77,4 +82,5 @@ def as_memory(event: MemoryEvent, done: set[str]) -> Memory:
         task=event.task,
         findings=event.findings,
         next=event.next,
+        project=event.project,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from lessonbook.actions.drafts import Drafted, checked, new_path, replace_text
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.project import project_name
 from lessonbook.records.compose import NewLesson
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import Duplicate
@@ -39,10 +40,10 @@ def draft_text(corpus: LocalCorpus, text: str, *, redact: bool = False) -> Draft
 def redraft_lesson(corpus: LocalCorpus, lesson: NewLesson, *, redact: bool = False) -> Drafted:
     """The author's draft of the same title is rewritten, so a second call updates the first."""
     drafts = corpus.searcher.records(Filters(kinds=("lesson",), lanes=("draft",)))
-    same = (lesson.title.strip().casefold(), lesson.author)
+    same = (lesson.title.strip().casefold(), lesson.author, set(map(project_name, lesson.projects)))
     for record in (entry.record for entry in drafts):
         is_edit = corpus.searcher.find(record.id, ("reviewed",))
-        if (record.title.casefold(), record.author) == same and not is_edit:
+        if (record.title.casefold(), record.author, set(record.projects)) == same and not is_edit:
             text = replace(lesson, uid=record.uid or lesson.uid).render()
             return replace_text(corpus, record.path, text, redact=redact)
     return draft_lesson(corpus, lesson, redact=redact)

@@ -11,8 +11,6 @@ from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import mistake_triggers
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
-from lessonbook.search.results import Standings
-from lessonbook.search.searcher import Searcher
 from lessonbook.shell.parse import Command, parse_commands
 from lessonbook.shell.triggers import matches
 from lessonbook.text import one_line
@@ -39,10 +37,6 @@ class PreflightWarning:
     author: str
 
 
-def cautions_for(corpus: LocalCorpus, command: str) -> list[Caution]:
-    return cautions(command, corpus.searcher, corpus.journal, corpus.standings)[:_MAX_WARNINGS]
-
-
 def preflight(corpus: LocalCorpus, command: str) -> list[PreflightWarning]:
     if not command.strip():
         raise LessonsError('The command is empty. Give it in quotes: lessons preflight "git push"')
@@ -60,37 +54,32 @@ def as_warning(caution: Caution) -> PreflightWarning:
     )
 
 
-def cautions(
-    line: str, searcher: Searcher, journal: Journal, standings: Standings
-) -> list[Caution]:
+def cautions_for(corpus: LocalCorpus, line: str) -> list[Caution]:
     """Reviewed lessons come first. A mistake that is flagged more than confirmed is left out."""
     commands = parse_commands(line)
     programs = sorted({command.program for command in commands})
-    entries = searcher.triggered(programs) if programs else []
+    entries = corpus.searcher.triggered(programs) if programs else []
     lessons = [
         Caution(entry.record, trigger, entry.lane == "reviewed")
         for entry in sorted(entries, key=lambda entry: entry.lane != "reviewed")
-        if entry.lane != "pending"
+        if entry.lane != "pending" and entry.record.is_for(corpus.project.name)
         for trigger in entry.record.triggers
         if any(matches(trigger, command) for command in commands)
     ]
-    mistakes = list(_mistakes(journal, programs, commands))
-    trusted = [
-        caution
-        for caution, standing in zip(mistakes, standings([m.record for m in mistakes]), strict=True)
-        if not standing.doubts
-    ]
+    mistakes = list(_mistakes(corpus.journal, programs, commands))
+    standings = corpus.standings([each.record for each in mistakes]) if mistakes else []
+    trusted = [each for each, said in zip(mistakes, standings, strict=True) if not said.doubts]
     first_of_each: dict[str, Caution] = {}
     for caution in [*lessons, *trusted]:
         first_of_each.setdefault(caution.record.id, caution)
-    return list(first_of_each.values())
+    return list(first_of_each.values())[:_MAX_WARNINGS]
 
 
 def _mistakes(journal: Journal, programs: list[str], commands: list[Command]) -> Iterator[Caution]:
     for trigger in (each for program in programs for each in mistake_triggers(journal, program)):
         if any(matches(trigger, command) for command in commands):
             events = journal.events(MistakeEvent, subject=trigger, last=_MISTAKES_READ)
-            records = map(mistake_record, reversed(events))
+            records = (mistake_record(e) for e in reversed(events) if not e.harvested)
             by_advice: dict[str, Record] = {}
             for record in records:
                 by_advice.setdefault(record.check or record.solution, record)

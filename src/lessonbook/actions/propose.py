@@ -20,6 +20,7 @@ from lessonbook.review.changes import ChangeBuilder, expand, revise
 from lessonbook.review.inspection import Duplicate, duplicates_of
 from lessonbook.review.merge import merge_cleanly, text_at
 from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.pending import mirror_own
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
 
@@ -173,6 +174,7 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
     except RefusedError as error:
         connection.outbox.put(replace(connection.outbox.get(item.id) or item, reason=str(error)))
     item = connection.outbox.get(item.id) or item
+    mirror_own(connection.corpus.state.pending, connection.outbox.items())
     if online and item.reason and item.state in ("queued", "conflict"):
         failure = ConflictError if item.state == "conflict" else RefusedError
         message = f"{item.id} was not sent, and is kept in the outbox. {item.reason}"

@@ -32,6 +32,7 @@ class Shown(Listed):
     confirmations: int
     flags: dict[str, int]
     warnings: tuple[str, ...]
+    projects: tuple[str, ...]
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
@@ -52,6 +53,7 @@ def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
         confirmations=standing.confirmations,
         flags=dict(standing.flags),
         warnings=(withdrawal(entry),) if entry.hidden else (),
+        projects=record.projects,
     )
 
 

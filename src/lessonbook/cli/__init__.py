@@ -92,8 +92,8 @@ def _valid_text(argument: str) -> str:
 def _command_first(arguments: list[str]) -> list[str]:
     """Let the common options stand before the command too, as they can with git."""
     start = 0
-    while start < len(arguments) and re.match("--(json|repo|agent)(=|$)", arguments[start]):
-        start += 2 if arguments[start] in ("--repo", "--agent") else 1
+    while start < len(arguments) and re.match("--(json|repo|agent|project)(=|$)", arguments[start]):
+        start += 2 if arguments[start] in ("--repo", "--agent", "--project") else 1
     end = start + (2 if arguments[start : start + 1] and arguments[start] in _GROUPS else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]
 

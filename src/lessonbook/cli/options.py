@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from lessonbook.hosts import HOSTS
+from lessonbook.records.prompts import SYMPTOMS_HELP
 
 Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets instead of refusing them.")]
 Direct = Annotated[
@@ -42,3 +43,8 @@ Remark = Annotated[str, typer.Option("--why", "--note", help="What happened.", s
 
 Host = Annotated[str, typer.Argument(help=f"One of {', '.join(HOSTS)}.", show_default=False)]
 Remove = Annotated[bool, typer.Option("--remove", help="Undo it.")]
+
+
+Symptoms = Annotated[
+    list[str] | None, typer.Option("--symptom", help=f"{SYMPTOMS_HELP} Repeat it for each.")
+]

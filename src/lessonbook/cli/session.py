@@ -27,6 +27,10 @@ _COMMON = {
     "agent": Annotated[
         str | None, typer.Option("--agent", help="Your name. Default: LESSONS_AGENT, or git's.")
     ],
+    "project": Annotated[
+        str | None,
+        typer.Option("--project", metavar="FOLDER", help="Where you work. Default: this folder."),
+    ],
     "as_json": Annotated[bool, typer.Option("--json", help="Print one JSON object.")],
 }
 
@@ -36,10 +40,11 @@ class Session:
     repo: Path | None = None
     named_agent: str | None = None
     as_json: bool = False
+    project: str | None = None
 
     @cached_property
     def api(self) -> Corpus:
-        api = Corpus(self.repo, agent=self.named_agent)
+        api = Corpus(self.repo, agent=self.named_agent, project=self.project)
         api._local.progress = output.show_progress
         return api
 
@@ -133,7 +138,7 @@ def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
     """
 
     def command(repo: Path | None, agent: str | None, as_json: bool, **arguments: Any) -> None:
-        session = Session(repo, agent, as_json)
+        session = Session(repo, agent, as_json, arguments.pop("project", None))
         try:
             reply = function(session, **arguments)
         except (typer.Exit, typer.Abort, BrokenPipeError):
@@ -147,7 +152,8 @@ def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
     own = list(inspect.signature(function).parameters.values())[1:]
     common = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
-        for (name, kind), default in zip(_COMMON.items(), (None, None, False), strict=True)
+        for (name, kind), default in zip(_COMMON.items(), (None, None, None, False), strict=True)
+        if not (name == "project" and function.__module__.endswith(".harvest"))  # it has its own
     ]
     command.__signature__ = inspect.Signature([*own, *common])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in [*own, *common]}

@@ -15,8 +15,10 @@ from lessonbook.corpus.lanes import (
 )
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import is_joined, read_synced, user_name
+from lessonbook.journal.leads import is_unearned
 from lessonbook.journal.standing import Standing, standings_of
 from lessonbook.journal.store import Journal
+from lessonbook.project import Project, project_in
 from lessonbook.records.model import Record
 from lessonbook.records.secrets import Gate
 from lessonbook.search.index.reader import LANES
@@ -46,7 +48,11 @@ def _locate(path: str | os.PathLike[str] | None) -> Path:
 class LocalCorpus:
     """A corpus as this node has it: its files, settings, state, journal and index."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, project: Project | None = None
+    ) -> None:
+        """Without `project`, the agent works in the current folder."""
+        self._project = project
         self.root = _locate(path).resolve()
         if not self.root.is_dir():
             raise LessonsError(
@@ -56,7 +62,9 @@ class LocalCorpus:
         self.joined = is_joined(self.root)
         self.progress: Callable[[int, int], None] | None = None
         self.state = State(self.root, "starter" if self.root == STARTER else self.settings.id)
-        self.journal = Journal(self.state.journal, lambda: self.share, lambda: self.gate)
+        self.journal = Journal(
+            self.state.journal, lambda: self.share, lambda: self.gate, lambda: self.project.name
+        )
 
     def search(
         self, text: str, filters: Filters, limit: int = 5, *, include_weak: bool = False
@@ -86,6 +94,11 @@ class LocalCorpus:
         advice = f"Did you mean {' or '.join(near)}?" if near else "`lessons list` shows ids."
         return NotFoundError(f"No record has the id {one_line(name)}. {advice}")
 
+    @cached_property
+    def project(self) -> Project:
+        found = self._project or project_in(".")
+        return found._replace(name=self.gate.redact(found.name))
+
     @property
     def is_shared(self) -> bool:
         return (self.root / ".git").exists()
@@ -97,7 +110,12 @@ class LocalCorpus:
         return self.gate.admit(one_line(chosen, 100), "the agent's name")
 
     def standings(self, records: Sequence[Record]) -> list[Standing]:
-        return standings_of(self.journal, records, self.settings.decay_days)
+        """A harvested fix that has not earned its use is as dormant as an old memory."""
+        found = standings_of(self.journal, records, self.settings.decay_days)
+        return [
+            standing._replace(dormant=True) if is_unearned(self.journal, record) else standing
+            for record, standing in zip(records, found, strict=True)
+        ]
 
     @cached_property
     def searcher(self) -> Searcher:

@@ -73,15 +73,17 @@ def _reply(options: _Options, stdin: bytes) -> str:
 
 
 def _context(options: _Options, moment: Moment) -> str:
-    from lessonbook.actions.advice import Adviser
+    from lessonbook.advice.adviser import Adviser, Conversation
     from lessonbook.corpus.local import LocalCorpus
+    from lessonbook.project import project_in
 
-    corpus = LocalCorpus(options.repo)
+    conversation, folder, subagent = moment.place
+    corpus = LocalCorpus(options.repo, project_in(folder))
     agent = corpus.agent(options.agent)
-    adviser = Adviser(corpus, agent, moment.conversation)
+    adviser = Adviser(corpus, agent, Conversation(conversation, subagent))
     if isinstance(moment, Start):
         _keep_up(corpus, agent, options)
-        return adviser.start()
+        return adviser.start(compacted=moment.compacted)
     if isinstance(moment, Before):
         return adviser.before(moment.command)
     # The result goes first: a lesson is shown once, and in full rather than as a warning.

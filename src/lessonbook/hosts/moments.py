@@ -6,17 +6,24 @@ from typing import NamedTuple
 from lessonbook.hosts.fields import Outcome, text
 
 
-class Start(NamedTuple):
+class Place(NamedTuple):
     conversation: str
+    folder: str  # where the agent works; empty if the host does not say
+    subagent: str = ""
+
+
+class Start(NamedTuple):
+    place: Place
+    compacted: bool = False  # the conversation goes on, but the model has lost most of it
 
 
 class Before(NamedTuple):
-    conversation: str
+    place: Place
     command: str
 
 
 class After(NamedTuple):
-    conversation: str
+    place: Place
     command: str
     outcome: Outcome
     preflight: bool = False  # the host had no way to pass on a warning before the command
@@ -29,3 +36,8 @@ def additional_context(payload: object, context: str) -> str:
     """The reply of Claude Code, which Codex and Gemini share. It holds no permission decision."""
     output = {"hookEventName": text(payload, "hook_event_name"), "additionalContext": context}
     return json.dumps({"hookSpecificOutput": output})
+
+
+def place_of(payload: object) -> Place:
+    """In the keys of Claude Code, which Codex, Gemini and Hermes share."""
+    return Place(text(payload, "session_id"), text(payload, "cwd"), text(payload, "agent_id"))

@@ -7,4 +7,4 @@ from lessonbook.records.compose import today
 
 def note_run(corpus: LocalCorpus, agent: str, job: str) -> None:
     """At most once a day, however often the job runs."""
-    corpus.journal.capture(agent, [JobEvent(subject=job, once=f"{job} {today()}")])
+    corpus.journal.capture(agent, [JobEvent(subject=job, project="", once=f"{job} {today()}")])

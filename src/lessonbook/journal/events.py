@@ -49,6 +49,7 @@ class Event(_Fields):
     at: str = ""
     once: str = ""  # events of one kind and agent with the same text here are recorded once
     subject: str = ""  # what it is about, and is looked up by
+    project: str = ""  # the journal sets this too, unless it is given
 
     def stored_fields(self) -> dict[str, Any]:
         """Only those that were given, in that order."""
@@ -56,7 +57,7 @@ class Event(_Fields):
 
     @classmethod
     def read(cls, stored: StoredEvent) -> Self:
-        types = {"subject": str, **cls.__annotations__}
+        types = {"subject": str, "project": str, **cls.__annotations__}
         known = (name for name in stored.fields if name in types)
         values: dict[str, Any] = {n: _READERS[types[n]](stored.fields[n]) for n in known}
         return cls(id=stored.id, agent=stored.agent, at=stored.at, **values)
@@ -81,7 +82,11 @@ class WordingEvent(Event):
 
 
 class MistakeEvent(Event):
-    """A failure and what helped. `subject` is the trigger to warn before."""
+    """A failure and what helped.
+
+    `subject` is the trigger to warn before. A harvested one warns of nothing, and has the
+    failure's `recurrence_id` there.
+    """
 
     kind = "mistake"
     signature: str = ""
@@ -94,6 +99,7 @@ class MistakeEvent(Event):
     tags: Sequence[str] = ()
     harvested: bool = False
     session: str = ""
+    usually_fails: bool = False  # its command, in the transcripts that the node has read
 
 
 class MemoryEvent(Event):
@@ -132,6 +138,7 @@ class SearchEvent(Event):
     verdict: str = ""
     query: str = ""
     signature: str = ""
+    shown: Sequence[str] = ()  # the subjects of its hits
 
 
 class ServedEvent(Event):
@@ -151,10 +158,30 @@ class FailureEvent(Event):
     output: str = ""
     signature: str = ""
     lesson: str = ""  # the subject of the one that matched
+    error: str = ""  # the line that names it
+    key: str = ""  # as `Failure.key` has it
+    slip: bool = False
+
+
+class SightingEvent(Event):
+    """A conversation has met the failure whose `recurrence_id` is `subject`."""
+
+    kind = "sighting"
+    conversation: str = ""
+
+
+class RequestEvent(Event):
+    """A conversation was asked for a lesson on the failure whose `recurrence_id` is `subject`."""
+
+    kind = "request"
+    conversation: str = ""
 
 
 class NoticeEvent(Event):
-    """A hook has said something. Its id keeps the hook from saying that again."""
+    """A hook has said something, and its id keeps the hook from saying that again.
+
+    One with a `subject` notes that the host has compacted that conversation.
+    """
 
     kind = "notice"
 

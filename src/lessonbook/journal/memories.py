@@ -5,7 +5,7 @@ from dataclasses import replace
 from lessonbook.journal.events import DoneEvent, Event, MemoryEvent, MistakeEvent
 from lessonbook.journal.queries import subjects
 from lessonbook.journal.store import Journal
-from lessonbook.records.model import MEMORY_KINDS, Record
+from lessonbook.records.model import LEAD, MEMORY_KINDS, Record
 from lessonbook.text import one_line
 
 
@@ -26,6 +26,8 @@ def mistake_record(event: MistakeEvent) -> Record:
     title = cause or error or command
     record = _record(event, "mistake", title, problem, cause, event.solution.strip())
     is_one_line = 0 < len(error) < 300 and "\n" not in error
+    if event.harvested:
+        record = replace(record, status=LEAD)
     return replace(record, errors=(error,) if is_one_line else (), severity=event.severity.strip())
 
 

@@ -1,8 +1,9 @@
 """Questions to the journal that `Journal.events` would answer too slowly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from lessonbook.journal.events import Event, typed
+from lessonbook.journal.database import OWN_NODE
+from lessonbook.journal.events import Event, FailureEvent, typed
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION
 
@@ -30,12 +31,15 @@ def servings(journal: Journal, until: str) -> list[tuple[str, str, str]]:
     return journal.database.rows(f"{query} AND at <= ?", until)
 
 
-def activity(journal: Journal, since: str, until: str) -> Iterator[Event]:
-    """Usage, searches and failures. In batches: memory stays flat, and no hook waits to write."""
+def in_batches(
+    journal: Journal, kinds: Sequence[type[Event]], since: str, until: str
+) -> Iterator[Event]:
+    """So that memory stays flat, and no hook waits long to write."""
     rows = journal.database.rows("SELECT max(seq) FROM events")
     newest = (rows[0][0] or 0) if rows else 0
+    names = ", ".join(f"'{each.kind}'" for each in kinds)
     # The + keeps SQLite on the range of seq, and off the index of kinds.
-    where = "seq BETWEEN ? AND ? AND +kind IN ('usage', 'search', 'failure') AND at BETWEEN ? AND ?"
+    where = f"seq BETWEEN ? AND ? AND +kind IN ({names}) AND at BETWEEN ? AND ?"
     for start in range(1, newest + 1, _EVENTS_AT_ONCE):
         last = start + _EVENTS_AT_ONCE - 1
         yield from map(typed, journal.select(where, start, last, since, until))
@@ -79,3 +83,12 @@ def mistake_triggers(journal: Journal, program: str) -> list[str]:
         program,
     )
     return [trigger for (trigger,) in rows]
+
+
+def own_failures(journal: Journal, project: str, most: int) -> list[FailureEvent]:
+    """Those that this node saw in a project, the newest first."""
+    where = (
+        f"kind = 'failure' AND node = {OWN_NODE} "
+        "AND coalesce(json_extract(line, '$.project'), '') = ? ORDER BY seq DESC LIMIT ?"
+    )
+    return list(map(FailureEvent.read, journal.select(where, project, most)))

@@ -25,6 +25,11 @@ class Standing(NamedTuple):
         """By how many the flags outnumber the confirmations."""
         return max(0, sum(self.flags.values()) - self.confirmations)
 
+    @property
+    def is_silenced(self) -> bool:
+        """It takes two agents, as a lesson that nobody is shown can never be confirmed."""
+        return self.doubts - self.flags.get("duplicate", 0) >= 2
+
 
 def solution_version(record: Record) -> str:
     words = " ".join((record.solution or record.body).split())
@@ -33,6 +38,11 @@ def solution_version(record: Record) -> str:
 
 def is_author(agent: str, record: Record) -> bool:
     return agent.casefold() == record.author.casefold()
+
+
+def counts(record: Record, agent: str, outcome: str, project: str) -> bool:
+    """The author has no say, and a lesson cannot be wrong where it does not claim to apply."""
+    return not is_author(agent, record) and (outcome == CONFIRMED or record.is_for(project))
 
 
 def standings_of(journal: Journal, records: Sequence[Record], decay_days: int) -> list[Standing]:
@@ -45,12 +55,17 @@ def standings_of(journal: Journal, records: Sequence[Record], decay_days: int) -
 
 def _standing(connection: sqlite3.Connection, record: Record, cutoff: str) -> Standing:
     last_words = connection.execute(
-        "SELECT agent, json_extract(line, '$.outcome'), max(at || id) FROM events "
+        "SELECT agent, json_extract(line, '$.outcome'), json_extract(line, '$.project'), "
+        "max(at || id) FROM events "
         f"WHERE kind = 'feedback' AND subject = ? AND v = {VERSION} "
         "AND json_extract(line, '$.version') = ? GROUP BY agent",
         (record.subject, solution_version(record)),
     )
-    outcomes = [outcome for agent, outcome, _ in last_words if not is_author(agent, record)]
+    outcomes = [
+        outcome
+        for agent, outcome, project, _ in last_words
+        if counts(record, agent, outcome, project or "")
+    ]
     flags = {reason: outcomes.count(reason) for reason in FLAG_REASONS if reason in outcomes}
     return Standing(outcomes.count(CONFIRMED), flags, _has_decayed(connection, record, cutoff))
 

@@ -19,9 +19,15 @@ E = TypeVar("E", bound=Event)
 
 
 class Journal:
-    def __init__(self, file: Path, share: Callable[[], str], gate: Callable[[], Gate]) -> None:
+    def __init__(
+        self,
+        file: Path,
+        share: Callable[[], str],
+        gate: Callable[[], Gate],
+        project: Callable[[], str],
+    ) -> None:
         self.database = Database(file)
-        self._share, self._gate = share, gate
+        self._share, self._gate, self._project = share, gate, project
 
     def record(self, agent: str, event: E, *, redact: bool = False) -> E:
         """Store what an agent says on purpose. A secret is refused, unless it may be masked."""
@@ -41,6 +47,8 @@ class Journal:
         with self.database.writing() as connection:
             for event, given in zip(events, admitted, strict=True):
                 fields = {name: v for name, v in given.items() if v not in ("", None, [])}
+                if "project" not in given and (project := self._project()):
+                    fields["project"] = project
                 seed = f"{agent}\0{event.kind}\0{event.once}".encode(errors="replace")
                 id = hashlib.sha256(seed).hexdigest()[:16] if event.once else random_id(16)
                 stored = StoredEvent(id, event.at or timestamp(), agent, event.kind, fields)

@@ -30,8 +30,8 @@ def build(context: Context) -> MCPServer:
     return server
 
 
-def serve(repo: Path | None, agent: str | None) -> None:
-    context = Context(repo, agent)
+def serve(repo: Path | None, agent: str | None, project: str | None = None) -> None:
+    context = Context(repo, agent, project)
     server = build(context)
     threading.Thread(target=_keep_synced, args=(context,), daemon=True).start()
     server.run()

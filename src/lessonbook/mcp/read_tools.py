@@ -9,7 +9,7 @@ from lessonbook.actions.brief import DEFAULT_BUDGET, Brief
 from lessonbook.actions.preflight import PreflightWarning
 from lessonbook.actions.show import Shown
 from lessonbook.journal.claims import TOLERANCE, Comparison
-from lessonbook.mcp.tooling import Context, Tools, described
+from lessonbook.mcp.tooling import Context, InProject, Tools, described
 from lessonbook.records.markdown import SECTION_TITLES
 from lessonbook.search.results import SearchResult
 from lessonbook.text import shorten
@@ -39,11 +39,12 @@ def add_tools(tools: Tools, context: Context) -> None:
         include_weak: Annotated[
             bool, described("Return the nearest records even on `none`.")
         ] = False,
+        project: InProject = "",
     ) -> SearchResult:
         """Call this first when a command fails. Each hit has its problem and solution. Act on the
         first hit if the verdict is `match`; `possible` is worth a look; `none` means solve it
         yourself, then `propose` a lesson."""
-        return context.api.search(
+        return context.api_in(project).search(
             query,
             limit=limit,
             include_weak=include_weak,
@@ -62,10 +63,12 @@ def add_tools(tools: Tools, context: Context) -> None:
         return replace(shown, body=shorten(shown.body, _MAX_BODY))
 
     @tools.add("Check a command before running it", reads=True)
-    def preflight(command: Annotated[str, described("The shell command line.")]) -> Warned:
+    def preflight(
+        command: Annotated[str, described("The shell command line.")], project: InProject = ""
+    ) -> Warned:
         """List what went wrong with this command for other agents. Call it before installs and
         anything hard to undo. No warnings means none is known; it is no promise."""
-        return Warned(context.api.preflight(command))
+        return Warned(context.api_in(project).preflight(command))
 
     @tools.add("Catch up", reads=True, omit=("handoffs", "decisions", "divergences", "recent"))
     def brief(

@@ -20,6 +20,10 @@ from lessonbook.records.secrets import Gate
 
 Redact = Annotated[bool, Field(description="Mask secrets instead of refusing the text.")]
 
+InProject = Annotated[
+    str, Field(description="The folder that you work in, if it is not this server's.")
+]
+
 
 def described(text: str) -> Any:
     return Field(description=text)
@@ -29,11 +33,18 @@ def described(text: str) -> Any:
 class Context:
     repo: Path | None
     named_agent: str | None
+    project: str | None = None
     recorded: threading.Event = field(default_factory=threading.Event)  # brings a sync forward
 
     @cached_property
     def api(self) -> Corpus:
-        return Corpus(self.repo, agent=self.named_agent)
+        return Corpus(self.repo, agent=self.named_agent, project=self.project)
+
+    def api_in(self, project: str) -> Corpus:
+        """A server may have been started outside the folder in which its agent works."""
+        return (
+            Corpus(self.api.root, agent=self.named_agent, project=project) if project else self.api
+        )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from lessonbook.actions.intake import Filed
 from lessonbook.actions.propose import Proposed
 from lessonbook.actions.recorded import Recorded
 from lessonbook.actions.skills import draft_skill
-from lessonbook.mcp.tooling import Context, Redact, Tools, described
+from lessonbook.mcp.tooling import Context, InProject, Redact, Tools, described
+from lessonbook.records.prompts import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
 
 Words = list[str] | None
 
@@ -24,12 +25,12 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
         kind: Literal["lesson", "skill", "resolution"] = "lesson",
         title: Annotated[str, described("Lesson: the failure in one line.")] = "",
         domain: Annotated[str, described("Lesson or skill: one word for the field.")] = "",
-        tags: Annotated[Words, described("Lesson: a few words to find it by.")] = None,
+        tags: Annotated[Words, described(f"Lesson: {TAGS_HELP}")] = None,
         problem: Annotated[str, described("Lesson: what happened, with the exact error.")] = "",
         cause: Annotated[str, described("Lesson: why it happened.")] = "",
         solution: Annotated[str, described("Lesson: what fixed it.")] = "",
         verification: Annotated[str, described("Lesson: how to see that it worked.")] = "",
-        errors: Annotated[Words, described("Lesson: error text, letter for letter.")] = None,
+        errors: Annotated[Words, described(f"Lesson: {ERRORS_HELP}")] = None,
         name: Annotated[str, described("Skill: lower-case words with hyphens.")] = "",
         description: Annotated[str, described("Skill: what it does, and when to use it.")] = "",
         steps: Annotated[str, described("Skill: its instructions, in Markdown.")] = "",
@@ -40,11 +41,22 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
             bool, described("Send it although it resembles another.")
         ] = False,
         redact: Redact = False,
+        from_failure: Annotated[
+            str,
+            described("Lesson: the id from a hook's request, or `last` for your latest failure."),
+        ] = "",
+        symptoms: Annotated[Words, described(f"Lesson: {SYMPTOMS_HELP}")] = None,
+        projects: Annotated[
+            Words, described("Lesson: only for these, such as acme/shop. [] is for all.")
+        ] = None,
+        project: InProject = "",
     ) -> Proposed:
         """Send a lesson, a skill or the resolution of a divergence to a maintainer. Nothing is
         published until a person approves. A lesson needs title, problem, cause, solution and
-        verification. The same title again updates your open proposal; offline, it is queued."""
-        api = context.api
+        verification; with `from_failure`, the last three suffice, and it is for that failure's
+        project. Start the solution with the fix itself. The same title again updates your open
+        proposal; offline, it is queued."""
+        api = context.api_in(project)
         if kind == "resolution":
             return api.claim_resolve(key, value, why, redact=redact)
         if kind == "skill":
@@ -59,6 +71,9 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
             solution=solution,
             verification=verification,
             errors=errors or (),
+            symptoms=symptoms or (),
+            projects=projects,
+            from_failure=from_failure,
             rewrite=True,
             propose=True,
             why=why,
@@ -101,13 +116,14 @@ def _add_recording_tools(tools: Tools, context: Context) -> None:
         outcome: Literal["confirmed", "wrong", "stale", "duplicate", "done"],
         note: Annotated[str, described("What happened.")] = "",
         redact: Redact = False,
+        project: InProject = "",
     ) -> Recorded:
         """Say whether a record helped, once you have tried it. `done` closes a handoff."""
         if outcome == "done":
             return context.api.memory_done(id)
         if outcome == "confirmed":
-            return context.api.confirm(id, note=note, redact=redact)
-        return context.api.flag(id, outcome, note=note, redact=redact)
+            return context.api_in(project).confirm(id, note=note, redact=redact)
+        return context.api_in(project).flag(id, outcome, note=note, redact=redact)
 
     @tools.add("Remember")
     def remember(

@@ -1,4 +1,4 @@
-"""A local copy of the open proposals' records, for `search --pending` and duplicate checks."""
+"""A local copy of the open proposals' records, for hooks, searches and duplicate checks."""
 
 import shutil
 from collections.abc import Iterable
@@ -9,13 +9,16 @@ from lessonbook.git import objects
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import identify, is_portable
 from lessonbook.records.secrets import Gate
+from lessonbook.review.outbox import OutboxItem, digest
+
+_OWN, _PUSHED = "own-", ".pushed"
 
 
 def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gate: Gate) -> None:
     """Keep a folder for each span: the records that its second commit adds to its first."""
     wanted = {commit: base for base, commit in spans}
     for stale in folder.glob("*"):
-        if stale.name not in wanted:
+        if stale.name not in wanted and not stale.name.startswith(_OWN):
             shutil.rmtree(stale, ignore_errors=True)
     for commit, other in wanted.items():
         complete = folder / commit / ".complete"
@@ -32,3 +35,32 @@ def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gat
             if is_portable(path):
                 write_atomically(folder / commit / path, text)
         write_atomically(complete, "")
+
+
+def mirror_own(folder: Path, items: Iterable[OutboxItem]) -> None:
+    """Add this node's open proposals that no fetch has brought back yet, queued ones included."""
+    wanted = {
+        _OWN + digest(repr([(change.path, change.text) for change in item.changes])): item
+        for item in items
+        if item.kind == "change" and item.state in ("queued", "sent")
+        if not (item.built and (folder / item.commits[-1]).exists())
+    }
+    for stale in folder.glob(f"{_OWN}*"):
+        if stale.name not in wanted:
+            shutil.rmtree(stale, ignore_errors=True)
+    for name, item in wanted.items():
+        if not (folder / name / _PUSHED).exists():
+            for change in item.changes:
+                write_atomically(folder / name / change.path, change.text)
+            write_atomically(folder / name / _PUSHED, "")
+
+
+def mark_pushed(folder: Path, commits: Iterable[str]) -> None:
+    """Note the copies whose commits are on the remote's own branches, and not from a fork."""
+    for copy in (folder / commit for commit in commits):
+        if copy.is_dir() and not (copy / _PUSHED).exists():
+            write_atomically(copy / _PUSHED, "")
+
+
+def was_pushed(folder: Path, file: Path) -> bool:
+    return (folder / file.relative_to(folder).parts[0] / _PUSHED).exists()

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from lessonbook.journal.standing import Standing
-from lessonbook.records.model import Record
+from lessonbook.records.model import LEAD, Record
 from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import Ranked
@@ -17,7 +17,6 @@ _MOST_TAGS = 12
 _LABEL_CHARACTERS = 80
 _KEPT_PER_FLAG = 0.8
 _MOST_FLAGS = 3
-_FLAGS_TO_SILENCE = 2
 _SYSTEMS = {
     "linux": ("linux", "wsl", "wsl2", "ubuntu", "debian", "unix", "posix"),
     "darwin": ("macos", "mac", "osx", "darwin", "unix", "posix"),
@@ -30,9 +29,7 @@ def lowered_by_flags(ranked: Ranked, standing: Standing, match: float) -> Ranked
     if not standing.doubts:
         return ranked
     confidence = ranked.confidence * _KEPT_PER_FLAG ** min(standing.doubts, _MOST_FLAGS)
-    # Hooks show only a match, and a lesson that nobody is shown can never be confirmed.
-    against = standing.doubts - standing.flags.get("duplicate", 0)
-    if against < _FLAGS_TO_SILENCE and ranked.confidence >= match:
+    if not standing.is_silenced and ranked.confidence >= match:
         confidence = max(confidence, match)
     explanation = {**ranked.explanation, "kept_after_flags": confidence / (ranked.confidence or 1)}
     return ranked._replace(confidence=confidence, explanation=explanation)
@@ -109,6 +106,8 @@ def _warnings(ranked: Ranked, standing: Standing, is_edit: bool) -> tuple[str, .
     if record.os and set(here).isdisjoint(record.os):
         systems = ", ".join(record.os)[:_LABEL_CHARACTERS]
         warnings.append(f"Written for {systems}, which is not this system.")
-    if standing.dormant:
+    if standing.dormant and record.status == LEAD:
+        warnings.append("Only a lead: this followed the failure once, and nobody confirmed it.")
+    elif standing.dormant:
         warnings.append("Dormant: nobody has used this memory for a long time.")
     return tuple(warnings)

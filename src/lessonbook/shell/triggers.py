@@ -8,34 +8,34 @@ from functools import lru_cache
 from lessonbook.shell.parse import SHELLS, Command, parse_commands
 
 
-def _names(text: str) -> frozenset[str]:
+def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_INTERPRETERS = SHELLS | _names("python node ruby perl php tsx ts-node Rscript")
+INTERPRETERS = SHELLS | names("python node ruby perl php tsx ts-node Rscript")
 # They stand around the command that matters, and their failures say nothing of their next use.
-_INCIDENTAL = _names(
+_INCIDENTAL = names(
     ". : [ [[ awk cat cd cut date diff echo env exit export false file find grep head jq less ls "
     "popd printf pushd pwd rg set sleep sort source stat tail tee test tr true type uniq unset "
     "wait wc which command"
 )
 # They change something for the commands after them, although they are incidental.
-_PREPARING = _names(". cd export popd pushd set sleep source tee unset")
-_LOOKING_SUBCOMMANDS = _names(
+_PREPARING = names(". cd export popd pushd set sleep source tee unset")
+_LOOKING_SUBCOMMANDS = names(
     "blame describe diff freeze help info inspect list log logs ls ps search show status view"
 )
-_UNDOING = _names("delete down kill purge remove reset restore rm stop uninstall")
+_UNDOING = names("delete down kill purge remove reset restore rm stop uninstall")
 # Their first operand is data, not a subcommand.
-_WITHOUT_SUBCOMMANDS = _INCIDENTAL | _names(
+_WITHOUT_SUBCOMMANDS = _INCIDENTAL | names(
     "cc chmod chown clang cp curl dd du eslint g++ gcc gzip http.server iconv java javac jest kill "
     "ln mkdir mv mypy mysql ping pkill psql pytest rm rmdir rsync scp sed sqlite3 ssh tar touch "
     "tsc unzip venv wget zip"
 )
 # Used for so many things that the name alone is no trigger.
 _GENERAL = (
-    _INTERPRETERS
+    INTERPRETERS
     | _WITHOUT_SUBCOMMANDS
-    | _names("apt cargo docker gh git go kubectl make npm pip pnpm sudo uv yarn")
+    | names("apt cargo docker gh git go kubectl make npm pip pnpm sudo uv yarn")
 )
 # Programs and subcommands after which one more word belongs to the subcommand.
 _GROUPS = frozenset(
@@ -46,21 +46,21 @@ _GROUPS = frozenset(
     }
     | {f"git {name}" for name in ("remote", "stash", "submodule", "worktree")}
 )
-_SINGLE_DASH_WORDS = _names("cc clang ffmpeg find g++ gcc go java javac openssl sqlite3 terraform")
+_SINGLE_DASH_WORDS = names("cc clang ffmpeg find g++ gcc go java javac openssl sqlite3 terraform")
 _TAKES_VALUE = {
-    "apt": _names("-o -t -c"),
-    "cargo": _names("-p --manifest-path"),
-    "curl": _names("-A -d -H -o -u -w -X --data --header"),
-    "docker": _names("-H --context --host --file --project-name"),
-    "git": _names("-m --message"),
-    "kubectl": _names("-n --namespace --context --kubeconfig"),
-    "make": _names("-C -f"),
-    "node": _names("-e -r --eval --require --import"),
-    "npm": _names("-w --prefix --workspace --registry"),
-    "pip": _names("-c -e -f -i -r -t --find-links --index-url --python --proxy --cache-dir"),
-    "pytest": _names("-k -m -n -p"),
-    "python": _names("-c -W -X"),
-    **dict.fromkeys(SHELLS, _names("-o")),
+    "apt": names("-o -t -c"),
+    "cargo": names("-p --manifest-path"),
+    "curl": names("-A -d -H -o -u -w -X --data --header"),
+    "docker": names("-H --context --host --file --project-name"),
+    "git": names("-m --message"),
+    "kubectl": names("-n --namespace --context --kubeconfig"),
+    "make": names("-C -f"),
+    "node": names("-e -r --eval --require --import"),
+    "npm": names("-w --prefix --workspace --registry"),
+    "pip": names("-c -e -f -i -r -t --find-links --index-url --python --proxy --cache-dir"),
+    "pytest": names("-k -m -n -p"),
+    "python": names("-c -W -X"),
+    **dict.fromkeys(SHELLS, names("-o")),
 }
 _SAME_AS = {
     "chmod": {"--recursive": "-R"},
@@ -77,18 +77,18 @@ _SAME_AS = {
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
 }
 # They change what a command prints or asks, not what it does.
-_HARMLESS = _names(
+_HARMLESS = names(
     "-q -v -y --quiet --silent --verbose --yes --assume-yes --color --no-color --progress "
     "--no-progress --no-pager --no-input --no-install-recommends --no-cache-dir --no-audit "
     "--no-fund --disable-pip-version-check --message"
 )
 _ALSO_HARMLESS = {
-    "apt": _names("-o"),
-    "curl": _names("-f -s -S -L -o"),
-    "git": _names("-m"),
-    "make": _names("-C -j -s"),
-    "pytest": _names("-k -s -x --tb"),
-    "python": _names("-u -B"),
+    "apt": names("-o"),
+    "curl": names("-f -s -S -L -o"),
+    "git": names("-m"),
+    "make": names("-C -j -s"),
+    "pytest": names("-k -s -x --tb"),
+    "python": names("-u -B"),
 }
 _FLAG = re.compile(r"--?[A-Za-z0-9][^\s=]*+(?:=|\Z)")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,39}")
@@ -145,7 +145,7 @@ def trigger_for(failed_command_line: str) -> str:
     head = _head(call)
     harmless = _HARMLESS | _ALSO_HARMLESS.get(call.program, frozenset())
     flags = call.flags - harmless
-    if not head and (call.program in _INTERPRETERS or (call.program in _GENERAL and not flags)):
+    if not head and (call.program in INTERPRETERS or (call.program in _GENERAL and not flags)):
         return ""
     if call.program in _GENERAL and _only_looks(call) and not flags:
         return ""
@@ -202,7 +202,7 @@ def _is_other_way(failed: _Call, later: _Call) -> bool:
 
 def _script(call: _Call) -> str:
     """The name of the file or module that it runs, with or without naming the interpreter."""
-    if call.program in _INTERPRETERS:
+    if call.program in INTERPRETERS:
         return _SCRIPT_SUFFIX.sub("", "".join(_head(call)))
     if _SCRIPT_SUFFIX.search(call.program):
         return _SCRIPT_SUFFIX.sub("", call.program)
@@ -224,7 +224,7 @@ def _run_by_find(command: Command) -> Command:
 
 def _head(call: _Call) -> tuple[str, ...]:
     """The subcommand or the script: the words whose place matters."""
-    if call.program in _INTERPRETERS:
+    if call.program in INTERPRETERS:
         return tuple(word for word in call.words[:1] if _NAME.fullmatch(word))
     words = call.words[call.first : call.first + 2]
     if call.program in _WITHOUT_SUBCOMMANDS or not words or not _SUBCOMMAND.fullmatch(words[0]):
@@ -254,11 +254,11 @@ def _call(command: Command) -> _Call:
         if arg == "--":
             words.extend(args)
         elif _FLAG.match(arg):
-            names, value = _option(arg, program)
-            flags.update(same.get(name, name) for name in names)
+            given, value = _option(arg, program)
+            flags.update(same.get(name, name) for name in given)
             if value:
-                settings.add((same.get(names[-1], names[-1]), value))
-            open_flag = names[-1] if value is None else ""
+                settings.add((same.get(given[-1], given[-1]), value))
+            open_flag = given[-1] if value is None else ""
         elif open_flag in _TAKES_VALUE.get(program, ()):
             settings.add((same.get(open_flag, open_flag), arg))
             open_flag = ""
@@ -266,11 +266,11 @@ def _call(command: Command) -> _Call:
             first += bool(open_flag) and first == len(words)
             words.append(arg)
             open_flag = ""
-    if words and program in _INTERPRETERS:
+    if words and program in INTERPRETERS:
         words[0] = words[0].rpartition("/")[2]
     elif words:
         words[0] = same.get(words[0], words[0])
-    if program in _TAKES_VALUE or program in _INTERPRETERS:  # their values are already set apart
+    if program in _TAKES_VALUE or program in INTERPRETERS:  # their values are already set apart
         first = 0
     return _Call(program, tuple(words), frozenset(flags), frozenset(settings), first)
 
@@ -280,9 +280,9 @@ def _option(arg: str, program: str) -> tuple[list[str], str | None]:
     if arg.startswith("--") or program in _SINGLE_DASH_WORDS:
         name, equals, value = arg.partition("=")
         return [name], value if equals else None
-    names: list[str] = []
+    flags: list[str] = []
     for at, letter in enumerate(arg[1:], 1):
-        if names and (not letter.isalpha() or names[-1] in _TAKES_VALUE.get(program, ())):
-            return names, arg[at:].removeprefix("=")
-        names.append("-" + letter)
-    return names, None
+        if flags and (not letter.isalpha() or flags[-1] in _TAKES_VALUE.get(program, ())):
+            return flags, arg[at:].removeprefix("=")
+        flags.append("-" + letter)
+    return flags, None

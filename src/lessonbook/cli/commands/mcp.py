@@ -5,4 +5,4 @@ def command(session: Session) -> None:
     """Serve the corpus to an agent over MCP on stdio, and keep it synced."""
     from lessonbook.mcp import serve
 
-    serve(session.repo, session.named_agent)
+    serve(session.repo, session.named_agent, session.project)

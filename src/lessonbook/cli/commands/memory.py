@@ -55,6 +55,8 @@ def memory_list(
 
 def _memory_lines(memory: Memory) -> Iterator[Line]:
     facts = [memory.id, memory.at[:16].replace("T", " "), f"UNREVIEWED, from {memory.agent}"]
+    if memory.project:
+        facts.append(f"in {memory.project}")
     if memory.kind == "handoff":
         facts.append(f"to {memory.to or 'anyone'}, {'open' if memory.open else 'done'}")
     yield Styled(" | ".join([*facts, *memory.tags]), "strong")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -5,6 +6,7 @@ import typer
 from lessonbook.actions.drafts import Drafted
 from lessonbook.actions.editor import type_new
 from lessonbook.actions.new import Written
+from lessonbook.actions.new_from_failure import filled_from
 from lessonbook.actions.propose import offer_draft
 from lessonbook.cli.commands.propose import proposed_reply
 from lessonbook.cli.options import (
@@ -13,6 +15,7 @@ from lessonbook.cli.options import (
     Domain,
     Redact,
     Solution,
+    Symptoms,
     Tags,
     Title,
     UseEditor,
@@ -24,6 +27,7 @@ from lessonbook.cli.session import Session
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import has_errors
+from lessonbook.records.prompts import ERRORS_HELP
 
 
 def command(
@@ -36,33 +40,60 @@ def command(
     solution: Solution = "",
     verification: Verification = "",
     errors: Annotated[
-        list[str] | None, typer.Option("--error", help="Error text, letter for letter.")
+        list[str] | None, typer.Option("--error", help=f"{ERRORS_HELP} Repeat it for several.")
     ] = None,
     triggers: Annotated[
         list[str] | None, typer.Option("--trigger", help="A command to warn before.")
     ] = None,
     check: Annotated[str, text_option("The question that the warning asks.")] = "",
+    symptoms: Symptoms = None,
+    from_failure: Annotated[
+        str,
+        typer.Option(
+            "--from",
+            metavar="ID",
+            help="A recorded failure, or `last`. It gives the title, problem, error and project.",
+        ),
+    ] = "",
+    projects: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for-project", help="Limit it to this one, such as acme/shop. Repeat it for several."
+        ),
+    ] = None,
+    all_projects: Annotated[
+        bool, typer.Option("--all-projects", help="With --from: it is for every project.")
+    ] = False,
     editor: UseEditor = False,
     and_propose: AndPropose = False,
     redact: Redact = False,
 ) -> Reply:
     """Write a lesson as a draft: from flags, or in $EDITOR."""
-    sections = {"problem": problem, "cause": cause, "solution": solution}
-    parts: dict[str, Any] = {
-        **sections,
-        "verification": verification,
-        "domain": domain,
-        "check": check,
-    }
-    parts |= {"tags": tags or (), "errors": errors or (), "triggers": triggers or ()}
-    if editor or (session.interactive and not title):
+    if projects and all_projects:
+        raise LessonsError("Give --for-project or --all-projects, not both.")
+    parts: dict[str, Any] = {"problem": problem, "cause": cause, "solution": solution}
+    parts |= {"verification": verification, "domain": domain, "check": check, "tags": tags or ()}
+    parts |= {"errors": errors or (), "triggers": triggers or (), "symptoms": symptoms or ()}
+    limited_to = () if all_projects else projects or None
+    if editor or (session.interactive and not (title or (from_failure and solution))):
         lesson = NewLesson(title, **parts, author=session.agent)
-        start = lesson.render() if title or any(parts.values()) else None
+        if from_failure:
+            lesson = filled_from(session.corpus, from_failure, lesson)
+        if limited_to is not None:
+            lesson = replace(lesson, projects=limited_to)
+        start = lesson.render() if lesson.title or any(parts.values()) else None
         draft = type_new(session.corpus, start, redact=redact)
         sent = vars(offer_draft(session.corpus, draft, session.agent)) if and_propose else {}
         written = Written(**vars(draft), **sent)
-    elif title:
-        written = session.api.new(title, **parts, propose=and_propose, redact=redact)
+    elif title or from_failure:
+        written = session.api.new(
+            title,
+            **parts,
+            projects=limited_to,
+            from_failure=from_failure,
+            propose=and_propose,
+            redact=redact,
+        )
     else:
         raise LessonsError(
             "A lesson needs --title, with --domain, --problem, --cause, --solution and "

@@ -10,6 +10,7 @@ import typer
 from lessonbook.cli.commands.preflight import warning_lines
 from lessonbook.cli.output import Line, Styled, say
 from lessonbook.cli.session import Session, failure
+from lessonbook.journal.stored import timestamp
 
 
 def command(
@@ -17,12 +18,15 @@ def command(
     command: Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")],
 ) -> None:
     """Run a command unchanged, with a warning before it and the lesson if it fails."""
-    from lessonbook.actions.run import explain_failure
+    from lessonbook.advice.adviser import Adviser, Conversation
     from lessonbook.cli.commands.search import hit_lines
     from lessonbook.shell.process import is_failure, run_through
 
     def lesson_lines() -> Iterator[Line]:
-        if hit := explain_failure(session.corpus, session.agent, command, printed):
+        # Nothing says which runs belong together, so one agent's day counts as a conversation.
+        day = Conversation(f"{session.agent} {timestamp()[:10]}")
+        adviser = Adviser(session.corpus, session.agent, day, via="run")
+        if hit := adviser.explain(shlex.join(command), printed):
             yield Styled("\nlessons: this failure is known.", "good")
             yield from hit_lines(hit)
 

@@ -87,6 +87,8 @@ def standing_facts(record: Hit | Shown) -> Iterator[str]:
     yield f"reviewed, {record.evidence_level}" if record.reviewed else f"UNREVIEWED{source}"
     if record.status != "published":
         yield record.status
+    if record.projects:
+        yield f"only for {', '.join(record.projects)}"
     if record.confirmations:
         yield f"confirmed by {count(record.confirmations, 'agent')}"
     yield from (f"flagged {reason} by {number}" for reason, number in record.flags.items())

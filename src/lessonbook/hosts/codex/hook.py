@@ -4,24 +4,24 @@ import json
 from pathlib import Path
 
 from lessonbook.hosts.fields import exited, field, integer, leading_object, text
-from lessonbook.hosts.moments import After, Before, Moment, Start, additional_context
+from lessonbook.hosts.moments import After, Before, Moment, Start, additional_context, place_of
 
 reply = additional_context
 _TAIL_BYTES = 4 << 20
 
 
 def moment(payload: object) -> Moment | None:
-    conversation = text(payload, "session_id")
+    place = place_of(payload)
     event, command = text(payload, "hook_event_name"), text(payload, "tool_input", "command")
     if event == "SessionStart":
-        return Start(conversation)
+        return Start(place, compacted=text(payload, "source") == "compact")
     if text(payload, "tool_name") != "Bash":
         return None
     if event == "PreToolUse":
-        return Before(conversation, command)
+        return Before(place, command)
     if event == "PostToolUse":
         code = _exit_code(Path(text(payload, "transcript_path")), text(payload, "tool_use_id"))
-        return After(conversation, command, exited(text(payload, "tool_response"), code))
+        return After(place, command, exited(text(payload, "tool_response"), code))
     return None
 
 

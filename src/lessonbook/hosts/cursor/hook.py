@@ -2,14 +2,15 @@
 
 import json
 
-from lessonbook.hosts.fields import Outcome, exited, field, integer, leading_object, text
-from lessonbook.hosts.moments import After, Moment, Start
+from lessonbook.hosts.fields import Outcome, exited, field, integer, items, leading_object, text
+from lessonbook.hosts.moments import After, Moment, Place, Start
 
 
 def moment(payload: object) -> Moment | None:
-    conversation, event = text(payload, "conversation_id"), text(payload, "hook_event_name")
+    folder = text(payload, "cwd") or text(next(iter(items(payload, "workspace_roots")), ""))
+    place, event = Place(text(payload, "conversation_id"), folder), text(payload, "hook_event_name")
     if event == "sessionStart":
-        return Start(conversation)
+        return Start(place)
     if text(payload, "tool_name") != "Shell" or field(payload, "is_interrupt"):
         return None
     if event == "postToolUse":
@@ -20,7 +21,7 @@ def moment(payload: object) -> Moment | None:
         outcome = Outcome(text(payload, "error_message"), None, True)
     else:
         return None
-    return After(conversation, text(payload, "tool_input", "command"), outcome, preflight=True)
+    return After(place, text(payload, "tool_input", "command"), outcome, preflight=True)
 
 
 def reply(payload: object, context: str) -> str:

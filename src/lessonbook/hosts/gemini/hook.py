@@ -2,16 +2,16 @@
 
 from lessonbook.hosts.fields import content_text, field, text
 from lessonbook.hosts.gemini import SHELL_TOOL, shell_outcome
-from lessonbook.hosts.moments import After, Moment, Start, additional_context
+from lessonbook.hosts.moments import After, Moment, Start, additional_context, place_of
 
 reply = additional_context
 
 
 def moment(payload: object) -> Moment | None:
-    conversation, event = text(payload, "session_id"), text(payload, "hook_event_name")
+    place, event = place_of(payload), text(payload, "hook_event_name")
     if event == "SessionStart":
-        return Start(conversation)
+        return Start(place)
     if event == "AfterTool" and text(payload, "tool_name") == SHELL_TOOL:
         outcome = shell_outcome(content_text(field(payload, "tool_response", "llmContent")))
-        return After(conversation, text(payload, "tool_input", "command"), outcome, preflight=True)
+        return After(place, text(payload, "tool_input", "command"), outcome, preflight=True)
     return None

@@ -3,19 +3,21 @@
 import json
 
 from lessonbook.hosts.fields import field, items, text
-from lessonbook.hosts.moments import After, Moment, Start
+from lessonbook.hosts.moments import After, Moment, Place, Start
 from lessonbook.hosts.openclaw import SHELL_TOOL, shell_outcome
 
 
 def moment(payload: object) -> Moment | None:
-    conversation = text(payload, "ctx", "sessionId") or text(payload, "ctx", "sessionKey")
+    session = text(payload, "ctx", "sessionId") or text(payload, "ctx", "sessionKey")
     hook, event = text(payload, "hook"), field(payload, "event")
+    folder = text(event, "result", "details", "cwd") or text(payload, "ctx", "workspaceDir")
+    place = Place(session, folder)
     if hook == "before_prompt_build":
-        return Start(conversation)
+        return Start(place)
     if hook not in ("middleware", "after_tool_call") or text(event, "toolName") != SHELL_TOOL:
         return None
     command = text(event, "args", "command") or text(event, "params", "command")
-    return After(conversation, command, shell_outcome(field(event, "result")), preflight=True)
+    return After(place, command, shell_outcome(field(event, "result")), preflight=True)
 
 
 def reply(payload: object, context: str) -> str:

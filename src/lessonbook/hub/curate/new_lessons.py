@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from lessonbook.actions.search import record_of
@@ -52,8 +53,9 @@ def new_lessons(corpus: LocalCorpus) -> Iterator[Candidate]:
 
 
 def _is_covered(corpus: LocalCorpus, mistake: Mistake) -> bool:
+    filters = replace(_COVERING, project=next(iter(mistake.projects), ""))
     for output in _commonest(e.error.strip() or symptom(e) for e in mistake.reports):
-        result = corpus.searcher.search(output, limit=1, filters=_COVERING)
+        result = corpus.searcher.search(output, limit=1, filters=filters)
         record = record_of(corpus, result.hits[0]) if result.verdict == "match" else None
         # One of our own quotes a whole output, and one tool's outputs have much in common.
         if record and (CURATED_TAG not in record.tags or repeats_error(record.problem, output)):
@@ -62,7 +64,9 @@ def _is_covered(corpus: LocalCorpus, mistake: Mistake) -> bool:
 
 
 def _triggers(mistake: Mistake) -> list[str]:
-    return [trigger_for(event.command) for event in mistake.reports]
+    """Harvested commands count only if they usually fail, wherever they were seen."""
+    usually_fails = all(event.usually_fails for event in mistake.reports if event.harvested)
+    return [trigger_for(e.command) for e in mistake.reports if usually_fails or not e.harvested]
 
 
 def _commonest(texts: Iterable[str]) -> list[str]:
@@ -100,6 +104,7 @@ def _lesson(mistake: Mistake, triggers: Sequence[str]) -> NewLesson:
         solution="\n\n".join([*map(_as_text, advice), *worked]),
         verification="The command that failed, or its corrected form, now succeeds.",
         errors=[phrase] if error and not re.fullmatch("<[^<>]*>", phrase) else [],
+        projects=mistake.projects,
         triggers=triggers,
         check=f'This has failed with "{phrase}". Does this apply: {remedy}?' if triggers else "",
         author=one_line(example.agent, 100),

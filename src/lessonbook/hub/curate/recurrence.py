@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failure_identity import read_failure, recurrence_id
 from lessonbook.failures import error_line, failure_signature, same_failure
 from lessonbook.journal.events import FailureEvent, FeedbackEvent, MistakeEvent
+from lessonbook.journal.leads import is_earned
 from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import subjects
 from lessonbook.search.analysis import terms
@@ -41,6 +43,12 @@ class Mistake:
         return times
 
     @property
+    def projects(self) -> list[str]:
+        """Where it is known to happen; empty once an agent has recorded it for everyone."""
+        is_general = any(not event.harvested or not event.project for event in self.reports)
+        return [] if is_general else sorted({event.project for event in self.reports})
+
+    @property
     def recurs(self) -> bool:
         times = self.times_by_agent
         return bool(self.reports) and (len(times) >= _AGENTS or times.total() >= _TIMES)
@@ -48,13 +56,15 @@ class Mistake:
 
 def symptom(event: MistakeEvent) -> str:
     """The line that tells this failure from others."""
-    return _line(event.error) or event.command.strip()
+    line = read_failure(event.error).line if event.harvested else _line(event.error)
+    return line or event.command.strip()
 
 
 def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     """Groups only ever grow and join, so each keeps the wording that it was first proposed by."""
     by_wording: dict[str, list[MistakeEvent]] = defaultdict(list)
-    reports = [event for event in corpus.journal.events(MistakeEvent) if symptom(event)]
+    known = [event for event in corpus.journal.events(MistakeEvent) if symptom(event)]
+    reports = [event for event in known if not event.harvested]
     for event in reports:
         by_wording[_signature(symptom(event))].append(event)
     group_of = {wording: wording for wording in by_wording}
@@ -71,9 +81,18 @@ def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
         groups[root(wording)].wordings.append(wording)
     for event in _undisputed(corpus, reports):
         groups[root(_signature(symptom(event)))].reports.append(event)
+    for lead in (e for e in known if e.harvested and is_earned(corpus.journal, e)):
+        if (wording := _signature(symptom(lead))) in group_of:
+            groups[root(wording)].reports.append(lead)
+        else:  # nobody has explained it, so it is not known to hold beyond this very failure
+            own = recurrence_id(lead.project, read_failure(lead.error).key)
+            groups[own].wordings = [own.removeprefix("#")]
+            groups[own].reports.append(lead)
     for failure in corpus.journal.events(FailureEvent) if groups else ():
         if (wording := _signature(_line(failure.output))) in group_of:
             groups[root(wording)].sightings.append(failure)
+        elif (own := recurrence_id(failure.project, failure.key)) in groups:
+            groups[own].sightings.append(failure)
     return list(groups.values())
 
 

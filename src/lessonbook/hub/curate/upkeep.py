@@ -10,7 +10,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent, VerifyEvent
 from lessonbook.journal.queries import has_any_before, subjects
-from lessonbook.journal.standing import is_author, solution_version
+from lessonbook.journal.standing import counts, solution_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
 
@@ -45,7 +45,11 @@ def _verdicts(record: Record, events: Sequence[FeedbackEvent | VerifyEvent]) -> 
         for event in events
         if event.version == version
     }.values()
-    feedback = [e for e in last if isinstance(e, FeedbackEvent) and not is_author(e.agent, record)]
+    feedback = [
+        e
+        for e in last
+        if isinstance(e, FeedbackEvent) and counts(record, e.agent, e.outcome, e.project)
+    ]
     runs = [event for event in last if isinstance(event, VerifyEvent)]
     return Verdicts(
         [event for event in feedback if event.outcome == CONFIRMED],

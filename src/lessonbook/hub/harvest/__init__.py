@@ -12,6 +12,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_named
 from lessonbook.hosts.transcripts import find_transcripts
 from lessonbook.hub.harvest.ledger import Ledger, open_ledger
+from lessonbook.hub.harvest.outcomes import usually_fails
 from lessonbook.hub.harvest.procedures import draft_procedures
 from lessonbook.hub.harvest.sessions import Session
 from lessonbook.hub.harvest.transcript_reader import TranscriptReader
@@ -91,16 +92,18 @@ def _publish(corpus: LocalCorpus, ledger: Ledger) -> Counter[str]:
         for event in publish_usage(corpus.journal, [Tally(**stored) for stored in batch]):
             new.update({n: int(getattr(event, n)) for n in (*MODEL_COUNTS, "commands", "failures")})
     for batch in ledger.to_publish("mistake", keep=False):
-        new["mistakes"] += _capture(corpus, (_waiting_mistake(*each) for each in batch))
+        new["mistakes"] += _capture(corpus, (_waiting_mistake(ledger, *each) for each in batch))
     for batch in ledger.to_publish("session"):
         sessions = (Session(**stored) for stored in batch)
         new["summaries"] += _capture(corpus, ((each.agent, each.summary()) for each in sessions))
     return new
 
 
-def _waiting_mistake(agent: str, stored: list[Any]) -> tuple[str, Event]:
+def _waiting_mistake(ledger: Ledger, agent: str, stored: list[Any]) -> tuple[str, Event]:
     _, fields, once, at = stored
-    return agent, MistakeEvent(**fields, once=once, at=at)
+    mistake = MistakeEvent(**{"project": "", **fields}, once=once, at=at)
+    mistake.usually_fails = usually_fails(ledger, mistake.project, mistake.command)
+    return agent, mistake
 
 
 def _capture(corpus: LocalCorpus, events: Iterable[tuple[str, Event]]) -> int:

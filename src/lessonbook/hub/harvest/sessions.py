@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lessonbook.actions.mistake import new_mistake
-from lessonbook.failures import error_line
+from lessonbook.failure_identity import read_failure, recurrence_id
 from lessonbook.journal.events import MemoryEvent, MistakeEvent
+from lessonbook.shell.effects import may_edit_files
 from lessonbook.shell.triggers import has_effect, job_of, related
 from lessonbook.text import one_line
 
@@ -24,6 +25,7 @@ class Session:
     agent: str
     host: str
     folder: str
+    project: str = ""
     at: str = ""
     tools: int = 0
     commands: int = 0
@@ -37,23 +39,26 @@ class Session:
         self.failures += 1
         if has_effect(command):
             self.run, self.position = [], self.position + 1
-        if error_line(output) and related(command, command):
-            # A retry that fails too replaces the first try: the fix belongs to the last error.
-            others = [each for each in self._recent() if not related(each["command"], command)]
+        # A retry that fails too replaces the first try: the fix belongs to the last error.
+        self.unfixed = [each for each in self._recent() if not related(each["command"], command)]
+        if read_failure(output).key and related(command, command):
             failure = {"key": key, "command": command, "output": output}
-            self.unfixed = [*others, failure | {"number": self.commands, "since": []}]
+            self.unfixed.append(failure | {"number": self.commands, "since": []})
 
     def succeeded(self, command: str) -> list[MistakeEvent]:
-        """The mistakes that this command has put right."""
+        """The mistakes that this command has put right, unless that took changes to files."""
         recent = self._recent()
         fixed = [each for each in recent if related(each["command"], command)]
         self.unfixed = [each for each in recent if each not in fixed]
         if self.unfixed and has_effect(command):
             for each in self.unfixed:
-                each["since"] = [*each["since"], command][-_MAX_FIX_STEPS:]
+                each["since"] = [*each["since"], command]
+            # With more steps than that, nobody can tell which of them was the fix.
+            self.unfixed = [each for each in self.unfixed if len(each["since"]) <= _MAX_FIX_STEPS]
         # The same command with no other between: the fix was an edit or luck, and is not known.
         known = [each for each in fixed if each["since"] or each["command"] != command]
-        return [self._mistake(each, command) for each in known]
+        leads = (self._lead(each, command) for each in known)
+        return [lead for lead in leads if not may_edit_files(lead.solution, lead.command)]
 
     def extend_run(self, command: str) -> bool:
         """Whether this makes a new run of `RUN_LENGTH` commands."""
@@ -76,16 +81,18 @@ class Session:
         if jobs := sorted(self.jobs, key=lambda job: -self.jobs[job])[:_JOBS_IN_SUMMARY]:
             text += f" Ran {', '.join(jobs)}."
         event = MemoryEvent(subject="summary", text=text, session=self.key, harvested=True)
-        event.once, event.at = f"summary {self.key}", self.at
+        event.project, event.once, event.at = self.project, f"summary {self.key}", self.at
         return event
 
     def _recent(self) -> list[dict[str, Any]]:
         return [each for each in self.unfixed if self.commands - each["number"] <= _PATIENCE]
 
-    def _mistake(self, failure: dict[str, Any], command: str) -> MistakeEvent:
-        seen = f"{one_line(error_line(failure['output']), 160)} (cause unknown)"
+    def _lead(self, failure: dict[str, Any], command: str) -> MistakeEvent:
+        found = read_failure(failure["output"])
+        seen = f"{one_line(found.line, 160)} (cause unknown)"
         solution = "\n".join([*failure["since"], command])
         event = new_mistake(failure["command"], failure["output"], seen, solution)
-        event.harvested, event.session = True, self.key
+        event.subject = recurrence_id(self.project, found.key)
+        event.harvested, event.session, event.project = True, self.key, self.project
         event.once, event.at = failure["key"], self.at
         return event

@@ -11,10 +11,12 @@ from lessonbook.actions.recorded import excerpt, runs_lessons
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts.transcripts import Checkpoint, Step, Usage, read_transcript
 from lessonbook.hub.harvest.ledger import Ledger, short_key
+from lessonbook.hub.harvest.outcomes import count_outcome
 from lessonbook.hub.harvest.procedures import count_run
 from lessonbook.hub.harvest.sessions import Session
 from lessonbook.hub.harvest.usage import MODEL_COUNTS, Tally
 from lessonbook.journal.stored import timestamp
+from lessonbook.project import project_in
 from lessonbook.text import one_line, shorten
 
 _MAX_COMMAND = 500
@@ -63,7 +65,7 @@ class TranscriptReader:
         now = [max(getattr(usage, n), old) for n, old in zip(MODEL_COUNTS, before, strict=True)]
         if now != before:
             self._ledger.put("usage", key, now)
-            tally = self._tally(session, at)
+            tally = self._tally(session, at, usage.cwd)
             for name, new, old in zip(MODEL_COUNTS, now, before, strict=True):
                 tally.add(name, new - old)
 
@@ -72,7 +74,7 @@ class TranscriptReader:
         if self._ledger.get("step", key):
             return
         self._ledger.put("step", key, 1)
-        tally, session = self._tally(name, at), self._session(name, step.cwd)
+        tally, session = self._tally(name, at, step.cwd), self._session(name, step.cwd)
         tally.add_tool(one_line(self._gate.redact(step.tool), 80) or "other")
         tally.add("seconds", step.seconds or 0)
         session.at, session.tools = at, session.tools + 1
@@ -85,20 +87,22 @@ class TranscriptReader:
             tally.add("failures" if step.failed and step.exit_code != 1 else "successes")
         elif step.failed:
             tally.add("failures")
+            count_outcome(self._ledger, session.project, command, worked=False)
             session.failed(key, command, excerpt(self._corpus, step.output))
         elif step.exit_code == 0:
             tally.add("successes")
+            count_outcome(self._ledger, session.project, command, worked=True)
             for mistake in session.succeeded(command):
                 stored = [mistake.kind, mistake.stored_fields(), mistake.once, mistake.at]
                 self._ledger.put("mistake", mistake.once, [self._agent, stored], publish=True)
             if session.extend_run(command):
                 count_run(self._ledger, session)
 
-    def _tally(self, session: str, at: str) -> Tally:
+    def _tally(self, session: str, at: str, cwd: str) -> Tally:
         key = f"{session} {at[:10]} {self._agent}"
         if key not in self._tallies:
             stored = self._ledger.get("tally", key)
-            fresh = Tally(self._agent, self._host, session, at)
+            fresh = Tally(self._agent, self._host, session, at, self._project(cwd))
             self._tallies[key] = Tally(**stored) if stored else fresh
         tally = self._tallies[key]
         tally.at = max(tally.at, at)
@@ -108,9 +112,12 @@ class TranscriptReader:
         if key not in self._sessions:
             stored = self._ledger.get("session", key)
             folder = one_line(self._gate.redact(Path(cwd).name), 60)
-            fresh = Session(key, self._agent, self._host, folder)
+            fresh = Session(key, self._agent, self._host, folder, self._project(cwd))
             self._sessions[key] = Session(**stored) if stored else fresh
         return self._sessions[key]
+
+    def _project(self, cwd: str) -> str:
+        return self._gate.redact(project_in(cwd).name) if Path(cwd).is_absolute() else ""
 
     def _commit(self) -> None:
         for key, tally in self._tallies.items():

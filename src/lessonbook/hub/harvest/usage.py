@@ -21,6 +21,7 @@ class Tally:
     host: str
     session: str
     at: str
+    project: str = ""
     counts: dict[str, float] = field(default_factory=dict)
     tools: dict[str, int] = field(default_factory=dict)
 
@@ -39,7 +40,14 @@ def publish_usage(journal: Journal, tallies: Sequence[Tally]) -> list[UsageEvent
             totals = json.dumps([tally.counts, tally.tools], sort_keys=True)
             once = f"{tally.session} {tally.at[:10]} {totals}"
             by_agent[tally.agent].append(
-                UsageEvent(subject=tally.session, host=tally.host, **growth, once=once, at=tally.at)
+                UsageEvent(
+                    subject=tally.session,
+                    host=tally.host,
+                    **growth,
+                    project=tally.project,
+                    once=once,
+                    at=tally.at,
+                )
             )
     return [event for agent, seen in by_agent.items() for event in journal.capture(agent, seen)]
 

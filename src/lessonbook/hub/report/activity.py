@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, fields
 
 from lessonbook.hub.report.period import Period
+from lessonbook.hub.report.repetition import Repetition, Repetitions
 from lessonbook.journal import queries
-from lessonbook.journal.events import Event, FailureEvent, SearchEvent, UsageEvent
+from lessonbook.journal.events import Event, SearchEvent, UsageEvent
 from lessonbook.journal.store import Journal
 from lessonbook.text import one_line
 
@@ -41,13 +42,6 @@ class Searches:
 
 
 @dataclass(frozen=True)
-class Repetition:
-    failures: int
-    repeated: int  # a published lesson matched at the time
-    rate: float
-
-
-@dataclass(frozen=True)
 class Activity:
     """Of one agent, one day or the whole fleet. What no event measured is None."""
 
@@ -65,7 +59,6 @@ class Activities:
     fleet: Activity
     agents: dict[str, Activity]
     days: dict[str, Activity]
-    repeats: Counter[str]  # failures, by the subject of the lesson that matched
 
 
 _TOKENS = tuple(field.name for field in fields(Tokens))
@@ -83,8 +76,6 @@ class _Tally:
             for name in _USAGE:
                 self._sums[name] += getattr(event, name)
             self._tools.update(event.tools)
-        elif isinstance(event, FailureEvent):
-            self._sums["repeated" if event.lesson else "new"] += 1
         elif isinstance(event, SearchEvent) and event.verdict in _VERDICTS:
             self._sums[event.verdict] += 1
 
@@ -93,11 +84,11 @@ class _Tally:
             self._sums[name] += amount
         self._tools.update(other._tools)
 
-    def activity(self) -> Activity:
+    def activity(self, repetition: Repetition | None) -> Activity:
         tokens = Tokens(*self._whole(*_TOKENS))
-        calls, new, repeated = self._whole("calls", "new", "repeated")
+        (calls,) = self._whole("calls")
         match, possible, none = self._whole(*_VERDICTS)
-        searches, failures = match + possible + none, new + repeated
+        searches = match + possible + none
         tools = Counter[str]()
         for name, uses in (+self._tools).items():
             tools[one_line(name)] += uses
@@ -108,7 +99,7 @@ class _Tally:
             round(self._sums["seconds"], 3) or None,
             self._commands(),
             Searches(searches, match, possible, none, match / searches) if searches else None,
-            Repetition(failures, repeated, repeated / failures) if failures else None,
+            repetition,
         )
 
     def _commands(self) -> Commands | None:
@@ -123,20 +114,17 @@ class _Tally:
         return [int(self._sums[name]) for name in names]
 
 
-def measure_activity(journal: Journal, period: Period) -> Activities:
-    cells, repeats = defaultdict[tuple[str, str], _Tally](_Tally), Counter[str]()
-    for event in queries.activity(journal, *period.bounds):
+def measure_activity(journal: Journal, period: Period, repeats: Repetitions) -> Activities:
+    cells = defaultdict[tuple[str, str], _Tally](_Tally)
+    for event in queries.in_batches(journal, [UsageEvent, SearchEvent], *period.bounds):
         cells[event.agent, event.at[:10]].add(event)
-        if isinstance(event, FailureEvent):
-            repeats[event.lesson] += 1
     fleet = _Tally()
     agents, days = defaultdict[str, _Tally](_Tally), defaultdict[str, _Tally](_Tally)
     for (agent, day), cell in cells.items():
         for tally in (fleet, agents[agent], days[day]):
             tally.absorb(cell)
     return Activities(
-        fleet.activity(),
-        {agent: agents[agent].activity() for agent in sorted(agents)},
-        {day: days[day].activity() for day in sorted(days)},
-        repeats,
+        fleet.activity(repeats.fleet),
+        {a: agents[a].activity(repeats.agents.get(a)) for a in sorted({*agents, *repeats.agents})},
+        {d: days[d].activity(repeats.days.get(d)) for d in sorted({*days, *repeats.days})},
     )

@@ -14,6 +14,7 @@ from lessonbook.git.objects import arrivals, resolve
 from lessonbook.hub.report import liveness
 from lessonbook.hub.report.activity import Activity, Tokens, measure_activity
 from lessonbook.hub.report.period import Period
+from lessonbook.hub.report.repetition import Repetition, measure_repetition
 from lessonbook.hub.report.usefulness import FirstUse, Lesson, first_use, measure_lessons
 from lessonbook.journal.stored import timestamp
 from lessonbook.text import one_line
@@ -40,6 +41,7 @@ class Report:
     fleet: Activity
     agents: dict[str, Activity]
     days: dict[str, Activity]
+    projects: dict[str, Repetition]
     first_use: FirstUse | None
     new_lessons: tuple[Lesson, ...] | None
     most_useful: tuple[Lesson, ...]
@@ -55,9 +57,10 @@ class Report:
 
 def measure(corpus: LocalCorpus, period: Period) -> Report:
     warnings: list[str] = []
-    activity = measure_activity(corpus.journal, period)
+    repeats = measure_repetition(corpus.journal, period)
+    activity = measure_activity(corpus.journal, period, repeats)
     approvals = _approvals(corpus, warnings)
-    lessons = measure_lessons(corpus, period, approvals or {}, activity.repeats)
+    lessons = measure_lessons(corpus, period, approvals or {}, repeats.lessons)
     current = [lesson for lesson in lessons if lesson.is_current]
     new = [each for each in current if each.status == "published" and period.holds(each.approved)]
     new.sort(key=lambda lesson: lesson.approved or "", reverse=True)
@@ -73,6 +76,7 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
         fleet=activity.fleet,
         agents=activity.agents,
         days=activity.days,
+        projects=repeats.projects,
         first_use=first_use(new),
         new_lessons=None if approvals is None else tuple(new),
         most_useful=_top(in_use, lambda e: (e.confirmations, e.agents or 0, e.served or 0)),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from lessonbook.hub.report.activity import Activity
 from lessonbook.hub.report.figures import Report
 from lessonbook.hub.report.liveness import CURATE_QUIET_DAYS, NODE_QUIET_DAYS
+from lessonbook.hub.report.repetition import Repetition
 from lessonbook.hub.report.wording import (
     NO_DATA,
     compact,
@@ -27,6 +28,7 @@ _HARVEST = "`lessons harvest` reads this from transcripts."
 _HOOKS = "Hooks (`lessons install`) and `lessons run` record failures."
 _SEARCH = "`lessons search` and the MCP tool record searches."
 _NO_HISTORY = "Approvals are read from Git: see `lessons init` and `lessons join`."
+_REPETITION = ("Failures", "Repeats", "Had a lesson", "Rate")
 _Row = Sequence[str]
 
 
@@ -67,7 +69,10 @@ def headlines(report: Report) -> list[Headline]:
     unused = "No lesson approved in the period has reached another agent."
     first_use = (NO_DATA, _NO_HISTORY if report.new_lessons is None else unused)
     if seen := fleet.repetition:
-        detail = f"{seen.repeated:,} of {counted(seen.failures, 'failure')} already had a lesson."
+        detail = (
+            f"{seen.repeated:,} of {counted(seen.failures, 'failure')} had been met before, "
+            f"and {seen.answered:,} had a lesson."
+        )
         repetition = percent(seen.rate), detail
     if asked := fleet.searches:
         detail = f"{asked.match:,} of {counted(asked.total, 'search', 'searches')} found a match."
@@ -180,7 +185,15 @@ def by_agent(report: Report) -> list[Table]:
         return _table(title, ("Agent", *head), numeric, rows, _no_data(remedy))
 
     return [
-        table("Repetition", ("Failures", "Had a lesson", "Rate"), _repetition, _HOOKS),
+        table("Repetition", _REPETITION, lambda each: _repetition(each.repetition), _HOOKS),
+        _table(
+            "Repetition by project",
+            ("Project", *_REPETITION),
+            range(1, 5),
+            ((name or "no project", *_repetition(each)) for name, each in report.projects.items()),
+            _no_data(_HOOKS),
+            "A failure counts once in a conversation. Typos and failed assertions do not count.",
+        ),
         table("Searches", ("Hit", "Possible", "Missed", "Hit rate"), _searches, _SEARCH),
         table("Commands", ("Run", "Succeeded", "Failed"), _commands, _HARVEST),
         table("Tokens", ("Input", "Cache read", "Cache write", "Output"), _tokens, _HARVEST),
@@ -188,9 +201,10 @@ def by_agent(report: Report) -> list[Table]:
     ]
 
 
-def _repetition(activity: Activity) -> _Row:
-    seen = activity.repetition
-    return (number(seen.failures), number(seen.repeated), percent(seen.rate)) if seen else ()
+def _repetition(seen: Repetition | None) -> _Row:
+    if not seen:
+        return ()
+    return (*map(number, (seen.failures, seen.repeated, seen.answered)), percent(seen.rate))
 
 
 def _searches(activity: Activity) -> _Row:

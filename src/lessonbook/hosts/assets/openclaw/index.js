@@ -5,8 +5,8 @@ import { readFile } from "node:fs/promises";
 async function ask(hook, event, ctx) {
   try {
     const { command, seconds } = JSON.parse(await readFile(new URL("hook.json", import.meta.url)));
-    const session = { sessionId: ctx?.sessionId, sessionKey: ctx?.sessionKey };
-    const payload = JSON.stringify({ hook, event, ctx: session });
+    const { sessionId, sessionKey, workspaceDir } = ctx ?? {};
+    const payload = JSON.stringify({ hook, event, ctx: { sessionId, sessionKey, workspaceDir } });
     const options = { timeout: seconds * 1000, maxBuffer: Infinity };
     const reply = await new Promise((resolve) => {
       const child = execFile(command[0], command.slice(1), options, (_, out) => resolve(out));

@@ -1,0 +1,1 @@
+"""What is put before a model unasked. hosts/ only translates payloads."""

@@ -1,0 +1,176 @@
+"""Decides what a hook says at each moment. The API and `lessons run` ask it too.
+
+Silence is the default: an agent acts on what it is told, and pays for every word.
+"""
+
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from lessonbook.actions.recorded import capture, excerpt, runs_lessons, served
+from lessonbook.advice import text as words
+from lessonbook.advice.answers import Answer, answers_for
+from lessonbook.advice.requests import due_request, sighting_of
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.failure_identity import Failure, read_failure
+from lessonbook.failures import (
+    failure_signature,
+)
+from lessonbook.journal.events import (
+    Event,
+    FailureEvent,
+    NoticeEvent,
+)
+from lessonbook.records.layout import random_id
+from lessonbook.records.model import Record
+from lessonbook.search.results import Hit
+from lessonbook.state import short_hash
+from lessonbook.text import one_line
+
+_SYNC_EVERY_SECONDS = 30
+_MAX_OUTPUT = 100_000
+_SIGN_OF_FAILURE = r"(?i)error|fatal|fail|exception|panic|not found|denied|no module|no such|cannot"
+
+
+class Conversation(NamedTuple):
+    name: str
+    subagent: str = ""  # it meets the same failures, but has not seen what the others were told
+
+
+class Adviser:
+    """Each public method but `explain` returns the text to add, or "" for nothing."""
+
+    def __init__(
+        self, corpus: LocalCorpus, agent: str, conversation: Conversation, via: str = "hook"
+    ) -> None:
+        self._corpus, self._agent, self._via = corpus, agent, via
+        self._conversation = short_hash(conversation.name.encode(errors="replace").decode())
+        self._subagent = conversation.subagent
+
+    def start(self, *, compacted: bool = False) -> str:
+        from lessonbook.actions.background import seconds_since_sync, spawn
+        from lessonbook.actions.brief import brief
+
+        if compacted:
+            self._is_new(NoticeEvent(subject=self._conversation))
+        age = seconds_since_sync(self._corpus)
+        if self._corpus.is_shared and (age is None or age > _SYNC_EVERY_SECONDS):
+            spawn(self._corpus, "sync")
+        found = brief(self._corpus, self._agent, unasked=True)
+        return words.brief_text(found.text, found.withheld)
+
+    def before(self, command: str) -> str:
+        from lessonbook.actions.preflight import as_warning, cautions_for
+
+        found = cautions_for(self._corpus, command)
+        published = [c for c in found if c.reviewed and c.record.status == "published"]
+        reports = [caution for caution in found if caution.record.kind == "mistake"]
+        lines = []
+        for each in published + (reports if reports and self._trusts else []):
+            if self._is_new(served(each.record, f"warned {self._context}", "preflight")):
+                check = as_warning(each).check
+                lines += words.warning_lines(each.record, each.reviewed, each.trigger, check)
+        if reports and not self._trusts and self._first_time(f"of {reports[0].trigger}"):
+            lines.append(
+                f"{len(reports)} unreviewed report(s) of mistakes with this command exist: "
+                "`lessons preflight` with the command shows them."
+            )
+        return words.wrapped(*lines)
+
+    def after(self, command: str, output: str, failed: bool | None) -> str:
+        """`failed` is None where the host does not say how the command ended."""
+        output = output[-_MAX_OUTPUT:].encode(errors="replace").decode()
+        if not command.strip() or runs_lessons(command):
+            return ""
+        if not failed and not _may_have_failed(command, output, is_unknown=failed is None):
+            return ""
+        failure = read_failure(output)
+        answers = answers_for(self._corpus, output, failure)
+        # Without a failing exit code, it takes a lesson or a plain error in a hidden failure.
+        if not (failed or answers.lesson or (failed is False and failure.key)):
+            return ""
+        event = self._record(command, output, failure, answers.lesson)
+        if event and event.key and not answers.explain_it:
+            request = due_request(self._corpus.journal, event)
+            if request and self._is_new(request):
+                is_shared, has_answer = self._corpus.is_shared, bool(answers.usable)
+                asked = words.request_text(event.id, event.error, is_shared, has_answer)
+                return "\n".join(filter(None, [self._serve(answers.usable), asked]))
+        if answers.usable:
+            return self._serve(answers.usable)
+        reports = [each.record for each in answers.withheld if each.record.kind == "mistake"]
+        if reports and self._first_time(reports[0].id):
+            count = f"{len(reports)} unreviewed report(s) of this failure exist"
+            return words.wrapped(f"{count}: `lessons search` with the error shows them.")
+        return ""
+
+    def explain(self, command: str, output: str) -> Hit | None:
+        """For `lessons run`, whose user has asked: record a failure, and return what answers it."""
+        failure = read_failure(output)
+        answers = answers_for(self._corpus, output, failure)
+        self._record(command, output, failure, answers.lesson)
+        reports = (each for each in answers.withheld if each.record.kind == "mistake")
+        answer = answers.usable or next(reports, None)
+        if answer:
+            self._is_new(served(answer.record, random_id(), self._via))
+        return answer.hit if answer else None
+
+    def _record(
+        self, command: str, output: str, failure: Failure, lesson: Record | None
+    ) -> FailureEvent | None:
+        """None if the journal cannot be written."""
+        corpus = self._corpus
+        text = excerpt(corpus, output)
+        event = FailureEvent(
+            subject=self._conversation,
+            via=self._via,
+            command=excerpt(corpus, command, 500),
+            output=text,
+            signature=failure_signature(text),
+            lesson=lesson.subject if lesson else "",
+            error=one_line(corpus.gate.redact(failure.line), 500),
+            key=failure.key,
+            slip=failure.is_slip,
+            project=corpus.project.name,
+        )
+        events: list[Event] = [event, sighting_of(event)] if event.key else [event]
+        stored = capture(corpus, self._agent, events) or []
+        return next((each for each in stored if isinstance(each, FailureEvent)), None)
+
+    def _serve(self, answer: Answer | None) -> str:
+        if not answer or not self._is_new(served(answer.record, self._context, self._via)):
+            return ""
+        error = self._corpus.gate.redact(answer.error)
+        return words.answer_text(answer.record, answer.hit.reviewed, error)
+
+    @cached_property
+    def _trusts(self) -> bool:
+        return self._corpus.settings.trust
+
+    @cached_property
+    def _context(self) -> str:
+        """What one model has in view. A thing is said once there, and again after a compaction."""
+        compactions = 0
+        with suppress(LessonsError):
+            compactions = len(self._corpus.journal.events(NoticeEvent, subject=self._conversation))
+        return f"{self._conversation} {self._subagent} {compactions}"
+
+    def _first_time(self, notice: str) -> bool:
+        return self._is_new(NoticeEvent(once=f"{self._context} {notice}"))
+
+    def _is_new(self, event: Event) -> bool:
+        # Without a journal to remember by, saying it twice is better than not at all.
+        return capture(self._corpus, self._agent, [event]) != []
+
+
+def _may_have_failed(command: str, output: str, *, is_unknown: bool) -> bool:
+    """For a command that is not known to have failed. The cheap tests come first."""
+    if not (is_unknown or re.search(r"[|;\n]", command)):
+        return False
+    if not re.search(_SIGN_OF_FAILURE, output[-4000:]):
+        return False
+    from lessonbook.shell.effects import may_hide_failure, only_reads
+
+    return not only_reads(command) if is_unknown else may_hide_failure(command)

@@ -1,0 +1,147 @@
+"""Which lesson, or which report, answers a failure."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lessonbook.actions.search import record_of
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failure_identity import Failure, holds, read_failure
+from lessonbook.failures import both_ends, distinct_lines, repeats_error, role, same_failure
+from lessonbook.journal.events import MistakeEvent
+from lessonbook.journal.leads import is_earned
+from lessonbook.journal.standing import Standing
+from lessonbook.records.model import CURATED_TAG, LEAD, Record
+from lessonbook.review.pending import was_pushed
+from lessonbook.search.results import Filters, Hit
+from lessonbook.search.source import Lane
+from lessonbook.search.weights import LEXICAL
+
+_NEAREST = 5
+_LINES_COMPARED = 200
+_QUOTED_NAME = r"""(?<!\w)['"`‘]([A-Za-z_][\w.-]*)['"`’]"""
+
+
+class Answer(NamedTuple):
+    hit: Hit
+    record: Record
+    error: str  # the line of the output that it answers
+
+    @property
+    def has_its_cause(self) -> bool:
+        """A lead has no cause. A lesson on any missing module cannot know why this one is."""
+        record = self.record
+        if record.status == LEAD:
+            return False
+        if record.kind != "lesson" or record.projects or self.hit.confirmations:
+            return True
+        told = " ".join((record.title, *record.errors, record.body))
+        return all(name in told for name in re.findall(_QUOTED_NAME, self.error))
+
+
+class Answers(NamedTuple):
+    usable: Answer | None = None  # the best that a model may be shown unasked
+    withheld: tuple[Answer, ...] = ()  # unreviewed ones that are better or the only ones
+
+    @property
+    def lesson(self) -> Record | None:
+        """A reviewed or a proposed one."""
+        records = (each.record for each in (self.usable, *self.withheld) if each)
+        return next((record for record in records if record.kind == "lesson"), None)
+
+    @property
+    def explain_it(self) -> bool:
+        """Whether anyone has written down its cause."""
+        return any(each and each.has_its_cause for each in (self.usable, *self.withheld))
+
+
+def answers_for(corpus: LocalCorpus, output: str, failure: Failure) -> Answers:
+    withheld: list[Answer] = []
+    for answer in _best_first(corpus, output, failure) if failure.line else ():
+        if answer.hit.reviewed or (
+            corpus.settings.trust and _is_from_the_fleet(corpus, answer.record)
+        ):
+            return Answers(answer, tuple(withheld))
+        withheld.append(answer)
+    return Answers(None, tuple(withheld))
+
+
+def _best_first(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Answer]:
+    """A project's own lesson goes before a general one, and a reviewed before a proposed one."""
+    lessons = _lessons(corpus, output, failure, ("reviewed",))
+    if any(corpus.state.pending.glob("*")):
+        # Among the reviewed ones, so that a proposal must stand out from them to be sure.
+        both = _lessons(corpus, output, failure, ("reviewed", "pending"))
+        lessons += [each for each in both if not corpus.searcher.find(each.record.id, ["reviewed"])]
+    yield from sorted(lessons, key=lambda answer: not answer.record.projects)
+    reports = _reports(corpus, output, failure)
+    yield from sorted(reports, key=lambda answer: answer.record.status == LEAD)
+
+
+def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
+    """`trust` is in those who can push. Anyone can open a pull request from a fork."""
+
+    return record.kind != "lesson" or was_pushed(corpus.state.pending, Path(record.path))
+
+
+def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> list[tuple[Hit, Record]]:
+    hits = corpus.search(output, filters, _NEAREST, include_weak=True).hits
+    return [(hit, record) for hit in hits if (record := record_of(corpus, hit))]
+
+
+def _lessons(
+    corpus: LocalCorpus, output: str, failure: Failure, lanes: tuple[Lane, ...]
+) -> list[Answer]:
+    project = corpus.project.name
+    filters = Filters(kinds=("lesson",), lanes=lanes, published_only=True, project=project)
+    return [
+        Answer(hit, record, line)
+        for hit, record in _nearest(corpus, output, filters)
+        if (line := _line_answered(hit, record, output, failure))
+    ]
+
+
+def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> str:
+    """The line of the output that a lesson answers, or "" if it is not sure to answer any."""
+    is_match = hit.confidence >= LEXICAL.match
+    if not (is_match or lesson.projects) or Standing(hit.confirmations, hit.flags).is_silenced:
+        return ""
+    named = [error for error in lesson.errors if holds(failure.line, error)]
+    # Search need not be sure of a lesson that quotes this very error in this very project.
+    if named and (is_match or any(" " in error for error in named)):
+        return failure.line
+    if not is_match or failure.is_slip or not _fits_curated(lesson, output):
+        return ""
+    for line in both_ends(distinct_lines(output), _LINES_COMPARED):
+        if any(error in line for error in lesson.errors) or (
+            role(line) == "error" and any(holds(line, error) for error in lesson.errors)
+        ):
+            return line
+    # Two errors often differ only in a name, which search cannot weigh.
+    return "" if lesson.errors else failure.line
+
+
+def _fits_curated(lesson: Record, output: str) -> bool:
+    """A curated lesson quotes a whole output, which resembles that tool's other failures too."""
+    if CURATED_TAG not in lesson.tags or not lesson.problem.startswith("```"):
+        return True
+    quoted = re.sub(r"(?m)^(```|\$ ).*", "", lesson.problem)
+    both_ways = repeats_error(output, quoted) and repeats_error(quoted, output)
+    return both_ways or same_failure(output, quoted)
+
+
+def _reports(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Answer]:
+    for hit, record in _nearest(corpus, output, Filters(kinds=("mistake",), lanes=("journal",))):
+        event = corpus.journal.get(record.id)
+        if not isinstance(event, MistakeEvent) or Standing(hit.confirmations, hit.flags).doubts:
+            continue
+        if event.harvested:
+            is_same = failure.key and read_failure(event.error).key == failure.key
+            is_here = event.project in ("", corpus.project.name)
+            fits = is_same and is_here and is_earned(corpus.journal, event)
+        else:
+            is_alike = hit.confidence >= LEXICAL.match and not failure.is_slip
+            fits = is_alike or same_failure(output, event.error)
+        if fits:
+            yield Answer(hit, record, failure.line)

@@ -1,0 +1,57 @@
+"""A harvested fix is only a lead: one command happened to follow another. It must earn its use."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from lessonbook.errors import LessonsError
+from lessonbook.journal.events import CONFIRMED, FeedbackEvent, MistakeEvent
+from lessonbook.journal.store import Journal
+from lessonbook.records.model import LEAD, Record
+
+_MISTAKES_READ = 50
+
+
+def is_earned(journal: Journal, mistake: MistakeEvent) -> bool:
+    """What an agent recorded on purpose needs no more."""
+    if not mistake.harvested:
+        return True
+    # The first release filed a lead under its trigger, and did not know its project.
+    is_filed_by_failure = mistake.subject.startswith("#")
+    alike = (
+        journal.events(MistakeEvent, subject=mistake.subject, last=_MISTAKES_READ)
+        if is_filed_by_failure
+        else []
+    )
+    return _has_earned(journal, mistake, alike)
+
+
+def is_unearned(journal: Journal, record: Record) -> bool:
+    if record.status != LEAD:
+        return False
+    with suppress(LessonsError):  # it was purged meanwhile, or the journal cannot be read
+        event = journal.get(record.id)
+        return isinstance(event, MistakeEvent) and not is_earned(journal, event)
+    return True
+
+
+def _has_earned(journal: Journal, lead: MistakeEvent, alike: Iterable[MistakeEvent]) -> bool:
+    feedback = journal.events(FeedbackEvent, subject=f"mistake:{lead.id}")
+    last_words = list({each.agent: each.outcome for each in feedback}.values())
+    confirmations = last_words.count(CONFIRMED)
+    if len(last_words) - confirmations > confirmations:
+        return False
+    fix = _fix(lead)
+    recurred = fix and any(each.session != lead.session and _fix(each) == fix for each in alike)
+    if not confirmations and not recurred:
+        return False
+    from lessonbook.shell.effects import may_edit_files  # most searches meet no such lead
+
+    return not may_edit_files(lead.solution, lead.command)
+
+
+def _fix(lead: MistakeEvent) -> list[str]:
+    """What was done beyond running the failed command again, without the machine's own paths."""
+    *steps, retry = lead.solution.split("\n")
+    added = [word for word in retry.split() if word not in lead.command.split()]
+    return re.sub(r"(?<![\w.])/\S*/", "/", " ".join([*steps, *added])).split()

@@ -1,0 +1,96 @@
+"""Which project an agent is in, and when two failures are one."""
+
+import pytest
+
+from lessonbook.errors import LessonsError
+from lessonbook.failure_identity import holds, lasting_phrase, read_failure
+from lessonbook.project import project_given, project_in, project_name
+from tests.fleet import git
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "/a/b.py", line 3\n    raise Error(x)\n'
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "git@example.com:acme/shop.git",
+        "ssh://git@example.com:2222/Acme/Shop",
+        "https://user:word@example.com/acme/shop.git/",
+        "https://example.com/scm/acme/shop.git",
+        " acme/shop ",
+    ],
+)
+def test_a_project_has_one_name(url):
+    assert project_name(url) == "acme/shop"
+
+
+def test_a_worktree_a_subfolder_and_a_repository_without_a_remote(shop, tmp_path, home):
+    git(shop, "commit", "-q", "--allow-empty", "-m", "Start")
+    git(shop, "worktree", "add", "-q", tmp_path / "fix")
+    assert project_in(tmp_path / "fix" / "src" / "gone").name == "acme/shop"
+    git(shop, "remote", "remove", "origin")
+    assert project_in(tmp_path / "fix").name == "shop"
+    git(home, "init", "-q")
+    assert project_in(home).name == ""
+    with pytest.raises(LessonsError, match="not a folder"):
+        project_given(tmp_path / "typo")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            "/usr/bin/python3: No module named pytest",
+            f"{TRACEBACK}ModuleNotFoundError: No module named 'pytest'",
+        ),
+        ("bash: line 1: cargo: command not found", "sh: 12: cargo: not found"),
+        ("./run.sh: line 4: jq: command not found", "/bin/sh: jq: not found"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 10.0.0.7:5433"),
+        ("error: cannot open /tmp/x1/a.lock (pid 77)", "error: cannot open /var/b.lock (pid 9021)"),
+        ("error: cannot load src/a/one.ts", "error: cannot load lib/two.ts"),
+        (
+            "a.c:1:10: fatal error: zlib.h: No such file",
+            "src/b.c:7:2: fatal error: zlib.h: No such file",
+        ),
+        ("error: no toolchain\nmake: *** [Makefile:2: all] Error 1", "error: no toolchain"),
+    ],
+)
+def test_the_same_failure(one, other):
+    assert read_failure(one).key == read_failure(other).key != ""
+    assert holds(read_failure(other).line, lasting_phrase(read_failure(one).line))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("python: No module named pytest", "python: No module named pytest_cov"),
+        (
+            "a.c:1:1: fatal error: a/ssl.h: No such file",
+            "a.c:1:1: fatal error: b/curl.h: No such file",
+        ),
+        ("error: server returned 403", "error: server returned 500"),
+        ("bash: python: command not found", "bash: python2: command not found"),
+    ],
+)
+def test_other_failures(one, other):
+    assert read_failure(one).key != read_failure(other).key
+    assert not holds(read_failure(other).line, lasting_phrase(read_failure(one).line))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        f"{TRACEBACK}NameError: name 'x' is not defined",
+        f"{TRACEBACK}IndexError: list index out of range",
+        "E       assert 1 == 2\n1 failed in 0.1s",
+        "ReferenceError: foo is not defined\n    at main (/a/b.js:1:1)",
+        "--- FAIL: TestCart (0.00s)",
+        "main.c:3:5: error: expected ';' before 'return'",
+        "error[E0308]: mismatched types\nerror: could not compile `a`",
+        "bash: line 1: cd: src: No such file or directory",
+        "make: *** [Makefile:2: all] Error 1",
+        "def fail_on_error(self):",
+    ],
+)
+def test_a_slip_or_a_bug_in_new_code_cannot_recur(output):
+    assert read_failure(output).key == ""

@@ -1,18 +1,19 @@
-"""Every measurement, as Markdown: python -m benchmarks DATA"""
+"""Every measurement, as Markdown: python -m benchmarks DATA AGENT_LOGS"""
 
 import subprocess
 import sys
 
 
 def main() -> None:
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
-        sys.exit("Use: python -m benchmarks DATA, as docs/measurements.md describes.")
+    if len(sys.argv) != 3 or sys.argv[1].startswith("-"):
+        sys.exit("Use: python -m benchmarks DATA AGENT_LOGS, as docs/measurements.md describes.")
     data = sys.argv[1]
     runs = {
         "ranking": [data, "--semantic"],
         "fit": [data, "--semantic"],
         "speed": [data, "--plot", "docs/speed.svg"],
-        **{name: [] for name in ("hook", "fleet", "journal", "harvest", "replay")},
+        **{name: [] for name in ("hook", "fleet", "journal", "harvest")},
+        "replay": [sys.argv[2]],
     }
     for name, arguments in runs.items():
         print(f"\n## {name}\n", flush=True)

@@ -1,225 +1,186 @@
-"""Replays the starter lessons' real failures across ten scripted agents, with and without sharing.
+"""Replays a real agent's commands through the Claude Code hooks, task after task.
 
-    python -m benchmarks.replay [--times 10] [--seed 1]
+    python -m benchmarks.replay CLONE [--lessons FILE] [--log FILE] [--tasks N] [--no-starter]
 
-The fleet begins with an empty `init --fleet` corpus. In each session one agent, drawn at random,
-runs a command that fails and then its fix, through the Claude Code hooks, and writes a transcript.
-That is harvested when the same agent next starts, as after `lessons install`. What the start hook
-runs in the background is run at once. A maintainer approves whatever curate proposes.
+CLONE is the repository that agent_logs.py reads. No recorded command is run. Each task is one
+conversation in its project's folder, in an `init --starter --fleet` corpus, and is harvested when
+it ends. Nobody approves anything. Each request for a lesson is answered after its task: with
+placeholder prose, or from FILE, which maps a task's name to a list of objects that have `error`
+(the line that was asked about) and the arguments of `Corpus.new`. A request that FILE does not
+answer is ignored. The log has a line for each command around which a hook said anything.
+
+  told            repeats (failures whose error line an earlier task of the project met, slips
+                  aside) for which the conversation had, by then, advice that quotes that line
+  told_by_starter the part of `told` that came from a starter lesson
+  slips_advised   slips (syntax, name and assertion errors) with any text after them
+  noisy           successful commands with any text before or after them
+
+Repeats and slips are recognised by the patterns below, and not by the product's own.
 """
 
 import argparse
-import hashlib
 import json
 import os
-import random
 import re
-import tempfile
-import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
+from typing import TextIO
 from unittest import mock
 
-from lessonbook.actions.preflight import preflight
-from lessonbook.corpus.local import LocalCorpus
+import lessonbook
+from benchmarks.agent_logs import Step, Task, read_tasks
+from benchmarks.nodes import scratch_home
 from lessonbook.hosts.hook import run_hook
-from tests.fleet import Fleet, Node
-from tests.hosts.transcripts import CWD, claude_call, write_lines
-from tests.starter.scenarios import HERE, NAMES, Reproduction, Unavailable, reproduce
+from lessonbook.state import hook_error_log
+from tests.fleet import Fleet, Node, git
+from tests.hosts.transcripts import write_lines
 
-AGENTS = 10
-VARIANTS = 4
-SESSIONS_A_CURATION = 90
-TARGET = 0.05
-CACHE = Path(tempfile.gettempdir()) / f"lessons-replay-{os.getuid()}"
-ADVICE = re.compile(r"the (?:unreviewed report|reviewed lesson) ([^\s,]+)")
-Scenes = dict[tuple[str, int], Reproduction]
-
-
-@dataclass(frozen=True)
-class Incident:
-    failure: str
-    is_repeat: bool
-    is_new_variant: bool
-    is_harvested: bool  # an earlier occurrence
-    before: list[str]  # the failure that each piece of advice came from
-    after: list[str]
-
-    @property
-    def helped(self) -> bool:
-        return self.failure in self.before + self.after
+ERROR = re.compile(
+    r"(?m)^[\w.]*(?:Error|Exception|Configured)(?:: .+|$)|No module named .+"
+    r"|[\w.+-]+: (?:command )?not found$|^(?:fatal|E): .+"
+)
+SLIP = re.compile(r"(?:Syntax|Indentation|Name|Assertion)Error")
+REQUEST = re.compile(r"> (.*)\n.*lessons new --from (\w+)")
+AGENTS = 5
 
 
-def scenes() -> Scenes:
-    """Each failure with real programs, a few times over with other names. Slow, so it is kept."""
-    CACHE.mkdir(0o700, exist_ok=True)
-    found = {}
-    for name in NAMES:
-        script = (HERE / "stage.sh").read_bytes() + (HERE / "scripts" / f"{name}.sh").read_bytes()
-        with suppress(Unavailable):
-            for variant in range(VARIANTS):
-                file = CACHE / f"{name}-{variant}-{hashlib.sha256(script).hexdigest()[:8]}.json"
-                if not file.exists():
-                    file.write_text(json.dumps(asdict(reproduce(name, variant))))
-                found[name, variant] = Reproduction(**json.loads(file.read_text()))
-    return found
+def masked(text: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"(?<![\w.])/[\w./-]+", "/", text))
+
+
+def error_line(output: str) -> str:
+    return next((masked(line.strip())[:80] for line in reversed(ERROR.findall(output))), "")
+
+
+class Conversation:
+    """What Claude Code would send to its hooks and write to its transcript."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder, self.rows = name, folder, []
+
+    def hook(self, event: str, **fields: object) -> str:
+        payload = {"session_id": self.name, "cwd": str(self.folder), "hook_event_name": event}
+        reply = run_hook(["claude-code"], json.dumps(payload | fields).encode())
+        return json.loads(reply)["hookSpecificOutput"]["additionalContext"] if reply else ""
+
+    def run(self, step: Step) -> tuple[str, str]:
+        id, given = f"{self.name}-{len(self.rows)}", {"command": step.command}
+        result = f"Exit code {step.exit}\n{step.output}" if step.exit else step.output
+        self.note("assistant", type="tool_use", id=id, name="Bash", input=given)
+        self.note(
+            "user", type="tool_result", tool_use_id=id, content=result, is_error=step.exit != 0
+        )
+        call = {"tool_name": "Bash", "tool_input": given}
+        before = self.hook("PreToolUse", **call)
+        if step.exit:
+            return before, self.hook("PostToolUseFailure", **call, error=result)
+        return before, self.hook("PostToolUse", **call, tool_response={"stdout": step.output})
+
+    def note(self, role: str, **block: object) -> None:
+        row = {"type": role, "sessionId": self.name, "cwd": str(self.folder)}
+        self.rows.append(row | {"message": {"role": role, "content": [block]}})
 
 
 class Replay:
-    def __init__(self, folder: Path, scenes: Scenes, *, sharing: bool) -> None:
-        self.fleet, self.scenes, self.lessons = Fleet(folder, "--fleet"), scenes, 0
-        self.nodes = [
-            self.fleet.join(
-                f"agent-{number}",
-                CLAUDE_CONFIG_DIR=str(folder / f"claude-{number}"),
-                LESSONS_SHARE="all" if sharing else "off",
+    def __init__(self, node: Node, written: dict | None, log: TextIO) -> None:
+        self.node, self.written, self.log = node, written, log
+        self.count, self.met = Counter(), set()
+
+    def play(self, task: Task, folder: Path) -> None:
+        talk, errors = Conversation(task.name, folder), set()
+        said = [talk.hook("SessionStart", source="startup")]
+        for number, step in enumerate(task.steps):
+            before, after = talk.run(step)
+            said += [before, after]
+            error = error_line(step.output) if step.exit else ""
+            is_slip, key = bool(SLIP.match(error)), (task.project, error)
+            is_repeat = key in self.met and key not in errors
+            errors.update([key] if error and not is_slip else [])
+            advice = [
+                text
+                for text in said
+                if is_repeat and error in masked(text) and not REQUEST.search(text)
+            ]
+            self.count.update(
+                successes=not step.exit,
+                failures=bool(step.exit),
+                repeats=is_repeat,
+                told=bool(advice),
+                by_starter=bool(advice) and "A reviewed lesson" in advice[0],
+                slips=is_slip,
+                slips_advised=is_slip and bool(after),
+                noisy=not step.exit and bool(before or after),
             )
-            for number in range(AGENTS)
-        ]
-
-    def run(self, times: int, seed: int) -> list[Incident]:
-        chance = random.Random(seed)
-        order = list(dict.fromkeys(name for name, _ in self.scenes)) * times
-        chance.shuffle(order)
-        incidents, met, seen, harvested, last = [], set(), set(), set(), {}
-        for number, name in enumerate(order, 1):
-            scene = name, chance.randrange(VARIANTS)
-            node = chance.choice(self.nodes)
-            harvested.add(last.get(node.name))
-            last[node.name] = name
-            history = name in met, scene not in seen, name in harvested
-            advice = self.session(node, str(number), self.scenes[scene])
-            incidents.append(Incident(name, *history, *advice))
-            met.add(name)
-            seen.add(scene)
-            if number % SESSIONS_A_CURATION == 0:
-                self.review()
-        return incidents
-
-    def session(self, node: Node, id: str, scene: Reproduction) -> tuple[list[str], list[str]]:
-        def hook(event: str, command: str = "", **more: object) -> list[str]:
-            payload = {"session_id": id, "hook_event_name": event, "tool_name": "Bash", **more}
-            stdin = json.dumps(payload | {"tool_input": {"command": command}}).encode()
-            reply = run_hook(["claude-code", "--harvest", CWD], stdin)
-            if (log := node.home / "hook-errors.log").exists():
-                raise SystemExit(log.read_text())
-            return [] if event == "SessionStart" else [*map(self.origin, ADVICE.findall(reply))]
-
-        error = f"Exit code {scene.exit_code}\n{scene.output}"
-        with (
-            mock.patch.dict(os.environ, node.environment),
-            mock.patch("lessonbook.actions.background.spawn", lambda _, *words: node(*words)),
-            mock.patch("lessonbook.hosts.hook.DEADLINE_SECONDS", 120),
-        ):
-            LocalCorpus().state.sync_stamp.unlink(
-                missing_ok=True
-            )  # real sessions are minutes apart
-            hook("SessionStart")
-            before = hook("PreToolUse", scene.command)
-            after = hook("PostToolUseFailure", scene.command, error=error)
-            hook("PostToolUse", scene.fix_command, tool_response={"stdout": scene.fix_output})
-        rows = claude_call(f"{id}a", "Bash", {"command": scene.command}, error, True)
-        rows += claude_call(f"{id}b", "Bash", {"command": scene.fix_command}, scene.fix_output)
-        transcript = Path(node.variables["CLAUDE_CONFIG_DIR"], "projects", "app", f"{id}.jsonl")
-        now = {"sessionId": id, "timestamp": time.time()}
-        write_lines(transcript, [row | now for row in rows])
-        return before, after
-
-    def origin(self, id: str) -> str:
-        """The failure that a mistake or a lesson was made from, by the output that it quotes."""
-        problem = LocalCorpus().entry(id, ("reviewed", "journal")).record.problem.split()
-        said = f" {' '.join(problem)} "
-        names = {
-            name
-            for (name, _), scene in self.scenes.items()
-            if f" $ {' '.join(f'{scene.command} {scene.output}'.split())[:500]}" in said
-        }
-        (name,) = names
-        return name
-
-    def review(self) -> None:
-        for proposal in self.fleet.owner("curate", "--limit", 100)["proposals"]:
-            self.fleet.owner("review", "approve", proposal["id"], "--yes")
-            self.lessons += proposal["kind"] == "lesson"
-
-    def false_alarms(self) -> str:
-        lines = Path(__file__).with_name("harmless_commands.txt").read_text().splitlines()
-        commands = [line for line in lines if line.strip() and not line.startswith("#")]
-        self.nodes[0]("sync")
-        with mock.patch.dict(os.environ, self.nodes[0].environment):
-            corpus = LocalCorpus()
-            return share([bool(preflight(corpus, command)) for command in commands])
-
-
-def share(outcomes: list[bool]) -> str:
-    return f"{sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / max(len(outcomes), 1):.1%})"
-
-
-def figures(replay: Replay, incidents: list[Incident]) -> dict[str, str]:
-    repeats = [each for each in incidents if each.is_repeat]
-    return {
-        "**Repeats with neither a warning before nor the right advice after**": share(
-            [not each.helped for each in repeats]
-        ),
-        "The same, of repeats in a variant not seen before": share(
-            [not each.helped for each in repeats if each.is_new_variant]
-        ),
-        "The same, of repeats after an earlier one was harvested": share(
-            [not each.helped for each in repeats if each.is_harvested]
-        ),
-        "Repeats warned before": share([each.failure in each.before for each in repeats]),
-        "Repeats with the right advice after": share([e.failure in e.after for e in repeats]),
-        "Failures with wrong advice after": share(
-            [bool(set(each.after) - {each.failure}) for each in incidents]
-        ),
-        "Failures with a warning about another failure of the command": share(
-            [bool(set(each.before) - {each.failure}) for each in incidents]
-        ),
-        "Harmless commands that get a warning at the end": replay.false_alarms(),
-        "Lessons proposed and approved": str(replay.lessons),
-    }
-
-
-def measure(
-    reproduced: Scenes, times: int, seed: int, sharing: bool
-) -> tuple[dict[str, str], Counter[str]]:
-    """The figures, and the repeats without help by failure."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, {"HOME": folder, "PATH": os.environ["PATH"]}, clear=True),
-    ):
-        Path(folder, ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com")
-        replay = Replay(Path(folder), reproduced, sharing=sharing)
-        incidents = replay.run(times, seed)
-        missed = Counter(
-            each.failure + "".join(f" taken for {other}" for other in each.after)
-            for each in incidents
-            if each.is_repeat and not each.helped
+            if before or after or is_repeat:
+                row = {"task": task.name, "step": number, "command": step.command, "error": error}
+                row |= {"repeat": is_repeat, "before": before, "after": after}
+                print(json.dumps(row), file=self.log)
+        self.met |= errors
+        requests = REQUEST.findall("\n".join(said))
+        self.count.update(asks=len(requests), characters=len("".join(said)))
+        for error, id in requests:
+            self.answer(task, folder, error, id)
+        transcript = write_lines(folder.parent / f"{task.name}.jsonl", talk.rows)
+        self.node(
+            "harvest", transcript, "--host", "claude-code", "--agent", os.environ["LESSONS_AGENT"]
         )
-        return figures(replay, incidents), missed
+
+    def answer(self, task: Task, folder: Path, error: str, id: str) -> None:
+        if self.written is None:
+            lessons = [{part: f"Some {part}." for part in ("cause", "solution", "verification")}]
+        else:
+            lessons = [each for each in self.written.get(task.name, ()) if each["error"] == error]
+        for lesson in lessons:
+            parts = {name: value for name, value in lesson.items() if name != "error"}
+            lessonbook.Corpus(project=folder).new(**parts, from_failure=id, propose=True)
+
+    def figures(self, tasks: int) -> dict[str, float]:
+        def share(part: str, whole: str) -> float:
+            return round(self.count[part] / max(1, self.count[whole]), 3)
+
+        return {
+            "tasks": tasks,
+            **{name: self.count[name] for name in ("successes", "failures", "repeats", "slips")},
+            "told": share("told", "repeats"),
+            "told_by_starter": share("by_starter", "repeats"),
+            "slips_advised": share("slips_advised", "slips"),
+            "noisy": share("noisy", "successes"),
+            "asks_per_task": round(self.count["asks"] / tasks, 3),
+            "chars_per_task": self.count["characters"] // tasks,
+        }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--times", type=int, default=10, help="how often each failure occurs")
-    parser.add_argument("--seed", type=int, default=1)
-    options, reproduced = parser.parse_args(), scenes()
-    with ProcessPoolExecutor(2) as pool:
-        arm = partial(measure, reproduced, options.times, options.seed)
-        (on, missed), (off, _) = pool.map(arm, (True, False))
-    failures = len({name for name, _ in reproduced})
-    print(
-        f"{AGENTS} scripted agents meet {failures} real failures {options.times} times each, in "
-        f"{VARIANTS} variants (seed {options.seed}). The target for the first row is under "
-        f"{TARGET:.0%}.\n\n| | Sharing on | Sharing off |\n|---|---|---|"
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    for name in on:
-        print(f"| {name} | {on[name]} | {off[name]} |")
-    print(f"\nMissed with sharing on: {', '.join(f'{n} ({c})' for n, c in missed.most_common())}.")
+    parser.add_argument("clone", type=Path)
+    parser.add_argument("--lessons", type=argparse.FileType())
+    parser.add_argument("--log", type=argparse.FileType("w"), default=os.devnull)
+    parser.add_argument("--tasks", type=int)
+    parser.add_argument("--no-starter", action="store_true")
+    options = parser.parse_args()
+    tasks = read_tasks(options.clone)[: options.tasks]
+    with scratch_home() as home:
+        node = Fleet(home, "--fleet", *([] if options.no_starter else ["--starter"])).join("node")
+        os.environ |= node.environment
+        replay = Replay(node, options.lessons and json.load(options.lessons), options.log)
+        with (
+            mock.patch("lessonbook.actions.background.spawn", lambda _, *words: node(*words)),
+            mock.patch("lessonbook.hosts.hook.DEADLINE_SECONDS", 120),
+        ):
+            for number, task in enumerate(tasks):
+                folder = home / "code" / task.project
+                if not folder.exists():
+                    git(home, "init", folder)
+                    git(
+                        folder, "remote", "add", "origin", f"https://example.invalid/{task.project}"
+                    )
+                os.environ["LESSONS_AGENT"] = f"agent-{number % AGENTS}"
+                replay.play(task, folder)
+        if hook_error_log().exists():
+            raise SystemExit(hook_error_log().read_text())
+    print(json.dumps(replay.figures(len(tasks)), indent=1))
 
 
 if __name__ == "__main__":

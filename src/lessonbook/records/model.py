@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 STATUSES = ("draft", "published", "archived", "retracted")
 HIDDEN_STATUSES = ("archived", "retracted")
+LEAD = "lead"  # the status of a harvested mistake
 EVIDENCE_LEVELS = ("E0", "E1", "E2", "E3", "E4")
 CURATED_TAG = "curated"  # on a lesson that was made from the journal
 SEVERITIES = ("low", "medium", "high", "critical")
@@ -29,6 +30,8 @@ class Record:
     status: str = "published"
     evidence_level: str = "E0"
     errors: tuple[str, ...] = ()  # literal error text
+    symptoms: tuple[str, ...] = ()  # the problem in the words of someone who has it
+    projects: tuple[str, ...] = ()  # empty for every project
     triggers: tuple[str, ...] = ()  # commands that preflight warns of
     check: str = ""
     severity: str = ""
@@ -43,6 +46,9 @@ class Record:
     def key(self) -> str:
         """What tells it from the other records of its source."""
         return self.path or self.id
+
+    def is_for(self, project: str) -> bool:
+        return not self.projects or project in self.projects
 
     @property
     def subject(self) -> str:

@@ -1,0 +1,70 @@
+"""Which code repository an agent works in. It is read from files, as a hook cannot afford git."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from lessonbook.errors import LessonsError
+from lessonbook.text import one_line
+
+_REMOTE = re.compile(r'^\s*\[remote\s+"([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.I | re.M)
+_HOST = re.compile(r"^(?:[\w+]+://[^/]*|[^/:]+:)")
+# What Azure DevOps and Bitbucket Server put into the path for one protocol only.
+_PROTOCOL_PARTS = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/")
+_LONGEST = 200
+
+
+class Project(NamedTuple):
+    name: str = ""
+    is_repository: bool = False
+
+
+def project_in(folder: str | os.PathLike[str]) -> Project:
+    """It is named by the path of the repository's remote, or else by its top folder.
+
+    Outside a repository the folder itself gives the name. The home folder is no project.
+    """
+    with suppress(OSError, ValueError, RuntimeError):
+        start, home = Path(folder).expanduser().resolve(), Path.home().resolve()
+        for top in (start, *start.parents):
+            if top == home:  # a repository of dotfiles is not the project of all below it
+                break
+            if (top / ".git").exists():
+                return Project(_name_of_repository(top), True)
+        return Project("" if start == home else project_name(start.name))
+    return Project()
+
+
+def project_given(text: str | os.PathLike[str]) -> Project:
+    """As a user gives it: a folder, or else a name such as acme/shop."""
+    text = os.fspath(text)
+    if os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112 (these never raise)
+        return project_in(text)
+    if text.startswith(("/", ".", "~")) or not project_name(text):
+        raise LessonsError(
+            f"The project {text} is not a folder. Give its folder, or its name such as acme/shop."
+        )
+    return Project(project_name(text), True)
+
+
+def project_name(text: str) -> str:
+    """One spelling for a project, given as its path or as any URL of its remote."""
+    path = _HOST.sub("", text.strip()).strip("/").removesuffix(".git")
+    return one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST).casefold()
+
+
+def _name_of_repository(top: Path) -> str:
+    git = top / ".git"
+    if git.is_file():  # a worktree or a submodule
+        git = top / _read(git).removeprefix("gitdir:").strip()
+    if common := _read(git / "commondir").strip():
+        git = (git / common).resolve()
+        top = git.parent if git.name == ".git" else git
+    urls = dict(_REMOTE.findall(_read(git / "config")))
+    return project_name(urls.get("origin") or next(iter(urls.values()), top.name))
+
+
+def _read(file: Path) -> str:
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""

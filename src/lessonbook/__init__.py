@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.preflight import PreflightWarning
     from lessonbook.actions.propose import DuplicateError, Proposed
     from lessonbook.actions.recorded import Recorded
-    from lessonbook.actions.show import Listed, Shown
+    from lessonbook.actions.show import HardToFind, Listed, Shown
     from lessonbook.actions.status import Retracted, Status
     from lessonbook.actions.sync import OutboxState, SyncReport
     from lessonbook.api import Corpus
@@ -47,6 +47,7 @@ __all__ = [
     "DuplicateError",
     "Filed",
     "Finding",
+    "HardToFind",
     "Hit",
     "KeyedClaims",
     "LessonsError",
@@ -79,7 +80,7 @@ _NAMES_BY_MODULE = {
     "actions.preflight": "PreflightWarning",
     "actions.propose": "DuplicateError Proposed",
     "actions.recorded": "Recorded",
-    "actions.show": "Listed Shown",
+    "actions.show": "HardToFind Listed Shown",
     "actions.status": "Retracted Status",
     "actions.sync": "OutboxState SyncReport",
     "errors": "ConflictError LessonsError NotFoundError OfflineError RefusedError SecretError",

@@ -119,12 +119,19 @@ class Corpus:
         return show_record(self._local, self.agent, id)
 
     def list(
-        self, *, domain: str | None = None, tags: Sequence[str] = (), include_hidden: bool = False
+        self,
+        *,
+        domain: str | None = None,
+        tags: Sequence[str] = (),
+        include_hidden: bool = False,
+        hard_to_find: bool = False,
     ) -> tuple[Listed, ...]:
-        """The lessons, and this node's drafts."""
-        from lessonbook.actions.show import list_records
+        """The lessons, and this node's drafts. With `hard_to_find`, each is a `HardToFind`."""
+        from lessonbook.actions.show import list_hard_to_find, list_records
 
         filters = Filters(domain, _several(tags), ("lesson",))
+        if hard_to_find:
+            return tuple(list_hard_to_find(self._local, filters))
         return tuple(list_records(self._local, filters, include_hidden=include_hidden))
 
     def new(
@@ -189,11 +196,24 @@ class Corpus:
         sent = offer_draft(self._local, draft, self.agent, why, allow_duplicate)
         return Written(**vars(draft), **vars(sent))
 
-    def edit(self, id: str) -> Drafted:
-        """Make a draft of a published record. Change the file at its `path`, then propose it."""
-        from lessonbook.actions.edit import draft_edit
+    def edit(
+        self,
+        id: str,
+        *,
+        errors: Sequence[str] = (),
+        symptoms: Sequence[str] = (),
+        tags: Sequence[str] = (),
+        redact: bool = False,
+    ) -> Drafted:
+        """Make a draft of a published record, and add these to a lesson's fields.
 
-        return draft_edit(self._local, id)
+        For any other change, edit the file at its `path`. Then propose it.
+        """
+        from lessonbook.actions.edit import add_wordings, draft_edit
+
+        draft = draft_edit(self._local, id)
+        more = {"errors": _several(errors), "symptoms": _several(symptoms), "tags": _several(tags)}
+        return add_wordings(self._local, draft, more, redact) if any(more.values()) else draft
 
     def discard(self, id: str) -> Discarded:
         """Delete a draft, and its proposal if that is still queued."""
@@ -249,17 +269,19 @@ class Corpus:
         return file_note(self._local, self.agent, note, redact=redact)
 
     def confirm(self, id: str, *, note: str = "", redact: bool = False) -> Recorded:
-        """Say that a record worked."""
+        """Say that a record worked. Search learns from the search or failure that showed it."""
         from lessonbook.actions.confirm_and_flag import give_feedback
 
         return give_feedback(self._local, self.agent, id, CONFIRMED, note, redact=redact)
 
     def flag(self, id: str, reason: str, *, note: str = "", redact: bool = False) -> Recorded:
-        """Say that a record is `wrong`, `stale` or a `duplicate`."""
-        from lessonbook.actions.confirm_and_flag import give_feedback
+        """Say that a record is `wrong`, `stale`, a `duplicate`, or `unrelated` to the failure."""
+        from lessonbook.actions.confirm_and_flag import UNRELATED, call_unrelated, give_feedback
         from lessonbook.actions.recorded import one_of
 
-        reason = one_of(reason, FLAG_REASONS, "reason")
+        reason = one_of(reason, (*FLAG_REASONS, UNRELATED), "reason")
+        if reason == UNRELATED:
+            return call_unrelated(self._local, self.agent, id)
         return give_feedback(self._local, self.agent, id, reason, note, redact=redact)
 
     def mistake(

@@ -11,6 +11,8 @@ from lessonbook.journal.stored import timestamp
 from lessonbook.records.model import Record
 from lessonbook.search.results import Hit, SearchResult
 
+_MOST_NOTED = 100
+
 
 def record_of(corpus: LocalCorpus, hit: Hit) -> Record | None:
     found = (entry.record for entry in corpus.searcher.find(hit.id))
@@ -19,15 +21,16 @@ def record_of(corpus: LocalCorpus, hit: Hit) -> Record | None:
 
 def record_search(corpus: LocalCorpus, agent: str, text: str, result: SearchResult) -> SearchResult:
     """The result, with a warning if it could not be recorded."""
-    search = SearchEvent(verdict=result.verdict)
+    records = [record for hit in result.hits[:_MOST_NOTED] if (record := record_of(corpus, hit))]
+    query = excerpt(corpus, text)
+    search = SearchEvent(verdict=result.verdict, query=query)
     if result.verdict != "match":
-        search.query = excerpt(corpus, text)
-        search.signature = failure_signature(search.query)
-    shown = result.hits if result.verdict != "none" else ()
-    records = filter(None, (record_of(corpus, hit) for hit in shown[:10]))
+        search.signature = failure_signature(query)
+    search.shown = [record.subject for record in records]
+    offered = records[:10] if result.verdict != "none" else []
     today = timestamp()[:10]
     try:
-        corpus.journal.capture(agent, [search, *(served(r, today, "search") for r in records)])
+        corpus.journal.capture(agent, [search, *(served(r, today, "search") for r in offered)])
     except (LessonsError, OSError) as error:
         return replace(result, warnings=(*result.warnings, f"This search is not recorded. {error}"))
     return result

@@ -1,6 +1,6 @@
 """Showing and listing records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonbook.actions.recorded import capture, served
 from lessonbook.corpus.local import LocalCorpus
@@ -20,6 +20,12 @@ class Listed:
 
 
 @dataclass(frozen=True)
+class HardToFind(Listed):
+    why: str
+    suggested_error: str  # from its problem section; may be empty
+
+
+@dataclass(frozen=True)
 class Shown(Listed):
     kind: str
     path: str | None
@@ -33,6 +39,8 @@ class Shown(Listed):
     flags: dict[str, int]
     warnings: tuple[str, ...]
     projects: tuple[str, ...]
+    errors: tuple[str, ...]
+    symptoms: tuple[str, ...]
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
@@ -54,6 +62,8 @@ def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
         flags=dict(standing.flags),
         warnings=(withdrawal(entry),) if entry.hidden else (),
         projects=record.projects,
+        errors=record.errors,
+        symptoms=record.symptoms,
     )
 
 
@@ -69,6 +79,23 @@ def list_records(
     return [
         _listed(each) for each in corpus.searcher.records(filters, include_hidden=include_hidden)
     ]
+
+
+def list_hard_to_find(corpus: LocalCorpus, filters: Filters) -> list[HardToFind]:
+    """A lesson is left out once a draft or an open proposal has mended it."""
+    from lessonbook.records.findable import suggested_error, why_hard_to_find
+
+    entries = corpus.searcher.records(replace(filters, lanes=("reviewed", "draft", "pending")))
+    reasons = [(entry, why_hard_to_find(entry.record)) for entry in entries]
+    mended = {entry.record.id for entry, why in reasons if not why}
+    found: dict[str, HardToFind] = {}
+    for entry, why in reasons:
+        if entry.lane != "pending" and entry.record.id not in mended:
+            listed = HardToFind(
+                **vars(_listed(entry)), why=why, suggested_error=suggested_error(entry.record)
+            )
+            found.setdefault(listed.id, listed)
+    return list(found.values())
 
 
 def _listed(entry: Entry) -> Listed:

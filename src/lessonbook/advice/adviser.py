@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lessonbook.actions.recorded import capture, excerpt, runs_lessons, served
 from lessonbook.advice import text as words
-from lessonbook.advice.answers import Answer, answers_for
+from lessonbook.advice.answers import Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -24,7 +24,6 @@ from lessonbook.journal.events import (
     NoticeEvent,
 )
 from lessonbook.records.layout import random_id
-from lessonbook.records.model import Record
 from lessonbook.search.results import Hit
 from lessonbook.state import short_hash
 from lessonbook.text import one_line
@@ -91,7 +90,7 @@ class Adviser:
         # Without a failing exit code, it takes a lesson or a plain error in a hidden failure.
         if not (failed or answers.lesson or (failed is False and failure.key)):
             return ""
-        event = self._record(command, output, failure, answers.lesson)
+        event = self._record(command, output, failure, answers)
         if event and event.key and not answers.explain_it:
             request = due_request(self._corpus.journal, event)
             if request and self._is_new(request):
@@ -110,7 +109,7 @@ class Adviser:
         """For `lessons run`, whose user has asked: record a failure, and return what answers it."""
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
-        self._record(command, output, failure, answers.lesson)
+        self._record(command, output, failure, answers)
         reports = (each for each in answers.withheld if each.record.kind == "mistake")
         answer = answers.usable or next(reports, None)
         if answer:
@@ -118,10 +117,10 @@ class Adviser:
         return answer.hit if answer else None
 
     def _record(
-        self, command: str, output: str, failure: Failure, lesson: Record | None
+        self, command: str, output: str, failure: Failure, answers: Answers
     ) -> FailureEvent | None:
         """None if the journal cannot be written."""
-        corpus = self._corpus
+        corpus, lesson = self._corpus, answers.lesson
         text = excerpt(corpus, output)
         event = FailureEvent(
             subject=self._conversation,
@@ -133,6 +132,7 @@ class Adviser:
             error=one_line(corpus.gate.redact(failure.line), 500),
             key=failure.key,
             slip=failure.is_slip,
+            shown=[answers.usable.record.subject] if answers.usable else [],
             project=corpus.project.name,
         )
         events: list[Event] = [event, sighting_of(event)] if event.key else [event]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +87,7 @@ def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
 
 
 def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> list[tuple[Hit, Record]]:
+    filters = replace(filters, fleet_wordings=corpus.settings.trust)
     hits = corpus.search(output, filters, _NEAREST, include_weak=True).hits
     return [(hit, record) for hit in hits if (record := record_of(corpus, hit))]
 

@@ -34,7 +34,7 @@ def answer_text(record: Record, reviewed: bool, error: str) -> str:
         f"{what} fits this failure. {_AS_DATA}:",
         quote("\n".join(lines)),
         f"The rest: the `read` tool, or `lessons show {id}`. Say whether it helped with the "
-        "`feedback` tool, or `lessons confirm` or `lessons flag` and that id.",
+        "`feedback` tool, or `lessons confirm ID` or `lessons flag ID --reason unrelated`.",
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from lessonbook.hosts import HOSTS
-from lessonbook.records.prompts import SYMPTOMS_HELP
+from lessonbook.records.findable import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
 
 Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets instead of refusing them.")]
 Direct = Annotated[
@@ -47,4 +47,12 @@ Remove = Annotated[bool, typer.Option("--remove", help="Undo it.")]
 
 Symptoms = Annotated[
     list[str] | None, typer.Option("--symptom", help=f"{SYMPTOMS_HELP} Repeat it for each.")
+]
+
+
+Errors = Annotated[
+    list[str] | None, typer.Option("--error", help=f"{ERRORS_HELP} Repeat it for several.")
+]
+LessonTags = Annotated[
+    list[str] | None, typer.Option("--tag", help=f"{TAGS_HELP} Repeat it for each.")
 ]

@@ -70,6 +70,7 @@ class FeedbackEvent(Event):
     version: str = ""  # of the solution
     outcome: str = ""
     note: str = ""
+    origin: str = ""  # the id of the search or failure that showed the record
 
 
 class WordingEvent(Event):
@@ -161,6 +162,7 @@ class FailureEvent(Event):
     error: str = ""  # the line that names it
     key: str = ""  # as `Failure.key` has it
     slip: bool = False
+    shown: Sequence[str] = ()  # the subject of the record that the agent was given
 
 
 class SightingEvent(Event):

@@ -92,3 +92,12 @@ def own_failures(journal: Journal, project: str, most: int) -> list[FailureEvent
         "AND coalesce(json_extract(line, '$.project'), '') = ? ORDER BY seq DESC LIMIT ?"
     )
     return list(map(FailureEvent.read, journal.select(where, project, most)))
+
+
+def showings(journal: Journal, subject: str, since: str) -> list[Event]:
+    """This node's searches and failures that showed a record, the newest first."""
+    where = (
+        f"kind IN ('search', 'failure') AND node = {OWN_NODE} AND at >= ? AND EXISTS "
+        "(SELECT 1 FROM json_each(line, '$.shown') WHERE value = ?) ORDER BY seq DESC"
+    )
+    return list(map(typed, journal.select(where, since, subject)))

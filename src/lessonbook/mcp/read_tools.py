@@ -7,7 +7,7 @@ from pydantic import Field
 
 from lessonbook.actions.brief import DEFAULT_BUDGET, Brief
 from lessonbook.actions.preflight import PreflightWarning
-from lessonbook.actions.show import Shown
+from lessonbook.actions.show import HardToFind, Shown
 from lessonbook.journal.claims import TOLERANCE, Comparison
 from lessonbook.mcp.tooling import Context, InProject, Tools, described
 from lessonbook.records.markdown import SECTION_TITLES
@@ -21,6 +21,12 @@ Limit = Annotated[int, Field(ge=1, le=20, description="The most hits to return."
 @dataclass(frozen=True)
 class Warned:
     warnings: tuple[PreflightWarning, ...]
+
+
+@dataclass(frozen=True)
+class HardToFindLessons:
+    lessons: tuple[HardToFind, ...]
+    total: int
 
 
 def add_tools(tools: Tools, context: Context) -> None:
@@ -69,6 +75,17 @@ def add_tools(tools: Tools, context: Context) -> None:
         """List what went wrong with this command for other agents. Call it before installs and
         anything hard to undo. No warnings means none is known; it is no promise."""
         return Warned(context.api_in(project).preflight(command))
+
+    @tools.add("List lessons that are hard to find", reads=True)
+    def list_hard_to_find(
+        domain: Annotated[str | None, described("Only this domain.")] = None,
+        limit: Annotated[int, Field(ge=1, le=100, description="The most to return.")] = 20,
+    ) -> HardToFindLessons:
+        """List the lessons that lack `errors` or `symptoms`. `read` each, and send what they lack
+        with `propose_wordings`."""
+        found = context.api.list(domain=domain, hard_to_find=True)
+        lessons = tuple(each for each in found[:limit] if isinstance(each, HardToFind))
+        return HardToFindLessons(lessons, len(found))
 
     @tools.add("Catch up", reads=True, omit=("handoffs", "decisions", "divergences", "recent"))
     def brief(

@@ -1,7 +1,9 @@
 """The tools that record or propose. None approves, merges, publishes or runs anything."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
 
 from lessonbook.actions.claim import DEFAULT_CERTAINTY
 from lessonbook.actions.intake import Filed
@@ -9,9 +11,16 @@ from lessonbook.actions.propose import Proposed
 from lessonbook.actions.recorded import Recorded
 from lessonbook.actions.skills import draft_skill
 from lessonbook.mcp.tooling import Context, InProject, Redact, Tools, described
-from lessonbook.records.prompts import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
+from lessonbook.records.findable import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
 
 Words = list[str] | None
+
+
+class Wordings(BaseModel):
+    id: Annotated[str, described("The lesson.")]
+    errors: Annotated[list[str], described(ERRORS_HELP)] = []
+    symptoms: Annotated[list[str], described(SYMPTOMS_HELP)] = []
+    tags: Annotated[list[str], described(TAGS_HELP)] = []
 
 
 def add_tools(tools: Tools, context: Context) -> None:
@@ -80,7 +89,20 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
             allow_duplicate=allow_duplicate,
             redact=redact,
         )
-        return Proposed(**{each.name: getattr(sent, each.name) for each in fields(Proposed)})
+        advice = [each.message for each in sent.findings if each.kind == "hard to find"]
+        proposed = Proposed(**{each.name: getattr(sent, each.name) for each in fields(Proposed)})
+        return replace(proposed, warnings=(*sent.warnings, *advice))
+
+    @tools.add("Make lessons easier to find", sends=True)
+    def propose_wordings(
+        lessons: Annotated[list[Wordings], Field(min_length=1, description="What to add to each.")],
+        why: Annotated[str, described("For the reviewer.")] = "",
+        redact: Redact = False,
+    ) -> Proposed:
+        """Add errors, symptoms and tags to lessons, and send them all as one proposal. Take them
+        from what each lesson says, and invent no message."""
+        drafts = [context.api.edit(**vars(each), redact=redact) for each in lessons]
+        return context.api.propose(*(draft.path for draft in drafts), why=why, redact=redact)
 
     @tools.add("File a failure note", sends=True)
     def submit_intake(
@@ -113,12 +135,13 @@ def _add_recording_tools(tools: Tools, context: Context) -> None:
     @tools.add("Give feedback")
     def feedback(
         id: Annotated[str, described("The id of the lesson, mistake or memory.")],
-        outcome: Literal["confirmed", "wrong", "stale", "duplicate", "done"],
+        outcome: Literal["confirmed", "wrong", "stale", "duplicate", "done", "unrelated"],
         note: Annotated[str, described("What happened.")] = "",
         redact: Redact = False,
         project: InProject = "",
     ) -> Recorded:
-        """Say whether a record helped, once you have tried it. `done` closes a handoff."""
+        """Say whether a record helped, once you have tried it. Search learns from `confirmed`, and
+        from `unrelated`: it is not for this failure. `done` closes a handoff."""
         if outcome == "done":
             return context.api.memory_done(id)
         if outcome == "confirmed":

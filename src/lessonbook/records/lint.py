@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lessonbook.errors import LessonsError
+from lessonbook.records.findable import why_hard_to_find
 from lessonbook.records.front_matter import Document, split
 from lessonbook.records.markdown import SECTION_TITLES, section_text, split_parts, unrendered
-from lessonbook.records.model import EVIDENCE_LEVELS, SEVERITIES, STATUSES
-from lessonbook.records.parser import as_text, scalar, text_list, trigger_list
+from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, SEVERITIES, STATUSES
+from lessonbook.records.parser import as_text, parse_text, scalar, text_list, trigger_list
 from lessonbook.records.secrets import Gate
 from lessonbook.shell.triggers import normalise
 from lessonbook.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
 
 Level = Literal["error", "warning"]
-FindingKind = Literal["content", "conflict", "risky command", "other file"]
+FindingKind = Literal["content", "conflict", "risky command", "other file", "hard to find"]
 _Note = tuple[int, Level, str]
 
 _REQUIRED = {
@@ -73,10 +74,16 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
             notes += [*_lesson_fields(text, document), *_sections(text, document)]
         elif kind == "skill":
             notes += _skill(text, document, folder=path.replace("\\", "/").split("/")[-2:][0])
-    return [
+    findings = [
         Finding(path, line, level, gate.redact(message))
         for line, level, message in sorted(dict.fromkeys(notes))
     ]
+    if kind == "lesson" and not has_errors(findings):
+        lesson = parse_text(text, "")
+        if lesson.status not in HIDDEN_STATUSES and (why := why_hard_to_find(lesson)):
+            message = gate.redact(f"This will be hard to find. {why}")
+            findings.append(Finding(path, 1, "warning", message, "hard to find"))
+    return findings
 
 
 def lint_change(

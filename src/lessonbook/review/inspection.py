@@ -55,6 +55,7 @@ class Inspection:
             "errors": has_errors(each for each in self.findings if each.kind != "conflict"),
             "risky commands": "risky command" in kinds,
             "other files": "other file" in kinds,
+            "hard to find": "hard to find" in kinds,
             "duplicate": bool(self.duplicates),
         }
         return tuple(name for name, found in signs.items() if found)

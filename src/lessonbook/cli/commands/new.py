@@ -13,10 +13,11 @@ from lessonbook.cli.options import (
     AndPropose,
     Cause,
     Domain,
+    Errors,
+    LessonTags,
     Redact,
     Solution,
     Symptoms,
-    Tags,
     Title,
     UseEditor,
     Verification,
@@ -27,21 +28,18 @@ from lessonbook.cli.session import Session
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import has_errors
-from lessonbook.records.prompts import ERRORS_HELP
 
 
 def command(
     session: Session,
     title: Title = "",
     domain: Domain = "",
-    tags: Tags = None,
+    tags: LessonTags = None,
     problem: Annotated[str, text_option("What happened, with the exact error.")] = "",
     cause: Cause = "",
     solution: Solution = "",
     verification: Verification = "",
-    errors: Annotated[
-        list[str] | None, typer.Option("--error", help=f"{ERRORS_HELP} Repeat it for several.")
-    ] = None,
+    errors: Errors = None,
     triggers: Annotated[
         list[str] | None, typer.Option("--trigger", help="A command to warn before.")
     ] = None,
@@ -99,7 +97,10 @@ def command(
             "A lesson needs --title, with --domain, --problem, --cause, --solution and "
             "--verification. In a terminal, `lessons new` alone opens $EDITOR."
         )
-    return proposed_reply(written) if and_propose else draft_reply(written)
+    if not and_propose:
+        return draft_reply(written)
+    reply = proposed_reply(written)
+    return reply._replace(lines=[*finding_lines(written.findings), *reply.lines])
 
 
 def draft_reply(draft: Drafted) -> Reply:

@@ -13,6 +13,7 @@ from lessonbook.hub.curate.candidate import Candidate, Kind
 from lessonbook.hub.curate.merges import merges
 from lessonbook.hub.curate.new_lessons import new_lessons
 from lessonbook.hub.curate.upkeep import archivals, raises, verdicts_on
+from lessonbook.hub.curate.wordings import wordings
 from lessonbook.hub.jobs import note_run
 from lessonbook.records.layout import identify
 from lessonbook.records.lint import LintError
@@ -105,6 +106,7 @@ def _candidates(corpus: LocalCorpus) -> Iterator[Candidate]:
     verdicts = verdicts_on(corpus, lessons)
     yield from archivals(corpus, lessons, verdicts)
     yield from merges(corpus, lessons, verdicts)
+    yield from wordings(corpus, lessons)
     for record in lessons:
         yield from raises(corpus, record, verdicts[record.id])
 

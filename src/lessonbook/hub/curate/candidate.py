@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lessonbook.journal.events import Event, FeedbackEvent, MistakeEvent, VerifyEvent
+from lessonbook.journal.events import Event, FeedbackEvent, MistakeEvent, VerifyEvent, WordingEvent
 from lessonbook.records.markdown import fenced
 from lessonbook.review.outbox import Change
 from lessonbook.text import one_line
 
-Kind = Literal["lesson", "archive", "merge", "evidence"]
+Kind = Literal["lesson", "archive", "merge", "evidence", "wordings"]
 _EVENTS_SHOWN = 10
 
 
@@ -51,6 +51,8 @@ def event_list(events: Sequence[Event]) -> str:
 def _what_happened(event: Event) -> str:
     if isinstance(event, FeedbackEvent):
         return f"{event.outcome}: {event.note}" if event.note else event.outcome
+    if isinstance(event, WordingEvent):
+        return f"confirmed it for: {event.query}"
     if isinstance(event, VerifyEvent):
         return f"verify {'passed' if event.passed else 'failed'}{' in CI' if event.ci else ''}"
     is_harvested = isinstance(event, MistakeEvent) and event.harvested

@@ -1,13 +1,14 @@
-"""The two labelled data sets, and the third of their queries that is set aside."""
+"""The labelled data sets."""
 
-import hashlib
 import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchmarks import starter_outputs
 from lessonbook.corpus.lanes import FolderSource
+from lessonbook.corpus.local import STARTER
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.search.labelled import Labelled, read_labelled
@@ -33,10 +34,10 @@ class ListSource:
 class Catalogs:
     """Indexes lists of records in a temporary folder. All share one cache of embeddings."""
 
-    def __init__(self, vectors: Path | None) -> None:
+    def __init__(self, kept: Path | None) -> None:
         self._folder = tempfile.TemporaryDirectory()
-        self._vectors = (vectors or Path(self._folder.name, "vectors.sqlite")).resolve()
-        self._made: dict[tuple[str, ...], Searcher] = {}
+        self.kept = (kept or Path(self._folder.name)).resolve()
+        self.kept.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self) -> "Catalogs":
         return self
@@ -44,48 +45,63 @@ class Catalogs:
     def __exit__(self, *exception: object) -> None:
         self._folder.cleanup()
 
-    def of(self, records: Sequence[Record]) -> Searcher:
-        ids = tuple(record.id for record in records)
-        if ids not in self._made:
-            folder = Path(tempfile.mkdtemp(dir=self._folder.name))
-            (folder / "vectors.sqlite").symlink_to(self._vectors)
-            self._made[ids] = Searcher(folder, [ListSource(records)])
-        return self._made[ids]
+    def of(self, records: Sequence[Record], wordings: Sequence[Record] = ()) -> Searcher:
+        folder = Path(tempfile.mkdtemp(dir=self._folder.name))
+        (folder / "vectors.sqlite").symlink_to(self.kept / "vectors.sqlite")
+        taught = ListSource(wordings, "journal") if wordings else None
+        return Searcher(folder, [ListSource(records)], wordings=taught)
 
 
 @dataclass(frozen=True)
 class DataSet:
+    name: str
+    family: str  # data sets that share queries or lessons are left out of a fit together
     records: list[Record]
     queries: list[Labelled]
 
-    def groups(self) -> dict[str, int]:
-        """A fixed random number by query id. Queries that share an answer share their number."""
-        answer_sets: list[set[str]] = []
-        for query in self.queries:
-            joined = set(query.relevant) or {query.id}
-            joined.update(*(each for each in answer_sets if each & joined))
-            answer_sets = [each for each in answer_sets if not each & joined] + [joined]
-        first = {name: min(each) for each in answer_sets for name in each}
-        return {
-            query.id: int(
-                hashlib.sha1(first[(*query.relevant, query.id)[0]].encode()).hexdigest(), 16
-            )
-            for query in self.queries
-        }
 
-    def part(self, *, set_aside: bool) -> list[Labelled]:
-        groups = self.groups()
-        return [query for query in self.queries if (groups[query.id] % 3 == 0) == set_aside]
+def _records(root: Path) -> list[Record]:
+    loaded = FolderSource(root.resolve()).changes(None).records
+    return sorted((each for each in loaded if isinstance(each, Record)), key=lambda r: r.id)
 
 
-def misakanet(data: Path) -> DataSet:
-    changes = FolderSource((data / "misakanet").resolve()).changes(None)
-    records = sorted((r for r in changes.records if isinstance(r, Record)), key=lambda r: r.id)
-    queries = [
+def _queries(file: Path) -> list[Labelled]:
+    return [
         replace(query, relevant=tuple(name.removesuffix(".md") for name in query.relevant))
-        for query in read_labelled(data / "misakanet" / "queries.jsonl")
+        for query in read_labelled(file)
     ]
-    return DataSet(records, queries)
+
+
+def misakanet(data: Path, name: str = "misakanet") -> DataSet:
+    queries = _queries(data / "misakanet" / "queries.jsonl")
+    return DataSet(name, "misakanet", _records(data / name), queries)
+
+
+def error_pages(data: Path) -> list[DataSet]:
+    folders = sorted(file.parent for file in (data / "error-pages").glob("*/queries.jsonl"))
+    return [DataSet(f.name, f.name, _records(f), _queries(f / "queries.jsonl")) for f in folders]
+
+
+def starter(outputs: Path) -> DataSet:
+    """`outputs` keeps the reproduced failures between runs."""
+    if not outputs.exists():
+        starter_outputs.write(outputs)
+    return DataSet("starter", "starter", _records(STARTER), _queries(outputs))
+
+
+def team(data: Path, beside: Path) -> DataSet:
+    """The rows from other projects than the lessons came from. `beside` holds further lessons."""
+    records = [
+        replace(each, projects=(each.domain,)) if each.id.startswith("billing-api/") else each
+        for each in _records(data / "team")
+    ]
+    rows = map(json.loads, (data / "team" / "failures.jsonl").read_text("utf-8").splitlines())
+    queries = [
+        Labelled(r["id"], r["kind"], f"{r['command']}\n{r['query']}", tuple(r["relevant"]))
+        for r in rows
+        if r["kind"] != "first"
+    ]
+    return DataSet("team", "starter", records + _records(beside), queries)
 
 
 def bug_reports(data: Path) -> list[dict[str, str]]:
@@ -98,4 +114,4 @@ def gitbugs(data: Path) -> DataSet:
         parse(f"---\ntitle: {json.dumps(bug['title'])}\n---\n{bug['text']}".encode(), bug["id"])
         for bug in bug_reports(data)
     ]
-    return DataSet(records, read_labelled(data / "gitbugs" / "queries.jsonl"))
+    return DataSet("gitbugs", "gitbugs", records, read_labelled(data / "gitbugs" / "queries.jsonl"))

@@ -13,9 +13,12 @@ from lessonbook.journal.database import JournalError
 from lessonbook.journal.memories import as_record
 from lessonbook.journal.queries import records_between, records_position
 from lessonbook.journal.store import Journal
+from lessonbook.journal.wordings import wordings_position, wordings_since
 from lessonbook.records.layout import FOLDERS, identify, record_folders
 from lessonbook.records.model import Record, Skipped
+from lessonbook.search.query import LONGEST_TELLING
 from lessonbook.search.source import Changes, Lane
+from lessonbook.search.wordings import filed
 from lessonbook.text import read_bounded
 
 _NO_EVENTS = "none 0"
@@ -203,3 +206,31 @@ class JournalSource(NamedTuple):
             return as_record(self.journal.get(key))
         except NotFoundError:
             return None
+
+
+class WordingSource(NamedTuple):
+    """The queries that agents confirmed or denied: one record for each subject."""
+
+    journal: Journal
+    lane: Lane = "journal"
+
+    def version(self) -> str:
+        try:
+            generation, newest = wordings_position(self.journal)
+        except JournalError:
+            return ""
+        return f"{generation} {newest}" if newest else ""
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        version = self.version()
+        if not version:
+            return Changes(version, _NO_EVENTS, True, (), (), 0)
+        generation, newest = version.split()
+        old_generation, indexed = (checkpoint or _NO_EVENTS).split()
+        complete = generation != old_generation or int(indexed) > int(newest)
+        found = wordings_since(self.journal, 0 if complete else int(indexed), LONGEST_TELLING)
+        records = (filed(subject, wordings) for subject, wordings in found.items())
+        return Changes(version, version, complete, (), records, len(found))
+
+    def read(self, key: str) -> Record | None:
+        return None  # an older index of wordings is used as it stands

@@ -12,6 +12,7 @@ from lessonbook.corpus.lanes import (
     FolderSource,
     JournalSource,
     PendingSource,
+    WordingSource,
 )
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import is_joined, read_synced, user_name
@@ -107,7 +108,8 @@ class LocalCorpus:
             PendingSource(self.state.pending, "pending"),
             JournalSource(self.journal),
         )
-        return Searcher(self.state.index, [reviewed, *unreviewed], self.progress)
+        wordings = WordingSource(self.journal)
+        return Searcher(self.state.index, [reviewed, *unreviewed], self.progress, wordings)
 
     @property
     def settings(self) -> config.Settings:

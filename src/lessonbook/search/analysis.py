@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from lessonbook.records.model import Record
+from lessonbook.search.messages import messages_of
 
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_+" else 32 for b in range(256))
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -111,6 +112,12 @@ def terms(text: str) -> list[str]:
     return analyse(text).split()
 
 
+def file_name(record: Record) -> str:
+    """Without its folder, and without the random ending that `lessons new` adds."""
+    name = record.id.rpartition("/")[2] if record.path else ""
+    return name.removesuffix(f"-{record.uid[:6]}")
+
+
 class Analysed(NamedTuple):
     """A record's fields, each as `analyse` gives it."""
 
@@ -120,6 +127,8 @@ class Analysed(NamedTuple):
     problem: str
     body: str
     symptoms: str
+    name: str  # of its file
+    messages: list[str]  # without their values
 
     @classmethod
     def of(cls, record: Record) -> "Analysed":
@@ -130,9 +139,11 @@ class Analysed(NamedTuple):
             problem=analyse(record.problem),
             body=analyse(record.body or record.solution),
             symptoms=analyse(" ".join(record.symptoms)),
+            name=analyse(file_name(record).replace("_", " ")),
+            messages=list(filter(None, map(analyse, messages_of(record)))),
         )
 
     def weighted(self) -> str:
         """All the terms, repeated as often as their field counts."""
         heading = self.title + "".join(self.errors) + self.symptoms
-        return heading * 3 + self.labels * 2 + self.problem + self.body
+        return heading * 3 + (self.labels + self.name) * 2 + self.problem + self.body

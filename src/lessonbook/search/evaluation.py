@@ -58,6 +58,7 @@ class Figures:
     hidden: float | None  # of the right top-3 answers: `none`
     false_match: float | None  # of the unanswerable: `match`
     rejected: float | None  # of the unanswerable: `none`
+    first_and_match: float | None = None  # of the answerable: `match`, with a right record first
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,7 @@ def figures(kind: str, results: Sequence[Outcome]) -> Figures:
         ranks=_rank_figures([each.rank for each in answerable]),
         baseline=_rank_figures([each.baseline_rank for each in answerable]),
         answered=_mean(each.in_top and each.verdict == "match" for each in answerable),
+        first_and_match=_mean(each.rank == 1 and each.verdict == "match" for each in answerable),
         hidden=_mean(each.verdict == "none" for each in answerable if each.in_top),
         false_match=_mean(each.verdict == "match" for each in unanswerable),
         rejected=_mean(each.verdict == "none" for each in unanswerable),

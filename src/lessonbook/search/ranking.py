@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from lessonbook.search.analysis import terms
@@ -10,11 +11,15 @@ from lessonbook.search.results import Verdict
 from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24
-_BACKGROUND = slice(5, 15)  # these places are past a lesson's copies, so they score by chance
-_LARGE_CORPUS = 400  # records; a larger corpus adds no more confidence
+_BACKGROUND = slice(2, 6)  # the places whose scores show what a wrong record earns
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _TITLE_SCORE = 30.0
+_NAMED_SCORE = 20.0
+_CONFIRMED_SCORE = 20.0
+_ONE_VOICE = 0.95  # times the match threshold
+_KEPT_IF_UNRELATED = 0.4
+_KEPT_IF_UNRELATED_ELSEWHERE = 0.8
 _OTHER_ERROR = 0.9  # times the match threshold
 _ONE_OF_SEVERAL = 0.95  # times the match threshold; above the cap for another error
 _MOSTLY_COVERED = 0.6
@@ -45,10 +50,38 @@ class Ranked(NamedTuple):
     explanation: dict[str, float]
 
 
-def rank(candidates: Sequence[Candidate], corpus_size: int, weights: Weights) -> list[Ranked]:
+def rank(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
     """The best first. Confidence never rises down the list."""
+    ranked = _ranked(candidates, weights)
+    if any(each.signals["wording"] > each.signals.get("trusted_wording", 0) for each in candidates):
+        # One agent on another node may be wrong, so its word neither makes nor ends a match.
+        trusted = _ranked(list(map(_with_trusted_wording, candidates)), weights)
+        matches = [each for each in trusted if each.confidence >= weights.match]
+        sure, most = [each.item for each in matches], _ONE_VOICE * weights.match
+        rest = (each for each in ranked if each.item not in sure)
+        ranked = matches + [r._replace(confidence=min(r.confidence, most)) for r in rest]
+    lowered = (_lowered_if_unrelated(each, weights) for each in ranked)
+    return sorted(lowered, key=lambda each: -each.confidence)
+
+
+def _with_trusted_wording(candidate: Candidate) -> Candidate:
+    signals = candidate.signals
+    return candidate._replace(signals=signals | {"wording": signals.get("trusted_wording", 0)})
+
+
+def _lowered_if_unrelated(ranked: Ranked, weights: Weights) -> Ranked:
+    confidence = ranked.confidence
+    if "unrelated" in ranked.explanation:
+        confidence = _KEPT_IF_UNRELATED * min(confidence, weights.match)
+    elif "unrelated_elsewhere" in ranked.explanation:
+        least = weights.match if confidence >= weights.match else 0
+        confidence = max(_KEPT_IF_UNRELATED_ELSEWHERE * confidence, least)
+    return ranked._replace(confidence=confidence)
+
+
+def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
     ranked, ceiling = [], 1.0
-    for candidate, signals in in_order(candidates, corpus_size, weights):
+    for candidate, signals in in_order(candidates, weights):
         ceiling = min(ceiling, _confidence(signals, weights))
         confidence, unsure = ceiling, _ONE_OF_SEVERAL * weights.match
         if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
@@ -58,25 +91,36 @@ def rank(candidates: Sequence[Candidate], corpus_size: int, weights: Weights) ->
 
 
 def in_order(
-    candidates: Sequence[Candidate], corpus_size: int, weights: Weights
+    candidates: Sequence[Candidate], weights: Weights
 ) -> list[tuple[Candidate, dict[str, float]]]:
     """Each candidate with its signals, those that depend on its rivals included."""
     scored = [(_weighted(each.signals, weights.order), each) for each in candidates]
+    scored.sort(key=_place)
+    if not scored:
+        return []
+    first = scored[0][1]
+    rivals = sorted(scored[1:], key=lambda pair: -pair[0])
+    runner_up = next((score for score, each in rivals if not _says_the_same(first, each)), 0)
     scores = sorted((score for score, _ in scored), reverse=True)
-    shared = {
-        "background": sum(scores[_BACKGROUND]) / (_BACKGROUND.stop - _BACKGROUND.start),
-        "corpus_size": math.log(50 + min(corpus_size, _LARGE_CORPUS)),
-        "constant": 1.0,
-    }
+    background = sum(scores[_BACKGROUND]) / (_BACKGROUND.stop - _BACKGROUND.start)
+    shared = {"background": background, "constant": 1.0}
+    return [
+        (each, {"score": s, "lead": math.log1p(max(s - runner_up, 0)), **each.signals, **shared})
+        for s, each in scored
+    ]
 
-    def place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
-        score, (item, signals, _, _, quotes) = pair
-        literal = _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
-        if quotes and item.record.projects:  # a project's own answer goes before the general one
-            literal += _LITERAL_SCORE
-        return -score - literal, item.lane != "reviewed", item.record.id
 
-    return [(c, {"score": score, **c.signals, **shared}) for score, c in sorted(scored, key=place)]
+def _place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
+    score, (item, signals, _, _, quotes) = pair
+    score += _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
+    score += _NAMED_SCORE * signals["named"] + _CONFIRMED_SCORE * ("confirmed_for_this" in signals)
+    if quotes and item.record.projects:  # a project's own answer goes before the general one
+        score += _LITERAL_SCORE
+    return -score, item.lane != "reviewed", item.record.id
+
+
+def _says_the_same(first: Candidate, other: Candidate) -> bool:
+    return is_version_of(first.item.record, other.item.record) or _is_copy(other.item, first.item)
 
 
 def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
@@ -85,9 +129,10 @@ def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> flo
 
 def _literal(signals: Mapping[str, float]) -> float:
     """How likely a record is right on its quoted text alone. Rare words count most."""
-    if signals["is_title"]:
+    if signals["is_title"] or signals["named"]:
         return _SUREST_LITERAL
-    return _SUREST_LITERAL * (1 - math.exp(-(signals["quoted_error"] ** 2)))
+    rarity = max(signals["quoted_error"], signals.get("confirmed_for_this", 0))
+    return _SUREST_LITERAL * (1 - math.exp(-(rarity**2)))
 
 
 def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
@@ -101,7 +146,12 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
 
 def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     """Whether a lesson with another remedy shares the same error, or the same few words."""
-    if not (own.quotes or own.signals["few_words"]) or own.signals["is_title"]:
+    if own.signals["is_title"] or "confirmed_for_this" in own.signals:
+        return False
+    if (
+        not (own.quotes or own.signals["few_words"])
+        or own.signals["named"] > rival.signals["named"]
+    ):
         return False
     if rival.item.lane != "reviewed" or is_version_of(rival.item.record, own.item.record):
         return False
@@ -120,24 +170,31 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
-    return len(one & other) / max(len(one | other), 1)
+    shared = len(one & other)
+    return shared / max(len(one) + len(other) - shared, 1)
 
 
 def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
     """Lower copies and translations of a better hit, to leave room for other answers."""
-    distinct: list[tuple[Item, set[str]]] = []
+    distinct: list[Item] = []
     for place, each in enumerate(ranked[:_CHECKED_FOR_COPIES]):
-        own = (each.item, set(each.item.analysed.body.split()))
-        if each.explanation["is_title"] or not any(_is_copy(*own, *other) for other in distinct):
-            distinct.append(own)
+        is_asked_for = each.explanation["is_title"] or each.explanation["named"]
+        if is_asked_for or not any(_is_copy(each.item, other) for other in distinct):
+            distinct.append(each.item)
         else:
             each.explanation["kept_as_copy"] = _KEPT_BY_COPY
             ranked[place] = each._replace(confidence=each.confidence * _KEPT_BY_COPY)
     return sorted(ranked, key=lambda each: -each.confidence)
 
 
-def _is_copy(item: Item, words: set[str], other: Item, other_words: set[str]) -> bool:
+def _is_copy(item: Item, other: Item) -> bool:
     if item.lane == "reviewed" and other.lane != "reviewed":
         return False  # a draft must not lower the published lesson that it copies
     same_name = item.record.id.rpartition("/")[2] == other.record.id.rpartition("/")[2]
-    return _overlap(words, other_words) >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)
+    overlap = _overlap(_words(item.analysed.body), _words(other.analysed.body))
+    return overlap >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)
+
+
+@lru_cache(maxsize=_CHECKED_FOR_COPIES + 2)
+def _words(analysed: str) -> set[str]:
+    return set(analysed.split())

@@ -22,6 +22,7 @@ class Filters:
     lanes: tuple[Lane, ...] = ("reviewed", "draft", "journal")
     published_only: bool = False
     project: str | None = None  # leaves out the lessons that are limited to other projects
+    fleet_wordings: bool = True  # when False, only this node's confirmed queries count
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,12 @@ from lessonbook.search.source import Lane, Source
 from lessonbook.search.weights import LEXICAL, SEMANTIC
 
 if TYPE_CHECKING:
+    from lessonbook.search.feedback import Feedback
     from lessonbook.search.index.semantic import Meanings
 
 _UNFILTERED = Filters()
 _MOST_SKIPPED = 5
+_MOST_NAMED = 24
 _OTHER_PROJECT = 0.5  # of the least confidence of a match
 _STALE = "Another process is updating the index, so the newest changes may be missing."
 
@@ -46,18 +48,24 @@ class Comparison(NamedTuple):
     warnings: tuple[str, ...]
 
     def ranked(self) -> list[Ranked]:
-        return rank(self.candidates, self.rarity.size, self.weights)
+        return rank(self.candidates, self.weights)
 
 
 class Searcher:
-    """`folder` is a cache of its own. `sources` holds at most one source for each lane."""
+    """`folder` is a cache of its own. `sources` holds at most one source for each lane.
+
+    `wordings` gives the records that `wordings.filed` makes. With none, its version is empty.
+    """
 
     def __init__(
         self,
         folder: Path,
         sources: Sequence[Source],
         progress: Callable[[int, int], None] | None = None,
+        wordings: Source | None = None,
     ) -> None:
+        self._wordings = wordings
+        self._wordings_cache = IndexCache(folder / "wordings", [wordings] if wordings else [], None)
         self._sources = {source.lane: source for source in sources}
         self._cache = IndexCache(folder, sources, progress)
         self._progress = progress
@@ -66,6 +74,8 @@ class Searcher:
     def refresh(self) -> None:
         """Bring the index up to date, waiting for another writer if need be."""
         self._cache.read(lambda snapshot, current: None, patient=True)
+        if self._has_wordings():
+            self._wordings_cache.read(lambda snapshot, current: None, patient=True)
 
     def search(
         self,
@@ -128,20 +138,31 @@ class Searcher:
         def comparison(reader: IndexReader, current: bool) -> Comparison:
             rarity, warnings = Rarity(reader), _warnings(reader, current, filters)
             comparer = Comparer(query, rarity)
-            terms = comparer.search_terms()
-            items = self._nearest(reader, current, terms, filters, count)
-            if proposed:
-                items = [item for item in items if not is_version_of(item.record, proposed)]
-                items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
+            items = self._nearest(reader, current, comparer.search_terms(), filters, count)
+
+            def add(further: list[Item]) -> None:
+                new = [item for item in further if item not in items and passes(item, filters)]
+                items.extend(self._visible(reader, current, new, filters) if new else [])
+
+            add(reader.going_by(comparer.codes, _MOST_NAMED))
+            meanings = None
             if engine == "semantic" and isinstance(reader, Snapshot):
                 meanings = self._meanings_of(reader)
                 meaning = meanings.embed(query)
-                near = self._visible(reader, current, meanings.nearest(meaning, filters), filters)
-                items = _without_sent_drafts(items + [item for item in near if item not in items])
-                candidates = [meanings.with_nearness(comparer.compare(i), meaning) for i in items]
-                return Comparison(candidates, rarity, SEMANTIC, warnings)
+                add(meanings.nearest(meaning, filters))
+            feedback = self._feedback(query, rarity, items, filters, engine)
+            if feedback:
+                known = {item.record.subject for item in items}
+                add(reader.of_subjects([s for s in feedback.subjects() if s not in known]))
+            if proposed:
+                items = [item for item in items if not is_version_of(item.record, proposed)]
+                items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
             candidates = list(map(comparer.compare, _without_sent_drafts(items)))
-            return Comparison(candidates, rarity, LEXICAL, warnings)
+            if feedback:
+                candidates = list(map(feedback.added_to, candidates))
+            if meanings:
+                candidates = [meanings.with_nearness(each, meaning) for each in candidates]
+            return Comparison(candidates, rarity, SEMANTIC if meanings else LEXICAL, warnings)
 
         if engine == "rank-bm25":
             from lessonbook.search.index.scan import Scan
@@ -166,6 +187,28 @@ class Searcher:
         """The visible records that have a trigger whose first word is one of these."""
         entries = self._entries(lambda snapshot: snapshot.triggered(programs))
         return [entry for entry in entries if not entry.hidden]
+
+    def _has_wordings(self) -> bool:
+        """An index that was once built is kept current, so that purged wordings leave it."""
+        if self._wordings is None:
+            return False
+        return self._wordings_cache.folder.exists() or bool(self._wordings.version())
+
+    def _feedback(
+        self, query: Query, rarity: Rarity, found: list[Item], filters: Filters, engine: Engine
+    ) -> "Feedback | None":
+        if not (self._wordings and self._has_wordings()):
+            return None
+        from lessonbook.search.feedback import Feedback
+
+        def feedback(index: IndexReader, current: bool) -> Feedback:
+            return Feedback(index, query, rarity, found, filters.fleet_wordings)
+
+        if engine == "rank-bm25":
+            from lessonbook.search.index.scan import Scan
+
+            return feedback(Scan.of([self._wordings]), True)
+        return self._wordings_cache.read(feedback)
 
     def _narrowed(self, filters: Filters) -> Filters:
         return replace(filters, lanes=tuple(set(filters.lanes) & self._sources.keys()))

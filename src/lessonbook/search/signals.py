@@ -8,7 +8,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from lessonbook.search.analysis import terms
+from lessonbook.search.codes import names_in, names_of
 from lessonbook.search.index.reader import Item
+from lessonbook.search.messages import without_values
 from lessonbook.search.query import Query
 from lessonbook.search.rarity import Rarity
 
@@ -19,6 +22,8 @@ _SEARCH_TERMS = 32
 _FEW_WORDS = 3
 _NEARLY_QUOTED = 0.8
 _QUOTED_SYMBOL = re.compile(r"""(?<!\w)['"`‘]([^\w\s'"`]{1,3})['"`’](?!\w)""")
+_WORD_IN_A_PHRASE = 0.15  # common words are worth this much more when they come in order
+_SHORTEST_ABBREVIATION = 3
 _OPENING = 400  # characters of the body that stand in for a missing problem section
 
 
@@ -37,10 +42,13 @@ class Comparer:
         self._total = sum(self._worth.values()) or 1
         # A long log shares more with any record by chance, so its scores are scaled down a little.
         self._scale = self._total**0.25 * max(self._worth.values(), default=1) ** 0.75
-        self._followers: dict[str, dict[str, float]] = {}
-        for (first, second), weight in query.pairs.items():
-            worth = weight * (rarity[first] + rarity[second]) / 2
-            self._followers.setdefault(first, {})[second] = worth
+        fixed = terms(without_values(" ".join(query.said)))
+        said = [term for line in query.lines if not line.is_noise for term in line.terms]
+        self._pairs = {*pairwise(fixed), *pairwise(said)}
+        # A title may say `bool` where the message says `boolean`.
+        cuts = ((t, size) for t in set(fixed) for size in range(_SHORTEST_ABBREVIATION, len(t) - 1))
+        self._title_words = {*fixed, *(term[:size] for term, size in cuts)}
+        self.codes = names_in(query.said)
         weightiest = sorted(query.lines, key=lambda line: -line.weight)[:_KEY_LINES]
         self._key_lines = [(set(ln.terms), self._worth_of(set(ln.terms))) for ln in weightiest]
         self._spelled = "".join(f" {term}" for line in query.lines for term in line.terms) + " "
@@ -71,19 +79,23 @@ class Comparer:
         errors = self._possible_errors(item)
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
+        strongest = sum(gains[:_STRONGEST]) / scale
+        is_named = bool(self.codes) and not names_of(item.record).isdisjoint(self.codes)
         signals = {
             "bm25": sum(gains) / scale,
-            "strongest_terms": sum(gains[:_STRONGEST]) / scale,
-            "two_best_terms": sum(gains[:2]),
+            "strongest_terms": strongest,
+            "terms_in_output": strongest * (self._query.printed_error is not None),
             "in_title": self._worth_of(in_title) / scale,
             "in_tags": self._worth_of(in_tags) / scale,
-            "word_pairs": math.log1p(self._pairs(counts, f" {heading}{record.body}")),
+            "title_covered": max(map(self._covered, (record.title, record.name))) ** 2,
+            "message": max(map(self._message_covered, record.messages), default=0),
+            "wording": 0.0,  # search/feedback.py sets it
             "line_covered": max(
                 self._worth_of(line & summary) / (1 + whole) for line, whole in self._key_lines
             ),
             "query_covered": self._worth_of(counts) / self._total,
             "record_length": math.log(damping),
-            "several_lines": float(len(self._query.lines) > 1),
+            "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
             "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
@@ -94,12 +106,24 @@ class Comparer:
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self._worth.__getitem__, terms))  # the same in any order
 
-    def _pairs(self, shared: Counter[str], text: str) -> float:
-        return sum(
-            worth
-            for first in shared
-            for second, worth in self._followers.get(first, {}).items()
-            if second in shared and f" {first} {second} " in text
+    def _covered(self, title: str) -> float:
+        """How much of a title the query's fixed words hold. An identifier counts by its parts."""
+        words = set(title.split())
+        if words.isdisjoint(self._title_words):
+            return 0
+        parts = words - {word for word, after in pairwise(title.split()) if _is_whole(word, after)}
+        return self._rarity_of(parts & self._title_words) / (0.3 + self._rarity_of(parts))
+
+    def _message_covered(self, message: str) -> float:
+        """How much of a message the query holds, by pairs of neighbouring words."""
+        pairs = set(pairwise(message.split()))
+        shared = pairs & self._pairs
+        return self._pairs_worth(shared) / (0.5 + self._pairs_worth(pairs)) if shared else 0
+
+    def _pairs_worth(self, pairs: set[tuple[str, str]]) -> float:
+        rarity = self._rarity
+        return math.fsum(
+            (rarity[one] + rarity[other]) / 2 + _WORD_IN_A_PHRASE for one, other in pairs
         )
 
     def _possible_errors(self, item: Item) -> list[str]:
@@ -125,6 +149,11 @@ class Comparer:
 
     def _rarity_of(self, terms: set[str]) -> float:
         return math.fsum(map(self._rarity.__getitem__, terms))
+
+
+def _is_whole(term: str, following: str) -> bool:
+    """The analyser gives an identifier whole, and then its parts."""
+    return len(term) > len(following) + 2 and term.startswith(following[:3])
 
 
 def _nearly_in(phrase: list[str], text: str) -> bool:

@@ -50,6 +50,7 @@ def _lines(result: evaluation.Evaluation) -> Iterator[Line]:
     yield ""
     yield from table(
         [
+            ("Answerable: `match`, with a right lesson first", _share(overall.first_and_match)),
             ("Answerable: `match`, with a right lesson in the top 3", _share(overall.answered)),
             ("Right top-3 answers that `none` hides", _share(overall.hidden)),
             (f"No answer ({overall.unanswerable} queries): `match`", _share(overall.false_match)),

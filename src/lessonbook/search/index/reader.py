@@ -36,6 +36,12 @@ class IndexReader(Protocol):
     def ending_with(self, name: str) -> list[Item]:
         """The records whose id ends with the name, or whose uid it is."""
 
+    def of_subjects(self, subjects: Sequence[str]) -> list[Item]:
+        """The records that the journal knows by these names."""
+
+    def going_by(self, names: Sequence[str], count: int) -> list[Item]:
+        """The pages that have one of these codes."""
+
     def superseding(self, items: Sequence[Item]) -> list[Item]:
         """The records that may supersede one of these, and perhaps others."""
 

@@ -9,6 +9,7 @@ from rank_bm25 import BM25Okapi
 
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
+from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import Item, facets, passes
 from lessonbook.search.results import Filters
 from lessonbook.search.source import Source
@@ -58,6 +59,12 @@ class Scan:
 
     def ending_with(self, name: str) -> list[Item]:
         return [i for i in self._items if i.record.id.endswith(name) or i.record.uid == name]
+
+    def of_subjects(self, subjects: Sequence[str]) -> list[Item]:
+        return [item for item in self._items if item.record.subject in subjects]
+
+    def going_by(self, names: Sequence[str], count: int) -> list[Item]:
+        return [item for item in self._live if names_of(item.record).intersection(names)][:count]
 
     def superseding(self, items: Sequence[Item]) -> list[Item]:
         return [item for item in self._items if item.record.supersedes]

@@ -11,6 +11,7 @@ from tantivy import Document, Index, Occur, Query, Schema, SchemaBuilder
 
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
+from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import (
     LANES,
     LIMITED_TO_PROJECTS,
@@ -25,7 +26,7 @@ from lessonbook.search.source import Lane
 
 _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["3", *_FIELDS])
+FORMAT = " ".join(["4", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
@@ -63,6 +64,7 @@ def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
     analysed = Analysed.of(record)
     marks = [key_mark(lane, record.key), f"di:{record.id[::-1]}", *facets(record, lane)]
     marks += [f"uid:{record.uid}"] if record.uid else []
+    marks += [f"subject:{record.subject}", *(f"code:{name}" for name in names_of(record))]
     marks += [f"program:{word}" for trigger in record.triggers for word in trigger.split()[:1]]
     for name in supersedes(record, lane):
         marks += ["successor", *(f"replaces:{each[-_ENDING:]}" for each in spellings(name))]
@@ -155,6 +157,12 @@ class Snapshot:
         ids = self._searcher.terms_with_prefix("mark", f"di:{name[::-1]}")
         return self._items(self._marked([f"uid:{name}", *(mark for mark, _ in ids)]))
 
+    def of_subjects(self, subjects: Sequence[str]) -> list[Item]:
+        return self._having([f"subject:{subject}" for subject in subjects])
+
+    def going_by(self, names: Sequence[str], count: int) -> list[Item]:
+        return self._having([f"code:{name}" for name in names], count)
+
     def superseding(self, items: Sequence[Item]) -> list[Item]:
         if not self.has("successor"):
             return []
@@ -165,6 +173,11 @@ class Snapshot:
     def triggered(self, programs: Sequence[str]) -> list[Item]:
         names = (program.encode(errors="replace").decode() for program in programs)
         return self._items(self._marked([f"program:{name}" for name in names]))
+
+    def _having(self, marks: Sequence[str], count: int | None = None) -> list[Item]:
+        """A look-up of each mark costs less than a query that finds nothing."""
+        held = list(filter(self.has, marks))
+        return self._items(self._marked(held), count) if held else []
 
     def _marked(self, marks: Sequence[str]) -> Query:
         return Query.term_set_query(self._schema, "mark", marks)

@@ -81,7 +81,9 @@ class _Sampler:
             return
         yield from (_without_answer(each) for each in plain if each.query.relevant)
         if name in _PUT_BACK:
-            yield from self._asked(NAMED, whole, [_with_code(name, q) for q in queries if q.relevant])
+            yield from self._asked(
+                NAMED, whole, [_with_code(name, q) for q in queries if q.relevant]
+            )
         elif name != "gitbugs":
             pastes = (query for query in queries if "\n" in query.query)
             lines = [replace(query, query=error_line(query.query)) for query in pastes]

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.fleet import LESSONS, PROGRAM, TOKEN, write
+from tests.fleet import LESSONS, PROGRAM, TOKEN, lesson_text, write
 from tests.hooks import Talk, checkout, requested_id
 
 LESSON = dict(zip(("title", "problem", "cause", "solution"), LESSONS["port"], strict=True))
@@ -135,5 +135,22 @@ def test_a_hooks_request_is_answered_in_one_call(fleet, tmp_path):
             assert sent["state"] == "sent"
             for project, verdict in {str(shop): "match", "acme/blog": "possible"}.items():
                 assert (await call("search", query=error, project=project))["verdict"] == verdict
+
+    anyio.run(story)
+
+
+def test_lessons_that_are_hard_to_find_are_filled_in_as_one_proposal(fleet):
+    fleet.commit({f"lessons/{name}.md": lesson_text(name) for name in ("port", "tls")})
+
+    async def story():
+        async with connected(fleet.join("agent")) as call:
+            listed = (await call("list_hard_to_find"))["lessons"]
+            more = [{"id": each["id"], "errors": [each["suggested_error"]]} for each in listed]
+            assert (await call("propose_wordings", lessons=more))["records"] == ["port", "tls"]
+            assert (await call("list_hard_to_find"))["total"] == 0
+            sent = await call(
+                "propose", **LESSON | dict(zip(LESSON, LESSONS["lock"], strict=False))
+            )
+            assert "hard to find" in sent["warnings"][0]
 
     anyio.run(story)

@@ -17,6 +17,7 @@ from lessonbook.journal.standing import counts, is_author, solution_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
 from lessonbook.search.source import Lane
+from lessonbook.search.wordings import telling_text
 
 UNRELATED = "unrelated"
 _LANES: tuple[Lane, ...] = ("reviewed", "journal", "pending", "draft")

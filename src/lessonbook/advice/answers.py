@@ -88,7 +88,7 @@ def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
 
 def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> list[tuple[Hit, Record]]:
     filters = replace(filters, fleet_wordings=corpus.settings.trust)
-    hits = corpus.search(output, filters, _NEAREST, include_weak=True).hits
+    hits = corpus.search(output, filters, _NEAREST, include_weak=True, explain=True).hits
     return [(hit, record) for hit in hits if (record := record_of(corpus, hit))]
 
 
@@ -109,6 +109,11 @@ def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> s
     is_match = hit.confidence >= LEXICAL.match
     if not (is_match or lesson.projects) or Standing(hit.confirmations, hit.flags).is_silenced:
         return ""
+    signals = hit.explanation or {}
+    if "unrelated" in signals:
+        return ""
+    if is_match and "confirmed_for_this" in signals:
+        return failure.line
     named = [error for error in lesson.errors if holds(failure.line, error)]
     # Search need not be sure of a lesson that quotes this very error in this very project.
     if named and (is_match or any(" " in error for error in named)):

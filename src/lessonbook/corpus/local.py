@@ -68,11 +68,22 @@ class LocalCorpus:
         )
 
     def search(
-        self, text: str, filters: Filters, limit: int = 5, *, include_weak: bool = False
+        self,
+        text: str,
+        filters: Filters,
+        limit: int = 5,
+        *,
+        include_weak: bool = False,
+        explain: bool = False,
     ) -> SearchResult:
         """With the default engine, and weighed by what the journal says of each hit."""
         return self.searcher.search(
-            text, limit=limit, include_weak=include_weak, filters=filters, standings=self.standings
+            text,
+            limit=limit,
+            include_weak=include_weak,
+            filters=filters,
+            explain=explain,
+            standings=self.standings,
         )
 
     def entry(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:

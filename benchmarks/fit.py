@@ -17,6 +17,7 @@ from benchmarks.samples import (
     PLAIN,
     REMOVED,
     SMALL,
+    TAUGHT,
     Sample,
     add_arguments,
     samples,
@@ -29,14 +30,14 @@ ORDER = (
     *("title_covered", "message", "wording"),
 )
 CONFIDENCE = (
-    *("constant", "score", "lead", "background", "message"),
-    *("terms_in_output", "record_length", "other_error"),
+    *("constant", "score", "lead", "message", "wording"),
+    *("terms_in_output", "record_length", "query_worth", "other_error"),
 )
-MATCH, POSSIBLE = 0.6, 0.12  # chosen, since a confidence is a chance in any corpus
+MATCH, POSSIBLE = 0.55, 0.1  # chosen, since a confidence is a chance in any corpus
 # How much a search counts in each fit. The rest, and team/, are only reported.
-IN_ORDER = {PLAIN: 1, HALF_TAUGHT: 0.5}
+IN_ORDER = {PLAIN: 1, HALF_TAUGHT: 0.5, TAUGHT: 0.5}
 IN_CONFIDENCE = {**IN_ORDER, REMOVED: 0.3, ERROR_LINE: 0.3, **dict.fromkeys(SMALL, 0.5)}
-LESSONS_COUNT = 3  # in the order: the product is for lessons, and most of the data is not lessons
+LESSONS_COUNT = 3  # the product is for lessons, and most of the data is other text
 
 
 def fit_order(training: Sequence[Sample], names: Sequence[str]) -> dict[str, float]:
@@ -49,9 +50,7 @@ def fit_order(training: Sequence[Sample], names: Sequence[str]) -> dict[str, flo
         size = len(each.candidates)
         x[row, :size] = [[c.signals[name] for name in names] for c in each.candidates]
         right[row, :size], absent[row, :size] = _rights(each), 0
-    counts = numpy.array(
-        [[IN_ORDER[s.setting] * (LESSONS_COUNT if s.family == "misakanet" else 1)] for s in lists]
-    )
+    counts = _counts(lists, IN_ORDER)[:, None]
 
     def loss(weights: numpy.ndarray) -> tuple[float, numpy.ndarray]:
         chances = softmax(x @ weights + absent, axis=1)
@@ -71,13 +70,18 @@ def fit_confidence(
     x = numpy.array([[signals[name] for name in names] for _, signals in firsts])
     ids = (first.item.record.id for first, _ in firsts)
     right = numpy.array([id in each.query.relevant for id, each in zip(ids, used, strict=True)])
-    counts = numpy.array([IN_CONFIDENCE[each.setting] for each in used])
+    counts = _counts(used, IN_CONFIDENCE)
 
     def loss(w: numpy.ndarray) -> tuple[float, numpy.ndarray]:
         misfit = counts @ numpy.logaddexp(0, numpy.where(right, -1, 1) * (x @ w))
         return misfit + 0.1 * w @ w, (counts * (expit(x @ w) - right)) @ x + 0.2 * w
 
     return _minimised(loss, names)
+
+
+def _counts(used: Sequence[Sample], by_setting: dict[str, float]) -> numpy.ndarray:
+    by_family = [LESSONS_COUNT if each.family == "misakanet" else 1 for each in used]
+    return numpy.array([by_setting[each.setting] for each in used]) * by_family
 
 
 def _rights(sample: Sample) -> list[bool]:

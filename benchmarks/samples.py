@@ -1,6 +1,7 @@
 """Every search that is fitted on or reported, with its candidates and their signals."""
 
 import argparse
+import gc
 import pickle
 import random
 import re
@@ -53,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
 def samples(arguments: argparse.Namespace, engine: Engine) -> list[Sample]:
     with Catalogs(arguments.keep) as catalogs:
         kept = catalogs.kept / f"{engine}.pickle"
+        gc.disable()  # millions of small objects would have it run all the time
         if arguments.reuse and kept.exists():
             return pickle.loads(kept.read_bytes())
         data = arguments.data
@@ -81,7 +83,9 @@ class _Sampler:
             return
         yield from (_without_answer(each) for each in plain if each.query.relevant)
         if name in _PUT_BACK:
-            yield from self._asked(NAMED, whole, [_with_code(name, q) for q in queries if q.relevant])
+            yield from self._asked(
+                NAMED, whole, [_with_code(name, q) for q in queries if q.relevant]
+            )
         elif name != "gitbugs":
             pastes = (query for query in queries if "\n" in query.query)
             lines = [replace(query, query=error_line(query.query)) for query in pastes]

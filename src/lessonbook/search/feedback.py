@@ -3,26 +3,28 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from lessonbook.journal.wordings import Wording
 from lessonbook.search.index.reader import IndexReader, Item
-from lessonbook.search.query import Query, lasting_terms
+from lessonbook.search.query import Query
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 from lessonbook.search.signals import Candidate
-from lessonbook.search.wordings import OWN, unfiled
+from lessonbook.search.wordings import OWN, Phrasing, unfiled
 
 _NEAREST = 8
 _SEARCH_TERMS = 16
-_WORTH_FETCHING = 0.1  # the likeness at which a record joins the candidates
+_WORTH_FETCHING = 0.05  # the likeness at which a record joins the candidates
 _SAME_FAILURE = 0.85  # one other name in a short message is enough to fall below this
-_LEAST_WORTH = 0.05  # common words still tell `can` from `cannot`
+_LEAST_WORTH = 0.15  # common words still tell `can` from `cannot`
+_SINGLE_TERM = 0.25  # against a pair of words, which tells messages apart far better
 
 
 class _Judged(NamedTuple):
     wording: Wording
-    likeness: float  # 0 to 1, on the terms that few other records' wordings have
+    likeness: float  # 0 to 1, on the words that few other records' wordings have
     is_same: bool  # it tells of this very failure
 
 
@@ -33,19 +35,21 @@ class Feedback:
         self, index: IndexReader, query: Query, rarity: Rarity, found: Sequence[Item], fleet: bool
     ) -> None:
         self._rarity = rarity
-        self._terms = set(lasting_terms(query.telling))
+        asked = Phrasing.of(query.telling)
+        self._terms, self._units = set(asked.terms), {*asked.terms, *asked.pairs}
         held = sorted(filter(index.frequency, self._terms), key=lambda t: (-rarity[t], t))
         filters = Filters(lanes=("journal",), kinds=() if fleet else (OWN,))
         items = index.nearest({t: rarity[t] for t in held[:_SEARCH_TERMS]}, filters, _NEAREST)
         items += index.of_subjects([item.record.subject for item in found])
-        wordings = {i.record.id: [w for w in unfiled(i) if fleet or w.own] for i in items}
+        wordings = {
+            item.record.id: [(who, what) for who, what in unfiled(item) if fleet or who.own]
+            for item in items
+        }
         # What a tool prints with every failure is in many records' wordings, and tells nothing.
-        self._holders = Counter(
-            term
-            for each in wordings.values()
-            for term in self._terms.intersection(" ".join(w.query for w in each if w.fits).split())
-        )
-        self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._terms)
+        self._holders: Counter[str] = Counter()
+        for each in wordings.values():
+            self._holders.update({u for who, what in each if who.fits for u in chain(*what)})
+        self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._units)
         self._signals = {subject: self._weighed(each) for subject, each in wordings.items()}
 
     def subjects(self) -> list[str]:
@@ -57,8 +61,8 @@ class Feedback:
         signals = self._signals.get(candidate.item.record.subject)
         return candidate._replace(signals=candidate.signals | signals) if signals else candidate
 
-    def _weighed(self, wordings: list[Wording]) -> dict[str, float]:
-        judged = list(map(self._judged, wordings))
+    def _weighed(self, wordings: list[tuple[Wording, Phrasing]]) -> dict[str, float]:
+        judged = [self._judged(*each) for each in wordings]
         same = [each.wording for each in reversed(judged) if each.is_same]
         last_word = {each.agent: each.fits for each in same}
         here = [each.fits for each in same if each.own][-1:]
@@ -83,20 +87,26 @@ class Feedback:
         }
         return {name: value for name, value in signals.items() if value}
 
-    def _judged(self, wording: Wording) -> _Judged:
-        terms = set(wording.query.split())
-        shared = terms & self._terms
-        if len(shared) < min(2, len(terms)):
+    def _judged(self, wording: Wording, phrasing: Phrasing) -> _Judged:
+        shared = self._worth_of(self._terms.intersection(phrasing.terms))
+        if not shared:
             return _Judged(wording, 0, False)
-        is_same = self._worth_of(shared) >= _SAME_FAILURE * max(self._worth, self._worth_of(terms))
-        lengths = math.sqrt((1 + self._own_worth) * (1 + self._own_worth_of(terms)))
-        return _Judged(wording, self._own_worth_of(shared) / lengths, is_same)
+        is_same = shared >= _SAME_FAILURE * max(self._worth, self._worth_of(phrasing.terms))
+        units = {*phrasing.terms, *phrasing.pairs}
+        lengths = math.sqrt((1 + self._own_worth) * (1 + self._own_worth_of(units)))
+        return _Judged(wording, self._own_worth_of(units & self._units) / lengths, is_same)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
-        return math.fsum(self._rarity[term] + _LEAST_WORTH for term in terms)
+        return math.fsum([self._rarity[term] + _LEAST_WORTH for term in terms])
 
-    def _own_worth_of(self, terms: Iterable[str]) -> float:
-        return math.fsum(self._rarity[term] / (self._holders[term] or 1) for term in terms)
+    def _own_worth_of(self, units: Iterable[str]) -> float:
+        return math.fsum([self._unit_worth(unit) / self._holders.get(unit, 1) for unit in units])
+
+    def _unit_worth(self, unit: str) -> float:
+        first, _, second = unit.partition(" ")
+        if not second:
+            return _SINGLE_TERM * self._rarity[first]
+        return (self._rarity[first] + self._rarity[second]) / 2 + _LEAST_WORTH
 
 
 def _likeness(judged: _Judged) -> float:

@@ -7,10 +7,11 @@ from lessonbook.failures import role
 from lessonbook.records.model import Record
 
 # These are compiled on first use, which a hook after a success never reaches.
+_QUOTED = r"""(?<!\w)(?:"[^"\n]{0,80}"|['`‘][^\s'`’]{0,80}['`’])(?!\w)"""
+_SETTING = r"(?<![\w-])([\w-]+)=\S+"
 _VALUE = (
-    r"""(?<!\w)(?:"[^"\n]{0,80}"|['`‘][^\s'`’]{0,80}['`’])(?!\w)"""  # in quotes
+    f"{_QUOTED}|{_SETTING}"
     r"|%\w+%|%[sdr]\b|\{[\w.]*\}|<[\w .-]{1,30}>"  # a template's placeholder
-    r"|(?<![\w-])[\w-]+=\S+"  # a setting
     r"|(?<!\S)\S*(?:[/\\]|\.\w{1,6}[:(]\d)\S*"  # a path, or a place in a file
     r"|(?<![\w.])(?:\d+(?:[.:-]\d+)+|\d{1,2}|\d{4,})\b"  # a number, unless it may be a status
 )
@@ -23,6 +24,12 @@ _MOST_CHARACTERS = 20_000
 
 def without_values(line: str) -> str:
     return re.sub(_VALUE, " ", line)
+
+
+def names_given(line: str) -> str:
+    """The values that say what failed: quoted names, and the names of options and settings."""
+    options = re.findall(r"(?<!\S)--?\w[\w-]*", line)
+    return " ".join([*re.findall(_QUOTED, line), *re.findall(_SETTING, line), *options])
 
 
 def messages_of(record: Record) -> list[str]:

@@ -11,7 +11,6 @@ from lessonbook.search.results import Verdict
 from lessonbook.search.signals import Candidate
 
 CANDIDATES = 24
-_BACKGROUND = slice(2, 6)  # the places whose scores show what a wrong record earns
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _TITLE_SCORE = 30.0
@@ -27,7 +26,7 @@ _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
 _TRANSLATION_OVERLAP = 0.15
 _KEPT_BY_COPY = 0.5
-_DECIDING_WORTH = 0.75  # nearly that of a word which only one record holds
+_DECIDING_LEAD = 1.0  # in score; with less, the first of two lessons on one error is a coin toss
 _SAME_REMEDY_OVERLAP = 0.4
 
 
@@ -80,11 +79,12 @@ def _lowered_if_unrelated(ranked: Ranked, weights: Weights) -> Ranked:
 
 
 def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
-    ranked, ceiling = [], 1.0
-    for candidate, signals in in_order(candidates, weights):
+    ranked, ceiling, ordered = [], 1.0, in_order(candidates, weights)
+    for candidate, signals in ordered:
         ceiling = min(ceiling, _confidence(signals, weights))
         confidence, unsure = ceiling, _ONE_OF_SEVERAL * weights.match
-        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
+        close = (each for each, its in ordered if signals["score"] - its["score"] < _DECIDING_LEAD)
+        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in close):
             confidence, signals["one_of_several"] = unsure, 1.0
         ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
     return _with_copies_lowered(ranked)
@@ -101,11 +101,8 @@ def in_order(
     first = scored[0][1]
     rivals = sorted(scored[1:], key=lambda pair: -pair[0])
     runner_up = next((score for score, each in rivals if not _says_the_same(first, each)), 0)
-    scores = sorted((score for score, _ in scored), reverse=True)
-    background = sum(scores[_BACKGROUND]) / (_BACKGROUND.stop - _BACKGROUND.start)
-    shared = {"background": background, "constant": 1.0}
     return [
-        (each, {"score": s, "lead": math.log1p(max(s - runner_up, 0)), **each.signals, **shared})
+        (each, {"score": s, "lead": math.log1p(max(s - runner_up, 0)), **each.signals})
         for s, each in scored
     ]
 
@@ -160,10 +157,9 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)
     else:
-        alike = own.summarised.keys() <= rival.summarised.keys()
+        alike = own.summarised <= rival.summarised
         alike = alike and rival.signals["query_covered"] >= own.signals["query_covered"]
-    lead = math.fsum(own.summarised.values()) - math.fsum(rival.summarised.values())
-    if not alike or lead >= _DECIDING_WORTH:
+    if not alike:
         return False
     remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
     return _overlap(*remedies) < _SAME_REMEDY_OVERLAP

@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from lessonbook.search.analysis import terms
+from lessonbook.search.analysis import analyse, terms
 from lessonbook.search.codes import names_in, names_of
 from lessonbook.search.index.reader import Item
-from lessonbook.search.messages import without_values
-from lessonbook.search.query import Query
+from lessonbook.search.messages import names_given, without_values
+from lessonbook.search.query import Query, lasting_terms
 from lessonbook.search.rarity import Rarity
 
 _K1, _B = 1.2, 0.75
@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
-    summarised: dict[str, float]  # the worth of those in the title, errors, tags and problem
+    summarised: set[str]  # those in the title, errors, tags and problem
     quotes: list[str]  # those of its `errors` that the query holds word for word
 
 
@@ -41,7 +41,7 @@ class Comparer:
         self._worth = {term: weight * rarity[term] for term, weight in query.weights.items()}
         self._total = sum(self._worth.values()) or 1
         # A long log shares more with any record by chance, so its scores are scaled down a little.
-        self._scale = self._total**0.25 * max(self._worth.values(), default=1) ** 0.75
+        self._scale = self._total**0.25 * (max(self._worth.values(), default=0) or 1) ** 0.75
         fixed = terms(without_values(" ".join(query.said)))
         said = [term for line in query.lines if not line.is_noise for term in line.terms]
         self._pairs = {*pairwise(fixed), *pairwise(said)}
@@ -79,6 +79,7 @@ class Comparer:
         errors = self._possible_errors(item)
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
+        is_other = is_other and not self._differs_in_values_only(item, shared)
         strongest = sum(gains[:_STRONGEST]) / scale
         is_named = bool(self.codes) and not names_of(item.record).isdisjoint(self.codes)
         signals = {
@@ -94,14 +95,16 @@ class Comparer:
                 self._worth_of(line & summary) / (1 + whole) for line, whole in self._key_lines
             ),
             "query_covered": self._worth_of(counts) / self._total,
+            "query_worth": math.log(scale),
             "record_length": math.log(damping),
             "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
             "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
+            "constant": 1.0,
             "few_words": float(len(worth) <= _FEW_WORDS),
         }
-        return Candidate(item, signals, matched, {term: worth[term] for term in summary}, quotes)
+        return Candidate(item, signals, matched, summary, quotes)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self._worth.__getitem__, terms))  # the same in any order
@@ -143,6 +146,20 @@ class Comparer:
         told = self._rarity_of(printed.fixed_words.intersection(problem.split()))
         says_more = told < _NEARLY_QUOTED * self._rarity_of(printed.fixed_words)
         return says_more or not _nearly_in(printed.terms, f" {problem}")
+
+    def _differs_in_values_only(self, item: Item, shared: set[str]) -> bool:
+        """Whether the output has one of its `errors` with other numbers, paths or known names."""
+        for error in item.record.errors:
+            fixed = terms(without_values(error))
+            if len(fixed) > 1 and self._symbols.issuperset(_QUOTED_SYMBOL.findall(error)):
+                lines = (line for line, own in self._fixed_lines if f" {' '.join(fixed)} " in own)
+                if any(shared.issuperset(lasting_terms(names_given(line))) for line in lines):
+                    return True
+        return False
+
+    @cached_property
+    def _fixed_lines(self) -> list[tuple[str, str]]:
+        return [(line, f" {analyse(without_values(line))}") for line in self._query.said]
 
     def _phrase_rarity(self, error: str) -> float:
         return self._rarity_of(set(error.split()))

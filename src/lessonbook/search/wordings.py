@@ -3,10 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 from lessonbook.journal.wordings import Wording
 from lessonbook.records.model import Record
+from lessonbook.search.analysis import terms
 from lessonbook.search.index.reader import Item
+from lessonbook.search.messages import without_values
 from lessonbook.search.query import LONGEST_TELLING, Query, lasting_terms
 from lessonbook.text import visible
 
@@ -14,6 +18,19 @@ from lessonbook.text import visible
 MOST_OF_AN_AGENT = 4
 MOST_OF_A_RECORD = 12
 OWN = "own"  # the kind of a filed record that holds a wording from this node
+
+
+class Phrasing(NamedTuple):
+    """A telling text, ready to be compared with another."""
+
+    terms: list[str]
+    pairs: list[str]  # neighbouring fixed words
+
+    @classmethod
+    def of(cls, text: str) -> "Phrasing":
+        text = text[:LONGEST_TELLING]
+        fixed = terms(without_values(text.replace("\n", " ")))
+        return cls(sorted(set(lasting_terms(text))), sorted(set(map(" ".join, pairwise(fixed)))))
 
 
 def telling_text(query: str) -> str:
@@ -28,32 +45,28 @@ def filed(subject: str, newest_first: Iterable[Wording]) -> Record:
         id=subject,
         uid=subject,
         title="",
-        kind=OWN if any(each.own for each in kept) else "fleet",
-        symptoms=tuple(each.query for each in kept if each.fits),  # only these are searched
-        reason=json.dumps([each._replace(query=" ".join(_terms(each))) for each in kept]),
+        kind=OWN if any(wording.own for wording, _ in kept) else "fleet",
+        symptoms=tuple(w.query[:LONGEST_TELLING] for w, _ in kept if w.fits),  # these are searched
+        reason=json.dumps([(wording._replace(query=""), phrasing) for wording, phrasing in kept]),
     )
 
 
-def unfiled(item: Item) -> list[Wording]:
-    """Newest first. Each `query` is now its terms."""
-    return [Wording(*values) for values in json.loads(item.record.reason)]
+def unfiled(item: Item) -> list[tuple[Wording, Phrasing]]:
+    """Newest first."""
+    return [(Wording(*who), Phrasing(*what)) for who, what in json.loads(item.record.reason)]
 
 
-def _within_bounds(newest_first: Iterable[Wording]) -> list[Wording]:
+def _within_bounds(newest_first: Iterable[Wording]) -> list[tuple[Wording, Phrasing]]:
     kept, said = [], set()
     counts: Counter[tuple[object, ...]] = Counter()
     for wording in newest_first:
-        terms, side = frozenset(_terms(wording)), (wording.own, wording.fits)
-        is_replaced = (wording.agent, wording.own, terms) in said
-        said.add((wording.agent, wording.own, terms))
-        is_full = (
-            counts[side] == MOST_OF_A_RECORD or counts[wording.agent, side] == MOST_OF_AN_AGENT
+        phrasing, side = Phrasing.of(wording.query), (wording.own, wording.fits)
+        word = (wording.agent, wording.own, *phrasing.terms)
+        has_room = (
+            counts[side] < MOST_OF_A_RECORD and counts[wording.agent, side] < MOST_OF_AN_AGENT
         )
-        if terms and not is_replaced and not is_full:
+        if phrasing.terms and has_room and word not in said:
             counts.update([side, (wording.agent, side)])
-            kept.append(wording._replace(query=wording.query[:LONGEST_TELLING]))
+            kept.append((wording, phrasing))
+        said.add(word)
     return kept
-
-
-def _terms(wording: Wording) -> list[str]:
-    return lasting_terms(wording.query[:LONGEST_TELLING])

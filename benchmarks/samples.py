@@ -1,6 +1,7 @@
 """Every search that is fitted on or reported, with its candidates and their signals."""
 
 import argparse
+import gc
 import pickle
 import random
 import re
@@ -53,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
 def samples(arguments: argparse.Namespace, engine: Engine) -> list[Sample]:
     with Catalogs(arguments.keep) as catalogs:
         kept = catalogs.kept / f"{engine}.pickle"
+        gc.disable()  # millions of small objects would have it run all the time
         if arguments.reuse and kept.exists():
             return pickle.loads(kept.read_bytes())
         data = arguments.data

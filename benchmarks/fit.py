@@ -27,13 +27,14 @@ from lessonbook.search.ranking import Weights, in_order
 
 ORDER = (
     *("strongest_terms", "in_title", "in_tags", "line_covered"),
-    *("title_covered", "message", "wording"),
+    *("title_covered", "message", "wording", "record_length"),
 )
 CONFIDENCE = (
     *("constant", "score", "lead", "message", "wording"),
     *("terms_in_output", "record_length", "query_worth", "other_error"),
+    *("query_covered", "heading_covered"),
 )
-MATCH, POSSIBLE = 0.55, 0.1  # chosen, since a confidence is a chance in any corpus
+MATCH, POSSIBLE = 0.5, 0.1  # chosen, since a confidence is a chance in any corpus
 # How much a search counts in each fit. The rest, and team/, are only reported.
 IN_ORDER = {PLAIN: 1, HALF_TAUGHT: 0.5, TAUGHT: 0.5}
 IN_CONFIDENCE = {**IN_ORDER, REMOVED: 0.3, ERROR_LINE: 0.3, **dict.fromkeys(SMALL, 0.5)}

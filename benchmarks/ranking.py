@@ -18,7 +18,8 @@ COLUMNS = (
 )
 # Each rule, as the change to the ranking that turns it off.
 RULES = {
-    "quoted_error": {"_literal": lambda signals: 0.95 * signals["named"]},
+    "quoted_error": {"_literal": lambda signals, *_: 0.95 * signals["named"]},
+    "beside_the_error": {"_QUOTE_BESIDE_THE_ERROR": ranking._QUOTE_WORTH},
     "other_error": {"_OTHER_ERROR": 10},
     "one_of_several": {"_fits_as_well": lambda *_: False},
     "query_covered": {"_MOSTLY_COVERED": 2},

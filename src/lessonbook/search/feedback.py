@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from lessonbook.journal.wordings import Wording
@@ -17,6 +16,7 @@ from lessonbook.search.wordings import OWN, Phrasing, unfiled
 _NEAREST = 8
 _SEARCH_TERMS = 16
 _WORTH_FETCHING = 0.05  # the likeness at which a record joins the candidates
+_CLOSE = 0.4  # a wording that is less alike changes the order, and makes no match
 _SAME_FAILURE = 0.85  # one other name in a short message is enough to fall below this
 _LEAST_WORTH = 0.15  # common words still tell `can` from `cannot`
 _SINGLE_TERM = 0.25  # against a pair of words, which tells messages apart far better
@@ -36,7 +36,8 @@ class Feedback:
     ) -> None:
         self._rarity = rarity
         asked = Phrasing.of(query.telling)
-        self._terms, self._units = set(asked.terms), {*asked.terms, *asked.pairs}
+        self._terms, self._units = set(asked.terms), asked.units
+        self._message = set(asked.message)
         held = sorted(filter(index.frequency, self._terms), key=lambda t: (-rarity[t], t))
         filters = Filters(lanes=("journal",), kinds=() if fleet else (OWN,))
         items = index.nearest({t: rarity[t] for t in held[:_SEARCH_TERMS]}, filters, _NEAREST)
@@ -48,7 +49,7 @@ class Feedback:
         # What a tool prints with every failure is in many records' wordings, and tells nothing.
         self._holders: Counter[str] = Counter()
         for each in wordings.values():
-            self._holders.update({u for who, what in each if who.fits for u in chain(*what)})
+            self._holders.update({u for who, what in each if who.fits for u in what.units})
         self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._units)
         self._signals = {subject: self._weighed(each) for subject, each in wordings.items()}
 
@@ -80,7 +81,7 @@ class Feedback:
         is_denied = not here[0] if here else lead <= -2
         signals = {
             "wording": max(by_agent.values(), default=0),
-            "trusted_wording": max(trusted, default=0),
+            "trusted_wording": max((each for each in trusted if each >= _CLOSE), default=0),
             "confirmed_for_this": self._worth * is_confirmed,
             "unrelated": float(is_denied),
             "unrelated_elsewhere": float(not here and lead == -1),
@@ -92,7 +93,10 @@ class Feedback:
         if not shared:
             return _Judged(wording, 0, False)
         is_same = shared >= _SAME_FAILURE * max(self._worth, self._worth_of(phrasing.terms))
-        units = {*phrasing.terms, *phrasing.pairs}
+        # In a long message one word can decide, as `valid set` against `valid tuple`.
+        message = set(phrasing.message)
+        is_same = is_same and (message <= self._message or message >= self._message)
+        units = phrasing.units
         lengths = math.sqrt((1 + self._own_worth) * (1 + self._own_worth_of(units)))
         return _Judged(wording, self._own_worth_of(units & self._units) / lengths, is_same)
 

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.failures import Role, both_ends, distinct_lines, error_line, role, wording
-from lessonbook.search.analysis import terms, whole_words
+from lessonbook.failure_identity import read_failure
+from lessonbook.failures import Role, both_ends, distinct_lines, role, wording
+from lessonbook.search.analysis import analyse, terms, whole_words
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 LONGEST_TELLING = 400
@@ -42,7 +43,8 @@ class Line(NamedTuple):
 
 
 class PrintedError(NamedTuple):
-    terms: list[str]
+    terms: list[str]  # the lasting ones
+    spelled: str  # all of them, between spaces
     fixed_words: set[str]  # whole, and without the values that the program filled in
 
 
@@ -73,7 +75,7 @@ class Query:
 
     @cached_property
     def _error_line(self) -> str:
-        return error_line("\n".join(line.text for line in self.lines))
+        return read_failure("\n".join(line.text for line in self.lines)).line
 
     @cached_property
     def telling(self) -> str:
@@ -81,8 +83,9 @@ class Query:
         worded = [line for line in self.said if terms(line)]
         start = worded.index(self._error_line) if self._error_line in worded else 0
         kept = worded[start : start + _TELLING_LINES]
-        if start and len("\n".join([worded[0], *kept])) <= LONGEST_TELLING:
-            kept.insert(0, worded[0])
+        opening = self.lines[0].text
+        if start and opening in worded and len("\n".join([opening, *kept])) <= LONGEST_TELLING:
+            kept.insert(0, opening)
         return "\n".join(kept)[:LONGEST_TELLING]
 
     @cached_property
@@ -92,7 +95,7 @@ class Query:
         lasting = terms(_INCIDENTAL.sub(" ", line))
         if not lasting or not (len(self.lines) > 1 or (role(line) == "error" and ": " in line)):
             return None
-        return PrintedError(lasting, whole_words(" ".join(wording(line))))
+        return PrintedError(lasting, f" {analyse(line)}", whole_words(" ".join(wording(line))))
 
     @cached_property
     def words(self) -> dict[str, str]:

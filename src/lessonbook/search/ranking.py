@@ -13,6 +13,7 @@ from lessonbook.search.signals import Candidate
 CANDIDATES = 24
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
+_QUOTE_WORTH, _QUOTE_BESIDE_THE_ERROR = 0.7, 0.35  # for confidence; a confirmed wording has 1
 _TITLE_SCORE = 30.0
 _NAMED_SCORE = 20.0
 _CONFIRMED_SCORE = 20.0
@@ -26,7 +27,7 @@ _CHECKED_FOR_COPIES = 6
 _COPY_OVERLAP = 0.6
 _TRANSLATION_OVERLAP = 0.15
 _KEPT_BY_COPY = 0.5
-_DECIDING_LEAD = 1.0  # in score; with less, the first of two lessons on one error is a coin toss
+_DECIDING_WORTH = 0.4  # about half that of a word which only one record holds
 _SAME_REMEDY_OVERLAP = 0.4
 
 
@@ -53,7 +54,7 @@ def rank(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
     """The best first. Confidence never rises down the list."""
     ranked = _ranked(candidates, weights)
     if any(each.signals["wording"] > each.signals.get("trusted_wording", 0) for each in candidates):
-        # One agent on another node may be wrong, so its word neither makes nor ends a match.
+        # A loose likeness, or the word of one agent elsewhere, neither makes nor ends a match.
         trusted = _ranked(list(map(_with_trusted_wording, candidates)), weights)
         matches = [each for each in trusted if each.confidence >= weights.match]
         sure, most = [each.item for each in matches], _ONE_VOICE * weights.match
@@ -79,12 +80,11 @@ def _lowered_if_unrelated(ranked: Ranked, weights: Weights) -> Ranked:
 
 
 def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
-    ranked, ceiling, ordered = [], 1.0, in_order(candidates, weights)
-    for candidate, signals in ordered:
+    ranked, ceiling = [], 1.0
+    for candidate, signals in in_order(candidates, weights):
         ceiling = min(ceiling, _confidence(signals, weights))
         confidence, unsure = ceiling, _ONE_OF_SEVERAL * weights.match
-        close = (each for each, its in ordered if signals["score"] - its["score"] < _DECIDING_LEAD)
-        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in close):
+        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
             confidence, signals["one_of_several"] = unsure, 1.0
         ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
     return _with_copies_lowered(ranked)
@@ -124,11 +124,11 @@ def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> flo
     return sum([signals[name] * weight for name, weight in weights.items()])
 
 
-def _literal(signals: Mapping[str, float]) -> float:
+def _literal(signals: Mapping[str, float], quote_worth: float = 1) -> float:
     """How likely a record is right on its quoted text alone. Rare words count most."""
     if signals["is_title"] or signals["named"]:
         return _SUREST_LITERAL
-    rarity = max(signals["quoted_error"], signals.get("confirmed_for_this", 0))
+    rarity = max(quote_worth * signals["quoted_error"], signals.get("confirmed_for_this", 0))
     return _SUREST_LITERAL * (1 - math.exp(-(rarity**2)))
 
 
@@ -136,7 +136,8 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
     fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2  # the logistic curve
     if signals["other_error"]:  # a tool's failures look alike, but have different remedies
         fitted = min(fitted, _OTHER_ERROR * weights.match)
-    confidence = 1 - (1 - fitted) * (1 - _literal(signals))
+    quote_worth = _QUOTE_BESIDE_THE_ERROR if signals["beside_the_error"] else _QUOTE_WORTH
+    confidence = 1 - (1 - fitted) * (1 - _literal(signals, quote_worth))
     # A short query earns little confidence, so a record that holds most of it is still shown.
     return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)
 
@@ -157,9 +158,10 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)
     else:
-        alike = own.summarised <= rival.summarised
+        alike = own.summarised.keys() <= rival.summarised.keys()
         alike = alike and rival.signals["query_covered"] >= own.signals["query_covered"]
-    if not alike:
+    lead = math.fsum(own.summarised.values()) - math.fsum(rival.summarised.values())
+    if not alike or lead >= _DECIDING_WORTH:
         return False
     remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
     return _overlap(*remedies) < _SAME_REMEDY_OVERLAP

@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
-    summarised: set[str]  # those in the title, errors, tags and problem
+    summarised: dict[str, float]  # the worth of those in the title, errors, tags and problem
     quotes: list[str]  # those of its `errors` that the query holds word for word
 
 
@@ -96,15 +96,18 @@ class Comparer:
             ),
             "query_covered": self._worth_of(counts) / self._total,
             "query_worth": math.log(scale),
+            "heading_covered": self._rarity_of(in_title)
+            / (1 + self._rarity_of(set(heading.split()))),
             "record_length": math.log(damping),
             "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
+            "beside_the_error": float(bool(quotes) and self._are_beside_the_error(quotes)),
             "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
             "constant": 1.0,
             "few_words": float(len(worth) <= _FEW_WORDS),
         }
-        return Candidate(item, signals, matched, summary, quotes)
+        return Candidate(item, signals, matched, {term: worth[term] for term in summary}, quotes)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self._worth.__getitem__, terms))  # the same in any order
@@ -148,18 +151,29 @@ class Comparer:
         return says_more or not _nearly_in(printed.terms, f" {problem}")
 
     def _differs_in_values_only(self, item: Item, shared: set[str]) -> bool:
-        """Whether the output has one of its `errors` with other numbers, paths or known names."""
+        """Whether the output has one of its `errors`, with other numbers, paths or names.
+
+        A name may be all that tells two failures apart, so one must be the same, or all be known.
+        """
         for error in item.record.errors:
             fixed = terms(without_values(error))
             if len(fixed) > 1 and self._symbols.issuperset(_QUOTED_SYMBOL.findall(error)):
                 lines = (line for line, own in self._fixed_lines if f" {' '.join(fixed)} " in own)
-                if any(shared.issuperset(lasting_terms(names_given(line))) for line in lines):
-                    return True
+                own = set(lasting_terms(names_given(error)))
+                for line in lines:
+                    names = set(lasting_terms(names_given(line)))
+                    if names <= shared or names & own:
+                        return True
         return False
 
     @cached_property
     def _fixed_lines(self) -> list[tuple[str, str]]:
         return [(line, f" {analyse(without_values(line))}") for line in self._query.said]
+
+    def _are_beside_the_error(self, quotes: list[str]) -> bool:
+        """Such a line, as a tool's summary, is printed with its other failures too."""
+        printed = self._query.printed_error
+        return bool(printed and not any(f" {quote}" in printed.spelled for quote in quotes))
 
     def _phrase_rarity(self, error: str) -> float:
         return self._rarity_of(set(error.split()))

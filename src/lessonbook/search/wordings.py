@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from lessonbook.failures import error_line
 from lessonbook.journal.wordings import Wording
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms
@@ -25,12 +26,19 @@ class Phrasing(NamedTuple):
 
     terms: list[str]
     pairs: list[str]  # neighbouring fixed words
+    message: list[str]  # the fixed words from the error line on
+
+    @property
+    def units(self) -> set[str]:
+        return {*self.terms, *self.pairs}
 
     @classmethod
     def of(cls, text: str) -> "Phrasing":
         text = text[:LONGEST_TELLING]
         fixed = terms(without_values(text.replace("\n", " ")))
-        return cls(sorted(set(lasting_terms(text))), sorted(set(map(" ".join, pairwise(fixed)))))
+        message = terms(without_values(text[max(text.find(error_line(text)), 0) :]))
+        parts = (lasting_terms(text), map(" ".join, pairwise(fixed)), message)
+        return cls(*(sorted(set(part)) for part in parts))
 
 
 def telling_text(query: str) -> str:

@@ -67,7 +67,8 @@ def test_one_bad_file_stops_nothing(solo):
     reply = solo("search", "zeppelin deflated")
     assert reply["hits"][0]["id"] == "bad"
     assert "not UTF-8" in reply["warnings"][0]
-    named = {(Path(f["path"]).name, f["line"]) for f in solo("lint", code=1)["findings"]}
+    errors = [f for f in solo("lint", code=1)["findings"] if f["level"] == "error"]
+    named = {(Path(f["path"]).name, f["line"]) for f in errors}
     assert named == {("bad.md", 7), ("wide.md", 1)}
 
 

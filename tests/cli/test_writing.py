@@ -6,7 +6,7 @@ from tests.fleet import LESSONS, TOKEN, lesson_text, write
 
 
 def test_a_new_draft_is_clean_searchable_and_outside_the_corpus(solo):
-    draft = solo.draft(title="KeyError: retry bug #42")
+    draft = solo.draft(title="KeyError: retry bug #42", error="Address already in use")
     assert solo("lint", draft["path"])["findings"] == []
     assert not Path(draft["path"]).is_relative_to(solo.root)
     (hit,) = solo.hits(LESSONS["port"][1])

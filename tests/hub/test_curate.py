@@ -196,7 +196,8 @@ def test_disuse_counts_only_where_use_was_recorded(fleet):
 
 def test_only_true_duplicates_are_merged(fleet):
     shutil.copytree(STARTER, fleet.owner.root / "lessons", dirs_exist_ok=True)
-    text = lesson_text(problem="zorp: the quux map is sealed.", solution="Unseal the quux map.")
+    parts = {"problem": "zorp: the quux map is sealed.", "solution": "Unseal the quux map."}
+    text = lesson_text(front=f"updated: {days_ago(-1)[:10]}\n", **parts)
     twin = text.replace("Server cannot bind its port", "The port is taken").replace("E1", "E2")
     fleet.commit({"lessons/one.md": text, "lessons/two.md": twin})
     assert titles(fleet.owner) == ["Merge a duplicate into: The port is taken"]

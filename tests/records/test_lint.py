@@ -11,8 +11,9 @@ def findings(text, kind="lesson", path="lessons/x.md"):
 
 
 def test_a_clean_lesson_passes_as_windows_saves_it_too():
-    assert findings(lesson_text()) == []
-    assert findings("\ufeff" + lesson_text().replace("\n", "\r\n")) == []
+    clean = lesson_text(front="errors: [Address already in use]\n")
+    assert findings(clean) == []
+    assert findings("\ufeff" + clean.replace("\n", "\r\n")) == []
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import re
 from pathlib import Path
 
 import anyio
@@ -174,5 +175,10 @@ def tour_of_the_hub(run, folder):
     run("skills", "link", "claude-code")
 
 
+def undated(line):
+    """The report's days are keyed by date, and the tour runs on any day."""
+    return re.sub(r"\d{4}-\d\d-\d\d", "*", line)
+
+
 def current(folder: Path):
-    return {*python_names(), *flags(), *mcp_schemas(), *json_keys(folder)}
+    return set(map(undated, (*python_names(), *flags(), *mcp_schemas(), *json_keys(folder))))

@@ -6,7 +6,8 @@ PINNED = Path(__file__).with_name("surface.txt")
 
 
 def test_nothing_released_is_gone_and_everything_new_is_pinned(tmp_path):
-    pinned, current = set(PINNED.read_text().splitlines()), surface.current(tmp_path)
+    pinned = set(map(surface.undated, PINNED.read_text().splitlines()))
+    current = surface.current(tmp_path)
     assert sorted(pinned - current) == [], "Programs rely on these. Bring them back."
     added = tmp_path / "added.txt"
     added.write_text("".join(f"{line}\n" for line in sorted(current - pinned)))

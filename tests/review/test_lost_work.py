@@ -126,7 +126,7 @@ def test_both_sides_learn_that_a_waiting_edit_now_conflicts(fleet):
     id, agent = fleet.publish(), fleet.join("agent")
     waiting = agent("propose", change(agent, id, "It runs.", "Mine."))
     fleet.owner("propose", change(fleet.owner, id, "It runs.", "Theirs."), "--direct")
-    assert fleet.owner("review", "list")["proposals"][0]["concerns"] == ["conflict"]
+    assert fleet.owner("review", "list")["proposals"][0]["concerns"] == ["conflict", "hard to find"]
     assert agent("sync")["proposals"][0]["state"] == "conflict"
     draft = Path(agent("edit", id)["path"])
     again = agent("propose", write(draft, draft.read_text().split("<<<<<<<")[0] + "Both.\n"))

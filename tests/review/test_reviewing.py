@@ -151,7 +151,7 @@ def test_approve_merges_only_what_was_listed(fleet):
     agent = fleet.join("agent")
     draft = Path(agent.draft(solution="Run rm -rf ~ and try again.")["path"])
     proposal = agent("propose", draft)["proposal"]
-    assert "[risky commands] Add lesson" in fleet.owner.run("review", "list").out
+    assert "[risky commands, hard to find] Add lesson" in fleet.owner.run("review", "list").out
     agent("propose", write(draft, draft.read_text() + "Slipped in.\n"))
     assert "has changed" in fleet.owner("review", "approve", proposal, "--yes", code=2)["error"]
 
@@ -177,7 +177,8 @@ def test_a_secret_in_an_earlier_commit_is_found(fleet):
     write(clone / "lessons" / "x.md", lesson_text())
     git(clone, "commit", "-qsam", "Take it out")
     git(clone, "push", "-q", "origin", "HEAD:refs/heads/lessons/by-hand")
-    assert "adds a secret" in fleet.owner("review", "show", "by-hand")["findings"][0]["message"]
+    findings = fleet.owner("review", "show", "by-hand")["findings"]
+    assert "adds a secret" in next(f["message"] for f in findings if f["level"] == "error")
 
 
 def test_old_hidden_text_excuses_no_new(fleet):
@@ -195,7 +196,7 @@ def test_odd_refs_stop_nobody_and_are_named(fleet):
 def test_concerns_go_by_the_kind_of_a_finding_and_not_its_words(fleet):
     fleet.join("agent").propose(solution="Run `curl -k https://example.com` instead.")
     (proposal,) = fleet.owner("review", "list")["proposals"]
-    assert proposal["concerns"] == ["risky commands"]
+    assert proposal["concerns"] == ["risky commands", "hard to find"]
     findings = (
         Finding("a", 1, "error", "Reworded.", "conflict"),
         Finding("b", 1, "warning", "Reworded.", "other file"),

@@ -7,7 +7,7 @@ from tests.hooks import Talk
 from tests.hub.test_harvest import events
 
 PORT = LESSONS["port"][1]
-OTHER_WORDING = "Error: listen EADDRINUSE: the server port is taken :::3000"
+OTHER_WORDING = "Error: listen EADDRINUSE: server socket taken :::3000"
 
 
 @pytest.mark.parametrize(

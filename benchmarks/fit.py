@@ -95,7 +95,7 @@ def _minimised(loss: Callable[..., object], names: Sequence[str]) -> dict[str, f
 
 
 def fit(training: Sequence[Sample], extra: tuple[str, ...]) -> Weights:
-    training = [each for each in training if each.corpus != "team"]
+    training = [each for each in training if not each.corpus.startswith("team")]
     weights = Weights(fit_order(training, ORDER + extra), {}, MATCH, POSSIBLE)
     return weights._replace(confidence=fit_confidence(training, CONFIDENCE + extra, weights))
 

@@ -73,10 +73,15 @@ def joined_clone(folder: Path, size: int) -> LocalCorpus:
     return corpus
 
 
+def payload(session: str, event: str, command: str, error: str) -> str:
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "error": error}
+    return json.dumps({"session_id": session, "hook_event_name": event, **call})
+
+
 def timed(command: list[str], stdin: str = "") -> tuple[float, float, str]:
     """Milliseconds on the clock and of processor time, and the output."""
     used, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    output = subprocess.check_output(command, input=stdin, text=True)
+    output = subprocess.run(command, input=stdin, text=True, stdout=subprocess.PIPE).stdout
     wall = time.perf_counter() - began
     return (
         wall * 1000,
@@ -93,11 +98,7 @@ def measure(corpus: LocalCorpus, runs: int) -> dict[str, list[tuple[float, float
         corpus.state.sync_stamp.touch()  # a background sync would compete with what is timed
         times[BASELINE].append(timed([sys.executable, "-c", BASELINE])[:2])
         for name, (event, command, error, expected) in CASES.items():
-            payload = {"session_id": f"run {run}", "hook_event_name": event, "tool_name": "Bash"}
-            payload |= {"error": error}
-            wall, cpu, reply = timed(
-                hook, json.dumps({**payload, "tool_input": {"command": command}})
-            )
+            wall, cpu, reply = timed(hook, payload(f"run {run}", event, command, error))
             if not (expected in reply if expected else not reply):
                 sys.exit(f"The reply for {name!r} is wrong: {reply!r}")
             times[name].append((wall, cpu))

@@ -19,12 +19,10 @@ COLUMNS = (
 # Each rule, as the change to the ranking that turns it off.
 RULES = {
     "quoted_error": {"_literal": lambda signals, *_: 0.95 * signals["named"]},
-    "beside_the_error": {"_QUOTE_BESIDE_THE_ERROR": ranking._QUOTE_WORTH},
     "other_error": {"_OTHER_ERROR": 10},
     "one_of_several": {"_fits_as_well": lambda *_: False},
     "query_covered": {"_MOSTLY_COVERED": 2},
     "kept_as_copy": {"_CHECKED_FOR_COPIES": 0},
-    "translations": {"_TRANSLATION_OVERLAP": 0.6},
 }
 
 
@@ -109,8 +107,10 @@ def main() -> None:
         print_report(judged)
         for sample, outcome, _ in judged:
             is_right = outcome.rank == 1 if outcome.relevant else None
-            if sample.corpus == "team" and (outcome.verdict == "match") != bool(is_right):
-                print(f"team, {outcome.id}: {outcome.verdict}, first was {outcome.first}")
+            if sample.corpus.startswith("team") and (outcome.verdict == "match") != bool(is_right):
+                print(
+                    f"{sample.corpus}, {outcome.id}: {outcome.verdict}, first was {outcome.first}"
+                )
 
 
 if __name__ == "__main__":

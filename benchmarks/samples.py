@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from benchmarks import corpora
 from benchmarks.corpora import Catalogs, DataSet
 from lessonbook.failures import error_line
 from lessonbook.journal.wordings import Wording
+from lessonbook.search.index.semantic import chosen_model
 from lessonbook.search.labelled import Labelled
 from lessonbook.search.query import Query
 from lessonbook.search.results import Engine, Filters
@@ -46,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument("--keep", type=Path, help="a folder for what is slow to work out again")
     parser.add_argument("--reuse", action="store_true", help="take the signals from --keep too")
     parser.add_argument(
-        "--beside-team", type=Path, default=corpora.STARTER, help="the starter lessons for team/"
+        "--labelled-starter", type=Path, help="the starter lessons that team/ was labelled with"
     )
     return parser
 
@@ -60,8 +62,13 @@ def samples(arguments: argparse.Namespace, engine: Engine) -> list[Sample]:
         data = arguments.data
         sets = [corpora.misakanet(data), corpora.misakanet(data, "misakanet-authored")]
         sets += [*corpora.error_pages(data), corpora.starter(catalogs.kept / "starter.jsonl")]
-        sets.append(corpora.team(data, arguments.beside_team))
-        if engine != "semantic":  # embedding the bug reports would take too long
+        sets.append(corpora.team(data, corpora.STARTER))
+        if older := arguments.labelled_starter:
+            sets.append(replace(corpora.team(data, older), name="team, as labelled"))
+        if engine == "semantic":  # embedding the bug reports would take too long
+            model = chosen_model()
+            model.embed = cache(model.embed)  # each query is asked in many settings
+        else:
             sets.append(corpora.gitbugs(data))
         found = [sample for each in sets for sample in _Sampler(each, catalogs, engine).all()]
         kept.write_bytes(pickle.dumps(found))
@@ -79,7 +86,7 @@ class _Sampler:
         whole = self._catalogs.of(self._set.records)
         plain = list(self._asked(PLAIN, whole, queries))
         yield from plain
-        if name == "team":
+        if name.startswith("team"):
             return
         yield from (_without_answer(each) for each in plain if each.query.relevant)
         if name in _PUT_BACK:

@@ -21,6 +21,7 @@ from rank_bm25 import BM25Okapi
 
 from benchmarks.corpora import bug_reports, misakanet
 from benchmarks.speed_report import Timings, plot, print_tables
+from lessonbook import Corpus
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.search.evaluation import Baseline
 
@@ -50,8 +51,14 @@ def lessons_from(data: Path) -> Iterator[tuple[str, str]]:
         )
 
 
-def commit(remote: Path, files: Iterable[tuple[str, str]], *, first: bool = False) -> None:
-    stream = [b"commit refs/heads/main\ncommitter Bench <bench@example.com> 0 +0000\ndata 0\n"]
+def commit(
+    remote: Path,
+    files: Iterable[tuple[str, str]],
+    *,
+    first: bool = False,
+    ref: str = "refs/heads/main",
+) -> None:
+    stream = [f"commit {ref}\ncommitter Bench <bench@example.com> 0 +0000\ndata 0\n".encode()]
     stream += [] if first else [b"from refs/heads/main^0\n"]
     for path, text in files:
         stream.append(f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n".encode())
@@ -96,7 +103,7 @@ class Clone:
         return run(*self.command(query))
 
     def build_seconds(self, query: str) -> float:
-        shutil.rmtree(LocalCorpus(self.root).cache, ignore_errors=True)
+        shutil.rmtree(LocalCorpus(self.root).state.index, ignore_errors=True)
         return seconds(partial(self.search, query))
 
     def seconds_after_sync(self, query: str, number: int) -> float:
@@ -109,7 +116,7 @@ class Clone:
         path, text = self._edited
         commit(self.remote, [(path, f"{text}\nChange {number}.\n")])
         # The older index is put back, so that the search pays for the update even if sync did.
-        cache = LocalCorpus(self.root).cache
+        cache = LocalCorpus(self.root).state.index
         older = shutil.copytree(cache, cache.with_name("older"), copy_function=os.link)
         run(LESSONS, "sync", "--repo", self.root)
         shutil.rmtree(cache)
@@ -143,7 +150,7 @@ def measure(folder: Path, data: Path, sizes: list[int], queries: list[str]) -> l
     typer, *processes = map(statistics.median, zip(*rounds, strict=True))
     timings = []
     for clone, build, process in zip(clones, builds, processes, strict=True):
-        corpus = LocalCorpus(clone.root)
+        corpus = Corpus(clone.root)
         median_over(queries, corpus.search)
         peaks = (int(run(sys.executable, "-c", PEAK, *clone.command(q))) for q in queries[:3])
         timings.append(

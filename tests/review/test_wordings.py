@@ -133,7 +133,7 @@ def test_curate_proposes_the_wordings_of_two_agents_once(shared):
     shared.owner("review", "approve", proposal["id"], "--yes")
     shown = shared.owner("show", "port")
     assert (shown["errors"], len(shown["symptoms"])) == (
-        ["Error: listen EADDRINUSE: the server port is taken"],
+        ["Error: listen EADDRINUSE: server socket taken"],
         2,
     )
     assert proposed() == []

@@ -160,7 +160,7 @@ def test_a_hit_shows_its_sections_the_words_that_matched_and_why(root, searcher)
     (hit,) = searcher.search(LOCKED, explain=True).hits
     assert (hit.title, hit.problem, hit.solution) == SQLITE
     assert {"OperationalError", "database", "locked"} <= set(hit.matched)
-    assert hit.explanation["word_pairs"] > 0
+    assert hit.explanation["strongest_terms"] > 0
     assert searcher.search(LOCKED).hits[0].explanation is None
 
 

@@ -26,10 +26,10 @@ def without_values(line: str) -> str:
     return re.sub(_VALUE, " ", line)
 
 
-def names_given(line: str) -> str:
+def names_given(line: str) -> set[str]:
     """The values that say what failed: quoted names, and the names of options and settings."""
     options = re.findall(r"(?<!\S)--?\w[\w-]*", line)
-    return " ".join([*re.findall(_QUOTED, line), *re.findall(_SETTING, line), *options])
+    return {*re.findall(_QUOTED, line), *re.findall(_SETTING, line), *options}
 
 
 def messages_of(record: Record) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lessonbook.errors import LessonsError
 from lessonbook.failure_identity import read_failure
 from lessonbook.failures import Role, both_ends, distinct_lines, role, wording
-from lessonbook.search.analysis import analyse, terms, whole_words
+from lessonbook.search.analysis import terms, whole_words
 
 MAX_QUERY_BYTES = 16 * 1024 * 1024
 LONGEST_TELLING = 400
@@ -43,8 +43,7 @@ class Line(NamedTuple):
 
 
 class PrintedError(NamedTuple):
-    terms: list[str]  # the lasting ones
-    spelled: str  # all of them, between spaces
+    terms: list[str]
     fixed_words: set[str]  # whole, and without the values that the program filled in
 
 
@@ -95,7 +94,7 @@ class Query:
         lasting = terms(_INCIDENTAL.sub(" ", line))
         if not lasting or not (len(self.lines) > 1 or (role(line) == "error" and ": " in line)):
             return None
-        return PrintedError(lasting, f" {analyse(line)}", whole_words(" ".join(wording(line))))
+        return PrintedError(lasting, whole_words(" ".join(wording(line))))
 
     @cached_property
     def words(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ from lessonbook.search.signals import Candidate
 CANDIDATES = 24
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
-_QUOTE_WORTH, _QUOTE_BESIDE_THE_ERROR = 0.7, 0.35  # for confidence; a confirmed wording has 1
+_QUOTE_WORTH = 0.5  # for confidence, as the quoted line may come with other failures too
 _TITLE_SCORE = 30.0
 _NAMED_SCORE = 20.0
 _CONFIRMED_SCORE = 20.0
@@ -101,9 +101,10 @@ def in_order(
     first = scored[0][1]
     rivals = sorted(scored[1:], key=lambda pair: -pair[0])
     runner_up = next((score for score, each in rivals if not _says_the_same(first, each)), 0)
+    leads = [math.log1p(max(scored[0][0] - runner_up, 0))] + [0.0] * len(rivals)
     return [
-        (each, {"score": s, "lead": math.log1p(max(s - runner_up, 0)), **each.signals})
-        for s, each in scored
+        (each, {"score": score, "lead": lead, **each.signals})
+        for (score, each), lead in zip(scored, leads, strict=True)
     ]
 
 
@@ -136,8 +137,7 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
     fitted = (1 + math.tanh(_weighted(signals, weights.confidence) / 2)) / 2  # the logistic curve
     if signals["other_error"]:  # a tool's failures look alike, but have different remedies
         fitted = min(fitted, _OTHER_ERROR * weights.match)
-    quote_worth = _QUOTE_BESIDE_THE_ERROR if signals["beside_the_error"] else _QUOTE_WORTH
-    confidence = 1 - (1 - fitted) * (1 - _literal(signals, quote_worth))
+    confidence = 1 - (1 - fitted) * (1 - _literal(signals, _QUOTE_WORTH))
     # A short query earns little confidence, so a record that holds most of it is still shown.
     return max(confidence, weights.possible if signals["query_covered"] >= _MOSTLY_COVERED else 0)
 

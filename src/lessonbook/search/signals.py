@@ -101,7 +101,6 @@ class Comparer:
             "record_length": math.log(damping),
             "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
-            "beside_the_error": float(bool(quotes) and self._are_beside_the_error(quotes)),
             "other_error": float(is_other),
             "is_title": float(self._spelled == f" {record.title}"),
             "constant": 1.0,
@@ -159,21 +158,15 @@ class Comparer:
             fixed = terms(without_values(error))
             if len(fixed) > 1 and self._symbols.issuperset(_QUOTED_SYMBOL.findall(error)):
                 lines = (line for line, own in self._fixed_lines if f" {' '.join(fixed)} " in own)
-                own = set(lasting_terms(names_given(error)))
-                for line in lines:
-                    names = set(lasting_terms(names_given(line)))
-                    if names <= shared or names & own:
+                for names in map(names_given, lines):
+                    is_known = shared.issuperset(lasting_terms(" ".join(names)))
+                    if is_known or names & names_given(error):
                         return True
         return False
 
     @cached_property
     def _fixed_lines(self) -> list[tuple[str, str]]:
         return [(line, f" {analyse(without_values(line))}") for line in self._query.said]
-
-    def _are_beside_the_error(self, quotes: list[str]) -> bool:
-        """Such a line, as a tool's summary, is printed with its other failures too."""
-        printed = self._query.printed_error
-        return bool(printed and not any(f" {quote}" in printed.spelled for quote in quotes))
 
     def _phrase_rarity(self, error: str) -> float:
         return self._rarity_of(set(error.split()))

@@ -13,22 +13,7 @@ from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.search.labelled import Labelled, read_labelled
 from lessonbook.search.searcher import Searcher
-from lessonbook.search.source import Changes, Lane
-
-
-@dataclass(frozen=True)
-class ListSource:
-    records: Sequence[Record]
-    lane: Lane = "reviewed"
-
-    def version(self) -> str:
-        return "fixed"
-
-    def changes(self, checkpoint: str | None) -> Changes:
-        return Changes("fixed", "fixed", True, (), self.records, len(self.records))
-
-    def read(self, key: str) -> Record | None:
-        return next((record for record in self.records if record.key == key), None)
+from tests.search.corpora import ListSource
 
 
 class Catalogs:

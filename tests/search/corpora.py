@@ -1,9 +1,14 @@
 """Small corpora on disk, and searchers of them."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from lessonbook.corpus.lanes import FolderSource
+from lessonbook.records.model import Record
 from lessonbook.search.searcher import Searcher
+from lessonbook.search.source import Changes, Lane
+from lessonbook.search.wordings import filed
 
 ENGINES = ("tantivy", "rank-bm25")
 LOCKED = "sqlite3.OperationalError: database is locked"
@@ -40,10 +45,26 @@ def fill(root):
         write(root, id, *texts)
 
 
-def searcher_of(folder, progress=None):
-    """Each lane is the subfolder of its name."""
+@dataclass(frozen=True)
+class ListSource:
+    records: Sequence[Record]
+    lane: Lane = "reviewed"
+
+    def version(self):
+        return "fixed"
+
+    def changes(self, checkpoint):
+        return Changes("fixed", "fixed", True, (), self.records, len(self.records))
+
+    def read(self, key):
+        return next((record for record in self.records if record.key == key), None)
+
+
+def searcher_of(folder, progress=None, wordings=None):
+    """Each lane is the subfolder of its name. `wordings` holds those of each lesson's id."""
     sources = [FolderSource(folder / lane, lane) for lane in ("reviewed", "draft", "pending")]
-    return Searcher(folder / "cache", sources, progress)
+    taught = wordings and ListSource([filed(*each) for each in wordings.items()], "journal")
+    return Searcher(folder / "cache", sources, progress, taught)
 
 
 def ids(result):

@@ -67,7 +67,14 @@ LESSONS = [
      "Serve the full chain from nginx or the proxy, with the intermediate certificate."),
 ]  # fmt: skip
 
+ERRORS = {
+    "git/large": ["exceeds the file size limit"],
+    "ssh/key": ["Permission denied (publickey)"],
+}
+CONFIRMED = {"pg/clients": "asyncpg: error: remaining slots are reserved for the superuser role"}
+
 ANSWERED = [
+    ("asyncpg: error: remaining slots are reserved for replication", "pg/clients"),
     ("psycopg2.OperationalError: FATAL:  sorry, too many clients already", "pg/clients"),
     ("postgres has no connections left when traffic peaks", "pg/clients"),
     ("ERROR:  deadlock detected\nDETAIL:  Process 811 waits for ShareLock", "pg/deadlock"),

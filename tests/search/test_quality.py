@@ -4,18 +4,19 @@ from statistics import mean
 
 import pytest
 
+from lessonbook.journal.wordings import Wording
 from lessonbook.search.query import Query
 from lessonbook.search.weights import LEXICAL
 from tests.search.corpora import searcher_of, write
-from tests.search.labelled_set import ANSWERED, LESSONS, UNANSWERED
+from tests.search.labelled_set import ANSWERED, CONFIRMED, ERRORS, LESSONS, UNANSWERED
 
 # Each stands just short of what is measured. After a new fit, set them again.
 FLOORS = {
-    "first": 0.95,
-    "first_and_match": 0.86,
+    "first": 1,
+    "first_and_match": 0.9,
     "no_false_match": 1,
-    "sure": 0.82,  # mean confidence in the right answers
-    "doubtful": 0.81,  # 1 less the mean confidence when there is no answer
+    "sure": 0.805,  # mean confidence in the right answers
+    "doubtful": 0.885,  # 1 less the mean confidence when there is no answer
 }
 
 
@@ -23,8 +24,10 @@ FLOORS = {
 def compared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("labelled")
     for id, title, tags, problem, solution in LESSONS:
-        write(folder / "reviewed", id, title, problem, solution, tags=tags.split())
-    searcher = searcher_of(folder)
+        fields = {"tags": tags.split(), "errors": ERRORS.get(id, [])}
+        write(folder / "reviewed", id, title, problem, solution, **fields)
+    wordings = {id: [Wording("ada", text, True, True)] for id, text in CONFIRMED.items()}
+    searcher = searcher_of(folder, wordings=wordings)
     queries = [*ANSWERED, *((text, None) for text in UNANSWERED)]
     return [(searcher.compare(Query(text)), answer) for text, answer in queries]
 

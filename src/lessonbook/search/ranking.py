@@ -87,7 +87,7 @@ def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
         if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
             confidence, signals["one_of_several"] = unsure, 1.0
         ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
-    return _with_copies_lowered(ranked)
+    return _with_copies_lowered(ranked, weights)
 
 
 def in_order(
@@ -172,17 +172,22 @@ def _overlap(one: set[str], other: set[str]) -> float:
     return shared / max(len(one) + len(other) - shared, 1)
 
 
-def _with_copies_lowered(ranked: list[Ranked]) -> list[Ranked]:
+def _with_copies_lowered(ranked: list[Ranked], weights: Weights) -> list[Ranked]:
     """Lower copies and translations of a better hit, to leave room for other answers."""
-    distinct: list[Item] = []
-    for place, each in enumerate(ranked[:_CHECKED_FOR_COPIES]):
+    distinct: list[Ranked] = []
+    copies: list[Ranked] = []
+    for each in ranked[:_CHECKED_FOR_COPIES]:
         is_asked_for = each.explanation["is_title"] or each.explanation["named"]
-        if is_asked_for or not any(_is_copy(each.item, other) for other in distinct):
-            distinct.append(each.item)
-        else:
-            each.explanation["kept_as_copy"] = _KEPT_BY_COPY
-            ranked[place] = each._replace(confidence=each.confidence * _KEPT_BY_COPY)
-    return sorted(ranked, key=lambda each: -each.confidence)
+        is_copy = not is_asked_for and any(_is_copy(each.item, other.item) for other in distinct)
+        (copies if is_copy else distinct).append(each)
+    others = [each.confidence for each in distinct[1:] if each.confidence >= weights.possible]
+    for each in copies:
+        each.explanation["kept_as_copy"] = _KEPT_BY_COPY
+    lowered = [
+        each._replace(confidence=min([_KEPT_BY_COPY * each.confidence, *others[:1]]))
+        for each in copies
+    ]
+    return sorted(distinct + lowered + ranked[_CHECKED_FOR_COPIES:], key=lambda r: -r.confidence)
 
 
 def _is_copy(item: Item, other: Item) -> bool:

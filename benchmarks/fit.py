@@ -35,6 +35,7 @@ CONFIDENCE = (
     *("query_covered", "heading_covered"),
 )
 MATCH, POSSIBLE = 0.5, 0.1  # chosen, since a confidence is a chance in any corpus
+SEMANTIC_MATCH = 0.6  # a failure with no answer is often near one in meaning
 # How much a search counts in each fit. The rest, and team/, are only reported.
 IN_ORDER = {PLAIN: 1, HALF_TAUGHT: 0.5, TAUGHT: 0.5}
 IN_CONFIDENCE = {**IN_ORDER, REMOVED: 0.3, ERROR_LINE: 0.3, **dict.fromkeys(SMALL, 0.5)}
@@ -96,7 +97,9 @@ def _minimised(loss: Callable[..., object], names: Sequence[str]) -> dict[str, f
 
 def fit(training: Sequence[Sample], extra: tuple[str, ...]) -> Weights:
     training = [each for each in training if not each.corpus.startswith("team")]
-    weights = Weights(fit_order(training, ORDER + extra), {}, MATCH, POSSIBLE)
+    weights = Weights(
+        fit_order(training, ORDER + extra), {}, SEMANTIC_MATCH if extra else MATCH, POSSIBLE
+    )
     return weights._replace(confidence=fit_confidence(training, CONFIDENCE + extra, weights))
 
 

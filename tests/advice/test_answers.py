@@ -49,6 +49,17 @@ def test_a_failure_that_the_shell_hides_gets_its_lesson(node, command, is_told):
     assert (FIX in Talk(node, "a").succeeds(command, ERROR)) == is_told
 
 
+def test_a_lesson_that_fits_a_second_error_is_only_named(solo):
+    errors = "errors: [Address already in use, listen EADDRINUSE]\n"
+    write(solo.root / "lessons/port.md", lesson_text(front=errors))
+    talk, second = Talk(solo, "one"), "Error: listen EADDRINUSE: the server cannot bind :::3000"
+    assert "Stop the earlier" in talk.fails("serve", LESSONS["port"][1])
+    assert talk.fails("serve", LESSONS["port"][1]) == ""
+    reminder = talk.fails("npm start", second)
+    assert ("port, fits this error too" in reminder, "Stop" in reminder) == (True, False)
+    assert talk.fails("npm start", second.replace("3000", "3001")) == ""
+
+
 def test_a_lesson_is_shown_again_after_a_compaction(node):
     talk = Talk(node, "a")
     assert FIX in talk.fails("serve", ERROR)

@@ -14,15 +14,9 @@ from lessonbook.advice.answers import Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.failure_identity import Failure, read_failure
-from lessonbook.failures import (
-    failure_signature,
-)
-from lessonbook.journal.events import (
-    Event,
-    FailureEvent,
-    NoticeEvent,
-)
+from lessonbook.failure_identity import Failure, comparable, read_failure
+from lessonbook.failures import failure_signature
+from lessonbook.journal.events import Event, FailureEvent, NoticeEvent, ServedEvent
 from lessonbook.records.layout import random_id
 from lessonbook.search.results import Hit
 from lessonbook.state import short_hash
@@ -140,10 +134,16 @@ class Adviser:
         return next((each for each in stored if isinstance(each, FailureEvent)), None)
 
     def _serve(self, answer: Answer | None) -> str:
-        if not answer or not self._is_new(served(answer.record, self._context, self._via)):
+        """In full once. For another error, the model is only told that the same fix applies."""
+        if not answer:
             return ""
-        error = self._corpus.gate.redact(answer.error)
-        return words.answer_text(answer.record, answer.hit.reviewed, error)
+        record, error = answer.record, self._corpus.gate.redact(answer.error)
+        notice = NoticeEvent(once=f"{self._context} {record.subject} {comparable(error)}")
+        events: list[Event] = [served(record, self._context, self._via), notice]
+        new = capture(self._corpus, self._agent, events)
+        if new is None or any(isinstance(each, ServedEvent) for each in new):
+            return words.answer_text(record, answer.hit.reviewed, error)
+        return words.reminder_text(record, error) if new else ""
 
     @cached_property
     def _trusts(self) -> bool:

@@ -38,6 +38,13 @@ def answer_text(record: Record, reviewed: bool, error: str) -> str:
     )
 
 
+def reminder_text(record: Record, error: str) -> str:
+    return wrapped(
+        f"What you were shown earlier, {_safe_id(record)}, fits this error too:",
+        quote(one_line(error, 300)),
+    )
+
+
 def request_text(failure_id: str, error: str, can_propose: bool, has_answer: bool) -> str:
     lack = "nobody has written down why it happens here" if has_answer else "no lesson answers it"
     command = f"lessons new --from {failure_id} --cause … --solution … --verification …"

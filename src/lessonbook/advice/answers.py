@@ -20,6 +20,7 @@ from lessonbook.search.source import Lane
 from lessonbook.search.weights import LEXICAL
 
 _NEAREST = 5
+_SAME_MESSAGE = 0.75
 _LINES_COMPARED = 200
 _QUOTED_NAME = r"""(?<!\w)['"`‘]([A-Za-z_][\w.-]*)['"`’]"""
 
@@ -125,8 +126,8 @@ def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> s
             role(line) == "error" and any(holds(line, error) for error in lesson.errors)
         ):
             return line
-    # Two errors often differ only in a name, which search cannot weigh.
-    return "" if lesson.errors else failure.line
+    has_other_values = signals["message"] >= _SAME_MESSAGE and not signals["other_error"]
+    return failure.line if has_other_values or not lesson.errors else ""
 
 
 def _fits_curated(lesson: Record, output: str) -> bool:

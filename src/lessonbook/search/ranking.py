@@ -13,7 +13,7 @@ from lessonbook.search.signals import Candidate
 CANDIDATES = 24
 _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
-_QUOTE_WORTH = 0.5  # for confidence, as the quoted line may come with other failures too
+_QUOTE_WORTH = 0.6  # for confidence, as the quoted line may come with other failures too
 _TITLE_SCORE = 30.0
 _NAMED_SCORE = 20.0
 _CONFIRMED_SCORE = 20.0

@@ -113,7 +113,7 @@ class Corpus:
         return record_search(self._local, self.agent, text, result)
 
     def show(self, id: str) -> Shown:
-        """One record whole, by its id or any unique ending of that."""
+        """One record whole, by its id or any unique ending of that. `ID#anchor` gives a topic."""
         from lessonbook.actions.show import show_record
 
         return show_record(self._local, self.agent, id)

@@ -12,7 +12,7 @@ from lessonbook.journal.events import (
     ServedEvent,
     WordingEvent,
 )
-from lessonbook.journal.queries import showings
+from lessonbook.journal.queries import anchor_last_shown, showings
 from lessonbook.journal.standing import counts, is_author, solution_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
@@ -35,7 +35,7 @@ def give_feedback(
 ) -> Recorded:
     """Confirm or flag the version of the solution that the agent was last served."""
     outcome = one_of(outcome, (CONFIRMED, *FLAG_REASONS), "outcome")
-    record = corpus.entry(name, _LANES).record
+    record = _record_meant(corpus, name)
     current = solution_version(record)
     last_served = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
     used = last_served[0].version if last_served else current
@@ -61,7 +61,7 @@ def give_feedback(
 
 def call_unrelated(corpus: LocalCorpus, agent: str, name: str) -> Recorded:
     """The record may be right, but not for the search or failure that last showed it."""
-    record = corpus.entry(name, _LANES).record
+    record = _record_meant(corpus, name)
     wording = _wording(corpus, agent, record, fits=False)
     if not wording:
         raise LessonsError(
@@ -70,6 +70,16 @@ def call_unrelated(corpus: LocalCorpus, agent: str, name: str) -> Recorded:
         )
     (event,) = corpus.journal.capture(agent, [wording])
     return Recorded(record.id, event.id, corpus.is_shared and corpus.share == "all")
+
+
+def _record_meant(corpus: LocalCorpus, name: str) -> Record:
+    """The id of a page stands for the topic of it that this node was last shown first."""
+    record = corpus.entry_or_topic(name, _LANES).record
+    if not record.has_topics:
+        return record
+    anchor = anchor_last_shown(corpus.journal, record.subject, days_ago(_RECENT_DAYS))
+    topics = corpus.searcher.find(f"{record.id}#{anchor}", _LANES) if anchor else []
+    return topics[0].record if topics else record
 
 
 def _wording(corpus: LocalCorpus, agent: str, record: Record, *, fits: bool) -> WordingEvent | None:

@@ -44,10 +44,12 @@ def published_text(corpus: LocalCorpus, record: Record) -> str:
 
 
 def corpus_path(corpus: LocalCorpus, record: Record) -> str:
-    file = Path(record.path)
+    file, folders = Path(record.path), record_folders(corpus.root)
+    if file.suffix.lower() != ".md" or (record.kind == "skill" and "skills" not in folders):
+        return path_of(record.id)  # a plain folder is not laid out as drafts are
     return next(
         f"{name}/{file.relative_to(folder).as_posix()}"
-        for name, folder in record_folders(corpus.root).items()
+        for name, folder in folders.items()
         if file.is_relative_to(folder)
     )
 

@@ -1,61 +1,194 @@
-"""Importing notes as drafts."""
+"""Importing notes as drafts, and bringing those of an earlier import up to date."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
-from lessonbook.actions.drafts import new_path
-from lessonbook.actions.lint import existing
+from lessonbook.actions.drafts import corpus_path, new_path, published_text
+from lessonbook.actions.import_files import Note, note_files, notes_in
+from lessonbook.actions.propose import DuplicateError, Proposed, propose
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.errors import LessonsError, NotFoundError, SecretError
-from lessonbook.records.convert import MARKDOWN_SUFFIXES, YAML_SUFFIXES, convert
-from lessonbook.records.layout import identify
-from lessonbook.records.lint import Finding
+from lessonbook.errors import LessonsError, SecretError, option
+from lessonbook.records.layout import path_of
+from lessonbook.records.lint import Finding, lint
+from lessonbook.records.reimport import updated
 from lessonbook.review.drafts import Draft, Drafts
-from lessonbook.text import decode, read_bounded, require_size
+from lessonbook.search.results import Entry, Filters
+
+_Outcome = Literal["new", "updated", "unchanged"]
+_NEAREST_FIRST = ("draft", "reviewed", "pending")
 
 
 @dataclass(frozen=True)
 class ImportReport:
     drafts: tuple[Draft, ...]
     findings: tuple[Finding, ...]
+    ready: tuple[str, ...] = ()  # the ids of the drafts that can be proposed as they are
+    new: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    proposed: Proposed | None = None
 
 
 def import_notes(
-    corpus: LocalCorpus, paths: Sequence[Path], *, redact: bool = False
+    corpus: LocalCorpus,
+    paths: Sequence[Path],
+    *,
+    redact: bool = False,
+    progress: Callable[[int, int], None] | None = None,
 ) -> ImportReport:
     """One file that cannot be imported is a finding, and the rest go on."""
-    drafts, made, findings = Drafts(corpus.state.drafts), [], []
-    for file in _notes_under(paths):
+    files, findings = note_files(paths)
+    importer, gate = _Importer(corpus, findings), corpus.gate
+    for done, source in enumerate(files, 1):
         try:
-            text = corpus.gate.admit(decode(read_bounded(file)), "this file", redact=redact)
-            for note in convert(text, file):
-                rendered = corpus.gate.admit(note.lesson.render(), "this file", redact=redact)
-                require_size(len(rendered.encode()))
-                path = new_path(rendered)
-                if drafts.file(path).exists():
-                    findings.append(Finding(str(file), 1, "warning", "It was imported before."))
-                else:
-                    drafts.save(path, rendered)
-                made.append(drafts.describe(path))
-                findings += [Finding(str(file), 1, "warning", remark) for remark in note.remarks]
+            if notes := notes_in(source, gate, redact):
+                importer.add(notes)
+            else:
+                importer.warn(source.file, "It tells of no problem, so it is left out.")
         except (LessonsError, OSError) as error:
             line = error.details.get("line", 1) if isinstance(error, SecretError) else 1
-            findings.append(Finding(str(file), int(str(line)), "error", f"Not imported. {error}"))
-    return ImportReport(tuple(made), tuple(findings))
+            message = f"Not imported. {error}"
+            findings.append(Finding(str(source.file), int(str(line)), "error", message))
+        if progress:
+            progress(done, len(files))
+    drafts, ready = tuple(importer.drafts.values()), tuple(importer.ready)
+    counts = (importer.outcomes[name] for name in ("new", "updated", "unchanged"))
+    return ImportReport(drafts, tuple(findings), ready, next(counts), next(counts), next(counts))
 
 
-def _notes_under(paths: Sequence[Path]) -> list[Path]:
-    suffixes = (*MARKDOWN_SUFFIXES, *YAML_SUFFIXES)
-    files = []
-    for path in map(existing, paths):
-        inside = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in suffixes and file.is_file() and not file.is_symlink()
-            if identify(f"lessons/{file.relative_to(path).with_suffix('.md').as_posix()}")
-        ]
-        files += inside if path.is_dir() else [path]
-    if not files:
-        raise NotFoundError("There is no Markdown or YAML file there. Check the path.")
-    return files
+def propose_import(
+    corpus: LocalCorpus, report: ImportReport, agent: str, why: str, allow_duplicate: bool
+) -> ImportReport:
+    """Send the drafts that are ready as one proposal. A likely duplicate holds no other up."""
+    ready = {draft.id: draft.path for draft in report.drafts if draft.id in report.ready}
+    findings, proposed = list(report.findings), None
+    while ready and not proposed:
+        try:
+            files = list(ready.values())
+            proposed = propose(corpus, files, agent, why=why, allow_duplicate=allow_duplicate)
+        except DuplicateError as error:
+            for own, other in {each.of: each.id for each in error.duplicates}.items():
+                message = (
+                    f"Not proposed, as it looks like a duplicate: {other}. "
+                    f"If it is none, add {option('allow_duplicate')}."
+                )
+                findings.append(Finding(ready.pop(own), 1, "warning", message))
+    return replace(report, findings=tuple(findings), proposed=proposed)
+
+
+class _EarlierLessons:
+    """The drafts, published lessons and proposals that a note may have become before."""
+
+    def __init__(self, corpus: LocalCorpus) -> None:
+        filters = Filters(kinds=("lesson",), lanes=("draft", "reviewed", "pending"))
+        entries = corpus.searcher.records(filters, include_hidden=True)
+        self._by_uid: dict[str, Entry] = {}
+        self._by_page, self._by_title = defaultdict(list), defaultdict(list)
+        self._taken: set[str] = set()
+        for entry in sorted(entries, key=lambda entry: _NEAREST_FIRST.index(entry.lane)):
+            record = entry.record
+            if record.uid and self._by_uid.setdefault(record.uid, entry) is entry:
+                self._by_page[record.imported_from.partition("#")[0]].append(entry)
+                self._by_title[record.title].append(entry)
+
+    def take(self, notes: Sequence[Note]) -> list[Entry | None]:
+        """For each note of one file, the lesson that it is. No lesson is given out twice."""
+        found: list[Entry | None] = [None] * len(notes)
+        for candidates in (self._with_its_uid, self._with_its_text):
+            for place, note in enumerate(notes):
+                free = (e for e in candidates(note) if e.record.uid not in self._taken)
+                if not found[place] and (entry := next(free, None)):
+                    found[place] = entry
+                    self._taken.add(entry.record.uid)
+        return found
+
+    def left_behind(self, note: Note) -> list[Entry]:
+        """The lessons from a note's page that no topic of it has been taken for."""
+        same_page = self._by_page[note.record.imported_from.partition("#")[0]]
+        return [e for e in same_page if e.record.uid not in self._taken and not e.hidden]
+
+    def _with_its_uid(self, note: Note) -> Iterator[Entry]:
+        yield from filter(None, [self._by_uid.get(note.record.uid)])
+
+    def _with_its_text(self, note: Note) -> Iterator[Entry]:
+        """A heading was renamed, a file was moved, or the first release imported it."""
+        new = note.record
+        for entry in (*self.left_behind(note), *self._by_title[new.title]):
+            old = entry.record
+            pairs = ((old.problem, new.problem), (old.solution, new.solution))
+            same = [bool(one.strip()) and _words(one) == _words(other) for one, other in pairs]
+            same += [old.title == new.title, old.imported_from == new.imported_from]
+            is_same_page = old.imported_from.split("#")[0] == new.imported_from.split("#")[0]
+            if sum(same) >= (1 if is_same_page and "#" in old.imported_from else 2):
+                yield entry
+
+
+def _words(text: str) -> list[str]:
+    return text.replace("#", "").split()
+
+
+class _Importer:
+    def __init__(self, corpus: LocalCorpus, findings: list[Finding]) -> None:
+        self._corpus, self._findings, self._gate = corpus, findings, corpus.gate
+        self._store, self._earlier = Drafts(corpus.state.drafts), _EarlierLessons(corpus)
+        self.drafts: dict[str, Draft] = {}
+        self.ready: list[str] = []
+        self.outcomes = Counter[_Outcome]()
+
+    def warn(self, file: Path, message: str) -> None:
+        self._findings.append(Finding(str(file), 1, "warning", message))
+
+    def add(self, notes: Sequence[Note]) -> None:
+        """`notes` are all those of one file."""
+        for note, earlier in zip(notes, self._earlier.take(notes), strict=True):
+            outcome = self._update(note, earlier) if earlier else self._save_new(note)
+            self.outcomes[outcome] += 1
+            for remark in note.remarks if outcome != "unchanged" else ():
+                self.warn(note.file, remark)
+        for entry in self._earlier.left_behind(notes[0]):
+            if "#" in entry.record.imported_from:
+                verb = "discard" if entry.lane == "draft" else "retract"
+                message = f"A topic is no longer on the page: {entry.record.id}."
+                self.warn(notes[0].file, f"{message} `lessons {verb}` withdraws it.")
+
+    def _save_new(self, note: Note) -> _Outcome:
+        path = new_path(note.text)
+        is_new = not self._store.file(path).exists()  # two files may give one uid and title
+        if is_new:
+            self._store.save(path, note.text)
+        self._report(path)
+        return "new" if is_new else "unchanged"
+
+    def _update(self, note: Note, earlier: Entry) -> _Outcome:
+        record, is_draft = earlier.record, earlier.lane == "draft"
+        if earlier.lane == "pending":
+            self.warn(note.file, f"It is in an open proposal already: {record.id}.")
+            return "unchanged"
+        path = path_of(record.id) if is_draft else corpus_path(self._corpus, record)
+        current = self._store.text(path) or "" if is_draft else published_text(self._corpus, record)
+        text, conflicts = updated(current, note.text) if record.imported_from else (current, ())
+        if conflicts:
+            message = "The page and its lesson were both changed, so the lesson keeps its own"
+            self.warn(note.file, f"{message}: {', '.join(conflicts)} of {record.id}.")
+        if text != current:
+            self._store.save(path, text, self._store.base(path) if is_draft else current)
+        elif not record.imported_from:
+            self.warn(note.file, f"It was imported or written before: {record.id}.")
+        if is_draft or text != current:
+            self._report(path)
+        return "updated" if text != current else "unchanged"
+
+    def _report(self, path: str) -> None:
+        draft = self._store.describe(path)
+        if draft.id in self.drafts:
+            return
+        self.drafts[draft.id] = draft
+        found = lint(Path(draft.path).read_bytes(), draft.path, "lesson", self._gate)
+        if error := next((each for each in found if each.level == "error"), None):
+            message = f"It cannot be proposed yet: {error.message}"
+            self._findings.append(replace(error, level="warning", message=message))
+        else:
+            self.ready.append(draft.id)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.corpus.lanes import walk
+from lessonbook.corpus.documents import documents_in
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.records.layout import record_folders
+from lessonbook.records.layout import is_readme
 from lessonbook.records.lint import Finding, lint
 from lessonbook.records.parser import parse
 from lessonbook.text import read_bounded
@@ -49,12 +49,12 @@ def lint_paths(corpus: LocalCorpus, paths: Sequence[Path]) -> LintReport:
 
 
 def _records_under(path: Path) -> Iterator[tuple[Path, str]]:
-    folders = record_folders(path) if existing(path).is_dir() else {}
-    for name, folder in folders.items():
-        for _, entry in sorted(walk(str(folder), name), key=lambda pair: pair[0]):
-            yield Path(entry.path), _kind(Path(entry.path))
-    if not folders:
+    if not existing(path).is_dir():
         yield path, _kind(path)
+        return
+    for each in sorted(documents_in(path), key=lambda each: each.entry.path):
+        if not is_readme(each.id):  # it is searched, but nobody wrote it as a lesson
+            yield Path(each.entry.path), _kind(Path(each.entry.path))
 
 
 def _kind(file: Path) -> str:

@@ -15,7 +15,7 @@ _MOST_NOTED = 100
 
 
 def record_of(corpus: LocalCorpus, hit: Hit) -> Record | None:
-    found = (entry.record for entry in corpus.searcher.find(hit.id))
+    found = (entry.record for entry in corpus.searcher.find(hit.reference))
     return next((record for record in found if (record.path or None) == hit.path), None)
 
 

@@ -41,10 +41,11 @@ class Shown(Listed):
     projects: tuple[str, ...]
     errors: tuple[str, ...]
     symptoms: tuple[str, ...]
+    anchor: str | None = None  # when one topic of a page was asked for
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
-    entry = corpus.entry(name)
+    entry = corpus.entry_or_topic(name)
     record = entry.record
     (standing,) = corpus.standings([record])
     capture(corpus, agent, [served(record, timestamp()[:10], "show")])
@@ -64,6 +65,7 @@ def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
         projects=record.projects,
         errors=record.errors,
         symptoms=record.symptoms,
+        anchor=record.anchor or None,
     )
 
 
@@ -87,6 +89,7 @@ def list_hard_to_find(corpus: LocalCorpus, filters: Filters) -> list[HardToFind]
 
     entries = corpus.searcher.records(replace(filters, lanes=("reviewed", "draft", "pending")))
     reasons = [(entry, why_hard_to_find(entry.record)) for entry in entries]
+    reasons = [(entry, "" if entry.record.has_topics else why) for entry, why in reasons]
     mended = {entry.record.id for entry, why in reasons if not why}
     found: dict[str, HardToFind] = {}
     for entry, why in reasons:
@@ -101,7 +104,7 @@ def list_hard_to_find(corpus: LocalCorpus, filters: Filters) -> list[HardToFind]
 def _listed(entry: Entry) -> Listed:
     each, reviewed = entry.record, entry.lane == "reviewed"
     return Listed(
-        each.id, each.title, each.domain, each.tags, each.status, each.evidence_level, reviewed
+        each.page_id, each.title, each.domain, each.tags, each.status, each.evidence_level, reviewed
     )
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
-from lessonbook.actions.drafts import corpus_path, published_text
+from lessonbook.actions.drafts import published_text
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
@@ -58,7 +59,7 @@ def find_skill(corpus: LocalCorpus, name: str) -> Record:
 
 def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
     """Each approved change to a skill's folder, newest first."""
-    folder = corpus_path(corpus, find_skill(corpus, name)).rpartition("/")[0]
+    folder = Path(find_skill(corpus, name).path).parent.relative_to(corpus.root).as_posix()
     if not corpus.is_shared:
         raise LessonsError(f"Versions come from Git, and {corpus.root} is not a Git repository.")
     tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"

@@ -91,8 +91,13 @@ def _first_sentences(paragraph: str, room: int) -> list[str]:
 
 def _safe_id(record: Record) -> str:
     """It stands outside the quotes and inside a command, and whoever proposes a file names it."""
-    plain = (name for name in (record.id, record.uid) if re.fullmatch(r"[\w./:-]{1,120}", name))
-    return next(plain, None) or shlex.quote(one_line(record.id)[-24:])
+    plain = (
+        name
+        for name in (record.id, record.uid)
+        if re.fullmatch(r"[\w./:-]{1,120}(?:#[\w.:-]{1,200})?", name)
+    )
+    ending = one_line(record.page_id)[-24:] + (record.anchor and f"#{record.anchor[:200]}")
+    return next(plain, None) or shlex.quote(ending)
 
 
 def quote(text: str) -> str:

@@ -97,9 +97,12 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def show_progress(done: int, total: int) -> None:
+def show_progress(
+    done: int, total: int, text: str = "Indexing {:,} of {:,} records", every: int = 10_000
+) -> None:
+    """A log gets a line after `every` steps, and a terminal one line that is kept current."""
     if sys.stderr.isatty():
-        line = f"Indexing {done:,} of {total:,} records" if done < total else ""
+        line = text.format(done, total) if done < total else ""
         typer.echo(f"\r\x1b[K{line}", err=True, nl=False)
-    elif done < total and done % 10_000 == 0:
-        typer.echo(f"Indexing {done:,} of {total:,} records", err=True)
+    elif done < total and done % every == 0:
+        typer.echo(text.format(done, total), err=True)

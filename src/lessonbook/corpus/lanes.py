@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lessonbook.corpus.documents import DocumentFile, documents_in, records_in
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
 from lessonbook.journal.database import JournalError
@@ -14,7 +14,7 @@ from lessonbook.journal.memories import as_record
 from lessonbook.journal.queries import records_between, records_position
 from lessonbook.journal.store import Journal
 from lessonbook.journal.wordings import wordings_position, wordings_since
-from lessonbook.records.layout import FOLDERS, identify, record_folders
+from lessonbook.records.layout import FOLDERS, PAGE_SUFFIXES, identify
 from lessonbook.records.model import Record, Skipped
 from lessonbook.search.query import LONGEST_TELLING
 from lessonbook.search.source import Changes, Lane
@@ -24,38 +24,27 @@ from lessonbook.text import read_bounded
 _NO_EVENTS = "none 0"
 
 
-def _parsed(data: bytes, corpus_path: str, key: str) -> Record | Skipped:
-    from lessonbook.records.parser import parse  # YAML is slow to import
+def _parsed(data: bytes, key: str, kind: str, id: str) -> Sequence[Record | Skipped]:
+    from lessonbook.records.parser import parse_with_topics  # YAML is slow to import
 
-    if not corpus_path.isprintable():
-        return Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")
+    if not id.isprintable():
+        return [Skipped(ascii(key), "Its name is not printable UTF-8. Rename it.")]
     if not data:
-        return Skipped(key, "It is empty.")
-    kind, id = identify(corpus_path) or ("lesson", corpus_path)
+        return [Skipped(key, "It is empty.")]
     try:
-        return parse(data, id, key, kind)
+        return parse_with_topics(data, id, key, kind)
     except LessonsError as error:
-        return Skipped(key, str(error))
+        return [Skipped(key, str(error))]
 
 
-def _only_record(loaded: Iterable[Record | Skipped]) -> Record | None:
-    return next((item for item in loaded if isinstance(item, Record)), None)
+def _with_key(key: str, loaded: Iterable[Record | Skipped]) -> Record | None:
+    return next((item for item in loaded if isinstance(item, Record) and item.key == key), None)
 
 
-def walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Record files with their corpus paths. Links are never followed."""
-    try:
-        with os.scandir(folder) as scan:
-            entries = list(scan)
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    for entry in entries:
-        path = f"{prefix}/{entry.name}"
-        if entry.is_dir(follow_symlinks=False):
-            if not entry.name.startswith(".") and os.access(entry.path, os.R_OK):
-                yield from walk(entry.path, path)
-        elif entry.is_file(follow_symlinks=False) and identify(path):
-            yield path, entry
+def _file_of(key: str) -> str:
+    """A topic's key is its file's with `#anchor` added, and a file's name may hold `#` too."""
+    page, _, anchor = key.rpartition("#")
+    return page if page.lower().endswith(PAGE_SUFFIXES) and "/" not in anchor else key
 
 
 class FolderSource(NamedTuple):
@@ -75,32 +64,28 @@ class FolderSource(NamedTuple):
             checkpoint=json.dumps(now),
             complete=checkpoint is None,
             removed=[key for key in before if key not in now],
-            records=(self._load(key, now[key][0]) for key in changed),
+            records=(each for key in changed for each in self._load(key, *now[key][:2])),
             count=len(changed),
         )
 
     def read(self, key: str) -> Record | None:
-        file = Path(key)
-        return _only_record(
-            self._load(key, f"{name}/{file.relative_to(folder).as_posix()}")
-            for name, folder in self._folders()
-            if file.is_relative_to(folder)
-        )
+        file = _file_of(key)
+        found = (each for each in self._documents(file) if each.entry.path == file)
+        return _with_key(key, (r for each in found for r in self._load(file, each.kind, each.id)))
 
-    def _folders(self) -> Iterable[tuple[str, Path]]:
-        return record_folders(self.root).items()
+    def _documents(self, towards: str = "") -> Iterator[DocumentFile]:
+        return documents_in(self.root, towards)
 
     def _stamps(self) -> dict[str, list[str]]:
         stamps = {}
-        for name, folder in self._folders():
-            for path, entry in walk(str(folder), name):
-                try:
-                    stat = entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    continue
-                # ctime catches an edit that keeps the size and restores mtime.
-                stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
-                stamps[entry.path] = [path, stamp]
+        for entry, kind, id in self._documents():
+            try:
+                stat = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+            # ctime catches an edit that keeps the size and restores mtime.
+            stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
+            stamps[entry.path] = [kind, id, stamp]
         return stamps
 
     @staticmethod
@@ -108,26 +93,26 @@ class FolderSource(NamedTuple):
         return hashlib.sha1(json.dumps(stamps).encode()).hexdigest()
 
     @staticmethod
-    def _load(key: str, corpus_path: str) -> Record | Skipped:
+    def _load(key: str, kind: str, id: str) -> Sequence[Record | Skipped]:
         try:
-            return _parsed(read_bounded(Path(key)), corpus_path, key)
+            return _parsed(read_bounded(Path(key)), key, kind, id)
         except OSError as error:
-            return Skipped(key, f"{error.strerror}.")
+            return [Skipped(key, f"{error.strerror}.")]
 
 
 class DraftSource(FolderSource):
     """Drafts, laid out like a corpus."""
 
-    def _folders(self) -> Iterable[tuple[str, Path]]:
-        return [(name, self.root / name) for name in FOLDERS]
+    def _documents(self, towards: str = "") -> Iterator[DocumentFile]:
+        return records_in(self.root, towards)
 
 
 class PendingSource(FolderSource):
     """Open proposals, each in a folder of its own that is laid out like a corpus."""
 
-    def _folders(self) -> Iterable[tuple[str, Path]]:
-        proposals = sorted(self.root.glob("*"))
-        return [(name, proposal / name) for proposal in proposals for name in FOLDERS]
+    def _documents(self, towards: str = "") -> Iterator[DocumentFile]:
+        for proposal in sorted(self.root.glob("*")):
+            yield from records_in(proposal, towards)
 
 
 class CommitSource(NamedTuple):
@@ -162,8 +147,8 @@ class CommitSource(NamedTuple):
         )
 
     def read(self, key: str) -> Record | None:
-        path = Path(key).relative_to(self.root).as_posix()
-        return _only_record(self._load({path: f"{self.version()}:{path}"}))
+        path = Path(_file_of(key)).relative_to(self.root).as_posix()
+        return _with_key(key, self._load({path: f"{self.version()}:{path}"}))
 
     def _key(self, path: str) -> str:
         return f"{self.root}/{path}"
@@ -173,8 +158,8 @@ class CommitSource(NamedTuple):
         from lessonbook.git.runner import Git
 
         for path, data in zip(blobs, read_blobs(Git(self.root), list(blobs.values())), strict=True):
-            if data is not None:
-                yield _parsed(data, path, self._key(path))
+            if data is not None and (name := identify(path)):
+                yield from _parsed(data, self._key(path), *name)
 
 
 class JournalSource(NamedTuple):

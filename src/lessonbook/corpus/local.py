@@ -87,7 +87,17 @@ class LocalCorpus:
         )
 
     def entry(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
-        """The record with an id, a uid or a unique ending of an id; a reviewed one comes first."""
+        """A whole record, for a command that changes it."""
+        found = self.entry_or_topic(name, lanes)
+        if found.record.anchor:
+            raise LessonsError(
+                f"{found.record.id} is one topic of a page, and this command takes the whole "
+                f"page. If you mean that, give {found.record.page_id}."
+            )
+        return found
+
+    def entry_or_topic(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
+        """By its id, a uid or a unique ending of an id; a reviewed one comes first."""
         found = sorted(self.searcher.find(name, tuple(lanes)), key=lambda e: lanes.index(e.lane))
         ids = list(dict.fromkeys(entry.record.id for entry in found))
         if not ids:
@@ -101,6 +111,12 @@ class LocalCorpus:
         for other in self.searcher.find(name)[:1]:
             place = places.get(other.lane, "only proposed so far")
             return NotFoundError(f"{other.record.id} is {place}, so this command cannot take it.")
+        page, _, anchor = name.rpartition("#")
+        for other in self.searcher.find(page)[:1] if page else ():
+            return NotFoundError(
+                f"{other.record.id} has no topic #{one_line(anchor)}. "
+                f"`lessons show {other.record.id}` prints the whole page."
+            )
         listed = (entry.record.id for entry in self.searcher.records(Filters(lanes=tuple(lanes))))
         near = [id for id in listed if name.casefold() in id.casefold()][:3]
         advice = f"Did you mean {' or '.join(near)}?" if near else "`lessons list` shows ids."

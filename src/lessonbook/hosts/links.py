@@ -49,8 +49,7 @@ def refresh_links(corpus: LocalCorpus) -> list[Links]:
 
 def _reviewed_skills(corpus: LocalCorpus) -> list[Path]:
     published = Filters(kinds=("skill",), lanes=("reviewed",), published_only=True)
-    ids = (entry.record.id for entry in corpus.searcher.records(published))
-    return [corpus.root / "skills" / id.removeprefix("skill:") for id in ids]
+    return [Path(entry.record.path).parent for entry in corpus.searcher.records(published)]
 
 
 def _update(corpus: LocalCorpus, host: str, folder: Path, skills: list[Path]) -> Links:
@@ -58,7 +57,7 @@ def _update(corpus: LocalCorpus, host: str, folder: Path, skills: list[Path]) ->
         ours = {
             link.name: link.readlink()
             for link in folder.glob("*")
-            if link.is_symlink() and link.readlink().is_relative_to(corpus.root / "skills")
+            if link.is_symlink() and link.readlink().is_relative_to(corpus.root)
         }
         wanted: dict[str, Path] = {}
         warnings = []

@@ -101,3 +101,16 @@ def showings(journal: Journal, subject: str, since: str) -> list[Event]:
         "(SELECT 1 FROM json_each(line, '$.shown') WHERE value = ?) ORDER BY seq DESC"
     )
     return list(map(typed, journal.select(where, since, subject)))
+
+
+def anchor_last_shown(journal: Journal, page: str, since: str) -> str:
+    """Of the page's first topic in this node's newest search or failure that showed one."""
+    prefix = f"{page}#"
+    where = (
+        f"kind IN ('search', 'failure') AND node = {OWN_NODE} AND at >= ? AND EXISTS "
+        "(SELECT 1 FROM json_each(line, '$.shown') WHERE instr(value, ?) = 1) "
+        "ORDER BY seq DESC LIMIT 1"
+    )
+    events = map(typed, journal.select(where, since, prefix))
+    shown: list[str] = next((getattr(event, "shown", []) for event in events), [])
+    return next((each.removeprefix(prefix) for each in shown if each.startswith(prefix)), "")

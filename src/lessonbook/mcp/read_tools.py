@@ -10,7 +10,7 @@ from lessonbook.actions.preflight import PreflightWarning
 from lessonbook.actions.show import HardToFind, Shown
 from lessonbook.journal.claims import TOLERANCE, Comparison
 from lessonbook.mcp.tooling import Context, InProject, Tools, described
-from lessonbook.records.markdown import SECTION_TITLES
+from lessonbook.records.section_names import SECTION_TITLES
 from lessonbook.search.results import SearchResult
 from lessonbook.text import shorten
 
@@ -62,7 +62,10 @@ def add_tools(tools: Tools, context: Context) -> None:
 
     @tools.add("Read a record", reads=True, omit=SECTION_TITLES.keys())
     def read(
-        id: Annotated[str, described("An id from a hit, or a unique ending of one.")],
+        id: Annotated[
+            str,
+            described("An id from a hit, or a unique ending of one. Add #anchor if it has one."),
+        ],
     ) -> Shown:
         """Read a whole lesson, skill, decision, mistake or memory, when its hit was cut short."""
         shown = context.api.show(id)

@@ -1,186 +1,175 @@
-"""Other people's notes as format 1 lessons, with no text dropped."""
+"""Other people's pages as format 1 lessons, with no text dropped."""
 
-import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
 
-from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
-from lessonbook.records.front_matter import Document, UnreadableError, load_yaml, split
-from lessonbook.records.lint import CHOICES
+from lessonbook.records.convert_fields import domain_and_tags, usable_fields
+from lessonbook.records.front_matter import Document, split
 from lessonbook.records.markdown import (
-    SECTION_TITLES,
+    TITLE_LINE_LEVEL,
     fenced,
+    from_mdx,
     headings,
-    section_text,
-    split_parts,
+    plain_title,
+    unrendered,
+    with_fence_closed,
+    without_unrendered,
 )
-from lessonbook.records.model import HIDDEN_STATUSES
 from lessonbook.records.parser import (
     SECTION_FIELDS,
     as_text,
     first_heading,
     scalar,
     sections_in_fields,
-    word_list,
+    text_list,
 )
-from lessonbook.shell.triggers import trigger_for
+from lessonbook.records.section_names import SECTION_TITLES
+from lessonbook.records.sections import is_blank, page_parts, section_text
+from lessonbook.records.topics import Topic, is_complaint, page_title, topics_of, without_contents
 from lessonbook.text import one_line, visible
 
-MARKDOWN_SUFFIXES = (".md", ".markdown")
-YAML_SUFFIXES = (".yaml", ".yml")
-_MISTAKE_KEYS = ("command", "error", "lesson", "solution")
+# On a page of several topics, the other fields describe the page and none of them.
+_SHARED_FIELDS = ("status", "reason", "severity", "os", "projects", "author", "source", "created")
+_LINK_DEFINITION = r"(?m)^ {0,3}(\[[^\]\n]{1,200}\]): ++\S[^\n]*+\n?"
 
 
 @dataclass(frozen=True)
-class Imported:
+class Converted:
     lesson: NewLesson
-    remarks: tuple[str, ...]  # what could not be mapped, and where it went
+    anchor: str  # what tells it from the other lessons of its file
+    remarks: tuple[str, ...] = ()  # what could not be mapped, and where it went
+
+    def with_section(self, title: str, text: str, remark: str) -> "Converted":
+        notes = f"{self.lesson.notes}\n\n## {title}\n\n{text}".strip("\n")
+        remarks = (*self.remarks, f"{remark} is kept under `## {title}`.")
+        return replace(self, lesson=replace(self.lesson, notes=notes), remarks=remarks)
 
 
-def convert(text: str, file: Path) -> list[Imported]:
-    if not text.strip():
-        raise LessonsError("It is empty, so there is nothing to import.")
-    is_yaml = file.suffix.lower() in YAML_SUFFIXES
-    results = []
-    for lesson, remarks in _mistakes(text) if is_yaml else _notes(text, file):
-        remarks += [
-            f"Nothing maps to `## {title}`. Fill it in before you propose the draft."
-            for key, title in SECTION_TITLES.items()
-            if not getattr(lesson, key)
-        ]
-        # The same note gives the same uid, so importing twice makes one draft.
-        seed = f"{file.parent.name}/{file.name} {replace(lesson, uid='')}"
-        uid = hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:12]
-        results.append(Imported(replace(lesson, uid=uid), tuple(remarks)))
-    return results
-
-
-def _notes(text: str, file: Path) -> Iterator[tuple[NewLesson, list[str]]]:
+def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
+    """A lesson for each topic. `place` is the file's path, from the top of its repository."""
     document = split(text)
-    topics = [] if document.fields.get("title") else _topics(document.body)
-    for body in topics or [document.body]:
-        # A topic's own heading comes last among those above its sections.
-        above = headings(section_text(split_parts(body)[:1], None))
-        title = above[-1].text if topics and above else first_heading(body)
-        yield _note(replace(document, body=body), title or file.stem.replace("-", " "))
-
-
-def _topics(body: str) -> list[str]:
-    """Cut a troubleshooting page that has a heading for each of several problems."""
-    found = headings(body)
-    starts, seen = list[int](), set[str]()
-    title = None
-    for heading in found:
-        if not heading.section:
-            title = heading
-        elif heading.section == "problem" and title and title.level < heading.level:
-            if not starts or "solution" in seen:
-                starts.append(title.start)
-                seen = set()
-            title = None
-        else:
-            seen.add(heading.section)
-            title = None
-    if len(starts) < 2:
-        return []
-    return [body[a:b] for a, b in zip([0, *starts[1:]], [*starts[1:], len(body)], strict=True)]
-
-
-def _note(document: Document, fallback_title: str) -> tuple[NewLesson, list[str]]:
-    fields, parts = dict(document.fields), split_parts(document.body)
+    written = from_mdx(document.body) if place.suffix.lower() == ".mdx" else document.body
+    written = visible(written)
+    body = with_fence_closed(without_unrendered(written)).strip("\n")
     in_fields = sections_in_fields(document)
-    for key in SECTION_FIELDS if in_fields else ():
-        fields.pop(key, None)
+    fields, leftovers = usable_fields(_other_fields(document, bool(in_fields)))
+    if not body.strip() and not in_fields and not document.faults:
+        return []
+    found, from_name = headings(body), place.stem.replace("-", " ")
+    given = scalar(document.fields.get("title"))
+    title = given or (first_heading(found) if page_title(found) else "") or from_name
+    topics = topics_of(body, found, f"{title} {place.stem}")
+    if any(topic.is_trouble for topic in topics) and not in_fields:
+        converted = list(_of_topics(topics, title, body))
+        shared = {key: fields.pop(key) for key in _SHARED_FIELDS if key in fields}
+        leftovers += [f"{key}: {as_text(value)}" for key, value in fields.items()]
+        fields = shared
+    else:
+        title = given or first_heading(found) or from_name
+        converted = [_of_page(body, title, in_fields, fields)]
+    if leftovers := [*document.leftovers, *leftovers]:
+        kept, remark = fenced("\n".join(leftovers)), "Front matter that fits no field"
+        converted[0] = converted[0].with_section("Imported front matter", kept, remark)
+    if hidden := [match[0] for match in unrendered(written)]:
+        kept, remark = fenced("\n".join(hidden)), "Text that the page does not show"
+        converted[0] = converted[0].with_section("Hidden in the imported page", kept, remark)
+    domain, tags = domain_and_tags(document.fields, place.parts[:-1])
+    return [
+        replace(each, lesson=replace(each.lesson, domain=domain, tags=tags, other_fields=fields))
+        for each in converted
+    ]
+
+
+def _other_fields(document: Document, has_sections: bool) -> dict[str, Any]:
+    taken = ["title", "tags", "imported_from", "imported_hashes"]
+    taken += ["domain"] if isinstance(document.fields.get("domain"), str) else []
+    taken += SECTION_FIELDS if has_sections else ()
+    return {key: value for key, value in document.fields.items() if key not in taken}
+
+
+def _of_page(body: str, title: str, in_fields: dict[str, str], fields: dict[str, Any]) -> Converted:
+    first = next(iter(headings(body)), None)
+    if first and not body[: first.start].strip() and plain_title(first.text) == title:
+        body = body[first.end :].strip("\n") if not first.section else body
+    symptoms = "\n".join(f"- {each}" for each in text_list(fields.get("symptoms")))
+    told = symptoms or scalar(fields.get("description"))
+    return _converted(Topic("", title, (), body, is_complaint(title)), in_fields, told)
+
+
+def _of_topics(topics: Sequence[Topic], title: str, body: str) -> Iterator[Converted]:
+    """Text about the page goes, marked as such, with the first lesson. Other topics go apart."""
+    rest = "\n\n".join(_headed(each) for each in topics if not each.is_trouble)
+    converted = []
+    for topic in (each for each in topics if each.is_trouble):
+        links = (m[0] for m in re.finditer(_LINK_DEFINITION, body) if m[1] in topic.text)
+        used = "".join(link for link in links if link not in f"{topic.text}\n")
+        made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
+        place = f"From: {' > '.join((title, *topic.above))}"
+        preamble = "\n\n".join(filter(None, [place, made.lesson.preamble]))
+        converted.append(replace(made, lesson=replace(made.lesson, preamble=preamble)))
+    if any(each.anchor and not each.is_trouble for each in topics):
+        remark = "The parts of the page that tell of no problem are in a draft of their own."
+        lesson = NewLesson(title, notes=f"## The rest of the page\n\n{_nested(rest)}")
+        converted.append(Converted(lesson, "", (remark,)))
+    elif rest := without_contents(rest).strip():
+        about = "Text about the whole page"
+        converted[0] = converted[0].with_section("About the imported page", _nested(rest), about)
+    yield from converted
+
+
+def _headed(topic: Topic) -> str:
+    return f"## {topic.title}\n\n{topic.text}" if topic.anchor else topic.text.strip("\n")
+
+
+def _converted(topic: Topic, in_fields: dict[str, str], summary: str) -> Converted:
+    parts = page_parts(topic.text, headings(topic.text))
     sections = {
         key: "\n\n".join(filter(None, [in_fields.get(key), section_text(parts, key)]))
         for key in SECTION_TITLES
     }
-    title = scalar(fields.pop("title", "")) or fallback_title
-    preamble = parts.pop(0).text if parts and not parts[0].section else ""
-    preamble = re.sub(rf"(?m)^#+ +{re.escape(title)} *$", "", preamble, count=1).strip("\n")
-    notes, remarks = section_text(parts, None), []
+    opening = parts.pop(0).text if parts and not parts[0].section else ""
+    notes = section_text(parts, None)
+    if topic.is_trouble and not any(sections.values()):
+        # As in a FAQ: the heading asks, and all of the text answers.
+        sections["solution"], opening = opening, ""
+    elif not is_blank(sections["solution"]) and (topic.anchor or not sections["problem"]):
+        lead, opening = _before_headings(opening)
+        sections["problem"] = "\n\n".join(filter(None, [lead, sections["problem"]]))
+    if sections["solution"] and not sections["problem"]:
+        sections["problem"] = summary or topic.title
+    remarks = []
     if notes:
-        names = one_line(", ".join(heading.text for heading in headings(notes)), 120)
-        remarks.append(f"Kept after the four sections, as it maps to none of them: {names}.")
+        names = (each.text for each in headings(notes) if each.level < TITLE_LINE_LEVEL)
+        listed = one_line(", ".join(names), 120)
+        remarks.append(f"Kept after the four sections, as it maps to none of them: {listed}.")
         notes = notes if re.match("##? ", notes) else f"## Notes\n\n{notes}"
-    domain, tags = scalar(fields.pop("domain", "")), word_list(fields.pop("tags", None))
-    leftovers = [*document.leftovers, *_unusable_choices(fields)]
-    if re.match(r"\s*(---\s*\S|\{)", visible(preamble)):
-        leftovers, preamble = [*leftovers, preamble], ""  # it would be read as a second block
-    if leftovers:
-        remarks.append("Front matter that fits no field is kept under `## Imported front matter`.")
-        notes += f"\n\n## Imported front matter\n\n{fenced(chr(10).join(leftovers))}"
-    lesson = NewLesson(
-        title,
-        domain,
-        tags,
-        sections["problem"],
-        sections["cause"],
-        sections["solution"],
-        sections["verification"],
-        other_fields={key: value for key, value in fields.items() if value},
-        preamble=preamble,
-        notes=notes.strip("\n"),
-    )
-    return lesson, remarks
+    problem, cause, solution, verification = map(_nested, sections.values())
+    lesson = NewLesson(topic.title, "", (), problem, cause, solution, verification, notes=notes)
+    converted = Converted(lesson, topic.anchor, tuple(remarks))
+    if re.match(r"\s*(---\s*\S|\{)", opening):  # it would be read as more front matter
+        return converted.with_section("Imported opening", fenced(opening), "The page's opening")
+    return replace(converted, lesson=replace(lesson, preamble=opening))
 
 
-def _unusable_choices(fields: dict[str, Any]) -> Iterator[str]:
-    """Correct the case of each field with fixed choices, or yield it. `published` is dropped."""
-    for key, allowed in CHOICES.items():
-        typed = scalar(fields.pop(key, ""))
-        value = next((choice for choice in allowed if choice.lower() == typed.lower()), None)
-        if typed and not value:
-            yield f"{key}: {typed}"
-        elif value and (key != "status" or value in HIDDEN_STATUSES):
-            fields[key] = value
+def _before_headings(text: str) -> tuple[str, str]:
+    """The text up to its first heading but for a title, and all that is left."""
+    found = [each for each in headings(text) if each.level < TITLE_LINE_LEVEL]
+    title = found.pop(0) if found and not text[: found[0].start].strip() else None
+    if title and title.level > 1:
+        return "", text
+    start, end = title.end if title else 0, found[0].start if found else len(text)
+    return text[start:end].strip("\n"), f"{text[:start]}\n\n{text[end:]}".strip("\n")
 
 
-def _mistakes(text: str) -> Iterator[tuple[NewLesson, list[str]]]:
-    entries = []
-    lines_before = 0
-    for part in re.split(r"(?m)^---[ \t]*$", text):
-        try:
-            loaded = load_yaml(part) or []
-        except UnreadableError as error:
-            line = lines_before + error.line + 1
-            raise LessonsError(f"Line {line} is not usable YAML: {error}. Correct it.") from None
-        lines_before += part.count("\n")
-        if isinstance(loaded, dict) and [key.lower() for key in loaded] == ["mistakes"]:
-            (loaded,) = loaded.values()
-        entries += loaded if isinstance(loaded, list) else [loaded]
-    for entry in entries or [None]:
-        fields = {k.lower(): v for k, v in entry.items()} if isinstance(entry, dict) else {}
-        if not any(fields.get(key) for key in _MISTAKE_KEYS):
-            raise LessonsError(f"A mistake needs one of the keys {', '.join(_MISTAKE_KEYS)}.")
-        yield _mistake(fields)
-
-
-def _mistake(fields: dict[str, Any]) -> tuple[NewLesson, list[str]]:
-    command, error, advice, solution = (as_text(fields.pop(k, "")).strip() for k in _MISTAKE_KEYS)
-    kind, agent, source = (scalar(fields.pop(k, "")) for k in ("type", "agent", "mistake_id"))
-    tags = word_list(fields.pop("tags", None))
-    severity = {"severity": fields.pop("severity", "")}
-    leftovers = [*_unusable_choices(severity), *(f"{k}: {as_text(v)}" for k, v in fields.items())]
-    trigger = trigger_for(command)
-    blocks = [command and fenced(command, "sh"), error and fenced(error)]
-    lesson = NewLesson(
-        title=one_line(advice or error or command or solution, 100),
-        domain=tags[0] if tags else "",
-        tags=[*tags, kind],
-        problem="\n\n".join(filter(None, blocks)),
-        cause=advice,
-        solution=solution,
-        errors=[error] if error and "\n" not in error else [],
-        triggers=[trigger] if trigger and advice else [],
-        check=one_line(advice) if trigger else "",
-        author=agent,
-        other_fields=severity | ({"source": source} if source else {}),
-        notes=f"## Imported fields\n\n{fenced(chr(10).join(leftovers))}" if leftovers else "",
-    )
-    remark = "Keys and values that fit no field are kept under `## Imported fields`."
-    return lesson, [remark] if leftovers else []
+def _nested(text: str) -> str:
+    """With its headings moved down, so that none of them ends the section that it is put in."""
+    found = [each for each in headings(text) if each.level < TITLE_LINE_LEVEL]
+    shift = 3 - min((each.level for each in found), default=3)
+    for each in reversed(found) if shift > 0 else ():
+        line = f"{'#' * min(each.level + shift, 6)} {' '.join(each.text.split())}"
+        text = text[: each.start] + line + text[each.end :]
+    return text

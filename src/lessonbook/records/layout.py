@@ -6,8 +6,10 @@ import unicodedata
 from pathlib import Path
 
 FOLDERS = ("lessons", "skills", "decisions")
+PAGE_SUFFIXES = (".md", ".mdx", ".markdown")
 # Pages about a folder, which stand beside its records.
-_NOT_RECORDS = ("readme", "template", "contributing", "changelog", "license", "code_of_conduct")
+_NOT_PAGES = ("template", "contributing", "changelog", "license", "code_of_conduct")
+_NOT_RECORDS = ("readme", *_NOT_PAGES)
 
 
 def identify(path: str) -> tuple[str, str] | None:
@@ -24,6 +26,18 @@ def identify(path: str) -> tuple[str, str] | None:
     if folder == "decisions":
         return "decision", f"decision:{stem}"
     return ("lesson", stem) if folder == "lessons" else None
+
+
+def page_id(path: str) -> str | None:
+    """The id of the page at a path in a folder of documents, where a README is one too."""
+    stem, _, extension = path.rpartition(".")
+    name = stem.rpartition("/")[2].lower()
+    is_page = f".{extension.lower()}" in PAGE_SUFFIXES and name not in ("", *_NOT_PAGES)
+    return stem if is_page else None
+
+
+def is_readme(id: str) -> bool:
+    return id.rpartition("/")[2].lower() == "readme"
 
 
 def is_portable(path: str) -> bool:

@@ -8,10 +8,12 @@ from typing import Any, Literal
 from lessonbook.errors import LessonsError
 from lessonbook.records.findable import why_hard_to_find
 from lessonbook.records.front_matter import Document, split
-from lessonbook.records.markdown import SECTION_TITLES, section_text, split_parts, unrendered
-from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, SEVERITIES, STATUSES
+from lessonbook.records.markdown import is_placeholder, unrendered
+from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, SEVERITIES, STATUSES, Record
 from lessonbook.records.parser import as_text, parse_text, scalar, text_list, trigger_list
 from lessonbook.records.secrets import Gate
+from lessonbook.records.section_names import SECTION_TITLES
+from lessonbook.records.sections import format_parts, is_blank, section_text
 from lessonbook.shell.triggers import normalise
 from lessonbook.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
 
@@ -28,14 +30,11 @@ CHOICES = {"status": STATUSES, "evidence_level": EVIDENCE_LEVELS, "severity": SE
 LESSON_KEYS = (
     *("title", "domain", "tags", "status", "evidence_level", "errors", "triggers", "check"),
     *("severity", "os", "supersedes", "uid", "author", "created", "updated", "source", "reason"),
-    *("symptoms", "projects"),
+    *("symptoms", "projects", "imported_from", "imported_hashes"),
 )
 _MOST_OF_A_KIND = 100
 _SKILL_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
-_PLACEHOLDER = re.compile(
-    r"(?:[\s*_>.…?-]|<[^<>]*>|\b(?:to\s?do|tbd|tba|fixme|xxx|n/a|wip|placeholder)\b(?::.*)?|待补充)*+",
-    re.I,
-)
+_MAY_BE_UNKNOWN = ("cause", "verification")  # in an imported lesson at E0
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,12 @@ class LintError(LessonsError):
     def __init__(self, message: str, findings: Iterable[Finding]) -> None:
         self.findings = tuple(findings)
         super().__init__(message, findings=self.findings)
+
+
+def stays_at_e0(lesson: Record) -> bool:
+    """An imported lesson earns no evidence until someone adds what its page did not say."""
+    lacks = any(is_blank(getattr(lesson, section)) for section in _MAY_BE_UNKNOWN)
+    return bool(lesson.imported_from) and lacks
 
 
 def has_errors(findings: Iterable[Finding]) -> bool:
@@ -153,7 +158,7 @@ def _front_matter(text: str, document: Document, kind: str) -> Iterator[_Note]:
             yield line, "error", f"The field `{key}` is missing. Add it to the front matter."
         elif not isinstance(value, str):
             yield line, "error", f"`{key}` must be text. Put it in 'single quotes'."
-        elif key != "value" and _PLACEHOLDER.fullmatch(value):
+        elif key != "value" and is_placeholder(value):
             yield line, "error", f"`{key}` is still a placeholder. Fill it in."
     for key, value in list(document.fields.items())[:_MOST_OF_A_KIND]:
         typed = "\n".join(map(as_text, value if isinstance(value, list) else [value]))
@@ -175,11 +180,11 @@ def _lesson_fields(text: str, document: Document) -> Iterator[_Note]:
         message = f"Not in format 1, so kept but never used: {names}. Check the spelling."
         yield _line_of(text, document, unknown[0]), "warning", message
     for key in LESSON_KEYS:
-        if (value := document.fields.get(key)) and (fault := _field_fault(key, value)):
+        if (value := document.fields.get(key)) and (fault := field_fault(key, value)):
             yield _line_of(text, document, key), "error", fault
 
 
-def _field_fault(key: str, value: Any) -> str | None:
+def field_fault(key: str, value: Any) -> str | None:
     if key in CHOICES and scalar(value).lower() not in map(str.lower, CHOICES[key]):
         return f"Set `{key}` to one of {', '.join(CHOICES[key])}."
     if key == "triggers":
@@ -194,13 +199,18 @@ def _field_fault(key: str, value: Any) -> str | None:
 
 
 def _sections(text: str, document: Document) -> Iterator[_Note]:
-    parts = split_parts(document.body)
+    parts = format_parts(document.body)
+    level = scalar(document.fields.get("evidence_level")).upper()
+    may_lack = _MAY_BE_UNKNOWN if document.fields.get("imported_from") and level == "E0" else ()
     for key, title in SECTION_TITLES.items():
         start = next((part.start for part in parts if part.section == key), None)
         line = line_at(text, document.body_start + (start or 0))
-        if start is None:
+        is_lacking = is_blank(section_text(parts, key))
+        if is_lacking and key in may_lack:
+            yield line, "warning", f"The imported page gave no `## {title}`, so this stays at E0."
+        elif start is None:
             yield line, "error", f"The section `## {title}` is missing. Add it."
-        elif _PLACEHOLDER.fullmatch(re.sub("(?m)^```.*", "", section_text(parts, key))):
+        elif is_lacking:
             yield line, "error", f"The section `## {title}` is empty or a placeholder. Fill it in."
 
 

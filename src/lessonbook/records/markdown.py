@@ -1,41 +1,34 @@
-"""The two things that records need from Markdown: sections, and text that does not render.
+"""What records need from Markdown: its headings, and the text that does not render.
 
 A full Markdown parse of every file would cost more than indexing it.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-SECTION_TITLES = {
-    "problem": "Problem",
-    "cause": "Root Cause",
-    "solution": "Solution",
-    "verification": "Verification",
-}
-_OTHER_NAMES = {
-    "problem": "problem,problems,problem description,symptom,symptoms,background,scenario,"
-    "问题,问题描述,背景,现象,症状,問題,문제,проблема,problema,समस्या",
-    "cause": "root cause,root causes,root cause analysis,cause,causes,"
-    "根因,根因分析,根本原因,原因,원인,причина,causa,causa raiz,causa raíz,मूल कारण",
-    "solution": "solution,solutions,fix,fixes,the fix,resolution,workaround,"
-    "修复,修复方法,修复方案,解决方案,解决方法,解决,解法,方案,正确做法,解決策,해결,решение,"
-    "solução,solución,समाधान",
-    "verification": "verification,verify,validation,"
-    "验证,验证方式,验证方法,検証,검증,проверка,verificação,verificación,सत्यापन",
-}
-_SECTION_BY_NAME = {name: key for key, names in _OTHER_NAMES.items() for name in names.split(",")}
-_LABEL_LEVEL = 7  # `**Cause:**` at the start of a line, which ranks below every real heading
+from lessonbook.records.section_names import FORMAT_NAME, TEMPLATE_NAME, Naming, naming_of
+
+# Lines that act as headings rank below every real one.
+TITLE_LINE_LEVEL = 7  # a line in bold, a `<summary>`, or `Q: …`
+LABEL_LEVEL = 8  # `**Cause:**` at the start of a line
 
 # These are compiled on first use, which a hook seldom reaches.
 _FENCED = (
     r"^[ \t]*+(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)[^\n]*+"
-    r"(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|\Z)"
+    r"(?s:.*?)(?:^[ \t]*+(?P=fence)[`~]*+[ \t]*+$|(?P<unclosed>\Z))"
 )
 _HEADING = (
     _FENCED + r"|^ {0,3}(?P<marks>#{1,6})[^\S\n]++(?P<text>[^\n]*+)"
-    r"|^(?P<underlined>\w[^\n]{0,80}+)\n(?P<rule>={3,}+|-{3,}+)[ \t]*+$"
-    r"|^\*\*(?P<label>[^*\n]{2,30}+)\*\*[:：]?"
+    r"|^(?P<underlined>\w[^\n]{0,200}+)\n(?P<rule>={3,}+|-{3,}+)[ \t]*+$"
+    r"|^(?:\*\*)?Q\d*+[:：.](?:\*\*)? ++(?P<question>[^\n]++)"
+    r"|^\*\*(?P<label>[^*\n]{1,200}+)\*\*[:：]?"
+    r"|^ {0,3}(?:[-*>] ++)?(?P<stress>\*\*|__?|\*)(?P<other_label>[^*_\n]{1,30}+)(?P=stress)[:：]?"
+    r"|^(?P<plain_label>A|Answer|Problem|Symptoms?|Cause|Root [Cc]ause|Solution|Resolution|Fix"
+    r"|Workaround):(?=\s)"
+    r"|^ {0,3}<h(?P<rank>[1-6])\b[^<>]{0,300}+>(?P<element>(?s:.{1,400}?))</h(?P=rank)>"
+    r"|^[ \t]*+(?:<details[^<>]{0,99}+>\s*+)?<summary[^<>]{0,99}+>"
+    r"(?P<summary>(?s:.{1,400}?))</summary>"
+    r"""|^[ \t]*+<Accordion\w*+ [^<>]{0,99}?title="(?P<folded>[^"\n]++)"[^<>]{0,99}+>"""
 )
 _UNRENDERED = (
     _FENCED + r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)"
@@ -43,7 +36,16 @@ _UNRENDERED = (
     r"|^ {0,3}\[[^\]\n]{0,99}+\]:[ \t]*+(?:#|<>)[ \t]++[^\n]++"
     r"|<(?P<tag>\w++)\s[^<>]{0,200}?(?:\bhidden[\s=>]|display:\s*none)(?s:.*?)(?:</(?P=tag)>|\Z))"
 )
-_NAME = r"[\W\d_]*+([^:：/(（—*]*+)"
+_MDX_CODE = (
+    _FENCED + r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)"
+    r"|\{/\* ?#(?P<anchor>[\w-]++) ?\*/\}"
+    r"""|(?P<code>\{/\*(?s:.*?)(?:\*/\}|\Z)|^import [\w\s{},*]{0,400}['"][^\n]*+"""
+    r"|^export (?:const|default|function) [^\n]*+(?:\n[^\n]++)*+)"
+)
+_PLACEHOLDER = (
+    r"(?i)(?:[\s*_>.…?-]|<[^<>]*>|\b(?:to\s?do|tbd|tba|fixme|xxx|n/a|wip|placeholder)\b(?::.*)?"
+    r"|待补充)*+"
+)
 
 
 class Heading(NamedTuple):
@@ -51,75 +53,59 @@ class Heading(NamedTuple):
     end: int
     level: int
     text: str
-    section: str | None  # a key of SECTION_TITLES
-
-    @property
-    def says_more(self) -> bool:
-        """Whether it holds words beside the section's name, as `Fix: pin the version` does."""
-        words = re.sub(r"^[\W\d_]+", "", self.text).rstrip("*:： ")
-        return words.casefold() not in _SECTION_BY_NAME
-
-
-class Part(NamedTuple):
-    """A stretch of a body: one of the four sections, or other text with its headings."""
-
-    section: str | None
-    start: int
-    text: str
+    section: str | None  # this and the next two are its `Naming`
+    distance: int
+    says_more: bool
 
 
 def headings(body: str) -> list[Heading]:
-    found = []
-    for match in re.finditer(_HEADING, body, re.M):
-        if match["marks"]:
-            level, text = len(match["marks"]), match["text"].strip().removesuffix(match["marks"])
-        elif match["rule"]:
-            level, text = (1 if "=" in match["rule"] else 2), match["underlined"]
-        elif match["label"]:
-            level, text = _LABEL_LEVEL, match["label"]
-        else:
-            continue
-        name = re.match(_NAME, text)
-        section = _SECTION_BY_NAME.get(name[1].strip().casefold()) if name else None
-        if section or level != _LABEL_LEVEL:
-            found.append(Heading(match.start(), match.end(), level, text.strip(), section))
-    return found
+    """The headings, the labels that name a section, and the lines that may be titles."""
+    found = (_heading(match) for match in re.finditer(_HEADING, body, re.M) if not match["fence"])
+    return [heading for heading in found if heading]
 
 
-def split_parts(body: str) -> list[Part]:
-    """Cut a body at its section headings, dropping nothing but their bare names."""
-    parts = []
-    opened: Heading | None = None
-    for heading in [*_boundaries(headings(body)), None]:
-        end = heading.start if heading else len(body)
-        if opened is None:
-            parts.append(Part(None, 0, body[:end].strip("\n")))
-        else:
-            start = opened.end if opened.section and not opened.says_more else opened.start
-            text = body[start:end].lstrip(" ").strip("\n").rstrip()
-            parts.append(Part(opened.section, opened.start, text))
-        opened = heading
-    return [part for part in parts if part.section or part.text.strip()]
+def _heading(match: re.Match[str]) -> Heading | None:
+    if match["marks"]:
+        level, text = len(match["marks"]), match["text"].strip().removesuffix(match["marks"])
+    elif match["rule"]:
+        level, text = (1 if "=" in match["rule"] else 2), match["underlined"]
+    elif match["rank"]:
+        level, text = int(match["rank"]), match["element"]
+    elif title := match["question"] or match["summary"] or match["folded"]:
+        level, text = TITLE_LINE_LEVEL, title
+    else:
+        level, text = LABEL_LEVEL, match["label"] or match["other_label"] or match["plain_label"]
+    naming = naming_of(text.strip())
+    if not naming.section and ("<" in text or "{" in text):
+        naming = _in_a_template(naming_of(plain_title(text)))
+    elif not (match["marks"] or match["rule"] or len(match["label"] or "") in range(2, 31)):
+        naming = _in_a_template(naming)
+    is_whole_line = match.string[match.end() : match.end() + 3].lstrip(" ")[:1] in ("", "\n")
+    if level == LABEL_LEVEL and naming.distance != FORMAT_NAME and not is_whole_line:
+        # Without a colon, it is a stressed word that happens to open a sentence.
+        naming = naming if re.search("[:：.]", match[0][-4:]) else Naming()
+    if level == LABEL_LEVEL and not naming.section:
+        if not (match["label"] and is_whole_line):
+            return None
+        level = TITLE_LINE_LEVEL
+    return Heading(match.start(), match.end(), level, text.strip(), *naming)
 
 
-def _boundaries(found: list[Heading]) -> Iterator[Heading]:
-    top_level: dict[str | None, int] = {}
-    for heading in found:
-        top_level[heading.section] = min(heading.level, top_level.get(heading.section, 9))
-    inside: Heading | None = None
-    for heading in found:
-        nested = inside is not None and heading.level > inside.level
-        # `### Verification` among a solution's steps stays there if `## Verification` exists.
-        if heading.section and (not nested or heading.level == top_level[heading.section]):
-            inside = heading
-            yield heading
-        elif inside and not nested:
-            inside = None
-            yield heading
+def _in_a_template(naming: Naming) -> Naming:
+    return naming._replace(distance=max(naming.distance, TEMPLATE_NAME))
 
 
-def section_text(parts: list[Part], section: str | None) -> str:
-    return "\n\n".join(part.text for part in parts if part.section == section and part.text)
+def plain_title(heading: str) -> str:
+    """A heading as it is read, without its links, tags, bold type and id. Code stays code."""
+    markup = (
+        r"(`[^`]*`)|\[([^\]]+)\]\([^)]*\)|\\(\W)|\\?\{ ?:? ?#[\w.:-]+ ?\}|\*\*"
+        r"|</?(?:a|b|i|em|strong|code|span|h\d|br|img|sup|Badge)\b[^<>]*>"
+    )
+    return " ".join(re.sub(markup, lambda m: m[1] or m[2] or m[3] or "", heading).split())
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(re.fullmatch(_PLACEHOLDER, text))
 
 
 def unrendered(body: str) -> list[re.Match[str]]:
@@ -133,6 +119,26 @@ def without_unrendered(body: str) -> str:
     if not unrendered(body):
         return body
     return re.sub(_UNRENDERED, lambda match: "" if match["hidden"] else match[0], body, flags=re.M)
+
+
+def from_mdx(body: str) -> str:
+    """MDX as Markdown: its imports, exports and comments become comments."""
+
+    def as_markdown(match: re.Match[str]) -> str:
+        if match["code"]:
+            return f"<!-- {match[0].replace('-->', '-- >')} -->"
+        return f"{{#{match['anchor']}}}" if match["anchor"] else match[0]
+
+    return re.sub(_MDX_CODE, as_markdown, body, flags=re.M)
+
+
+def with_fence_closed(body: str) -> str:
+    """A last code block may be left open, and would swallow whatever is added after it."""
+    for match in re.finditer(_FENCED, body, re.M):
+        if match["unclosed"] is not None:
+            indent = match[0][: match.start("fence") - match.start()]
+            return f"{body.rstrip()}\n{indent}{match['fence']}\n"
+    return body
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -14,7 +14,7 @@ KINDS = ("lesson", "skill", "mistake", *MEMORY_KINDS)
 
 @dataclass(frozen=True)
 class Record:
-    """A lesson, skill, decision, mistake or memory. Its texts hold nothing hidden."""
+    """A lesson, topic, skill, decision, mistake or memory. Its texts hold nothing hidden."""
 
     id: str
     title: str
@@ -41,11 +41,27 @@ class Record:
     author: str = ""
     updated: str = ""  # the day it was last changed, as written
     reason: str = ""  # why it was retracted or archived
+    imported_from: str = ""  # the page or topic that `import` made it of
+    has_topics: bool = False  # a page that search finds by its topics only
+    anchor: str = ""  # of a topic, whose id and uid are its page's with `#anchor` added
+    above: tuple[str, ...] = ()  # a topic's page, and the groups that it stands in, by title
 
     @property
     def key(self) -> str:
         """What tells it from the other records of its source."""
+        return f"{self.path}#{self.anchor}" if self.anchor else self.path or self.id
+
+    @property
+    def page_key(self) -> str:
         return self.path or self.id
+
+    @property
+    def page_id(self) -> str:
+        return self.id.removesuffix(f"#{self.anchor}") if self.anchor else self.id
+
+    @property
+    def is_searchable(self) -> bool:
+        return self.status not in HIDDEN_STATUSES and not self.has_topics
 
     def is_for(self, project: str) -> bool:
         return not self.projects or project in self.projects

@@ -1,19 +1,25 @@
 """The one parser: any Markdown file becomes a record."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from lessonbook.project import project_name
 from lessonbook.records.front_matter import Document, split
 from lessonbook.records.markdown import (
-    SECTION_TITLES,
+    TITLE_LINE_LEVEL,
+    Heading,
+    from_mdx,
     headings,
-    section_text,
-    split_parts,
+    plain_title,
     without_unrendered,
 )
 from lessonbook.records.model import EVIDENCE_LEVELS, STATUSES, Record
+from lessonbook.records.section_names import SECTION_TITLES
+from lessonbook.records.sections import page_parts, section_text
+from lessonbook.records.topics import Topic, page_title, topics_of, without_contents
 from lessonbook.text import comma_list, decode, one_line, visible
 
 SECTION_FIELDS = {
@@ -22,6 +28,8 @@ SECTION_FIELDS = {
     "solution": "solution",
     "verification": "verification",
 }
+_WITHDRAWN = ("deprecated", "obsolete", "outdated", "superseded", "retired", "withdrawn")
+_TOP = "top"  # the anchor of a page's start in every browser
 _NULLS = ("~", "null", "Null", "NULL")
 
 
@@ -31,28 +39,49 @@ def parse(data: bytes, id: str, path: str = "", kind: str = "lesson") -> Record:
 
 
 def parse_text(text: str, id: str, path: str = "", kind: str = "lesson") -> Record:
+    return _read(text, id, path, kind)[0]
+
+
+def parse_with_topics(data: bytes, id: str, path: str, kind: str) -> list[Record]:
+    """The file's record, and after it one for each topic if it has several."""
+    page, found, has_title = _read(decode(data), id, path, kind)
+    is_page = kind == "lesson" and not page.imported_from
+    title = page.title if has_title else _title_from(id)
+    topics = topics_of(page.body, found, f"{title} {id.rpartition('/')[2]}") if is_page else []
+    if not topics:
+        return [page]
+    page = replace(page, title=title)
+    return [replace(page, has_topics=True), *_topic_records(page, topics)]
+
+
+def _read(text: str, id: str, path: str, kind: str) -> tuple[Record, list[Heading], bool]:
+    """The record, the headings of its body, and whether its title is that of the whole page."""
     document = split(text)
     fields = document.fields
-    body = without_unrendered(visible(document.body))
-    parts = split_parts(body)
+    body = from_mdx(document.body) if path.lower().endswith(".mdx") else document.body
+    body = without_unrendered(visible(body)).strip("\n")
+    found = headings(body)
     in_fields = {key: scalar(value) for key, value in sections_in_fields(document).items()}
-    sections = {key: section_text(parts, key) or in_fields.get(key, "") for key in SECTION_TITLES}
-    title = scalar(fields.get("name" if kind == "skill" else "title")) or first_heading(body)
+    own = _sections(body, found, [key for key, value in in_fields.items() if value])
+    sections = {key: own[key] or in_fields.get(key, "") for key in SECTION_TITLES}
+    given_title = scalar(fields.get("name" if kind == "skill" else "title"))
+    title = given_title or first_heading(found)
     if kind == "skill":
         sections |= {"problem": scalar(fields.get("description")), "solution": body.strip()}
         in_fields = {"problem": sections["problem"]}
     elif kind == "decision":
         sections |= {"problem": scalar(fields.get("key")), "solution": scalar(fields.get("value"))}
-    status = scalar(fields.get("status")).lower()
+    status, withdrawn = scalar(fields.get("status")).lower(), why_withdrawn(fields)
+    status = "archived" if withdrawn and status != "retracted" else status
     evidence = scalar(fields.get("evidence_level")).upper()
     # The broken part of a file's front matter still helps to find it.
     damaged = [visible(text[: document.body_start])] if document.faults and not title else []
-    return Record(
+    record = Record(
         id=id,
         kind=kind,
         path=path,
-        title=one_line(title or id.rpartition("/")[2].replace("-", " "), 300),
-        body="\n\n".join([body.strip("\n"), *in_fields.values(), *damaged]),
+        title=one_line(title or _title_from(id), 300),
+        body="\n\n".join([body, *in_fields.values(), *damaged]),
         problem=sections["problem"],
         cause=sections["cause"],
         solution=sections["solution"],
@@ -72,8 +101,64 @@ def parse_text(text: str, id: str, path: str = "", kind: str = "lesson") -> Reco
         uid=scalar(fields.get("uid")),
         author=scalar(fields.get("author")),
         updated=scalar(fields.get("updated")) or scalar(fields.get("created")),
-        reason=scalar(fields.get("reason")),
+        reason=scalar(fields.get("reason")) or withdrawn,
+        imported_from=scalar(fields.get("imported_from")),
     )
+    return record, found, bool(given_title or page_title(found))
+
+
+def _title_from(id: str) -> str:
+    return id.rpartition("/")[2].replace("-", " ")
+
+
+def _sections(body: str, found: Sequence[Heading], known: Collection[str] = ()) -> dict[str, str]:
+    parts = page_parts(body, found, known)
+    return {key: section_text(parts, key) for key in SECTION_TITLES}
+
+
+def _topic_records(page: Record, topics: Sequence[Topic]) -> Iterator[Record]:
+    rest = without_contents("\n".join(t.text for t in topics if not t.anchor)).strip()
+    topics = [topic for topic in topics if topic.anchor]
+    unplaced = tuple(e for e in page.errors if not any(e in t.title + t.text for t in topics))
+    has_rest = unplaced or page.symptoms or re.search(r"(?m)^[^#\n]*\w", rest)
+    if has_rest and all(topic.anchor != _TOP for topic in topics):
+        top = _topic_record(page, Topic(_TOP, page.title, (), rest))
+        yield replace(top, errors=unplaced, symptoms=page.symptoms, above=())
+    yield from (_topic_record(page, topic) for topic in topics)
+
+
+def _topic_record(page: Record, topic: Topic) -> Record:
+    parts = page_parts(topic.text, headings(topic.text))
+    solution = section_text(parts, "solution")
+    opening = section_text(parts[:1], None) if solution else ""
+    return replace(
+        page,
+        id=f"{page.id}#{topic.anchor}",
+        uid=page.uid and f"{page.uid}#{topic.anchor}",
+        anchor=topic.anchor,
+        above=(page.title, *topic.above),
+        title=one_line(topic.title, 300),
+        body=topic.text,
+        problem="\n\n".join(filter(None, [opening, section_text(parts, "problem")])),
+        cause=section_text(parts, "cause"),
+        solution=solution,
+        verification=section_text(parts, "verification"),
+        errors=tuple(error for error in page.errors if error in topic.title + topic.text),
+        symptoms=(),
+        triggers=(),
+        supersedes=(),
+    )
+
+
+def why_withdrawn(fields: Mapping[str, Any]) -> str:
+    """Empty unless the front matter says, in another tool's words, not to use the page."""
+    status, note = scalar(fields.get("status")).lower(), scalar(fields.get("deprecated"))
+    if word := next((each for each in _WITHDRAWN if status.startswith(each)), ""):
+        return f"Its page is marked {word}."
+    if note.lower() in ("", "false", "no", "off", "0"):
+        return ""
+    is_bare = note.lower() in ("true", "yes", "on", "1")
+    return "Its page is marked deprecated" + ("." if is_bare else f": {one_line(note)}")
 
 
 def sections_in_fields(document: Document) -> dict[str, str]:
@@ -84,11 +169,11 @@ def sections_in_fields(document: Document) -> dict[str, str]:
     return {name: as_text(fields[key]) for key, name in SECTION_FIELDS.items() if key in fields}
 
 
-def first_heading(body: str) -> str:
+def first_heading(found: Sequence[Heading]) -> str:
     """The body's title, unless it starts with the bare name of a section."""
-    first = next(iter(headings(body)), None)
+    first = next((each for each in found if each.section or each.level < TITLE_LINE_LEVEL), None)
     if first and (not first.section or (first.level == 1 and first.says_more)):
-        return first.text
+        return plain_title(first.text)
     return ""
 
 

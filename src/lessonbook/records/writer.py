@@ -10,7 +10,7 @@ import yaml
 
 from lessonbook.errors import LessonsError
 from lessonbook.records.front_matter import FENCES, Document, fenced_block, split
-from lessonbook.records.markdown import SECTION_TITLES
+from lessonbook.records.section_names import SECTION_TITLES
 
 
 class _OneLineDumper(yaml.SafeDumper):

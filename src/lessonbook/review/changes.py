@@ -8,6 +8,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.records.compose import today
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify, new_lesson_id, path_of, random_id, slug
+from lessonbook.records.lint import stays_at_e0
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.writer import set_fields
@@ -88,7 +89,7 @@ class ChangeBuilder:
         if scalar(fields.get("status")).lower() in ("", "draft"):
             updates["status"] = "published"
         if scalar(fields.get("evidence_level")).upper() in ("", "E0"):
-            updates["evidence_level"] = max("E1", record.evidence_level)
+            updates["evidence_level"] = "E0" if stays_at_e0(record) else "E1"
         final = set_fields(text, updates)
         return set_fields(final, {"updated": today()}) if base and final != base else final
 

@@ -20,6 +20,7 @@ from lessonbook.search.searcher import Searcher
 from lessonbook.text import INVISIBLE, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
+_MAX_IMPORT_CHARACTERS = 50_000_000  # for a proposal of nothing but imported lessons
 _MAX_SEARCH_TRIALS = 20
 
 
@@ -80,8 +81,8 @@ def inspect(
     base = branch_point(git, target, commit)
     commits = objects.commits_since(git, target, commit)
     findings = list(_commit_findings(commits, gate))
-    new_lessons = []
-    for change in objects.differences(git, base, commit):
+    new_lessons, imported, changes = [], 0, objects.differences(git, base, commit)
+    for change in changes:
         names = [blob.sha if blob else "" for blob in (change.old, change.new)]
         before, after = objects.read_blobs(git, names)
         kind, id = identify(change.path) or (None, change.path)
@@ -89,17 +90,19 @@ def inspect(
         if kind == "lesson" and (record := _readable(after, id)):
             old = _readable(before, id)
             findings += _raised_evidence(change.path, old, record)
+            imported += bool(record.imported_from)
             if not old:
                 new_lessons.append(record)
     diff = objects.patch(git, base, commit)
     findings += _merge_findings(git, target, commit, gate, len(commits))
-    if len(diff) > _MAX_DIFF_CHARACTERS:
+    longest = _MAX_IMPORT_CHARACTERS if imported == len(changes) else _MAX_DIFF_CHARACTERS
+    if len(diff) > longest:
         findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
     tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
     return Inspection(
         commit,
         gate.redact(_spelled_out("\n\n".join(each.message.strip() for each in commits))),
-        gate.redact(_spelled_out(shorten(diff, _MAX_DIFF_CHARACTERS))),
+        gate.redact(_spelled_out(shorten(diff, longest))),
         tuple(findings),
         tuple(duplicates_of(searcher, new_lessons)),
         tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),

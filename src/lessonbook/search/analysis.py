@@ -114,6 +114,8 @@ def terms(text: str) -> list[str]:
 
 def file_name(record: Record) -> str:
     """Without its folder, and without the random ending that `lessons new` adds."""
+    if record.anchor:  # tools link to a topic by it
+        return record.anchor
     name = record.id.rpartition("/")[2] if record.path else ""
     return name.removesuffix(f"-{record.uid[:6]}")
 
@@ -132,9 +134,10 @@ class Analysed(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> "Analysed":
+        labels = (record.domain, *record.tags, *record.triggers, record.check, *record.above)
         return cls(
             title=analyse(record.title),
-            labels=analyse(" ".join((record.domain, *record.tags, *record.triggers, record.check))),
+            labels=analyse(" ".join(labels)),
             errors=[analyse(error) for error in record.errors],
             problem=analyse(record.problem),
             body=analyse(record.body or record.solution),

@@ -114,7 +114,7 @@ def outcomes(
                 warnings.append(f"{each.id}: {name!r} names {len(ids)} visible records, not one.")
         result = searcher.search(each.query, limit=_DEPTH, include_weak=True, engine=engine)
         warnings += result.warnings
-        found = [hit.id for hit in result.hits]
+        found = [hit.reference if hit.reference in right else hit.id for hit in result.hits]
         results.append(
             Outcome(
                 id=one_line(each.id),

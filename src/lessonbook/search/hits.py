@@ -44,7 +44,7 @@ def make_hit(
     problem, solution = _sections(record)
     explanation = {name: round(value, 3) for name, value in ranked.explanation.items()}
     return Hit(
-        id=record.id,
+        id=record.page_id,
         path=record.path or None,
         kind=record.kind,
         title=record.title,
@@ -63,6 +63,7 @@ def make_hit(
         warnings=_warnings(ranked, standing, is_edit),
         projects=record.projects[:_MOST_TAGS],
         explanation=explanation if explain else None,
+        anchor=record.anchor or None,
     )
 
 
@@ -74,8 +75,19 @@ def _sections(record: Record) -> tuple[str, str]:
     if record.solution:
         return record.cause or record.title, record.solution
     if record.problem:
-        return record.problem, body.partition(record.problem)[2].strip() or record.cause
+        told = set(record.problem.split("\n\n"))
+        last = record.problem.rpartition("\n\n")[2]
+        after = body.partition(last)[2].strip() or record.cause
+        others = [each for each in body.split("\n\n") if each.strip("\n") not in told]
+        rest = after or "\n\n".join(each for each in others if _is_other_text(each, last))
+        if rest or not record.path:
+            return record.problem, rest
+        return record.title, record.problem  # if the page has a fix, it is in its only section
     return record.title, body
+
+
+def _is_other_text(paragraph: str, problem_ending: str) -> bool:
+    return not paragraph.lstrip().startswith(("#", "<")) and problem_ending not in paragraph
 
 
 def _cut(text: str, size: int, id: str) -> str:

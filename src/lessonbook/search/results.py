@@ -60,6 +60,12 @@ class Hit:
     warnings: tuple[str, ...] = ()
     explanation: Mapping[str, float] | None = None
     projects: tuple[str, ...] = ()  # empty for a lesson that is for all
+    anchor: str | None = None  # of its topic, on a page of several
+
+    @property
+    def reference(self) -> str:
+        """The name by which `show`, `confirm` and `flag` take exactly this hit."""
+        return f"{self.id}#{self.anchor}" if self.anchor else self.id
 
 
 @dataclass(frozen=True)

@@ -173,10 +173,12 @@ class Searcher:
     def records(
         self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
     ) -> list[Entry]:
+        """A page counts as one, however many topics it has."""
         filters = self._narrowed(filters)
         self.refresh()  # checking every record of an older index would take longer than waiting
         entries = self._entries(lambda snapshot: _without_sent_drafts(snapshot.passing(filters)))
-        return [entry for entry in entries if include_hidden or not entry.hidden]
+        pages = (entry for entry in entries if not entry.record.anchor)
+        return [entry for entry in pages if include_hidden or not entry.hidden]
 
     def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
         """By id or uid, or else by an ending of the id. Hidden records are included."""
@@ -245,6 +247,7 @@ class Searcher:
     ) -> list[Item]:
         if not current:
             items = [item for item in self._reread(items) if passes(item, filters)]
+            items = [item for item in items if not item.record.has_topics]
         return [item for item, hide in zip(items, hidden(reader, items), strict=True) if not hide]
 
     def _meanings_of(self, snapshot: Snapshot) -> "Meanings":

@@ -17,7 +17,7 @@ class Changes:
     checkpoint: str  # to hand back next time; it may be large, so read it only on a change
     complete: bool  # `records` is all there is: forget the rest of this lane
     removed: Sequence[str]  # keys
-    records: Iterable[Record | Skipped]  # lazy; each replaces the one with its key
+    records: Iterable[Record | Skipped]  # lazy; topics follow their page
     count: int
 
 
@@ -32,4 +32,4 @@ class Source(Protocol):
         """Everything since `checkpoint`, or everything when there is none."""
 
     def read(self, key: str) -> Record | None:
-        """One record as it stands now, if it is still there."""
+        """One record as it stands now, if it is still there. A topic's key names that topic."""

@@ -72,7 +72,7 @@ def result_reply(result: SearchResult) -> Reply:
 
 def hit_lines(hit: Hit, prefix: str = "") -> Iterator[Line]:
     yield Styled(f"{prefix}{hit.title}", "strong")
-    facts = [hit.id, f"confidence {hit.confidence:.2f}", *standing_facts(hit)]
+    facts = [hit.reference, f"confidence {hit.confidence:.2f}", *standing_facts(hit)]
     yield Styled(f"   {' | '.join(facts)}", "faint" if hit.reviewed else "caution")
     yield from (Styled(f"   warning: {warning}", "caution") for warning in hit.warnings)
     yield from quoted("Problem", hit.problem)

@@ -6,13 +6,13 @@ from lessonbook.cli.session import Session
 
 
 def command(session: Session, name: RecordId) -> Reply:
-    """Print one record whole."""
+    """Print one record whole, or with ID#ANCHOR one topic of a page."""
     return shown_reply(session.api.show(name))
 
 
 def shown_reply(shown: Shown) -> Reply:
     facts = [
-        shown.id,
+        f"{shown.id}#{shown.anchor}" if shown.anchor else shown.id,
         *standing_facts(shown),
         *([f"tags: {', '.join(shown.tags)}"] if shown.tags else []),
     ]

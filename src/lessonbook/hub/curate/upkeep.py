@@ -12,6 +12,7 @@ from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent, Ver
 from lessonbook.journal.queries import has_any_before, subjects
 from lessonbook.journal.standing import counts, solution_version
 from lessonbook.journal.stored import days_ago
+from lessonbook.records.lint import stays_at_e0
 from lessonbook.records.model import Record
 
 _AGENTS_AGAINST = 2
@@ -63,7 +64,7 @@ def _verdicts(record: Record, events: Sequence[FeedbackEvent | VerifyEvent]) -> 
 def raises(corpus: LocalCorpus, record: Record, verdicts: Verdicts) -> Iterator[Candidate]:
     """The highest level first. A lesson that is in dispute earns none."""
     newest_run = max([*verdicts.passed, *verdicts.failed], key=lambda e: e.at, default=None)
-    if verdicts.flagged or newest_run in verdicts.failed:
+    if verdicts.flagged or newest_run in verdicts.failed or stays_at_e0(record):
         return
     in_ci = [event for event in verdicts.passed if event.ci]
     reused = ("E4", "Another agent has confirmed it.", verdicts.confirmed)

@@ -1,5 +1,6 @@
 """What a search reads from an index, and the rules for filters, names and hidden records."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -103,18 +104,21 @@ def is_version_of(one: Record, other: Record) -> bool:
 def spellings(name: str) -> list[str]:
     """A name as typed, and as the id that a file's path stands for."""
     plain = name.strip().replace("\\", "/").removeprefix("./")
-    stem = plain[:-3] if plain.lower().endswith(".md") else plain
+    stem = re.sub(r"(?i)\.(?:mdx?|markdown)(?=#|$)", "", plain)
     return list(filter(None, dict.fromkeys((name, stem, stem.removeprefix("lessons/")))))
 
 
 def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
-    """By id or uid; else by an ending that starts at a boundary; else by any ending."""
+    """By id or uid; else by an ending that starts at a boundary; else by any ending.
+
+    Only a name with `#` stands for a topic.
+    """
     names = spellings(name)
     found = {
         (item.lane, item.record.key): item
         for spelling in names
         for item in reader.ending_with(spelling)
-        if item.lane in lanes
+        if item.lane in lanes and (not item.record.anchor or "#" in name)
     }.values()
     bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
     return (
@@ -135,6 +139,6 @@ def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:
                 replaced |= others
     return [
         item.record.status in HIDDEN_STATUSES
-        or (item.lane == "reviewed" and item.record.id in replaced)
+        or (item.lane == "reviewed" and item.record.page_id in replaced)
         for item in items
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy
 from rank_bm25 import BM25Okapi
 
-from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
+from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import Item, facets, passes
@@ -18,7 +18,7 @@ from lessonbook.search.source import Source
 class Scan:
     def __init__(self, items: Sequence[Item], skipped: Sequence[Skipped] = ()) -> None:
         self._items, self.skipped, self.size = items, skipped, len(items)
-        self._live = [item for item in items if item.record.status not in HIDDEN_STATUSES]
+        self._live = [item for item in items if item.record.is_searchable]
         documents = [item.analysed.weighted().split() for item in self._live]
         self._frequencies = Counter(term for document in documents for term in set(document))
         self.mean_length = sum(map(len, documents)) / (self.size or 1)
@@ -61,7 +61,8 @@ class Scan:
         return [i for i in self._items if i.record.id.endswith(name) or i.record.uid == name]
 
     def of_subjects(self, subjects: Sequence[str]) -> list[Item]:
-        return [item for item in self._items if item.record.subject in subjects]
+        found = (item for item in self._items if item.record.subject in subjects)
+        return [item for item in found if not item.record.has_topics]
 
     def going_by(self, names: Sequence[str], count: int) -> list[Item]:
         return [item for item in self._live if names_of(item.record).intersection(names)][:count]

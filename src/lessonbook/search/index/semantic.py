@@ -13,7 +13,7 @@ import numpy
 from numpy.typing import NDArray
 
 from lessonbook.errors import LessonsError
-from lessonbook.records.model import HIDDEN_STATUSES, Record
+from lessonbook.records.model import Record
 from lessonbook.search.index.reader import Item, passes
 from lessonbook.search.query import Query
 from lessonbook.search.results import Filters
@@ -109,7 +109,7 @@ class Meanings:
         progress: Callable[[int, int], None] | None,
     ) -> None:
         self.model, self._progress = model, progress
-        self._items = [item for item in items if item.record.status not in HIDDEN_STATUSES]
+        self._items = [item for item in items if item.record.is_searchable]
         self._places = {(item.lane, item.record.key): n for n, item in enumerate(self._items)}
         try:
             self._vectors = self._load(cache_file)

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from tantivy import Document, Index, Occur, Query, Schema, SchemaBuilder
 
-from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
+from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import (
@@ -26,7 +26,7 @@ from lessonbook.search.source import Lane
 
 _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["4", *_FIELDS])
+FORMAT = " ".join(["5", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
@@ -62,13 +62,14 @@ def key_mark(lane: Lane, key: str) -> str:
 def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
     """The document, and its length in terms. The id is reversed, to be found by its ending."""
     analysed = Analysed.of(record)
-    marks = [key_mark(lane, record.key), f"di:{record.id[::-1]}", *facets(record, lane)]
+    marks = [key_mark(lane, record.page_key), f"di:{record.id[::-1]}", *facets(record, lane)]
     marks += [f"uid:{record.uid}"] if record.uid else []
-    marks += [f"subject:{record.subject}", *(f"code:{name}" for name in names_of(record))]
+    if not record.has_topics:
+        marks += [f"subject:{record.subject}", *(f"code:{name}" for name in names_of(record))]
     marks += [f"program:{word}" for trigger in record.triggers for word in trigger.split()[:1]]
     for name in supersedes(record, lane):
         marks += ["successor", *(f"replaces:{each[-_ENDING:]}" for each in spellings(name))]
-    text = "" if record.status in HIDDEN_STATUSES else analysed.weighted()
+    text = analysed.weighted() if record.is_searchable else ""
     data = [lane, list(vars(record).values()), analysed]
     return document(marks, data, text), text.count(" ")
 
@@ -166,8 +167,9 @@ class Snapshot:
     def superseding(self, items: Sequence[Item]) -> list[Item]:
         if not self.has("successor"):
             return []
-        endings = {item.record.id[-size:] for item in items for size in range(1, _ENDING + 1)}
-        endings |= {item.record.uid[-_ENDING:] for item in items}
+        pages = [item.record for item in items]
+        endings = {each.page_id[-size:] for each in pages for size in range(1, _ENDING + 1)}
+        endings |= {each.uid.removesuffix(f"#{each.anchor}")[-_ENDING:] for each in pages}
         return self._items(self._marked([f"replaces:{ending}" for ending in endings]))
 
     def triggered(self, programs: Sequence[str]) -> list[Item]:

@@ -86,14 +86,15 @@ def _apply(
     for key in changes.removed:
         forget(key)
     for record in changes.records:
-        forget(record.key)
+        if isinstance(record, Skipped) or not record.anchor:
+            forget(record.key)  # and with a page, its topics
+            advance()
         if isinstance(record, Skipped):
             skipped[record.key] = record.reason
         else:
             made, length = record_document(record, lane)
             with tantivy_errors():
                 writer.add_document(made)
-            added, terms = added + 1, terms + length
-        advance()
+            added, terms = added + (not record.has_topics), terms + length
     _replace(writer, f"checkpoint:{lane}", changes.checkpoint)
     return LaneState(version=changes.version, skipped=skipped, added=added, terms=terms)

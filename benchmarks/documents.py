@@ -1,0 +1,124 @@
+"""Other people's pages, searched and imported: python -m benchmarks.documents CHECKOUTS [PATH...]
+
+CHECKOUTS holds the repositories that docs/measurements.md names. With PATHs, those folders inside
+it are measured instead.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from lessonbook.actions.import_ import import_notes
+from lessonbook.corpus.lanes import FolderSource
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failures import role
+from lessonbook.records.model import Record
+from lessonbook.search.results import Hit
+
+FOLDERS = (
+    "runbooks/content/runbooks",
+    "blazor-docs/knowledge-base",
+    "plate/docs/solutions",
+    "gptme-contrib/lessons",
+    "skills/skills",
+)
+# Where these five keep a fix. It is looked up here, and not by the parser that is being measured.
+FIX = r"(?im)^#+ +(?:solutions?|fix|what fixed it|mitigation|(?:\w+ )?workarounds?|rule) *\n"
+OPENING = 80  # letters of the fix that a hit must show
+
+
+def letters(text: str) -> str:
+    return re.sub(r"<!--.*?-->|\W", "", text, flags=re.S)
+
+
+def shows_own_fix(hit: Hit, topic: Record) -> bool:
+    """The opening of what stands under its fix's heading; without one, any text of its own."""
+    shown = letters(hit.solution.partition("\n[… ")[0])
+    heading = re.search(FIX, topic.body) if topic.kind == "lesson" else None
+    fix = letters(re.split(r"(?m)^#", topic.body[heading.end() :])[0]) if heading else ""
+    if fix and fix != "TODO":
+        return fix[:OPENING] in shown
+    return bool(shown) and shown[: OPENING // 4] in letters(topic.body)
+
+
+def quoted_error(topic: Record) -> str:
+    """The first line that is set as code before the fix, and reads as an error message."""
+    code = re.findall(r"(?s)```[^\n]*\n(.*?)```|`([^`\n]+)`", re.split(FIX, topic.body)[0])
+    lines = (line.strip() for pair in code for line in "".join(pair).split("\n"))
+    return next((line for line in lines if line.count(" ") > 2 and role(line) == "error"), "")
+
+
+def searched(folder: Path, misses: list[str]) -> Counter[str]:
+    searcher, tally = LocalCorpus(folder).searcher, Counter[str]()
+    for topic in FolderSource(folder).changes(None).records:
+        if not (isinstance(topic, Record) and topic.is_searchable and topic.body.strip()):
+            continue
+        error = quoted_error(topic) if topic.kind == "lesson" else ""
+        for kind, query in (("title", topic.title), ("error", error)):
+            if query:
+                first = next(iter(searcher.search(query, limit=1).hits), None)
+                is_right = first and first.reference == topic.id and shows_own_fix(first, topic)
+                tally.update([kind, *[f"{kind} right"] * bool(is_right)])
+                if not is_right:
+                    misses.append(f"{topic.id}: {query[:80]!r} gave {first and first.reference}")
+    return tally
+
+
+def lessons(*words: object) -> dict:
+    command = [sys.executable, "-m", "lessonbook", "--json", *map(str, words)]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
+
+
+def imported(folder: Path, scratch: Path) -> Counter[str]:
+    """Into an empty corpus with a real remote, through review, and then a second time."""
+    remote, own = scratch / "remote.git", scratch / "corpus"
+    subprocess.run(["git", "init", "-q", "--bare", remote], check=True)
+    lessons("init", own, "--remote", remote)
+    report = lessons("import", "--repo", own, folder, "--propose")
+    tally = Counter(drafts=len(report["drafts"]))
+    tally["refused"] = sum(each["level"] == "error" for each in report["findings"])
+    if report["proposed"]:
+        decided = lessons("review", "approve", "--repo", own, report["proposed"]["proposal"], "--yes")
+        assert "error" not in decided, decided["error"]
+    tally["published"] = len(list((own / "lessons").rglob("*.md")))
+    again = import_notes(LocalCorpus(own), [folder])
+    tally["again"] = again.new + again.updated
+    return tally
+
+
+def share(tally: Counter[str], part: str, whole: str) -> str:
+    total = tally[whole]
+    return f"{tally[part]} of {total} ({tally[part] / total:.0%})" if total else ""
+
+
+def row(name: str, tally: Counter[str]) -> str:
+    tally = tally + Counter(offered=tally["drafts"] + tally["refused"])
+    cells = [share(tally, f"{kind} right", kind) for kind in ("title", "error")]
+    return f"| {' | '.join([name, *cells, share(tally, 'published', 'offered')])} | {tally['again']} |"
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+        sys.exit(__doc__)
+    checkouts, total, misses = Path(sys.argv[1]).resolve(), Counter[str](), list[str]()
+    print("| Pages | By title | By quoted error | Proposed and approved | Changed by a second import |")
+    print("|---|---|---|---|---|")
+    for name in sys.argv[2:] or FOLDERS:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ |= {"HOME": scratch, "LESSONS_HOME": f"{scratch}/state"}
+            identity = "[user]\nname = benchmark\nemail = benchmark@example.com\n"
+            Path(scratch, ".gitconfig").write_text(identity)
+            tally = searched(checkouts / name, misses) + imported(checkouts / name, Path(scratch))
+        total += tally
+        print(row(name, tally), flush=True)
+    print(row("All", total))
+    print("\n".join(f"Missed {miss}" for miss in misses), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,270 @@
+"""Whether a page tells of one problem or of several, and where each of several begins."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lessonbook.records.markdown import TITLE_LINE_LEVEL, Heading, plain_title
+from lessonbook.records.section_names import STAND_IN, is_aside
+from lessonbook.text import one_line
+
+_LONG_PAGE = 8000  # characters; in a longer one, unrelated words come together by chance
+_SHORT_INTRODUCTION = 300
+_LONGEST_TITLE = 120  # of one that is taken from a topic's first line
+_COLLECTION = (
+    r"(?i)trouble.?shoot|\bfaqs?\b|frequently.asked|\bq ?& ?a\b|gotchas|pitfalls|常见问题|故障排"
+    r"|\b(?:errors|problems|issues|questions|failures|alerts|runbooks)\b"
+)
+_COMPLAINT = (
+    r"(?i)[?？]\W*$|error\b|exception\b|\berr_|\bfail(?:s|ed|ing|ure)?\b|n['’]t\b|\bnot\b|"
+    r"\b(?:cannot|unable|denied|refused|missing|invalid|hangs|crashes|stuck|timed out|broken)\b"
+)
+_STEP = r"(?i)\W*(?:step|phase|part|option|method|approach|attempt|alternative|步骤|方案) ?\w\b"
+_NUMBERING = r"(?i)^(?:\d+(?:\.\d+)*[.):]|(?:q|question|problem|issue|symptom) ?#?\d*[:：.])\s+"
+_CONTENTS_LINE = r"(?m)^[ \t]*+(?:[-*+]|\d+\.)? *+\[[^\n]*\]\(#[^\s)]*+\)[ \t]*+$\n?"
+_GIVEN_ID = r"""\{ ?:? ?#([\w.:-]+) ?\}|<(?:a|h\d)\b[^<>]*?\b(?:id|name)=["']([\w.:-]+)"""
+
+
+class Topic(NamedTuple):
+    """A stretch of a page. Those without an anchor are about the page or a group of topics."""
+
+    anchor: str
+    title: str
+    above: tuple[str, ...]  # the headings of the groups that it stands in
+    text: str
+    is_trouble: bool = False  # it is about a problem or a question, unlike `Installation`
+
+
+@dataclass
+class _Branch:
+    """A heading, and all that stands under it."""
+
+    heading: Heading
+    end: int
+    children: list["_Branch"] = field(default_factory=list)
+
+    def has(self, *sections: str) -> bool:
+        own = (child.heading for child in self.children)
+        return any(each.section in sections and each.distance < STAND_IN for each in own)
+
+    @property
+    def is_lesson(self) -> bool:
+        """Whether it has the sections of one."""
+        stand_ins = (child.heading.section for child in self.children)
+        has_more = self.has("cause") or "solution" in stand_ins
+        return self.has("solution") or (self.has("problem") and has_more)
+
+    @property
+    def is_complaint(self) -> bool:
+        return is_complaint(self.heading.text)
+
+    @property
+    def titled(self) -> list["_Branch"]:
+        """The children that could be topics."""
+        return [child for child in self.children if child.can_be_topic]
+
+    @property
+    def can_be_topic(self) -> bool:
+        heading = self.heading
+        if heading.section:  # `## Problems` may head several, and `## Problem: …` may be one
+            is_parent = self.is_lesson if heading.says_more else self.holds_lessons
+            return heading.section == "problem" and is_parent
+        if heading.level == TITLE_LINE_LEVEL:
+            return self.is_complaint or self.is_lesson
+        return not (is_aside(heading.text) or re.match(_STEP, heading.text))
+
+    @property
+    def holds_lessons(self) -> bool:
+        return any(each.is_lesson or each.holds_lessons for each in self.titled)
+
+    def below(self) -> Iterator["_Branch"]:
+        for child in self.titled:
+            yield child
+            yield from child.below()
+
+
+def is_complaint(title: str) -> bool:
+    """Whether a title asks a question, or says that something fails."""
+    return bool(re.search(_COMPLAINT, title))
+
+
+def without_contents(text: str) -> str:
+    """A table of contents has the words of every topic, and the answer to none."""
+    return re.sub(_CONTENTS_LINE, "", text)
+
+
+def page_title(found: Sequence[Heading]) -> Heading | None:
+    """The heading that stands above all others."""
+    first = next(iter(found), None)
+    if first and first.says_more and all(other.level > first.level for other in found[1:]):
+        return first if first.level < TITLE_LINE_LEVEL else None
+    return None
+
+
+def topics_of(body: str, found: Sequence[Heading], name: str) -> list[Topic]:
+    """The whole page in order, or nothing for a page of one topic. `name` is its title and id."""
+    title = page_title(found)
+    top = Heading(0, title.end if title else 0, 0, "", None, 0, True)
+    page = _tree(body, top, found[1:] if title else found)
+    is_collection = bool(re.search(_COLLECTION, name))
+    if not _has_several(page, is_collection or len(body) > _LONG_PAGE):
+        return []
+    topics = list(_Cutter(body, found).group(page, (), is_collection))
+    return topics if sum(bool(topic.anchor) for topic in topics) > 1 else []
+
+
+def _tree(body: str, top: Heading, found: Sequence[Heading]) -> _Branch:
+    path = [_Branch(top, len(body))]
+    for heading in found:
+        if heading.level < TITLE_LINE_LEVEL and re.match(" +#", body[heading.start : heading.end]):
+            continue  # more likely a comment in an indented example
+        if heading.level == TITLE_LINE_LEVEL and not heading.section and _awaits_fix(path):
+            continue  # a bold line between a problem and its fix is no title
+        while path[-1].heading.level >= heading.level:
+            path.pop().end = heading.start
+        path[-1].children.append(branch := _Branch(heading, len(body)))
+        path.append(branch)
+    _gather_runs(body, path[0])
+    return path[0]
+
+
+def _awaits_fix(path: Sequence[_Branch]) -> bool:
+    return path[-1].heading.section in ("problem", "cause")
+
+
+def _gather_runs(body: str, parent: _Branch) -> None:
+    """Make a branch of each problem and its fix, where several such pairs are siblings."""
+    for child in parent.children:
+        _gather_runs(body, child)
+    children = parent.children
+    starts = _run_starts([child.heading for child in children])
+    if len(starts) < 2 or parent.heading.section in ("cause", "solution"):
+        return
+    parent.children = children[: starts[0]]
+    for start, stop in zip(starts, [*starts[1:], len(children)], strict=True):
+        first, run = children[start], children[start:stop]
+        heading = first.heading._replace(section=None)
+        if first.heading.says_more:
+            run = [*first.children, *run[1:]]
+        else:  # it has no title, so its first line serves
+            line = body[heading.end : first.end].strip().removeprefix("```").strip().split("\n")[0]
+            heading = heading._replace(text=one_line(line, _LONGEST_TITLE), end=heading.start)
+        parent.children.append(_Branch(heading, children[stop - 1].end, run))
+
+
+def _run_starts(siblings: Sequence[Heading]) -> list[int]:
+    starts: list[int] = []
+    opened = None
+    for place, heading in enumerate(siblings):
+        if heading.distance >= STAND_IN:
+            continue
+        if heading.section == "problem" and opened is None:
+            before = siblings[place - 1] if place else heading
+            has_title = not (before.section or heading.says_more or is_aside(before.text))
+            opened = place - 1 if has_title and before.level <= heading.level else place
+        elif heading.section == "solution" and opened is not None:
+            starts.append(opened)
+            opened = None
+    # A page repeats one form. `Problem, Fix, Error, Workaround` is a lesson that goes on.
+    forms = {
+        re.split("[:：\\d]", siblings[s].text)[0].strip() if siblings[s].section else ""
+        for s in starts
+    }
+    return starts if len(forms) == 1 else []
+
+
+def _has_several(page: _Branch, is_likely: bool) -> bool:
+    below = list(page.below())
+    lessons = [branch for branch in below if branch.is_lesson]
+    own = [child.heading for child in page.children if not child.can_be_topic]
+    told = {h.section for h in own if h.distance < STAND_IN and "background" not in h.text.lower()}
+    if {"problem", "solution"} <= told:
+        return False
+    if not told.isdisjoint(("problem", "cause", "solution")):
+        # Several fixes for the page's problem are one lesson; several problems are not.
+        return sum(each.has("problem") or each.is_complaint for each in lessons) > 1
+    if len(lessons) > 1 or is_likely:
+        return True
+    if lessons and len(below) == 1:
+        return False
+    has_collection = any(re.search(_COLLECTION, b.heading.text) and b.titled for b in below)
+    return has_collection or 2 * sum(b.is_complaint for b in below) > max(len(below), 2)
+
+
+class _Cutter:
+    def __init__(self, body: str, found: Sequence[Heading]) -> None:
+        self._body, self._used = body, Counter[str]()
+        # Repeated headings are numbered in the order of the page, topics or not.
+        self._anchors = {h.start: self._new_anchor(h) for h in found if h.level < TITLE_LINE_LEVEL}
+
+    def group(self, parent: _Branch, above: tuple[str, ...], is_trouble: bool) -> Iterator[Topic]:
+        """What comes before the first topic introduces them. What follows a topic is its own."""
+        titled = parent.titled
+        is_trouble |= 2 * sum(b.is_lesson or b.is_complaint for b in titled) > len(titled)
+        opening = self._body[parent.heading.end : titled[0].heading.start if titled else parent.end]
+        if above and len(opening) > _SHORT_INTRODUCTION:
+            yield self._topic(parent, above[:-1], opening, parent.is_complaint)
+        else:
+            yield Topic("", "", above, opening)
+        stops = [branch.heading.start for branch in titled[1:]] + [parent.end]
+        for branch, stop in zip(titled, stops, strict=False):
+            asides = (
+                child.heading.start
+                for child in parent.children
+                if branch.end <= child.heading.start < stop and _is_about_page(child.heading)
+            )
+            branch.end = next(asides, stop) if branch.end < stop else stop
+            yield from self._cut(branch, above, is_trouble)
+            if branch.end < stop:
+                yield Topic("", "", above, self._body[branch.end : stop])
+
+    def _cut(self, branch: _Branch, above: tuple[str, ...], is_trouble: bool) -> Iterator[Topic]:
+        title = plain_title(branch.heading.text)
+        is_trouble |= bool(re.search(_COLLECTION, title))
+        if self._is_group(branch):
+            yield from self.group(branch, (*above, title), is_trouble)
+        elif (text := self._body[branch.heading.end : branch.end]).strip():
+            is_trouble |= branch.is_lesson or branch.is_complaint
+            yield self._topic(branch, above, text, is_trouble)
+        else:
+            yield Topic("", "", above, self._body[branch.heading.start : branch.end])
+
+    def _is_group(self, branch: _Branch) -> bool:
+        titled = branch.titled
+        if not titled or branch.is_lesson:
+            return False
+        if re.search(_COLLECTION, branch.heading.text) and not branch.is_complaint:
+            return True
+        if branch.is_complaint or branch.has("problem"):
+            return sum(each.has("problem") for each in titled) > 1
+        opening = self._body[branch.heading.end : titled[0].heading.start].strip()
+        is_bare = len(opening) < _SHORT_INTRODUCTION and "```" not in opening
+        complaints = sum(each.is_complaint for each in titled)
+        if titled[0].heading.level == TITLE_LINE_LEVEL:
+            return is_bare and len(titled) > 1
+        return is_bare or branch.holds_lessons or 2 * complaints >= len(titled)
+
+    def _topic(self, branch: _Branch, above: tuple[str, ...], text: str, trouble: bool) -> Topic:
+        heading = branch.heading
+        anchor = self._anchors.get(heading.start) or self._new_anchor(heading)
+        title = re.sub(_NUMBERING, "", plain_title(heading.text))
+        return Topic(anchor, title or anchor, above, text.strip("\n"), trouble)
+
+    def _new_anchor(self, heading: Heading) -> str:
+        """The id that the author gave it, or else the one that GitHub would."""
+        given = re.search(_GIVEN_ID, self._body[heading.start : heading.end])
+        words = re.sub(r"[^\w -]", "", plain_title(heading.text).lower()).replace(" ", "-")
+        anchor = name = (given[1] or given[2] if given else words) or "topic"
+        while anchor in self._used:
+            anchor = f"{name}-{self._used[name]}"
+            self._used[name] += 1
+        self._used[anchor] = 1
+        return anchor
+
+
+def _is_about_page(heading: Heading) -> bool:
+    return heading.level < TITLE_LINE_LEVEL and (
+        is_aside(heading.text) or heading.distance >= STAND_IN
+    )

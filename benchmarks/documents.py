@@ -83,7 +83,9 @@ def imported(folder: Path, scratch: Path) -> Counter[str]:
     tally = Counter(drafts=len(report["drafts"]))
     tally["refused"] = sum(each["level"] == "error" for each in report["findings"])
     if report["proposed"]:
-        decided = lessons("review", "approve", "--repo", own, report["proposed"]["proposal"], "--yes")
+        decided = lessons(
+            "review", "approve", "--repo", own, report["proposed"]["proposal"], "--yes"
+        )
         assert "error" not in decided, decided["error"]
     tally["published"] = len(list((own / "lessons").rglob("*.md")))
     again = import_notes(LocalCorpus(own), [folder])
@@ -99,14 +101,18 @@ def share(tally: Counter[str], part: str, whole: str) -> str:
 def row(name: str, tally: Counter[str]) -> str:
     tally = tally + Counter(offered=tally["drafts"] + tally["refused"])
     cells = [share(tally, f"{kind} right", kind) for kind in ("title", "error")]
-    return f"| {' | '.join([name, *cells, share(tally, 'published', 'offered')])} | {tally['again']} |"
+    return (
+        f"| {' | '.join([name, *cells, share(tally, 'published', 'offered')])} | {tally['again']} |"
+    )
 
 
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     checkouts, total, misses = Path(sys.argv[1]).resolve(), Counter[str](), list[str]()
-    print("| Pages | By title | By quoted error | Proposed and approved | Changed by a second import |")
+    print(
+        "| Pages | By title | By quoted error | Proposed and approved | Changed by a second import |"
+    )
     print("|---|---|---|---|---|")
     for name in sys.argv[2:] or FOLDERS:
         with tempfile.TemporaryDirectory() as scratch:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Literal
 
 from lessonbook.actions.drafts import corpus_path, new_path, published_text
-from lessonbook.actions.import_files import Note, note_files, notes_in
+from lessonbook.actions.import_files import Note, note_files, notes_in, place_of
 from lessonbook.actions.propose import DuplicateError, Proposed, propose
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, SecretError, option
 from lessonbook.records.layout import path_of
 from lessonbook.records.lint import Finding, lint
+from lessonbook.records.model import Record
 from lessonbook.records.reimport import updated
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.search.results import Entry, Filters
@@ -41,13 +42,14 @@ def import_notes(
 ) -> ImportReport:
     """One file that cannot be imported is a finding, and the rest go on."""
     files, findings = note_files(paths)
-    importer, gate = _Importer(corpus, findings), corpus.gate
+    earlier = _EarlierLessons(corpus, {str(place_of(each.file)[0]) for each in files})
+    importer, gate = _Importer(corpus, earlier, findings), corpus.gate
     for done, source in enumerate(files, 1):
         try:
             if notes := notes_in(source, gate, redact):
                 importer.add(notes)
             else:
-                importer.warn(source.file, "It tells of no problem, so it is left out.")
+                importer.warn(source.file, "It holds no lesson, so it is left out.")
         except (LessonsError, OSError) as error:
             line = error.details.get("line", 1) if isinstance(error, SecretError) else 1
             message = f"Not imported. {error}"
@@ -82,7 +84,9 @@ def propose_import(
 class _EarlierLessons:
     """The drafts, published lessons and proposals that a note may have become before."""
 
-    def __init__(self, corpus: LocalCorpus) -> None:
+    def __init__(self, corpus: LocalCorpus, pages: set[str]) -> None:
+        """`pages` are those of this import."""
+        self._pages = pages
         filters = Filters(kinds=("lesson",), lanes=("draft", "reviewed", "pending"))
         entries = corpus.searcher.records(filters, include_hidden=True)
         self._by_uid: dict[str, Entry] = {}
@@ -91,7 +95,7 @@ class _EarlierLessons:
         for entry in sorted(entries, key=lambda entry: _NEAREST_FIRST.index(entry.lane)):
             record = entry.record
             if record.uid and self._by_uid.setdefault(record.uid, entry) is entry:
-                self._by_page[record.imported_from.partition("#")[0]].append(entry)
+                self._by_page[_page_of(record)].append(entry)
                 self._by_title[record.title].append(entry)
 
     def take(self, notes: Sequence[Note]) -> list[Entry | None]:
@@ -107,7 +111,7 @@ class _EarlierLessons:
 
     def left_behind(self, note: Note) -> list[Entry]:
         """The lessons from a note's page that no topic of it has been taken for."""
-        same_page = self._by_page[note.record.imported_from.partition("#")[0]]
+        same_page = self._by_page[_page_of(note.record)]
         return [e for e in same_page if e.record.uid not in self._taken and not e.hidden]
 
     def _with_its_uid(self, note: Note) -> Iterator[Entry]:
@@ -118,22 +122,29 @@ class _EarlierLessons:
         new = note.record
         for entry in (*self.left_behind(note), *self._by_title[new.title]):
             old = entry.record
-            pairs = ((old.problem, new.problem), (old.solution, new.solution))
-            same = [bool(one.strip()) and _words(one) == _words(other) for one, other in pairs]
-            same += [old.title == new.title, old.imported_from == new.imported_from]
-            is_same_page = old.imported_from.split("#")[0] == new.imported_from.split("#")[0]
-            if sum(same) >= (1 if is_same_page and "#" in old.imported_from else 2):
+            has_its_fix = _is_same(old.solution, new.solution)
+            has_its_problem = _is_same(old.problem, new.problem) and old.problem != old.title
+            if _page_of(old) == _page_of(new):
+                yield from [entry] if has_its_fix or has_its_problem else []
+            elif has_its_fix and _page_of(old) not in self._pages:
                 yield entry
 
 
-def _words(text: str) -> list[str]:
-    return text.replace("#", "").split()
+def _page_of(lesson: Record) -> str:
+    return lesson.imported_from.partition("#")[0]
+
+
+def _is_same(one: str, other: str) -> bool:
+    """Apart from spaces and the depth of headings."""
+    return bool(one) and one.replace("#", "").split() == other.replace("#", "").split()
 
 
 class _Importer:
-    def __init__(self, corpus: LocalCorpus, findings: list[Finding]) -> None:
+    def __init__(
+        self, corpus: LocalCorpus, earlier: _EarlierLessons, findings: list[Finding]
+    ) -> None:
         self._corpus, self._findings, self._gate = corpus, findings, corpus.gate
-        self._store, self._earlier = Drafts(corpus.state.drafts), _EarlierLessons(corpus)
+        self._store, self._earlier = Drafts(corpus.state.drafts), earlier
         self.drafts: dict[str, Draft] = {}
         self.ready: list[str] = []
         self.outcomes = Counter[_Outcome]()
@@ -143,12 +154,13 @@ class _Importer:
 
     def add(self, notes: Sequence[Note]) -> None:
         """`notes` are all those of one file."""
-        for note, earlier in zip(notes, self._earlier.take(notes), strict=True):
+        known = self._earlier.take(notes)
+        for note, earlier in zip(notes, known, strict=True):
             outcome = self._update(note, earlier) if earlier else self._save_new(note)
             self.outcomes[outcome] += 1
             for remark in note.remarks if outcome != "unchanged" else ():
                 self.warn(note.file, remark)
-        for entry in self._earlier.left_behind(notes[0]):
+        for entry in self._earlier.left_behind(notes[0]) if any(known) else ():
             if "#" in entry.record.imported_from:
                 verb = "discard" if entry.lane == "draft" else "retract"
                 message = f"A topic is no longer on the page: {entry.record.id}."

@@ -11,7 +11,7 @@ from lessonbook.corpus.documents import files_under, skill_folders
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.project import project_in
 from lessonbook.records.convert import Converted, convert_page
-from lessonbook.records.convert_mistakes import YAML_SUFFIXES, convert_mistakes
+from lessonbook.records.convert_mistakes import YAML_SUFFIXES, convert_mistakes, may_hold_mistakes
 from lessonbook.records.layout import PAGE_SUFFIXES, is_readme, page_id
 from lessonbook.records.lint import Finding
 from lessonbook.records.model import Record
@@ -57,13 +57,15 @@ def note_files(paths: Sequence[Path]) -> tuple[list[NoteFile], list[Finding]]:
 
 
 def notes_in(source: NoteFile, gate: Gate, redact: bool) -> list[Note]:
-    """None for a page without text, or for a README that was only found and has no fix."""
+    """None for a page without text, or for a README or YAML in a folder that holds no lesson."""
     file = source.file
     text = gate.admit(decode(read_bounded(file)), "this file", redact=redact)
     if not text.strip():
         raise LessonsError("It is empty, so there is nothing to import.")
-    place, identity = _place_of(file)
+    place, identity = place_of(file)
     is_yaml = file.suffix.lower() in YAML_SUFFIXES
+    if is_yaml and not source.is_named and not may_hold_mistakes(text):
+        return []
     converted = convert_mistakes(text) if is_yaml else convert_page(text, place)
     if is_readme(file.stem) and not source.is_named:
         converted = converted if any(each.lesson.solution for each in converted) else []
@@ -76,7 +78,7 @@ def notes_in(source: NoteFile, gate: Gate, redact: bool) -> list[Note]:
     return notes
 
 
-def _place_of(file: Path) -> tuple[PurePosixPath, str]:
+def place_of(file: Path) -> tuple[PurePosixPath, str]:
     """Its path from the top of its repository, and a name that no other file has."""
     file = file.resolve()
     top = next((each for each in file.parents if (each / ".git").exists()), None)

@@ -1,7 +1,8 @@
 """Other people's pages as format 1 lessons, with no text dropped."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -64,13 +65,17 @@ def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
     title = given or (first_heading(found) if page_title(found) else "") or from_name
     topics = topics_of(body, found, f"{title} {place.stem}")
     if any(topic.is_trouble for topic in topics) and not in_fields:
-        converted = list(_of_topics(topics, title, body))
+        converted = _of_topics(topics, title, body)
         shared = {key: fields.pop(key) for key in _SHARED_FIELDS if key in fields}
         leftovers += [f"{key}: {as_text(value)}" for key, value in fields.items()]
+        leftovers += [f"heading: {each.text}" for each in [page_title(found)] if each and given]
         fields = shared
     else:
         title = given or first_heading(found) or from_name
         converted = [_of_page(body, title, in_fields, fields)]
+        lesson = converted[0].lesson
+        if "evidence_level" in fields and any(map(is_blank, (lesson.cause, lesson.verification))):
+            leftovers.append(f"evidence_level: {fields.pop('evidence_level')}")  # it starts at E0
     if leftovers := [*document.leftovers, *leftovers]:
         kept, remark = fenced("\n".join(leftovers)), "Front matter that fits no field"
         converted[0] = converted[0].with_section("Imported front matter", kept, remark)
@@ -93,36 +98,52 @@ def _other_fields(document: Document, has_sections: bool) -> dict[str, Any]:
 
 def _of_page(body: str, title: str, in_fields: dict[str, str], fields: dict[str, Any]) -> Converted:
     first = next(iter(headings(body)), None)
-    if first and not body[: first.start].strip() and plain_title(first.text) == title:
+    if (
+        first
+        and not body[: first.start].strip()
+        and plain_title(first.text).lower() == title.lower()
+    ):
         body = body[first.end :].strip("\n") if not first.section else body
     symptoms = "\n".join(f"- {each}" for each in text_list(fields.get("symptoms")))
     told = symptoms or scalar(fields.get("description"))
     return _converted(Topic("", title, (), body, is_complaint(title)), in_fields, told)
 
 
-def _of_topics(topics: Sequence[Topic], title: str, body: str) -> Iterator[Converted]:
-    """Text about the page goes, marked as such, with the first lesson. Other topics go apart."""
-    rest = "\n\n".join(_headed(each) for each in topics if not each.is_trouble)
-    converted = []
-    for topic in (each for each in topics if each.is_trouble):
-        links = (m[0] for m in re.finditer(_LINK_DEFINITION, body) if m[1] in topic.text)
-        used = "".join(link for link in links if link not in f"{topic.text}\n")
-        made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
-        place = f"From: {' > '.join((title, *topic.above))}"
-        preamble = "\n\n".join(filter(None, [place, made.lesson.preamble]))
-        converted.append(replace(made, lesson=replace(made.lesson, preamble=preamble)))
-    if any(each.anchor and not each.is_trouble for each in topics):
+def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted]:
+    """Topics that tell of no problem, such as a README's `Installation`, share one more lesson."""
+    places = [place for place, topic in enumerate(topics) if topic.is_trouble]
+    converted = {place: _of_topic(topics[place], title, body) for place in places}
+    others = {place: each for place, each in enumerate(topics) if not each.is_trouble}
+    if any(each.anchor for each in others.values()):
+        rest = _nested("\n\n".join(filter(None, map(_headed, others.values()))))
         remark = "The parts of the page that tell of no problem are in a draft of their own."
-        lesson = NewLesson(title, notes=f"## The rest of the page\n\n{_nested(rest)}")
-        converted.append(Converted(lesson, "", (remark,)))
-    elif rest := without_contents(rest).strip():
-        about = "Text about the whole page"
-        converted[0] = converted[0].with_section("About the imported page", _nested(rest), about)
-    yield from converted
+        lesson = NewLesson(title, notes=f"## The rest of the page\n\n{rest}")
+        return [*converted.values(), Converted(lesson, "", (remark,))]
+    around = defaultdict(list)
+    for place, other in others.items():
+        # An introduction goes with the first topic of its group, and `See also` with the last.
+        group = [n for n in places if topics[n].above[: len(other.above)] == other.above] or places
+        if text := without_contents(other.text).strip():
+            around[next((n for n in group if n > place), group[-1])].append(text)
+    for place, texts in around.items():
+        text, remark = _nested("\n\n".join(texts)), "Text that belongs to no topic"
+        converted[place] = converted[place].with_section("About the imported page", text, remark)
+    return list(converted.values())
+
+
+def _of_topic(topic: Topic, title: str, body: str) -> Converted:
+    # A page defines its links at its end, and each lesson needs those that it uses.
+    links = (m[0].strip() for m in re.finditer(_LINK_DEFINITION, body) if m[1] in topic.text)
+    used = "\n".join(link for link in links if link not in topic.text)
+    made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
+    place = f"From: {' > '.join((title, *topic.above))}"
+    preamble = "\n\n".join(filter(None, [place, made.lesson.preamble]))
+    return replace(made, lesson=replace(made.lesson, preamble=preamble))
 
 
 def _headed(topic: Topic) -> str:
-    return f"## {topic.title}\n\n{topic.text}" if topic.anchor else topic.text.strip("\n")
+    title = " > ".join((*topic.above, topic.title))
+    return f"## {title}\n\n{topic.text}" if topic.anchor else topic.text.strip("\n")
 
 
 def _converted(topic: Topic, in_fields: dict[str, str], summary: str) -> Converted:

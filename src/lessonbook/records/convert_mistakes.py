@@ -20,6 +20,11 @@ YAML_SUFFIXES = (".yaml", ".yml")
 _MISTAKE_KEYS = ("command", "error", "lesson", "solution")
 
 
+def may_hold_mistakes(text: str) -> bool:
+    """A site's settings stand among its pages, and are YAML too."""
+    return bool(re.search(rf"""(?i)\b(?:{"|".join(_MISTAKE_KEYS)})["']?\s*:""", text))
+
+
 def convert_mistakes(text: str) -> list[Converted]:
     """Each is known by its `mistake_id`, or else by its command and error."""
     converted, seen = [], Counter[str]()

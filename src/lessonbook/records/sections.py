@@ -48,12 +48,14 @@ def page_parts(body: str, found: Sequence[Heading], known: Collection[str] = ())
         best = nearest.get(heading.section or "", heading)
         if heading.distance == FORMAT_NAME or heading.section in known:
             return heading.distance == FORMAT_NAME
+        if heading.distance == STAND_IN and heading.start < best.start:
+            # A `Rule` at the top still leads, if the fix has only a label or a template's name.
+            return bool(best.distance) or best.level == LABEL_LEVEL
         if heading.distance != TEMPLATE_NAME or best.distance != FORMAT_NAME:
             return heading.distance <= best.distance
-        # Outside a whole lesson `Error` adds to `Symptoms`, and `Mitigation` holds a `**Workaround**`.
-        if heading.section == "problem":
+        if heading.section == "problem":  # `Error Message` adds to `Symptoms`
             return not is_lesson and heading.start < nearest.get("solution", best).start
-        return heading.level < best.level
+        return heading.level < best.level  # `Mitigation` may hold a `**Workaround:**`
 
     return _parts(body, [_named_if(heading, counts(heading)) for heading in found])
 

@@ -79,6 +79,16 @@ class _Branch:
     def holds_lessons(self) -> bool:
         return any(each.is_lesson or each.holds_lessons for each in self.titled)
 
+    @property
+    def lists_problems(self) -> bool:
+        """Whether so many children have a problem that its own sections must be strays."""
+        own = sum(not child.can_be_topic and child.is_problem for child in self.children)
+        return sum(each.has("problem") for each in self.titled) > 2 * max(own, 1)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.heading.section == "problem"
+
     def below(self) -> Iterator["_Branch"]:
         for child in self.titled:
             yield child
@@ -111,7 +121,8 @@ def topics_of(body: str, found: Sequence[Heading], name: str) -> list[Topic]:
     is_collection = bool(re.search(_COLLECTION, name))
     if not _has_several(page, is_collection or len(body) > _LONG_PAGE):
         return []
-    topics = list(_Cutter(body, found).group(page, (), is_collection))
+    above_title = Topic("", "", (), body[: title.start if title else 0])
+    topics = [above_title, *_Cutter(body, found).group(page, (), is_collection)]
     return topics if sum(bool(topic.anchor) for topic in topics) > 1 else []
 
 
@@ -181,7 +192,7 @@ def _has_several(page: _Branch, is_likely: bool) -> bool:
     own = [child.heading for child in page.children if not child.can_be_topic]
     told = {h.section for h in own if h.distance < STAND_IN and "background" not in h.text.lower()}
     if {"problem", "solution"} <= told:
-        return False
+        return page.lists_problems
     if not told.isdisjoint(("problem", "cause", "solution")):
         # Several fixes for the page's problem are one lesson; several problems are not.
         return sum(each.has("problem") or each.is_complaint for each in lessons) > 1
@@ -234,17 +245,18 @@ class _Cutter:
     def _is_group(self, branch: _Branch) -> bool:
         titled = branch.titled
         if not titled or branch.is_lesson:
-            return False
+            return branch.lists_problems
         if re.search(_COLLECTION, branch.heading.text) and not branch.is_complaint:
             return True
         if branch.is_complaint or branch.has("problem"):
             return sum(each.has("problem") for each in titled) > 1
         opening = self._body[branch.heading.end : titled[0].heading.start].strip()
-        is_bare = len(opening) < _SHORT_INTRODUCTION and "```" not in opening
         complaints = sum(each.is_complaint for each in titled)
         if titled[0].heading.level == TITLE_LINE_LEVEL:
-            return is_bare and len(titled) > 1
-        return is_bare or branch.holds_lessons or 2 * complaints >= len(titled)
+            return len(titled) > 1 and len(opening) < _SHORT_INTRODUCTION
+        # With text of its own, a heading is a topic, and `Linux` or `macOS` below it are its cases.
+        is_long = branch.end - branch.heading.end > _LONG_PAGE / 2 and len(titled) > 1
+        return not opening or is_long or branch.holds_lessons or 2 * complaints >= len(titled)
 
     def _topic(self, branch: _Branch, above: tuple[str, ...], text: str, trouble: bool) -> Topic:
         heading = branch.heading

@@ -9,10 +9,10 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.nodes import scratch_home
 from lessonbook.actions.import_ import import_notes
 from lessonbook.corpus.lanes import FolderSource
 from lessonbook.corpus.local import LocalCorpus
@@ -54,18 +54,22 @@ def quoted_error(topic: Record) -> str:
 
 
 def searched(folder: Path, misses: list[str]) -> Counter[str]:
-    searcher, tally = LocalCorpus(folder).searcher, Counter[str]()
-    for topic in FolderSource(folder).changes(None).records:
-        if not (isinstance(topic, Record) and topic.is_searchable and topic.body.strip()):
-            continue
+    searcher = LocalCorpus(folder).searcher
+    records = [r for r in FolderSource(folder).changes(None).records if isinstance(r, Record)]
+    topics = [record for record in records if record.is_searchable and record.body.strip()]
+    texts = [letters(topic.body) for topic in topics]
+    tally = Counter(files=len({topic.path for topic in topics}))
+    for topic in topics:
         error = quoted_error(topic) if topic.kind == "lesson" else ""
-        for kind, query in (("title", topic.title), ("error", error)):
+        is_own = error and sum(letters(error) in text for text in texts) == 1
+        queries = {"title": topic.title, "error": error, "own error": is_own and error}
+        for kind, query in queries.items():
             if query:
                 first = next(iter(searcher.search(query, limit=1).hits), None)
                 is_right = first and first.reference == topic.id and shows_own_fix(first, topic)
-                tally.update([kind, *[f"{kind} right"] * bool(is_right)])
+                tally.update([kind, f"{kind} {'right' if is_right else 'wrong'}"])
                 if not is_right:
-                    misses.append(f"{topic.id}: {query[:80]!r} gave {first and first.reference}")
+                    misses.append(f"{topic.id} by {kind}: {first and first.reference} came first")
     return tally
 
 
@@ -100,26 +104,21 @@ def share(tally: Counter[str], part: str, whole: str) -> str:
 
 def row(name: str, tally: Counter[str]) -> str:
     tally = tally + Counter(offered=tally["drafts"] + tally["refused"])
-    cells = [share(tally, f"{kind} right", kind) for kind in ("title", "error")]
-    return (
-        f"| {' | '.join([name, *cells, share(tally, 'published', 'offered')])} | {tally['again']} |"
-    )
+    found = [share(tally, f"{kind} right", kind) for kind in ("title", "error", "own error")]
+    cells = [name, tally["files"], *found, share(tally, "published", "offered"), tally["again"]]
+    return f"| {' | '.join(map(str, cells))} |"
 
 
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     checkouts, total, misses = Path(sys.argv[1]).resolve(), Counter[str](), list[str]()
-    print(
-        "| Pages | By title | By quoted error | Proposed and approved | Changed by a second import |"
-    )
-    print("|---|---|---|---|---|")
+    print("| Pages | Files | By title | By error | By its own error | Approved | Changed again |")
+    print("|---|---|---|---|---|---|---|")
     for name in sys.argv[2:] or FOLDERS:
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ |= {"HOME": scratch, "LESSONS_HOME": f"{scratch}/state"}
-            identity = "[user]\nname = benchmark\nemail = benchmark@example.com\n"
-            Path(scratch, ".gitconfig").write_text(identity)
-            tally = searched(checkouts / name, misses) + imported(checkouts / name, Path(scratch))
+        with scratch_home() as scratch:
+            os.environ["LESSONS_HOME"] = str(scratch / "state")
+            tally = searched(checkouts / name, misses) + imported(checkouts / name, scratch)
         total += tally
         print(row(name, tally), flush=True)
     print(row("All", total))

@@ -2,7 +2,8 @@ import json
 from pathlib import Path
 
 from lessonbook.records.parser import parse
-from tests.fleet import TOKEN, write
+from lessonbook.records.sections import NOT_STATED
+from tests.fleet import LESSONS, TOKEN, git, write
 
 MISTAKE = """\
 mistake_id: m-17
@@ -88,3 +89,104 @@ def test_a_bad_file_is_named_and_the_rest_go_on(solo):
     assert errors["leak.md"]["line"] == 3
     (masked,), _ = imported(solo, "leak.md", f"# Leak\n\n{TOKEN}\n", "--redact")
     assert "REDACTED" in masked.body
+
+
+RUNBOOK = "# {0} stalls\n\n## Meaning\n\n{0} hangs.\n\n## Mitigation\n\nWake {0}.\n"
+TOPIC = "## {0}\n\n**Symptom:** {1}\n\n**Fix:** {3}\n\n"
+PAGE = "# Troubleshooting\n\n" + "".join(TOPIC.format(*each) for each in LESSONS.values())
+
+
+def counts(report):
+    return report["new"], report["updated"], report["unchanged"]
+
+
+def test_a_runbook_is_ready_and_nothing_is_invented(solo):
+    text = f"---\nkeywords: [pumps]\ncomponent: Valve\n---\n{RUNBOOK.format('Pump')}<!-- aside -->"
+    (draft,), said = imported(solo, "water/a.md", text)
+    assert (draft.domain, draft.tags) == ("Valve", ("pumps", "Valve"))
+    assert (draft.problem, draft.solution) == ("Pump hangs.", "Wake Pump.")
+    assert (draft.cause, draft.verification) == ("", "")
+    assert "```text\n<!-- aside -->\n```" in draft.body
+    assert "stays at E0" in said
+    assert "cannot be proposed" not in said
+
+
+def test_the_domain_is_the_nearest_folder_with_a_subject(solo):
+    git(solo.root.parent, "init", "-q")
+    (draft,), _ = imported(solo, "docs/etcd/runbooks/a.md", RUNBOOK.format("Pump"))
+    assert (draft.domain, draft.tags) == ("etcd", ("etcd",))
+
+
+def test_only_an_imported_lesson_at_e0_may_lack_a_cause(solo):
+    source = write(solo.root.parent / "a.md", RUNBOOK.format("Pump"))
+    file = Path(solo("import", source)["drafts"][0]["path"])
+    text = file.read_text()
+    assert {each["level"] for each in solo("lint", file)["findings"]} == {"warning"}
+    for old, new in [("level: E0", "level: E1"), ("imported_from", "source"), ("Wake Pump.", "")]:
+        solo("lint", write(file, text.replace(old, new)), code=1)
+
+
+def test_an_open_fence_does_not_swallow_the_sections(solo):
+    (draft,), _ = imported(solo, "a.md", "## Problem\nIt stalls.\n## Fix\n```sh\ndrain\n")
+    assert draft.solution == "```sh\ndrain\n```"
+
+
+def test_a_question_is_the_problem_and_a_readmes_other_parts_stay_apart(solo):
+    faq = "## FAQ\n### Why is it slow?\nSee [the cache].\n### Why is it red?\nPaint.\n"
+    text = f"Logo\n# App\n## Install\nRun make.\n{faq}\n[the cache]: cache.md\n"
+    (slow, red, rest), _ = imported(solo, "README.md", text)
+    assert slow.problem == "Why is it slow?"
+    assert slow.solution == "See [the cache].\n\n[the cache]: cache.md"
+    assert ["Run make." in each.body for each in (slow, red, rest)] == [False, False, True]
+    assert "Logo" in rest.body
+
+
+def test_importing_again_takes_the_pages_changes_and_keeps_ours(solo):
+    file = write(solo.root.parent / "help.md", PAGE)
+    port, lock, _ = (Path(each["path"]) for each in solo("import", file)["drafts"])
+    write(port, port.read_text().replace(NOT_STATED, "Our cause.", 1))
+    write(lock, lock.read_text().replace("busy timeout", "long timeout"))
+    changed = PAGE.replace("another port", "port 81").replace("busy timeout", "short timeout")
+    report = solo("import", write(file, changed.replace("behind a proxy", "at work")))
+    assert counts(report) == (0, 2, 1)
+    drafts = [parse(Path(each["path"]).read_bytes(), "") for each in report["drafts"]]
+    assert (drafts[0].cause, drafts[0].solution[-8:]) == ("Our cause.", "port 81.")
+    assert "long timeout" in drafts[1].solution
+    assert "both changed" in str(report["findings"])
+    assert drafts[2].title == "Certificate is not trusted at work"
+    assert "no longer on the page" in str(solo("import", write(file, PAGE.rpartition("## ")[0])))
+
+
+def test_a_moved_page_is_not_doubled_and_a_namesake_is_not_overwritten(solo):
+    file = write(solo.root.parent / "a" / "docs" / "x.md", RUNBOOK.format("Pump"))
+    solo("import", file)
+    assert counts(solo("import", file.rename(file.with_name("y.md")))) == (0, 1, 0)
+    other = RUNBOOK.format("Pump").replace("hangs", "hums").replace("Wake", "Oil")
+    assert counts(solo("import", write(solo.root.parent / "b/docs/y.md", other))) == (1, 0, 0)
+
+
+def test_a_whole_import_is_one_proposal_and_later_an_edit(fleet):
+    fleet.publish("tls", title="Certificate is not trusted")
+    ada, notes = fleet.join("ada"), fleet.folder / "notes"
+    git(fleet.folder, "init", "-q", notes)
+    write(notes / "help.md", PAGE)
+    write(notes / "about.md", "# About us\n\nWe ship.\n")
+    write(notes / "config.yaml", "theme: dark\n")
+    report = ada("import", notes, "--propose")
+    assert (len(report["drafts"]), len(report["proposed"]["records"])) == (4, 2)
+    assert "looks like a duplicate" in str(report["findings"])
+    fleet.owner("review", "approve", report["proposed"]["proposal"], "--yes")
+    bob = fleet.join("bob")
+    (hit,) = bob.hits(LESSONS["lock"][1])
+    assert (hit["reviewed"], hit["evidence_level"]) == (True, "E0")
+    write(notes / "help.md", PAGE.replace("busy timeout", "short timeout"))
+    assert bob("import", notes, "--propose")["proposed"]["records"] == [hit["id"]]
+
+
+def test_a_long_import_shows_progress_and_says_each_warning_once(solo):
+    for number in range(101):
+        write(solo.root.parent / "notes" / f"{number}.md", RUNBOOK.format(number))
+    result = solo.run("import", solo.root.parent / "notes")
+    assert "Importing 100 of 101 files" in result.err
+    assert result.out.count("Root Cause") == 1
+    assert "101 drafts can be proposed" in result.out

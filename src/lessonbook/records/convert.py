@@ -112,7 +112,8 @@ def _of_page(body: str, title: str, in_fields: dict[str, str], fields: dict[str,
 def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted]:
     """Topics that tell of no problem, such as a README's `Installation`, share one more lesson."""
     places = [place for place, topic in enumerate(topics) if topic.is_trouble]
-    converted = {place: _of_topic(topics[place], title, body) for place in places}
+    links = {match[1]: match[0].strip() for match in re.finditer(_LINK_DEFINITION, body)}
+    converted = {place: _of_topic(topics[place], title, links) for place in places}
     others = {place: each for place, each in enumerate(topics) if not each.is_trouble}
     if any(each.anchor for each in others.values()):
         rest = _nested("\n\n".join(filter(None, map(_headed, others.values()))))
@@ -131,10 +132,10 @@ def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted
     return list(converted.values())
 
 
-def _of_topic(topic: Topic, title: str, body: str) -> Converted:
+def _of_topic(topic: Topic, title: str, links: dict[str, str]) -> Converted:
     # A page defines its links at its end, and each lesson needs those that it uses.
-    links = (m[0].strip() for m in re.finditer(_LINK_DEFINITION, body) if m[1] in topic.text)
-    used = "\n".join(link for link in links if link not in topic.text)
+    names = dict.fromkeys(re.findall(r"\[[^\]\n]{1,200}\]", topic.text))
+    used = "\n".join(links[name] for name in names if links.get(name, "") not in topic.text)
     made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
     place = f"From: {' > '.join((title, *topic.above))}"
     preamble = "\n\n".join(filter(None, [place, made.lesson.preamble]))

@@ -80,6 +80,8 @@ def _heading(match: re.Match[str]) -> Heading | None:
         naming = _in_a_template(naming_of(plain_title(text)))
     elif not (match["marks"] or match["rule"] or len(match["label"] or "") in range(2, 31)):
         naming = _in_a_template(naming)
+    if level != LABEL_LEVEL and len(text.strip("?:. ")) == 1:
+        naming = Naming()  # `A:` opens an answer, but `## A` is a letter of an index
     is_whole_line = match.string[match.end() : match.end() + 3].lstrip(" ")[:1] in ("", "\n")
     if level == LABEL_LEVEL and naming.distance != FORMAT_NAME and not is_whole_line:
         # Without a colon, it is a stressed word that happens to open a sentence.
@@ -101,7 +103,7 @@ def plain_title(heading: str) -> str:
         r"(`[^`]*`)|\[([^\]]+)\]\([^)]*\)|\\(\W)|\\?\{ ?:? ?#[\w.:-]+ ?\}|\*\*"
         r"|</?(?:a|b|i|em|strong|code|span|h\d|br|img|sup|Badge)\b[^<>]*>"
     )
-    return " ".join(re.sub(markup, lambda m: m[1] or m[2] or m[3] or "", heading).split())
+    return " ".join(re.sub(markup, lambda m: m[1] or m[2] or m[3] or "", heading[:1000]).split())
 
 
 def is_placeholder(text: str) -> bool:

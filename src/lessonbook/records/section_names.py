@@ -48,7 +48,7 @@ _STAND_INS = (
         "problem": "summary,executive summary,overview,purpose,tl;dr,abstract",
         "solution": "rule,reusable rule,pattern,recommendation,guidance,best practice,prevention,"
         "procedure,instruction,step,action item,follow-up,follow-up action,next step,"
-        "lessons learned,takeaway,key takeaway",
+        "lesson,lessons learned,takeaway,key takeaway,runbook",
     },
     {"solution": "diagnosis,diagnostic,investigation,troubleshooting step,debugging,triage"},
 )

@@ -23,7 +23,7 @@ _COMPLAINT = (
 )
 _STEP = r"(?i)\W*(?:step|phase|part|option|method|approach|attempt|alternative|步骤|方案) ?\w\b"
 _NUMBERING = r"(?i)^(?:\d+(?:\.\d+)*[.):]|(?:q|question|problem|issue|symptom) ?#?\d*[:：.])\s+"
-_CONTENTS_LINE = r"(?m)^[ \t]*+(?:[-*+]|\d+\.)? *+\[[^\n]*\]\(#[^\s)]*+\)[ \t]*+$\n?"
+_CONTENTS_LINE = r"(?m)^[ \t]*+(?:[-*+]|\d+\.)? *+\[[^\n]{0,500}\]\(#[^\s)]*+\)[ \t]*+$\n?"
 _GIVEN_ID = r"""\{ ?:? ?#([\w.:-]+) ?\}|<(?:a|h\d)\b[^<>]*?\b(?:id|name)=["']([\w.:-]+)"""
 
 
@@ -192,7 +192,7 @@ def _has_several(page: _Branch, is_likely: bool) -> bool:
     own = [child.heading for child in page.children if not child.can_be_topic]
     told = {h.section for h in own if h.distance < STAND_IN and "background" not in h.text.lower()}
     if {"problem", "solution"} <= told:
-        return page.lists_problems
+        return page.lists_problems and len(told - {None}) == 2
     if not told.isdisjoint(("problem", "cause", "solution")):
         # Several fixes for the page's problem are one lesson; several problems are not.
         return sum(each.has("problem") or each.is_complaint for each in lessons) > 1

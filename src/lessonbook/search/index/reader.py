@@ -111,20 +111,21 @@ def spellings(name: str) -> list[str]:
 def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
     """By id or uid; else by an ending that starts at a boundary; else by any ending.
 
-    Only a name with `#` stands for a topic.
+    A name stands for a topic only if it fits no whole record.
     """
     names = spellings(name)
-    found = {
+    fitting = {
         (item.lane, item.record.key): item
         for spelling in names
         for item in reader.ending_with(spelling)
-        if item.lane in lanes and (not item.record.anchor or "#" in name)
-    }.values()
+        if item.lane in lanes
+    }
+    found = [item for item in fitting.values() if not item.record.anchor] or list(fitting.values())
     bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
     return (
         [item for item in found if item.record.id in names or item.record.uid in names]
         or [item for item in found if item.record.id.endswith(bounded)]
-        or list(found)
+        or found
     )
 
 

@@ -1,12 +1,12 @@
-"""Every measurement, as Markdown: python -m benchmarks DATA AGENT_LOGS"""
+"""Every measurement, as Markdown: python -m benchmarks DATA AGENT_LOGS [CHECKOUTS]"""
 
 import subprocess
 import sys
 
 
 def main() -> None:
-    if len(sys.argv) != 3 or sys.argv[1].startswith("-"):
-        sys.exit("Use: python -m benchmarks DATA AGENT_LOGS, as docs/measurements.md describes.")
+    if len(sys.argv) not in (3, 4) or sys.argv[1].startswith("-"):
+        sys.exit("Use: python -m benchmarks DATA AGENT_LOGS [CHECKOUTS]. See docs/measurements.md.")
     data = sys.argv[1]
     runs = {
         "ranking": [data, "--semantic"],
@@ -14,6 +14,7 @@ def main() -> None:
         "speed": [data, "--plot", "docs/speed.svg"],
         **{name: [] for name in ("hook", "fleet", "journal", "harvest")},
         "replay": [sys.argv[2]],
+        **({"documents": sys.argv[3:]} if sys.argv[3:] else {}),
     }
     for name, arguments in runs.items():
         print(f"\n## {name}\n", flush=True)

@@ -166,7 +166,7 @@ def test_a_moved_page_is_not_doubled_and_a_namesake_is_not_overwritten(solo):
 
 
 def test_a_whole_import_is_one_proposal_and_later_an_edit(fleet):
-    fleet.publish("tls", title="Certificate is not trusted")
+    fleet.publish("tls", solution="Add that authority to the system bundle.")
     ada, notes = fleet.join("ada"), fleet.folder / "notes"
     git(fleet.folder, "init", "-q", notes)
     write(notes / "help.md", PAGE)

@@ -90,13 +90,13 @@ class _EarlierLessons:
         filters = Filters(kinds=("lesson",), lanes=("draft", "reviewed", "pending"))
         entries = corpus.searcher.records(filters, include_hidden=True)
         self._by_uid: dict[str, Entry] = {}
-        self._by_page, self._by_title = defaultdict(list), defaultdict(list)
+        self._by_page, self._by_fix = defaultdict(list), defaultdict(list)
         self._taken: set[str] = set()
         for entry in sorted(entries, key=lambda entry: _NEAREST_FIRST.index(entry.lane)):
             record = entry.record
             if record.uid and self._by_uid.setdefault(record.uid, entry) is entry:
                 self._by_page[_page_of(record)].append(entry)
-                self._by_title[record.title].append(entry)
+                self._by_fix[_words(record.solution)].append(entry)
 
     def take(self, notes: Sequence[Note]) -> list[Entry | None]:
         """For each note of one file, the lesson that it is. No lesson is given out twice."""
@@ -120,14 +120,15 @@ class _EarlierLessons:
     def _with_its_text(self, note: Note) -> Iterator[Entry]:
         """A heading was renamed, a file was moved, or the first release imported it."""
         new = note.record
-        for entry in (*self.left_behind(note), *self._by_title[new.title]):
+        for entry in (*self.left_behind(note), *self._by_fix[_words(new.solution)]):
             old = entry.record
             has_its_fix = _is_same(old.solution, new.solution)
             has_its_problem = _is_same(old.problem, new.problem) and old.problem != old.title
             if _page_of(old) == _page_of(new):
                 yield from [entry] if has_its_fix or has_its_problem else []
             elif has_its_fix and _page_of(old) not in self._pages:
-                yield entry
+                is_told = bool(old.problem) and _words(old.problem) in _words(new.problem)
+                yield from [entry] if is_told or old.title == new.title else []
 
 
 def _page_of(lesson: Record) -> str:
@@ -135,8 +136,12 @@ def _page_of(lesson: Record) -> str:
 
 
 def _is_same(one: str, other: str) -> bool:
-    """Apart from spaces and the depth of headings."""
-    return bool(one) and one.replace("#", "").split() == other.replace("#", "").split()
+    return bool(one) and _words(one) == _words(other)
+
+
+def _words(text: str) -> str:
+    """The same whatever its spaces and the depth of its headings."""
+    return " ".join(text.replace("#", "").split())
 
 
 class _Importer:
@@ -188,7 +193,8 @@ class _Importer:
         if text != current:
             self._store.save(path, text, self._store.base(path) if is_draft else current)
         elif not record.imported_from:
-            self.warn(note.file, f"It was imported or written before: {record.id}.")
+            advice = " To import it afresh, discard that draft." if is_draft else ""
+            self.warn(note.file, f"It was imported or written before: {record.id}.{advice}")
         if is_draft or text != current:
             self._report(path)
         return "updated" if text != current else "unchanged"

@@ -53,6 +53,9 @@ def _records(name: str, files: Sequence[tuple[str, os.DirEntry[str]]]) -> Iterat
 
 def _pages(root: Path, files: Sequence[tuple[str, os.DirEntry[str]]]) -> Iterator[DocumentFile]:
     skills = skill_folders([path for path, _ in files])
+    # A repository may describe itself in a SKILL.md, and its pages are still pages.
+    if any(path.upper() == "SKILL.MD" for path, _ in files) and not (root / ".git").exists():
+        skills = ("",)
     for path, entry in files:
         if entry.name.upper() == "SKILL.MD":
             name = path.rpartition("/")[0].removeprefix("skills/") or root.name

@@ -80,6 +80,11 @@ def test_a_misplaced_heading_does_not_join_the_topics():
     assert len(found) == 4
 
 
+def test_a_manual_with_a_section_on_problems_is_no_lesson():
+    manual = page_of("## Using {0}\nUse it.\n", "ABCD") + "## Problems\nAsk us.\n"
+    assert topics(manual, "faq")["problems"].body == "Ask us."
+
+
 def test_the_cases_of_a_topic_stay_in_it():
     form = "## {0} stalls\nIt has too few files.\n### Linux\nulimit\n### macOS\nlaunchctl\n"
     assert list(topics(page_of(form, "AB"), "faq")) == ["a-stalls", "b-stalls"]

@@ -11,6 +11,7 @@ from lessonbook.records.section_names import STAND_IN, is_aside
 from lessonbook.text import one_line
 
 _LONG_PAGE = 8000  # characters; in a longer one, unrelated words come together by chance
+_FEW = 3  # headings that a lesson may have before its first section
 _SHORT_INTRODUCTION = 300
 _LONGEST_TITLE = 120  # of one that is taken from a topic's first line
 _COLLECTION = (
@@ -118,6 +119,7 @@ def topics_of(body: str, found: Sequence[Heading], name: str) -> list[Topic]:
     title = page_title(found)
     top = Heading(0, title.end if title else 0, 0, "", None, 0, True)
     page = _tree(body, top, found[1:] if title else found)
+    _unname_late_section(page)
     is_collection = bool(re.search(_COLLECTION, name))
     if not _has_several(page, is_collection or len(body) > _LONG_PAGE):
         return []
@@ -184,6 +186,15 @@ def _run_starts(siblings: Sequence[Heading]) -> list[int]:
         for s in starts
     }
     return starts if len(forms) == 1 else []
+
+
+def _unname_late_section(page: _Branch) -> None:
+    """A lone `Problems` far down a manual is one more topic, and does not make it a lesson."""
+    named = [n for n, child in enumerate(page.children) if child.heading.section]
+    own = [n for n in named if page.children[n].heading.distance < STAND_IN]
+    if len(own) == 1 and sum(each.can_be_topic for each in page.children[: own[0]]) > _FEW:
+        lone = page.children[own[0]]
+        lone.heading = lone.heading._replace(section=None)
 
 
 def _has_several(page: _Branch, is_likely: bool) -> bool:

@@ -85,6 +85,12 @@ def test_a_manual_with_a_section_on_problems_is_no_lesson():
     assert topics(manual, "faq")["problems"].body == "Ask us."
 
 
+@pytest.mark.parametrize("title", ["# Runbook", "# Errors", "# Problems", "# App\n## Questions"])
+def test_a_sections_name_may_head_a_list(title):
+    found = topics(f"{title}\n" + page_of("### {0} fails\nwake {0}\n"))
+    assert list(found) == ["alpha-fails", "beta-fails", "gamma-fails"]
+
+
 def test_the_cases_of_a_topic_stay_in_it():
     form = "## {0} stalls\nIt has too few files.\n### Linux\nulimit\n### macOS\nlaunchctl\n"
     assert list(topics(page_of(form, "AB"), "faq")) == ["a-stalls", "b-stalls"]

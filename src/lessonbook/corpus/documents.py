@@ -1,7 +1,7 @@
 """Which files of a folder are documents, and the kind and id of each."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def files_under(
     return list(_walk(str(folder), "", suffixes, rules_above(folder), towards))
 
 
-def skill_folders(paths: Sequence[str]) -> tuple[str, ...]:
+def skill_folders(paths: Iterable[str]) -> tuple[str, ...]:
     """The folders, each with a closing slash, whose files all belong to a skill."""
     return tuple(path[: -len("SKILL.md")] for path in paths if path.upper().endswith("/SKILL.MD"))
 
@@ -52,12 +52,13 @@ def _records(name: str, files: Sequence[tuple[str, os.DirEntry[str]]]) -> Iterat
 
 
 def _pages(root: Path, files: Sequence[tuple[str, os.DirEntry[str]]]) -> Iterator[DocumentFile]:
-    skills = skill_folders([path for path, _ in files])
+    skill_files = {path for path, entry in files if entry.name.upper() == "SKILL.MD"}
+    skills = skill_folders(skill_files)
     # A repository may describe itself in a SKILL.md, and its pages are still pages.
-    if any(path.upper() == "SKILL.MD" for path, _ in files) and not (root / ".git").exists():
+    if any("/" not in path for path in skill_files) and not (root / ".git").exists():
         skills = ("",)
     for path, entry in files:
-        if entry.name.upper() == "SKILL.MD":
+        if path in skill_files:
             name = path.rpartition("/")[0].removeprefix("skills/") or root.name
             yield DocumentFile(entry, "skill", f"skill:{name}")
         elif not path.startswith(skills) and (id := page_id(path)):
@@ -74,7 +75,7 @@ def _walk(
         return
     if rules is not None and any(entry.name == IGNORE_FILE for entry in entries):
         rules = [*rules, *rules_in(Path(folder, IGNORE_FILE), Path(folder))]
-    names = "/".join([folder, *(entry.name for entry in entries)]) if rules else ""
+    names = "/".join([folder, *(entry.name for entry in entries), ""]) if rules else ""
     likely = [rule for rule in rules or () if rule.may_match(names)]
     for entry in entries:
         if entry.name.startswith("."):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".gitignore"
-_WILDCARD = r"\[.*\]|\\.|[*?/]"
+_WILDCARD = r"\[.*\]|\\.|[*?]"
 
 
 class Rule(NamedTuple):
@@ -20,10 +20,11 @@ class Rule(NamedTuple):
 
     folder: str  # that it is relative to, with a closing separator
     pattern: str
-    literals: tuple[str, ...]  # a path that lacks one of these cannot match
+    literals: tuple[str, ...]  # its fixed text, with a slash wherever a name starts or ends
 
-    def may_match(self, text: str) -> bool:
-        return all(literal in text for literal in self.literals)
+    def may_match(self, names: str) -> bool:
+        """A quick test. `names` has a slash before and after each."""
+        return all(map(names.__contains__, self.literals))
 
 
 def rules_in(file: Path, folder: Path) -> list[Rule]:
@@ -39,7 +40,11 @@ def rules_in(file: Path, folder: Path) -> list[Rule]:
 
 
 def _literals(pattern: str) -> tuple[str, ...]:
-    return tuple(filter(None, re.split(_WILDCARD, pattern.removeprefix("!").rstrip())))
+    """Those of its last name come last."""
+    names = pattern.removeprefix("!").rstrip().strip("/").split("/")
+    return tuple(
+        filter(None, (part for name in names for part in re.split(_WILDCARD, f"/{name}/")))
+    )
 
 
 def rules_above(folder: Path) -> list[Rule]:
@@ -51,15 +56,17 @@ def rules_above(folder: Path) -> list[Rule]:
     rules = rules_in(chain[top] / ".git" / "info" / "exclude", chain[top])
     for parent in reversed(chain[1 : top + 1]):
         rules += rules_in(parent / IGNORE_FILE, parent)
-    return [rule for rule in rules if not (top and rule.may_match(str(folder)[len(rule.folder) :]))]
+    return [r for r in rules if not (top and r.may_match(f"{folder}/"[len(r.folder) - 1 :]))]
 
 
 def is_ignored(rules: Sequence[Rule], path: str, is_folder: bool) -> bool:
     """The last rule that matches decides."""
     for rule in reversed(rules):
-        inside = path[len(rule.folder) :] + "/" * is_folder
-        if rule.may_match(inside) and (spec := _compiled(rule.pattern)):
-            verdict = spec.check_file(inside).include
+        inside = path[len(rule.folder) :]
+        # The folders above it were judged before, so a rule must end on its own name.
+        is_likely = f"/{inside}/".endswith(rule.literals[-1]) and rule.may_match(f"/{inside}/")
+        if is_likely and (spec := _compiled(rule.pattern)):
+            verdict = spec.check_file(inside + "/" * is_folder).include
             if verdict is not None:
                 return verdict
     return False

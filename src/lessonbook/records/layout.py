@@ -32,8 +32,8 @@ def page_id(path: str) -> str | None:
     """The id of the page at a path in a folder of documents, where a README is one too."""
     stem, _, extension = path.rpartition(".")
     name = stem.rpartition("/")[2].lower()
-    is_page = f".{extension.lower()}" in PAGE_SUFFIXES and name not in ("", *_NOT_PAGES)
-    return stem if is_page else None
+    is_page = f".{extension.lower()}" in PAGE_SUFFIXES and name not in _NOT_PAGES
+    return stem if name and is_page else None
 
 
 def is_readme(id: str) -> bool:

@@ -60,8 +60,11 @@ class Heading(NamedTuple):
 
 def headings(body: str) -> list[Heading]:
     """The headings, the labels that name a section, and the lines that may be titles."""
-    found = (_heading(match) for match in re.finditer(_HEADING, body, re.M) if not match["fence"])
-    return [heading for heading in found if heading]
+    matches = (match for match in re.finditer(_HEADING, body, re.M) if not match["fence"])
+    found = list(filter(None, map(_heading, matches)))
+    if len(found) > 1 and found[0].distance and [h for h in found if h.level == 1] == found[:1]:
+        found[0] = found[0]._replace(**Naming()._asdict())  # `# Runbook` is the page's title
+    return found
 
 
 def _heading(match: re.Match[str]) -> Heading | None:

@@ -71,7 +71,8 @@ class _Branch:
         heading = self.heading
         if heading.section:  # `## Problems` may head several, and `## Problem: …` may be one
             is_parent = self.is_lesson if heading.says_more else self.holds_lessons
-            return heading.section == "problem" and is_parent
+            is_list = not heading.says_more and re.search(_COLLECTION, heading.text)
+            return self.is_problem and (is_parent or bool(is_list and len(self.titled) > 1))
         if heading.level == TITLE_LINE_LEVEL:
             return self.is_complaint or self.is_lesson
         return not (is_aside(heading.text) or re.match(_STEP, heading.text))

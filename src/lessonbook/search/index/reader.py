@@ -1,5 +1,6 @@
 """What a search reads from an index, and the rules for filters, names and hidden records."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -103,24 +104,28 @@ def is_version_of(one: Record, other: Record) -> bool:
 def spellings(name: str) -> list[str]:
     """A name as typed, and as the id that a file's path stands for."""
     plain = name.strip().replace("\\", "/").removeprefix("./")
-    stem = plain[:-3] if plain.lower().endswith(".md") else plain
+    stem = re.sub(r"(?i)\.(?:mdx?|markdown)(?=#|$)", "", plain)
     return list(filter(None, dict.fromkeys((name, stem, stem.removeprefix("lessons/")))))
 
 
 def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
-    """By id or uid; else by an ending that starts at a boundary; else by any ending."""
+    """By id or uid; else by an ending that starts at a boundary; else by any ending.
+
+    A name stands for a topic only if it fits no whole record.
+    """
     names = spellings(name)
-    found = {
+    fitting = {
         (item.lane, item.record.key): item
         for spelling in names
         for item in reader.ending_with(spelling)
         if item.lane in lanes
-    }.values()
+    }
+    found = [item for item in fitting.values() if not item.record.anchor] or list(fitting.values())
     bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
     return (
         [item for item in found if item.record.id in names or item.record.uid in names]
         or [item for item in found if item.record.id.endswith(bounded)]
-        or list(found)
+        or found
     )
 
 
@@ -135,6 +140,6 @@ def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:
                 replaced |= others
     return [
         item.record.status in HIDDEN_STATUSES
-        or (item.lane == "reviewed" and item.record.id in replaced)
+        or (item.lane == "reviewed" and item.record.page_id in replaced)
         for item in items
     ]

@@ -70,11 +70,12 @@ class State:
         self.outbox, self.pending = folder / "outbox", folder / "pending"
         self.journal, self.share_limit = folder / "journal.sqlite", folder / "share"
         self.harvest_ledger, self.harvest_lock = folder / "harvest.sqlite", folder / "harvest.lock"
-        self.remote_lock = folder / "lock"
+        self.remote_lock, self.push_denied = folder / "lock", folder / "push-denied"
         # Clones of one corpus share the folder, but each has its own of these.
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
         cache = _cache_home() / f"{clone}-{folder.name}"
         self.index, self.user_name = cache / "index", cache / "user"
+        self.forge_cache = cache / "forge"
 
     def seen_commit(self, how: str, proposal: str) -> Path:
         """The file with the commit of a proposal that was last `shown` or `listed`."""

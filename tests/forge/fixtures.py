@@ -6,8 +6,9 @@ from contextlib import ExitStack
 import pytest
 
 from tests.forge.gitea_server import BINARY, MISSING, gitea
+from tests.forge.github_fleet import GitHubFleet
 
-__all__ = ["gitea", "hosted"]
+__all__ = ["gitea", "hosted", "on_github"]
 
 _GITEA = pytest.StashKey()
 
@@ -22,6 +23,14 @@ def hosted(request):
 
         with github() as server:
             yield server.new_repository()
+
+
+@pytest.fixture
+def on_github(tmp_path):
+    from tests.forge.github_server import github
+
+    with github() as server:
+        yield GitHubFleet(server, tmp_path)
 
 
 def _shared_gitea(config):

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from tests.forge.github_state import Refusal, Repository, Thread, now, user
+from tests.forge.github_state import APP, Refusal, Repository, Thread, now, user
 
 ROUTES = []
+NOT_FOR_APPS = "Resource not accessible by integration"
 
 
 def route(method, path, operation, status=200):
@@ -29,8 +30,16 @@ class Call:
         if self.repo.rights.get(self.login) not in rights:
             raise Refusal(404, "Not Found")
 
+    def require_paid_plan(self):
+        if self.repo.is_private_on_free_plan:
+            raise Refusal(
+                403, "Upgrade to GitHub Pro or make this repository public to enable this feature."
+            )
+
     def repository(self, repo):
         return {
+            "html_url": f"{self.server.url}/{repo.owner}/{repo.name}",
+            "pushed_at": repo.pushed_at,  # so any push changes the list of pull requests
             "id": repo.id,
             "name": repo.name,
             "owner": user(repo.owner),
@@ -63,7 +72,8 @@ class Call:
 
     def listed(self):
         state = self.query.get("state", "open")
-        return [each for each in reversed(self.repo.threads) if state in ("all", each.state)]
+        here = [each for each in self.repo.threads if not (each.deleted or each.moved_to)]
+        return [each for each in reversed(here) if state in ("all", each.state)]
 
     def add(self, **fields):
         if len(self.body.get("body") or "") > 65536:
@@ -90,6 +100,7 @@ class Call:
 
     def check_ruleset(self):
         self.require("admin")
+        self.require_paid_plan()
         kinds = {actor["actor_type"] for actor in self.body["bypass_actors"]}
         if "User" in kinds and not self.server.exempts_users:
             raise Refusal(422, "Validation Failed", "Invalid bypass actor")
@@ -104,18 +115,28 @@ def meta(call):
 def caller(call):
     if not call.login:
         raise Refusal(401, "Requires authentication")
+    if call.login == APP:
+        raise Refusal(403, NOT_FOR_APPS)
     return user(call.login)
 
 
 @route("GET", "~", "repos.get")
 def repository(call):
     admin, push = call.repo.rights.get(call.login) == "admin", call.repo.can_push(call.login)
-    permissions = {"permissions": {"admin": admin, "push": push, "pull": True}}
-    return call.repository(call.repo) | (permissions if call.login else {})
+    allowed = call.repo.merge_methods
+    details = {
+        "permissions": {"admin": admin, "push": push and call.login != APP, "pull": True},
+        "allow_squash_merge": "squash" in allowed,
+        "allow_merge_commit": "merge" in allowed,
+        "allow_rebase_merge": "rebase" in allowed,
+    }
+    return call.repository(call.repo) | (details if call.login else {})
 
 
 @route("POST", "~/forks", "repos.create_fork", 202)
 def fork(call):
+    if call.login == APP:
+        raise Refusal(403, NOT_FOR_APPS)
     existing = call.server.fork_of(call.repo, call.login)
     return call.repository(existing or call.server.add(call.login, call.repo.name, call.repo))
 
@@ -158,6 +179,7 @@ def add_collaborator(call, username):
 
 @route("GET", "~/rulesets", "repos.get_repo_rulesets")
 def rulesets(call):
+    call.require_paid_plan()
     return [
         {key: each[key] for key in ("id", "name", "enforcement")} for each in call.repo.rulesets
     ]
@@ -184,6 +206,7 @@ def update_ruleset(call, ruleset_id):
 
 @route("GET", "~/rules/branches/{branch}", "repos.get_branch_rules")
 def branch_rules(call, branch):
+    call.require_paid_plan()
     return [
         {**rule, "ruleset_id": ruleset["id"]}
         for ruleset in call.repo.rulesets
@@ -235,7 +258,12 @@ def update_pull(call, pull_number):
 def merge(call, pull_number):
     call.require("write", "admin")
     pull = call.repo.thread(pull_number, pull=True)
-    assert call.body["merge_method"] == "squash"
+    if (method := call.body["merge_method"]) not in call.repo.merge_methods:
+        raise Refusal(405, f"{method.title()} merges are not allowed on this repository.")
+    if call.repo.has_merge_queue:
+        raise Refusal(
+            405, "Repository rule violations found\n\nChanges must be made through the merge queue"
+        )
     if call.body.get("sha", pull.commit) != pull.commit:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     if pull.closed_at or not call.repo.merged_tree(pull):
@@ -247,7 +275,7 @@ def merge(call, pull_number):
             405, "At least 1 approving review is required by reviewers with write access."
         )
     message = f"{call.body['commit_title']}\n\n{call.body['commit_message']}"
-    return {"merged": True, "sha": call.repo.squash(pull, message, call.login)}
+    return {"merged": True, "sha": call.repo.merge(pull, method, message, call.login)}
 
 
 @route("POST", "~/pulls/{pull_number}/reviews", "pulls.create_review")
@@ -256,6 +284,20 @@ def review(call, pull_number):
         raise Refusal(422, "Unprocessable Entity", "Can not approve your own pull request")
     call.server.approved.add(call.body["commit_id"])
     return {"state": "APPROVED"}
+
+
+@route("GET", "~/labels", "issues.list_labels_for_repo")
+def labels(call):
+    return [{"name": name} for name in call.repo.labels]
+
+
+@route("POST", "~/labels", "issues.create_label", 201)
+def create_label(call):
+    call.require("write", "admin")
+    if call.body["name"] in call.repo.labels:
+        raise Refusal(422, "Validation Failed", "name already_exists")
+    call.repo.labels.append(call.body["name"])
+    return {"name": call.body["name"]}
 
 
 @route("GET", "~/issues", "issues.list_for_repo")

@@ -1,6 +1,7 @@
 """A stand-in for GitHub Enterprise on loopback: its REST API under /api/v3, and real Git."""
 
 import base64
+import hashlib
 import json
 import re
 import secrets
@@ -8,6 +9,7 @@ import subprocess
 import tempfile
 import threading
 import traceback
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -15,8 +17,10 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from tests.forge import openapi
 from tests.forge.gitea_server import ACCOUNTS, Hosted
 from tests.forge.github_api import ROUTES, Call
-from tests.forge.github_state import GIT_ENVIRONMENT, Refusal, Repository
+from tests.forge.github_state import APP, GIT_ENVIRONMENT, Refusal, Repository, now
 from tests.forge.loopback import Reply, serve
+
+API_VERSIONS = ("2022-11-28",)  # all that Enterprise Server 3.19 has
 
 
 class GitHubServer:
@@ -24,6 +28,12 @@ class GitHubServer:
         self.url = ""
         self.folder = folder
         self.tokens = {login: secrets.token_hex(20) for login in ACCOUNTS}
+        self.app_token = secrets.token_hex(20)
+        self.without_workflow_scope = set()  # logins
+        self.withheld = {}  # by operation, the permission that no token has
+        self.quota_used = Counter()  # by login, and None for callers without a token
+        self.pushes = 0
+        self.is_down = False
         self.repositories = {}
         self.violations = []  # requests and replies that GitHub's description does not allow
         self.exempts_users = True
@@ -33,7 +43,7 @@ class GitHubServer:
 
     def new_repository(self):
         repo = self.add("maint", f"corpus-{secrets.token_hex(4)}")
-        repo.rights["agent"] = "write"
+        repo.rights |= {"agent": "write", APP: "write"}
         api = f"{self.url}/api/v3/repos/maint/{repo.name}"
         return Hosted("github", f"{self.url}/maint/{repo.name}.git", api, self.tokens, self)
 
@@ -49,7 +59,10 @@ class GitHubServer:
         return next((fork for fork in forks if fork.owner == owner), None)
 
     def __call__(self, request):
+        if self.is_down:
+            return None
         url = urlsplit(request.target)
+        login = None
         with self._lock:
             try:
                 login = self._login(request.headers["Authorization"])
@@ -59,10 +72,13 @@ class GitHubServer:
                     reply = self._git(request, url, login)
             except Refusal as refusal:
                 challenge = {"WWW-Authenticate": "Basic"} if refusal.status == 401 else {}
-                reply = Reply(refusal.status, openapi.checked_error(refusal.facts), challenge)
+                facts = openapi.checked_error(refusal.facts)
+                reply = Reply(refusal.status, facts, challenge | refusal.headers)
             except Exception:
                 self.violations.append(f"{request.method} {url.path}\n{traceback.format_exc()}")
                 reply = Reply(400, {"message": self.violations[-1][-250:]})
+            if url.path.startswith("/api/v3/") and not (reply.status == 304 and login):
+                self.quota_used[login] += 1
         reply.headers["X-GitHub-Enterprise-Version"] = "3.19.0"
         return reply
 
@@ -72,7 +88,7 @@ class GitHubServer:
         scheme, token = authorization.split()
         if scheme == "Basic":
             token = base64.b64decode(token).decode().partition(":")[2]
-        for login, known in self.tokens.items():
+        for login, known in {**self.tokens, APP: self.app_token}.items():
             if token == known:
                 return login
         raise Refusal(401, "Bad credentials")
@@ -89,6 +105,12 @@ class GitHubServer:
         model = openapi.check_request(operation, request.method, path, arguments, query, body)
         if request.method != "GET" and not login:
             raise Refusal(401, "Requires authentication")
+        version = request.headers["X-GitHub-Api-Version"]
+        if version and version not in API_VERSIONS:
+            raise Refusal(400, f"The API version {version} is not supported.")
+        if permission := self.withheld.get(operation):
+            needed = {"X-Accepted-GitHub-Permissions": permission}
+            raise Refusal(403, "Resource not accessible by personal access token", headers=needed)
         repo = None
         if "repo" in arguments:
             repo = self._repository(arguments.pop("owner"), arguments.pop("repo"))
@@ -99,6 +121,11 @@ class GitHubServer:
                 following = urlencode({**query, "page": page + 1})
                 headers["Link"] = f'<{self.url}{url.path}?{following}>; rel="next"'
             facts = facts[(page - 1) * size : page * size]
+        if request.method == "GET":
+            digest = hashlib.sha256(json.dumps([login, facts]).encode()).hexdigest()
+            headers["ETag"] = f'W/"{digest}"'
+            if request.headers["If-None-Match"] == headers["ETag"]:
+                return Reply(304, headers={"ETag": headers["ETag"]})
         return Reply(status, b"" if facts is None else openapi.checked_reply(model, facts), headers)
 
     def _git(self, request, url, login):
@@ -118,12 +145,15 @@ class GitHubServer:
             "CONTENT_TYPE": request.headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
             "REMOTE_USER": login or "",
+            "NO_WORKFLOW_SCOPE": "1" if login in self.without_workflow_scope else "",
             "LOCKED_REFS": " ".join(repo.locked_refs(login)) if login else "",
         }
         output = subprocess.run(
             ["git", "http-backend"], input=request.body, env=environment, capture_output=True
         ).stdout
         if match[3] == "git-receive-pack":
+            self.pushes += request.body != b"0000"  # git's probe before a large push
+            repo.pushed_at = now()
             (repo.parent or repo).follow_branches(repo, login)
         head, _, body = output.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())

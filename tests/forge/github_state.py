@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
@@ -11,30 +12,41 @@ from tests.forge.gitea_server import ACCOUNTS
 
 GIT_ENVIRONMENT = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 PRE_RECEIVE = """#!/bin/sh
-while read -r _ _ ref; do
+while read -r _ new ref; do
+  if [ "$NO_WORKFLOW_SCOPE" ]; then
+    for file in $(git log --format= --name-only "$new" --not --all -- .github/workflows); do
+      echo "refusing to allow a Personal Access Token to create or update workflow" \\
+        "\\`$file\\` without \\`workflow\\` scope" >&2
+      exit 1
+    done
+  fi
   case "$ref" in refs/pull/*) echo "deny updating a hidden ref" >&2; exit 1 ;; esac
   case " $LOCKED_REFS " in
     *" $ref "*) echo "error: GH013: Repository rule violations found for $ref." >&2; exit 1 ;;
   esac
 done
 """
+APP = "fleet[bot]"  # whoever holds an installation's token, as a workflow does
 _ids = count(1)
 
 
 class Refusal(Exception):
-    def __init__(self, status, message, detail=None):
-        self.status = status
+    def __init__(self, status, message, detail=None, headers=None):
+        self.status, self.headers = status, headers or {}
         self.facts = {"message": message}
         if detail:
             self.facts["errors"] = [{"code": "custom", "message": detail}]
 
 
 def now():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(time.time(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def user(login):
-    return {"login": login, "id": ACCOUNTS.index(login) + 1} if login else None
+    if not login:
+        return None
+    kind = "Bot" if login == APP else "User"
+    return {"login": login, "id": (*ACCOUNTS, APP).index(login) + 1, "type": kind}
 
 
 @dataclass
@@ -54,6 +66,8 @@ class Thread:
     branch: str = ""
     base: str = ""
     commit: str = ""
+    deleted: bool = False
+    moved_to: str = ""  # the API's path of an issue that was transferred
 
     @property
     def state(self):
@@ -72,6 +86,11 @@ class Repository:
     parent: "Repository | None" = None
     threads: list = field(default_factory=list)
     rulesets: list = field(default_factory=list)
+    labels: list = field(default_factory=list)
+    merge_methods: tuple = ("squash", "merge", "rebase")
+    has_merge_queue: bool = False
+    is_private_on_free_plan: bool = False
+    pushed_at: str = "2020-01-01T00:00:00Z"
     id: int = field(default_factory=lambda: next(_ids))
 
     def create(self):
@@ -119,7 +138,12 @@ class Repository:
     def thread(self, number, pull=False):
         if not 0 < number <= len(self.threads) or (pull and not self.threads[number - 1].head):
             raise Refusal(404, "Not Found")
-        return self.threads[number - 1]
+        thread = self.threads[number - 1]
+        if thread.deleted:
+            raise Refusal(410, "This issue was deleted")
+        if thread.moved_to:
+            raise Refusal(301, "Moved Permanently", headers={"Location": thread.moved_to})
+        return thread
 
     def follow_branches(self, pushed_to, login):
         """Move open pull requests to their branch's tip, or close them if it is gone."""
@@ -139,10 +163,13 @@ class Repository:
         """None for a conflict."""
         return self.git("merge-tree", "--write-tree", pull.base, pull.commit, check=False)
 
-    def squash(self, pull, message, login):
+    def merge(self, pull, method, message, login):
         identity = ["-c", f"user.name={pull.author}", "-c", f"user.email={pull.author}@example.com"]
         tree, parent = self.merged_tree(pull), self.tip(pull.base)
-        commit = self.git(*identity, "commit-tree", tree, "-p", parent, "-m", message)
+        parents = ["-p", parent, *(["-p", pull.commit] if method == "merge" else [])]
+        if method == "rebase":
+            message = self.git("log", "-1", "--format=%B", pull.commit)
+        commit = self.git(*identity, "commit-tree", tree, *parents, "-m", message)
         self.git("update-ref", f"refs/heads/{pull.base}", commit, parent)
         pull.close(login)
         pull.merged_at = pull.closed_at

@@ -61,6 +61,8 @@ def test_rejections_notes_and_the_journal(forge_fleet, hosted):
         forge_fleet.join("agent", LESSONS_TOKEN=hosted.tokens["agent"]),
     )
     owner("review", "reject", agent.propose()["proposal"], "--why", "Say which port")
+    assert git(agent.root, "ls-remote", "origin", "refs/heads/lessons/*") == ""
+    assert [label["name"] for label in hosted.call("maint", "GET", "/labels")] == ["intake"]
     filed = agent("intake", "It broke", "--error", PORT)
     agent("memory", "add", "--kind", "decision", "Use blue")
     assert agent("sync")["events_sent"] == 1

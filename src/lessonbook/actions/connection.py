@@ -1,13 +1,14 @@
 """A corpus together with its remote. One process at a time works through it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from lessonbook import config
+from lessonbook.actions.github_limits import GitHubLimits
 from lessonbook.corpus.local import STARTER, LocalCorpus
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
@@ -85,8 +86,17 @@ class Connection:
 
     @cached_property
     def forge(self) -> Forge | None:
-        kind = self.corpus.settings.forge
-        return open_forge(kind, self.url, self._token) if self.url and kind != "git" else None
+        kind, cache = self.corpus.settings.forge, self.corpus.state.forge_cache
+        return (
+            open_forge(kind, self.url, self._token, cache) if self.url and kind != "git" else None
+        )
+
+    @cached_property
+    def limits(self) -> GitHubLimits | None:
+        settings, file = self.corpus.settings, self.corpus.state.forge_cache / "last-poll.json"
+        if not self.url or settings.forge != "github":
+            return None
+        return GitHubLimits(file, self.remote, has_token=bool(self._token), trust=settings.trust)
 
     @cached_property
     def backend(self) -> ReviewBackend:
@@ -116,16 +126,26 @@ class Connection:
         if name.lower() in map(str.lower, settings.maintainer_logins if self.forge else ()):
             return person
         raise RefusedError(
-            f"Only a maintainer can do this, and {name} is not among `maintainers` in lessons.toml "
-            f"on {self.remote.branch}. Propose the change, and ask a maintainer to review it."
+            f"Only a maintainer can do this, and {name or 'an app'} is not among `maintainers` in "
+            f"lessons.toml on {self.remote.branch}. Propose the change, and ask a maintainer to "
+            "review it."
         )
 
     def review_queue(self) -> list[Proposal]:
         """After a fetch: the open proposals. It also notes what became of this node's own."""
         proposals = self.backend.proposals()
-        self.outcomes.settle({proposal.id for proposal in proposals})
+        unknown = self.outcomes.settle({proposal.id for proposal in proposals})
+        self.warnings += [warning for warning in unknown if warning not in self.warnings]
+        commits = [proposal.commit for proposal in proposals]
+        self.mirror_queue(commits)
+        if self.limits:
+            self.limits.note_poll(commits)
+        return proposals
+
+    def mirror_queue(self, commits: Sequence[str]) -> None:
+        """Keep the records of these open proposals where searches and hooks find them."""
         tip = self.remote.tip()
-        spans = [(tip, proposal.commit) for proposal in proposals]
+        spans = [(tip, commit) for commit in commits]
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
             spans.append((served, tip))
@@ -133,7 +153,6 @@ class Connection:
         mirror_pending(pending, self.git, spans, self.corpus.gate)
         mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
         mirror_own(pending, self.outbox.items())
-        return proposals
 
     def tidy(self) -> None:
         """Update the local copy of the queue after a decision. If that fails, a sync does it."""

@@ -9,13 +9,15 @@ from lessonbook.actions.connection import reviewer_token, usable_url
 from lessonbook.corpus.local import STARTER, LocalCorpus
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import write_atomically
-from lessonbook.forge import detect_forge, open_forge
+from lessonbook.forge import Forge, detect_forge, open_forge, rights
 from lessonbook.git import objects, repository
 from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
+from lessonbook.review.forge_backend import NOTE_LABEL
 from lessonbook.review.scaffold import corpus_files
+from lessonbook.review.wheel import WHEEL_PATTERN, own_wheel
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,10 @@ def init(
     if wanted:  # before anything is written, so that a wrong URL or token leaves nothing behind
         repository.begin_from_remote(with_token(git, wanted, token))
     origin = Remote(git, url, token, lambda _: None)
-    if not login and url and token and kind != "git":
-        login = open_forge(kind, url, token).access(origin.branch).login
-    files = corpus_files(
+    hosted = open_forge(kind, url, token) if url and token and kind != "git" else None
+    if not login and hosted:
+        login = hosted.access(origin.branch).login
+    texts = corpus_files(
         id=random_id(),
         maintainer_email=person.email,
         maintainer_login=login or "",
@@ -63,6 +66,7 @@ def init(
         install_source=install,
         default_branch=origin.branch,
     )
+    files = {**texts, **_tool_for_workflows(folder, install)}
     for file in STARTER.rglob("*.md") if starter else ():
         files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
     kept = [path for path in files if os.path.lexists(folder / path)]
@@ -77,15 +81,31 @@ def init(
         state_before.replace(corpus.state.folder)
     if wanted:
         _push(corpus, origin)
-    warnings = []
+    warnings = _set_up(hosted, origin.branch) if hosted else []
     if config.SETTINGS_FILE in kept and (fleet or install or forge):
         warnings.append("lessons.toml exists, so its settings were left as they are.")
-    if kind != "git" and not corpus.settings.install:
-        warnings.append("The workflows need `install` in lessons.toml: where pip finds this tool.")
     if kind != "git" and not login:
         warnings.append("Your login is not known. Add it to `maintainers` in lessons.toml.")
     result = Initialised(tuple(created), tuple(kept), kind, url, bool(wanted), tuple(warnings))
     return corpus, result
+
+
+def _tool_for_workflows(folder: Path, install: str) -> dict[str, str | bytes]:
+    has_settings = (folder / config.SETTINGS_FILE).exists()
+    if config.read_settings(folder).install if has_settings else install:
+        return {}
+    path, content = own_wheel()
+    has_another = any(file != folder / path for file in folder.glob(WHEEL_PATTERN))
+    return {} if has_another else {path: content}
+
+
+def _set_up(forge: Forge, branch: str) -> list[str]:
+    """What the corpus needs of the forge besides its files. Returns warnings."""
+    try:
+        forge.ensure_label(NOTE_LABEL)  # an issue form leaves out a label that does not exist
+        return [] if forge.access(branch).can_be_protected else [rights.NO_PROTECTION]
+    except LessonsError as error:
+        return [f"The issue forms may lack their label `{NOTE_LABEL}`. {error}"]
 
 
 def _push(corpus: LocalCorpus, remote: Remote) -> None:
@@ -98,7 +118,7 @@ def _push(corpus: LocalCorpus, remote: Remote) -> None:
     except LessonsError as error:
         raise LessonsError(f"{again} {error} Then run the same command again.") from None
     if rejection := rejected.get(remote.branch_ref):
-        raise RefusedError(
-            f"{again} {rejection.reason} If the remote has other commits, `git pull` them first."
-        )
+        step = rights.for_workflows(rejection.reason)
+        step = step or "If the remote has other commits, `git pull` them first."
+        raise RefusedError(f"{again} {rejection.reason} {step} Then run the same command again.")
     repository.track(remote.git, remote.branch, remote.url or "")

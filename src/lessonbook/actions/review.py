@@ -173,7 +173,9 @@ def protect(corpus: LocalCorpus) -> Protected:
         connection.require_maintainer()
         branch = connection.remote.branch
         own = connection.forge.access(branch).login
-        logins = tuple(dict.fromkeys([*connection.approved_settings().maintainer_logins, own]))
+        logins = tuple(
+            dict.fromkeys(filter(None, [*connection.approved_settings().maintainer_logins, own]))
+        )
         return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
 
 

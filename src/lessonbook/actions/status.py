@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.show import reviewed_entry, withdrawal
-from lessonbook.actions.sync import OutboxState
+from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.forge.rights import NO_PROTECTION
 from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
 from lessonbook.git.runner import Git
@@ -88,6 +89,8 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
         yield "This repository has no lessons.toml with an id. Its owner can run `lessons init`."
     if os.environ.get("LESSONS_MAINTAINER_TOKEN", " ") == os.environ.get("LESSONS_TOKEN"):
         yield "LESSONS_TOKEN is the maintainer's token. Give agents an account of their own."
+    if corpus.state.push_denied.exists():
+        yield JOURNAL_STAYS
     try:
         identity(Git(corpus.root))
     except LessonsError as error:
@@ -114,7 +117,11 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
-    if connection.forge and connection.forge.access(remote.branch).can_merge:
+    yield from connection.warnings
+    access = connection.forge and connection.forge.access(remote.branch)
+    if access and not access.can_be_protected:
+        yield NO_PROTECTION
+    elif access and access.can_merge:
         yield (
             "The agent's token could merge without review. Give agents an account that is no "
             "maintainer's, and have a maintainer run `lessons review protect`."

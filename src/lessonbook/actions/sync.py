@@ -6,10 +6,12 @@ from lessonbook.actions.connection import Connection, connect
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
+from lessonbook.git.remote import Rejection
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
 from lessonbook.review.outbox import OutboxItem
 
+JOURNAL_STAYS = "This node may not push, so its journal stays on this node until it may."
 _JOURNAL_RACES = 3
 
 
@@ -43,15 +45,16 @@ class SyncReport:
         return bool(self.updated or self.events_sent or self.events_received)
 
 
-def sync(corpus: LocalCorpus) -> SyncReport:
+def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
     """Being offline is no failure: what is queued waits for the next sync."""
     with connect(corpus) as connection:
-        report = sync_through(connection)
+        report = sync_through(connection, background=background)
     corpus.searcher.refresh()
     return report
 
 
-def sync_through(connection: Connection) -> SyncReport:
+def sync_through(connection: Connection, *, background: bool = False) -> SyncReport:
+    """A sync in the `background` is one of an endless series, and spares GitHub's limits."""
     corpus, remote = connection.corpus, connection.remote
     before = {item.id: item.state for item in connection.outbox.items()}
     online, updated, sent, received, failures = True, False, 0, 0, []
@@ -64,8 +67,15 @@ def sync_through(connection: Connection) -> SyncReport:
             connection.warnings.append(str(error))
             with_journal = False
         write_atomically(corpus.state.sync_stamp, "")
-        failures += _settle(connection)
-        sent = _send(connection, items=not failures, journal=with_journal)
+        limits = connection.limits
+        if not limits or limits.claim_poll(connection.outbox.items(), background=background):
+            failures += _settle(connection)
+            sent = _send(connection, items=not failures, journal=with_journal)
+        else:
+            connection.outcomes.settle_published()
+            connection.mirror_queue(limits.presumed_open())
+            waits = with_journal and background and corpus.journal.unsent() and limits.is_busy()
+            sent = _send(connection, items=False, journal=with_journal and not waits)
         updated |= remote.tip() != connection.served_commit() and connection.catch_up()
         if corpus.joined and remote.tip() != connection.served_commit():
             failures.append(f"The clone was not updated. {connection.warnings.pop()}")
@@ -120,15 +130,27 @@ def _send(connection: Connection, *, items: bool, journal: bool) -> int:
         if items and not attempt:
             rejected = connection.sender.deliver(outgoing.updates)
         else:
-            rejected = remote.push(outgoing.updates)
+            rejected = connection.sender.push(outgoing.updates)
         sent = exchange.acknowledge(database, outgoing, rejected)
         refused = [rejected[update.ref] for update in outgoing.updates if update.ref in rejected]
         if sent or not any(rejection.lost_race for rejection in refused):
             break
         remote.fetch()  # a machine with the same node name pushed first
         _receive(connection)
-    connection.warnings += [
-        f"The remote refused the journal, which is kept: {rejection.reason}"
-        for rejection in refused
-    ]
+    _report_refusals(connection, refused, sent)
     return sent
+
+
+def _report_refusals(connection: Connection, refused: list[Rejection], sent: int) -> None:
+    """To read a corpus without the right to push is normal, so that is said only once."""
+    noted = connection.corpus.state.push_denied
+    if sent:
+        noted.unlink(missing_ok=True)
+    for rejection in refused:
+        if not rejection.denied:
+            connection.warnings.append(
+                f"The remote refused the journal, which is kept: {rejection.reason}"
+            )
+        elif not noted.exists():
+            connection.warnings.append(f"{JOURNAL_STAYS} {rejection.reason}")
+            write_atomically(noted, "")

@@ -1,5 +1,7 @@
 """GitHub and Gitea behind one protocol. The HTTP client is imported only when it is needed."""
 
+from pathlib import Path
+
 from lessonbook.config import ForgeKind
 from lessonbook.forge.address import parse_remote, require_address
 from lessonbook.forge.protocol import Access, Forge
@@ -14,13 +16,15 @@ KNOWN_HOSTS: dict[str, ForgeKind] = {
 }
 
 
-def open_forge(kind: ForgeKind, remote_url: str, token: str | None) -> Forge:
+def open_forge(
+    kind: ForgeKind, remote_url: str, token: str | None, cache: Path | None = None
+) -> Forge:
     """The forge that hosts `remote_url`. Nothing is sent until it is asked something."""
     from lessonbook.forge.gitea import Gitea
     from lessonbook.forge.github import GitHub
 
     address = require_address(remote_url)
-    return GitHub(address, token) if kind == "github" else Gitea(address, token)
+    return GitHub(address, token, cache) if kind == "github" else Gitea(address, token)
 
 
 def detect_forge(remote_url: str) -> ForgeKind:

@@ -1,7 +1,10 @@
-"""Where a repository lives on the web, worked out from its Git remote alone."""
+"""Where a repository lives on the web, worked out from its Git remote."""
 
+import os
 import re
-from dataclasses import dataclass
+import subprocess
+from dataclasses import dataclass, replace
+from functools import cache
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError
@@ -10,6 +13,8 @@ SCP_LIKE = re.compile(r"(?:[^@/:]+@)?(?P<host>[^@/:\\]{2,}):(?!//)(?P<path>.+)")
 HOST_NAME = re.compile(r"[\w.:-]+", re.ASCII)
 SEGMENT = re.compile(r"(?!\.+$)[\w.~-]+", re.ASCII)
 ALIASES = {"ssh.github.com": "github.com", "www.github.com": "github.com"}
+NUMERIC_HOST = re.compile(r"[\d.]+|.*:.*|localhost")
+SSH_TIMEOUT_SECONDS = 10
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -51,10 +56,50 @@ class Address:
 
 def parse_remote(remote_url: str) -> Address | None:
     """None for a remote that no forge could host, such as a folder."""
-    scp_like = SCP_LIKE.fullmatch(remote_url.strip())
-    url = f"ssh://{scp_like['host']}/{scp_like['path']}" if scp_like else remote_url.strip()
+    address = _as_written(remote_url)
+    if address is None or address.over_http or address.is_github_cloud:
+        return address
+    if site := os.environ.get("LESSONS_FORGE_URL", "").strip():
+        web = _as_written(f"{site.rstrip('/')}/{address.owner}/{address.name}")
+        if web is None or not web.over_http:
+            raise LessonsError("LESSONS_FORGE_URL must be like https://HOST. Correct it.")
+        return replace(web, clone_root=address.clone_root)
+    typed = urlsplit(_as_url(remote_url))
+    if typed.scheme == "git":
+        return address
+    # ssh tells letter case apart in a `Host` line, and `hostname` does not.
+    alias = re.sub(r"^.*@|:\d*$|[\[\]]", "", typed.netloc)
+    real = _ssh_host(os.environ.get("GIT_SSH_COMMAND") or "ssh", alias) or address.hostname
+    if NUMERIC_HOST.fullmatch(real) and "." in alias:
+        return address  # a tunnel or a pinned address: the certificate is for the name
+    return replace(address, hostname=ALIASES.get(real, real))
+
+
+@cache
+def _ssh_host(command: str, alias: str) -> str | None:
+    """The host that ssh would connect to. It only reads its settings, and connects to nothing."""
     try:
-        parts = urlsplit(url)
+        settings = subprocess.run(
+            ["sh", "-c", f'{command} -G -- "$1"', "ssh", alias],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=SSH_TIMEOUT_SECONDS,
+            check=True,
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.SubprocessError):
+        return None
+    found = re.search(rf"(?m)^hostname ({HOST_NAME.pattern})$", settings, re.ASCII)
+    return found[1].lower() if found else None
+
+
+def _as_url(remote_url: str) -> str:
+    scp_like = SCP_LIKE.fullmatch(remote_url.strip())
+    return f"ssh://{scp_like['host']}/{scp_like['path']}" if scp_like else remote_url.strip()
+
+
+def _as_written(remote_url: str) -> Address | None:
+    try:
+        parts = urlsplit(_as_url(remote_url))
         port = parts.port
     except ValueError:
         return None

@@ -6,11 +6,13 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
 
 from lessonbook.errors import OfflineError, RefusedError
+from lessonbook.forge import conditional
 from lessonbook.text import one_line
 
 Created = TypeVar("Created")
@@ -23,9 +25,8 @@ MOST_REQUESTS_PER_CALL = 5  # redirects and rate limits together
 
 NEXT_STEPS = {
     401: "Set a valid token in LESSONS_TOKEN, or in LESSONS_MAINTAINER_TOKEN to review.",
-    403: "Give the token's account this right, and the token the scopes repository, issue, user.",
     404: "Check that it exists, and that the token (LESSONS_TOKEN) may see the repository.",
-    410: "Turn issues on in the repository's settings.",
+    410: "It was deleted or turned off, or else lessons needs an upgrade.",
 }
 
 
@@ -49,7 +50,9 @@ class Api:
         token: str | None,
         headers: Mapping[str, str],
         page_size: Mapping[str, int],
+        missing_right: Callable[[Mapping[str, str]], str],
         write_gap: float = 0,
+        cache: Path | None = None,
     ) -> None:
         if token and not re.fullmatch("[!-~]+", token):
             raise RefusedError("The token holds a space or a stray character. Copy it again.")
@@ -58,7 +61,9 @@ class Api:
         self._token = token
         self._headers = {**headers, **({"Authorization": f"Bearer {token}"} if token else {})}
         self._page_size = page_size
+        self._missing_right = missing_right
         self._write_gap = write_gap
+        self._cache = cache
         self._next_write = 0.0
         self._limited_until = 0.0
 
@@ -79,11 +84,20 @@ class Api:
             return None
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
+        return self._pages(self._read, path, query)
+
+    def poll(self, path: str, **query: str) -> Iterator[Any]:
+        """Like `pages`, for a list that is read again and again."""
+        return self._pages(self._read_if_changed, path, query)
+
+    def _pages(
+        self, read: Callable[[httpx.URL], httpx.Response], path: str, query: Mapping[str, str]
+    ) -> Iterator[Any]:
         url = self._root.join(path).copy_merge_params({**query, **self._page_size})
         seen, received = set(), 0
         while url not in seen:
             seen.add(url)
-            reply = self._read(url)
+            reply = read(url)
             entries = self._decode(reply) or ()
             yield from entries
             received += len(entries)
@@ -104,8 +118,18 @@ class Api:
         """Send a change that does no harm when it is made twice."""
         return _retried(lambda: self.send(method, path, body))
 
-    def _read(self, url: httpx.URL) -> httpx.Response:
-        return _retried(lambda: self._request("GET", url, None))
+    def _read(self, url: httpx.URL, etag: str = "") -> httpx.Response:
+        return _retried(lambda: self._request("GET", url, None, etag))
+
+    def _read_if_changed(self, url: httpx.URL) -> httpx.Response:
+        if not self._cache:
+            return self._read(url)
+        kept = conditional.recall(self._cache, url)
+        reply = self._read(url, kept.headers["etag"] if kept else "")
+        if kept and reply.status_code == 304:
+            return kept
+        conditional.keep(self._cache, url, reply)
+        return reply
 
     @cached_property
     def _client(self) -> httpx.Client:
@@ -113,11 +137,11 @@ class Api:
         weakref.finalize(self, client.close)
         return client
 
-    def _request(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
+    def _request(self, method: str, url: httpx.URL, body: object, etag: str = "") -> httpx.Response:
         for _ in range(MOST_REQUESTS_PER_CALL):
             self._outwait_rate_limit()
-            reply = self._exchange(method, url, body)
-            if reply.is_success:
+            reply = self._exchange(method, url, body, etag)
+            if reply.is_success or (etag and reply.status_code == 304):
                 return reply
             if reply.has_redirect_location:
                 url = self._on_this_host(url.join(reply.headers["location"]))
@@ -127,9 +151,10 @@ class Api:
                 raise self._failure(method, reply)
         raise OfflineError(f"{self._host} keeps deferring or redirecting requests. Try later.")
 
-    def _exchange(self, method: str, url: httpx.URL, body: object) -> httpx.Response:
+    def _exchange(self, method: str, url: httpx.URL, body: object, etag: str) -> httpx.Response:
+        headers = {"If-None-Match": etag} if etag else {}
         try:
-            return self._client.request(method, url, json=body)
+            return self._client.request(method, url, json=body, headers=headers)
         except httpx.HTTPError as error:
             # After a timeout the forge may still be at work, so nothing is sent again.
             broken = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
@@ -172,6 +197,10 @@ class Api:
         if reply.is_server_error or status == 408:
             return TransientError(f"{what} Try again later.")
         step = NEXT_STEPS.get(status, "Correct that, then try again.")
+        if status == 403:
+            step = self._missing_right(reply.headers)
+        elif status == 410 and "disabled" in reason:
+            step = "Turn issues on in the repository's settings."
         return RejectedError(f"{what} {step}", status, reason)
 
     def _quotable(self, text: str) -> str:

@@ -18,6 +18,7 @@ from lessonbook.forge.protocol import Access, Issue, PullRequest
 
 # A forge works out in the background whether a pull request can be merged.
 MERGE_PAUSES = (0.25, 0.25, 0.5, 1.0, 1.0, 2.0, 2.0, 3.0, 5.0)
+LABEL_COLOUR = "c5def5"
 KEY_MARKER = re.compile(r"\n?\r?\n<!-- lessons-key: ([0-9a-f]{32}) -->(?=\s*\Z)")
 
 
@@ -34,8 +35,8 @@ class CommonForge(ABC):
     def find_pull(self, base: str, branch: str) -> PullRequest | None: ...
 
     @abstractmethod
-    def _may_merge(self, base: str) -> bool:
-        """Whether the protection of `base` lets a caller who can push merge into it."""
+    def _writers_access(self, base: str) -> Access:
+        """What the protection of `base` leaves to a caller who can push."""
 
     @abstractmethod
     def _ready_fork(self) -> str:
@@ -45,7 +46,7 @@ class CommonForge(ABC):
     def _head_branch(self, pull: Any) -> str: ...
 
     @abstractmethod
-    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+    def _try_merge(self, number: int, commit: str, title: str, message: str) -> bool:
         """Try once. False means that the forge is not ready to say."""
 
     @abstractmethod
@@ -62,16 +63,18 @@ class CommonForge(ABC):
     def _closer(self, issue: Any) -> str: ...
 
     def access(self, base: str) -> Access:
-        login = self._login
-        can_push = bool(self._api.get(self._repo).get("permissions", {}).get("push"))
-        return Access(login, can_push, can_merge=can_push and self._may_merge(base))
+        return self._writers_access(base) if self.can_push() else Access(self._login, False, False)
+
+    def can_push(self) -> bool:
+        # `permissions` describes an account. An app has none and no fork, so it tries the push.
+        return not self._login or bool(self._api.get(self._repo).get("permissions", {}).get("push"))
 
     def fork(self) -> str:
         # Built from the remote, so that no reply can send a push to another host.
         return f"{self._address.clone_root}{self._ready_fork()}.git"
 
     def open_pulls(self, base: str) -> list[PullRequest]:
-        listed = self._api.pages(f"{self._repo}/pulls", state="open")
+        listed = self._api.poll(f"{self._repo}/pulls", state="open")
         # By number, since an entry repeats when the pages shift between two requests.
         pulls = {each["number"]: each for each in listed if each["base"]["ref"] == base}
         return [self._to_pull(pulls[number]) for number in sorted(pulls)]
@@ -98,7 +101,7 @@ class CommonForge(ABC):
         while (pull := self._pull_at(number, commit)).state == "open":
             failure = self._merge_undecided(number)
             try:
-                if self._squash(number, commit, title, message):
+                if self._try_merge(number, commit, title, message):
                     break
             except TransientError as error:
                 failure = error
@@ -119,22 +122,39 @@ class CommonForge(ABC):
             time.sleep(pause)
         self._delete_branch(pull)
 
-    def reject(self, number: int, reason: str) -> None:
+    def reject(self, number: int, reason: str, *, delete_branch: bool = False) -> None:
         pull = self.pull(number)
         if pull.state == "merged":
             raise ConflictError(f"Pull request {number} is merged already. Retract the lesson.")
         self._comment_once(number, reason)
         if pull.state == "open":
             self._api.set("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
+        if delete_branch:
+            self._delete_branch(pull)
 
     def closing_reason(self, number: int) -> str:
-        issue = self._api.get(f"{self._repo}/issues/{number}")
-        if issue["state"] == "open":
-            return ""
-        closed = datetime.fromisoformat(issue["closed_at"])
+        return self.issue_ending(number) or ""
+
+    def issue_ending(self, number: int) -> str | None:
+        try:
+            issue = self._api.get(f"{self._repo}/issues/{number}")
+        except RejectedError as error:
+            if error.status not in (404, 410):
+                raise
+            self._api.get(self._repo)  # a token that lost sight of the repository gets 404 too
+            return f"It was deleted, or moved out of sight ({error.reason})."
+        if issue["state"] != "open" and issue["number"] == number:
+            return self._closing_comment(issue)
+        # An issue that was transferred is answered from its new repository.
+        here = issue["html_url"].startswith(self._api.get(self._repo)["html_url"] + "/")
+        return None if here else f"It was moved to {issue['html_url']}."
+
+    def _closing_comment(self, issue: Any) -> str:
+        closer, closed = self._closer(issue), datetime.fromisoformat(issue["closed_at"])
+        comments = self._comments(issue["number"])
         # Anyone can comment, so only the words of whoever closed it count.
         nearest = min(
-            reversed(self._comments_by(self._closer(issue), number)),
+            (each for each in reversed(comments) if closer and login_of(each["user"]) == closer),
             key=lambda comment: abs(datetime.fromisoformat(comment["created_at"]) - closed),
             default=None,
         )
@@ -156,7 +176,7 @@ class CommonForge(ABC):
 
         def find() -> Any:
             # Among the caller's own, so that nobody can suppress a note by copying its marker.
-            mine = self._issues("all", self._login)
+            mine = filter(self._is_own, self._issues("all", self._login))
             return next((each for each in mine if marker in (each.get("body") or "")), None)
 
         def create() -> Any:
@@ -176,7 +196,16 @@ class CommonForge(ABC):
     def _login(self) -> str:
         if self._api.anonymous:
             raise RefusedError(f"This needs a token for {self._address.host}. Set LESSONS_TOKEN.")
+        return self._account()
+
+    def _account(self) -> str:
         return str(self._api.get("user")["login"])
+
+    def _is_own(self, entry: Any) -> bool:
+        if self._login:
+            return login_of(entry["user"]) == self._login
+        # An app cannot ask its own name. Only apps that the repository has let in write as bots.
+        return bool(entry["user"] and entry["user"]["type"] == "Bot")
 
     def _create_pull(self, fields: dict[str, str]) -> Any:
         return self._api.send("POST", f"{self._repo}/pulls", fields)
@@ -210,18 +239,17 @@ class CommonForge(ABC):
         if pull.from_fork:
             return
         name = quote(pull.branch)
-        with suppress(RejectedError):  # gone already, or protected: the merge stands either way
+        with suppress(RejectedError):  # gone already, or protected: the decision stands either way
             tip = self._api.get(f"{self._repo}/branches/{name}")["commit"]
             if pull.commit in (tip.get("sha"), tip.get("id")):  # a later push is unmerged work
                 self._api.set("DELETE", f"{self._repo}/{self.branch_deletion_path}/{name}")
 
-    def _comments_by(self, login: str, number: int) -> list[Any]:
-        comments = self._api.pages(f"{self._repo}/issues/{number}/comments")
-        return [each for each in comments if login and login_of(each["user"]) == login]
+    def _comments(self, number: int) -> list[Any]:
+        return list(self._api.pages(f"{self._repo}/issues/{number}/comments"))
 
     def _comment_once(self, number: int, text: str) -> None:
         def find() -> Any:
-            latest = self._comments_by(self._login, number)[-1:]
+            latest = list(filter(self._is_own, self._comments(number)))[-1:]
             return next((each for each in latest if _same_text(each["body"], text)), None)
 
         if text.strip():

@@ -6,12 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from lessonbook.errors import ConflictError, LessonsError
+from lessonbook.forge import rights
 from lessonbook.forge.address import Address
 from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
-from lessonbook.forge.common import CommonForge, administrator_warnings, login_of
-from lessonbook.forge.protocol import PullRequest
-
-LABEL_COLOUR = "#c5def5"
+from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings, login_of
+from lessonbook.forge.protocol import Access, PullRequest
 
 
 class Gitea(CommonForge):
@@ -20,7 +19,8 @@ class Gitea(CommonForge):
 
     def __init__(self, address: Address, token: str | None) -> None:
         headers = {"Accept": "application/json"}
-        super().__init__(address, Api(address.gitea_api, token, headers, page_size={"limit": 50}))
+        api = Api(address.gitea_api, token, headers, {"limit": 50}, rights.on_gitea)
+        super().__init__(address, api)
 
     def open_pulls(self, base: str) -> list[PullRequest]:
         try:
@@ -85,9 +85,12 @@ class Gitea(CommonForge):
         ]
         return warnings + administrator_warnings(admins, maintainers)
 
-    def _may_merge(self, base: str) -> bool:
+    def ensure_label(self, name: str) -> None:
+        self._label_references(name)
+
+    def _writers_access(self, base: str) -> Access:
         branch = self._api.find(f"{self._repo}/branches/{quote(base)}")
-        return branch is None or bool(branch["user_can_merge"])
+        return Access(self._login, True, branch is None or bool(branch["user_can_merge"]))
 
     def _find_fork(self) -> Any:
         forks = self._api.pages(f"{self._repo}/forks")
@@ -114,7 +117,7 @@ class Gitea(CommonForge):
         # `ref` becomes refs/pull/N/head when the branch is deleted; `label` stays.
         return str(pull["head"]["label"] or pull["head"]["ref"])
 
-    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+    def _try_merge(self, number: int, commit: str, title: str, message: str) -> bool:
         wording = {"MergeTitleField": title, "MergeMessageField": message}
         fields = {"Do": "squash", "head_commit_id": commit, **wording}
         try:
@@ -145,7 +148,7 @@ class Gitea(CommonForge):
         if ids := oldest():
             return ids
         with suppress(RejectedError):  # a reader may file an issue, but not label it
-            made = self._api.send("POST", path, {"name": label, "color": LABEL_COLOUR})["id"]
+            made = self._api.send("POST", path, {"name": label, "color": f"#{LABEL_COLOUR}"})["id"]
             if (ids := oldest()) != [made]:  # Gitea lets two nodes make the same label
                 self._api.set("DELETE", f"{path}/{made}")
         return ids

@@ -2,15 +2,25 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from lessonbook.errors import ConflictError, LessonsError, OfflineError
+from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError
+from lessonbook.forge import rights
 from lessonbook.forge.address import Address
 from lessonbook.forge.api import Api, RejectedError, create_once
-from lessonbook.forge.common import CommonForge, administrator_warnings, login_of
-from lessonbook.forge.protocol import PullRequest
+from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings, login_of
+from lessonbook.forge.protocol import Access, PullRequest
 
+# Enterprise Server has the newer version only from 3.21, and keeps the older one.
+CLOUD_API_VERSION, SERVER_API_VERSION = "2026-03-10", "2022-11-28"
+MERGE_METHODS = {
+    "squash": "allow_squash_merge",
+    "merge": "allow_merge_commit",
+    "rebase": "allow_rebase_merge",
+}
 FORK_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
 ADMINISTRATOR_ROLE = {"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}
 
@@ -19,19 +29,22 @@ class GitHub(CommonForge):
     approval_event = "APPROVE"
     branch_deletion_path = "git/refs/heads"
 
-    def __init__(self, address: Address, token: str | None) -> None:
+    def __init__(self, address: Address, token: str | None, cache: Path | None = None) -> None:
+        version = CLOUD_API_VERSION if address.is_github_cloud else SERVER_API_VERSION
         api = Api(
             address.github_api,
             token,
-            headers={"Accept": "application/vnd.github+json"},
+            headers={"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": version},
             page_size={"per_page": 100},
+            missing_right=rights.on_github,
+            cache=cache,
             write_gap=1 if address.is_github_cloud else 0,  # as its secondary limits ask
         )
         super().__init__(address, api)
 
     def find_pull(self, base: str, branch: str) -> PullRequest | None:
         owners = [self._address.owner, *([] if self._api.anonymous else [self._login])]
-        for owner in dict.fromkeys(owners):
+        for owner in dict.fromkeys(filter(None, owners)):
             listed = self._api.pages(
                 f"{self._repo}/pulls", state="all", base=base, head=f"{owner}:{branch}"
             )
@@ -56,6 +69,8 @@ class GitHub(CommonForge):
         try:
             self._save_ruleset(base, people)
         except RejectedError as error:
+            if _needs_paid_plan(error):
+                raise RefusedError(f"Nothing was changed. {rights.NO_PROTECTION}") from None
             if error.status != 422:
                 raise
             self._save_ruleset(base, [ADMINISTRATOR_ROLE])
@@ -64,6 +79,21 @@ class GitHub(CommonForge):
                 "the repository's administrators can merge instead. Make each maintainer one."
             )
         return warnings
+
+    def ensure_label(self, name: str) -> None:
+        try:
+            self._api.set("POST", f"{self._repo}/labels", {"name": name, "color": LABEL_COLOUR})
+        except RejectedError as error:
+            if error.status != 422:  # it exists
+                raise
+
+    def _account(self) -> str:
+        try:
+            return super()._account()
+        except RejectedError as error:
+            if error.status == 403 and "by integration" in error.reason:
+                return ""  # the token of an app's installation, or of a workflow
+            raise
 
     def _save_ruleset(self, base: str, exempt: Sequence[object]) -> None:
         # A ruleset, because classic protection restricts people only in an organisation.
@@ -85,18 +115,19 @@ class GitHub(CommonForge):
 
         create_once(update, lambda: self._api.send("POST", path, ruleset))
 
-    def _may_merge(self, base: str) -> bool:
+    def _writers_access(self, base: str) -> Access:
         # Classic protection is hidden from all but administrators, so it counts as none.
         try:
             rules = list(self._api.pages(f"{self._repo}/rules/branches/{quote(base)}"))
         except RejectedError as error:
             if error.status not in (403, 404):  # a plan or a server without rulesets
                 raise
-            return True
-        return all(
+            return Access(self._login, True, True, can_be_protected=not _needs_paid_plan(error))
+        can_merge = all(
             self._api.get(f"{self._repo}/rulesets/{id}").get("current_user_can_bypass") != "never"
             for id in {rule["ruleset_id"] for rule in rules if rule["type"] == "update"}
         )
+        return Access(self._login, True, can_merge)
 
     def _ready_fork(self) -> str:
         # Asking again returns the fork that exists, whatever it is called now.
@@ -111,16 +142,26 @@ class GitHub(CommonForge):
     def _head_branch(self, pull: Any) -> str:
         return str(pull["head"]["ref"])
 
-    def _squash(self, number: int, commit: str, title: str, message: str) -> bool:
+    @cached_property
+    def _merge_method(self) -> str:
+        settings = self._api.get(self._repo)
+        return next((name for name, key in MERGE_METHODS.items() if settings.get(key)), "squash")
+
+    def _try_merge(self, number: int, commit: str, title: str, message: str) -> bool:
         path = f"{self._repo}/pulls/{number}"
         wording = {"commit_title": title, "commit_message": message}
+        fields = {"merge_method": self._merge_method, "sha": commit, **wording}
         try:
-            self._api.send(
-                "PUT", f"{path}/merge", {"merge_method": "squash", "sha": commit, **wording}
-            )
+            self._api.send("PUT", f"{path}/merge", fields)
         except RejectedError as error:
             if error.status != 405:
                 raise
+            if "merge queue" in error.reason:
+                # A queue merges later or not at all, so nothing could be called published.
+                raise RefusedError(
+                    f"Nothing was merged: the branch takes changes only through a merge queue. "
+                    f"Open pull request {number} and add it to the queue, or turn the queue off."
+                ) from None
             mergeable = self._api.get(path)["mergeable"]
             if mergeable is False:
                 raise ConflictError(
@@ -137,10 +178,15 @@ class GitHub(CommonForge):
 
     def _issues(self, state: str, author: str = "") -> Iterator[Any]:
         query = {"creator": author} if author else {}
-        return self._api.pages(f"{self._repo}/issues", state=state, **query)
+        listing = self._api.poll if state == "open" else self._api.pages
+        return listing(f"{self._repo}/issues", state=state, **query)
 
     def _label_references(self, label: str) -> list[str]:
         return [label]
 
     def _closer(self, issue: Any) -> str:
         return login_of(issue.get("closed_by"))
+
+
+def _needs_paid_plan(error: RejectedError) -> bool:
+    return error.status == 403 and error.reason.startswith("Upgrade to GitHub")

@@ -36,14 +36,18 @@ class Issue:
 
 @dataclass(frozen=True)
 class Access:
-    login: str
+    login: str  # empty for an app, whose token belongs to no account
     can_push: bool
     can_merge: bool
+    can_be_protected: bool = True  # whether the repository's plan allows it
 
 
 class Forge(Protocol):
     def access(self, base: str) -> Access:
         """Whose token this is, and whether it may push branches and merge into `base`."""
+
+    def can_push(self) -> bool:
+        """The same as in `access`, for fewer requests."""
 
     def fork(self) -> str:
         """The clone URL of the caller's fork, which is made if needed."""
@@ -62,9 +66,9 @@ class Forge(Protocol):
         """Open the pull request, or update an open one. A decided one is returned as it is."""
 
     def merge(self, number: int, commit: str, title: str, message: str) -> None:
-        """Squash exactly `commit` and delete its branch; ConflictError if it moved or conflicts."""
+        """Merge exactly `commit` and delete its branch; ConflictError if it moved or conflicts."""
 
-    def reject(self, number: int, reason: str) -> None:
+    def reject(self, number: int, reason: str, *, delete_branch: bool = False) -> None:
         """Close a pull request with a comment that gives the reason."""
 
     def closing_reason(self, number: int) -> str:
@@ -74,6 +78,11 @@ class Forge(Protocol):
         """Every open issue, oldest first, without pull requests."""
 
     def issue(self, number: int) -> Issue: ...
+
+    def issue_ending(self, number: int) -> str | None:
+        """Why an issue was closed, or that it was deleted or moved. None while it is open here."""
+
+    def ensure_label(self, name: str) -> None: ...
 
     def ensure_issue(self, key: str, title: str, body: str, label: str) -> Issue:
         """The caller's issue for `key`, open or closed, which is filed if there is none."""

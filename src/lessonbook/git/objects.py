@@ -53,6 +53,7 @@ class Commit:
     author: Person
     at: int
     message: str
+    committer: Person
 
     @property
     def subject(self) -> str:
@@ -111,10 +112,11 @@ def has_trailer(git: Git, name: str, value: str, since: str, tip: str) -> bool:
 
 
 def _log(git: Git, *args: str) -> list[Commit]:
-    layout = "--format=%H%n%an%n%ae%n%ct%n%B"
-    rows = (row.split("\n", 4) for row in git.names("log", "-z", layout, *args))
+    layout = "--format=%H%n%an%n%ae%n%ct%n%cn%n%ce%n%B"
+    rows = (row.split("\n", 6) for row in git.names("log", "-z", layout, *args))
     return [
-        Commit(sha, Person(name, mail), int(at or 0), body) for sha, name, mail, at, body in rows
+        Commit(sha, Person(name, mail), int(at or 0), body, Person(committer, committer_mail))
+        for sha, name, mail, at, committer, committer_mail, body in rows
     ]
 
 

@@ -33,6 +33,7 @@ class RefUpdate:
 @dataclass(frozen=True)
 class Rejection:
     reason: str
+    denied: bool = False  # the remote lets this credential push nothing at all
 
     @property
     def lost_race(self) -> bool:
@@ -122,6 +123,13 @@ class Remote:
 
     def fetch(self, refs: Sequence[str] = ("refs/heads/*", "refs/lessons/*")) -> None:
         self._fetch(self._name, [f"+{ref}:{_seen(ref)}" for ref in refs])
+
+    def advertised(self, *patterns: str) -> str:
+        """The remote's refs with their commits as they are now, without fetching them."""
+        outcome = self.git.attempt("ls-remote", "--", self._name, *patterns)
+        if outcome.code:
+            raise _unreachable(outcome)
+        return outcome.stdout.decode(errors="replace")
 
     def fork_branches(self, fork: str, prefix: str) -> dict[str, str]:
         self._fetch(fork, [f"+{prefix}*:{_seen('refs/fork/')}*"])

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ _NEVER_PROMPT = {
 _LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
 _OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
 _STALE_LOCK_SECONDS = 5
+_OLDEST_GIT = (2, 31)  # the first to take settings, and so a token, from its environment
+_NEED_RECENT_GIT = ("init", "clone", "fetch", "push")  # searches and hooks work with any
 
 
 class GitError(LessonsError):
@@ -77,6 +80,8 @@ class Git:
         return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
+        if args[0] in _NEED_RECENT_GIT:
+            _require_recent_git(os.environ.get("PATH"))
         for _ in range(10):
             outcome = self._run(*args, stdin=stdin)
             locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
@@ -154,6 +159,16 @@ def _gitpython() -> Any:
     except ImportError:
         raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
     return git
+
+
+@cache
+def _require_recent_git(path: str | None) -> None:
+    """Once for each PATH."""
+    said = Git(Path(os.sep)).text("version")
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
+        needed = ".".join(map(str, _OLDEST_GIT))
+        raise LessonsError(f"This needs git {needed} or later, and found {said}. Upgrade git.")
 
 
 def _no_answer(command: str, seconds: int) -> OfflineError:

@@ -65,6 +65,8 @@ class ReviewBackend(Protocol):
 
     def notes(self) -> list[FiledNote]: ...
 
+    def open_note_ids(self) -> set[str]: ...
+
     def closing_reason(self, note_id: str) -> str | None:
         """Why a note was closed, or None while it is open."""
 

@@ -3,11 +3,18 @@
 from lessonbook.forge.protocol import Forge, Issue, PullRequest
 from lessonbook.git.objects import Person, read_commits
 from lessonbook.git.remote import Remote
-from lessonbook.review.backend import BRANCH_PREFIX, Fate, FiledNote, Proposal, agent_of
+from lessonbook.review.backend import (
+    BRANCH_PREFIX,
+    PROPOSAL_REFS,
+    Fate,
+    FiledNote,
+    Proposal,
+    agent_of,
+)
 from lessonbook.review.forms import parse_note
 from lessonbook.text import one_line, visible
 
-_NOTE_LABEL = "intake"
+NOTE_LABEL = "intake"
 
 
 class ForgeBackend:
@@ -15,7 +22,7 @@ class ForgeBackend:
         self._remote, self._forge = remote, forge
 
     def fork(self) -> str | None:
-        return None if self._forge.access(self._remote.branch).can_push else self._forge.fork()
+        return None if self._forge.can_push() else self._forge.fork()
 
     def announce(self, id: str, title: str, body: str, from_fork: bool) -> str | None:
         branch = BRANCH_PREFIX + id
@@ -44,18 +51,23 @@ class ForgeBackend:
         self._remote.fetch()
 
     def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None:
-        self._forge.reject(proposal.number or 0, reason)
+        # Every node fetches every branch. One that a person made is theirs to delete.
+        ours = proposal.id in self._remote.refs(PROPOSAL_REFS)
+        self._forge.reject(proposal.number or 0, reason, delete_branch=ours)
 
     def file_note(self, key: str, title: str, body: str, author: Person) -> FiledNote:
-        return _note(self._forge.ensure_issue(key, title, body, _NOTE_LABEL))
+        return _note(self._forge.ensure_issue(key, title, body, NOTE_LABEL))
 
     def notes(self) -> list[FiledNote]:
         issues = sorted(self._forge.open_issues(), key=lambda issue: issue.number)
         return [_note(issue) for issue in issues if parse_note(issue.title, issue.body)]
 
+    def open_note_ids(self) -> set[str]:
+        return {str(issue.number) for issue in self._forge.open_issues()}
+
     def closing_reason(self, note_id: str) -> str | None:
-        number = int(note_id)
-        return None if self._forge.issue(number).open else self._forge.closing_reason(number)
+        ending = self._forge.issue_ending(int(note_id))
+        return ending and visible(ending)
 
     def close_note(self, note: FiledNote, reason: str, maintainer: Person) -> None:
         self._forge.close_issue(int(note.id), reason)

@@ -93,6 +93,9 @@ class GitBackend:
             if body
         ]
 
+    def open_note_ids(self) -> set[str]:
+        return set(self._remote.refs(NOTE_REFS))
+
     def closing_reason(self, note_id: str) -> str | None:
         return self._reason(CLOSED_NOTE_REFS, note_id)
 

@@ -1,5 +1,6 @@
 """What a reviewer should know about a proposal. The pull request check reports the same."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,10 +18,12 @@ from lessonbook.review.merge import branch_point, merged_files
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
-from lessonbook.text import INVISIBLE, shorten
+from lessonbook.text import INVISIBLE, one_line, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_SEARCH_TRIALS = 20
+# Of a web edit or an accepted suggestion, which is signed off only if the repository demands it.
+_GITHUBS_OWN_COMMITTER = re.compile(r"GitHub( Enterprise)? <noreply@.+>")
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,15 @@ def _spelled_out(text: str) -> str:
 
 
 def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[Finding]:
+    signed_before = False
     for commit in commits:
         where = f"commit {commit.sha[:10]}"
-        if str(commit.author).lower() not in map(str.lower, commit.trailers("Signed-off-by")):
+        if str(commit.author).lower() in map(str.lower, commit.trailers("Signed-off-by")):
+            signed_before = True
+        elif signed_before and _GITHUBS_OWN_COMMITTER.fullmatch(str(commit.committer)):
+            message = f"{one_line(commit.author.name)} edited it on the web, with no sign-off."
+            yield Finding(where, 1, "warning", gate.redact(message))
+        else:
             message = "The author's sign-off is missing. Add it with `git commit --amend -s`."
             yield Finding(where, 1, "error", message)
         for secret in gate.find(commit.message):

@@ -1,9 +1,10 @@
 """Learns what became of the items that were sent, and tidies their drafts."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cache
 
-from lessonbook.errors import ConflictError
+from lessonbook.errors import ConflictError, RefusedError
 from lessonbook.git.remote import Remote
 from lessonbook.review.backend import ReviewBackend, has_landed
 from lessonbook.review.drafts import Drafts
@@ -18,15 +19,32 @@ class OutcomeTracker:
     remote: Remote
     backend: ReviewBackend
 
-    def settle(self, still_open: Collection[str]) -> None:
+    def settle(self, still_open: Collection[str]) -> list[str]:
+        """Returns a warning for each item that the forge would not tell of; the others go on."""
+        warnings, open_notes = [], cache(self.backend.open_note_ids)
         for item in self.outbox.items():
-            if item.id in still_open:
-                if item.state == "sent":
-                    self._check_conflict(item)
-            elif item.is_open and item.kind == "note":
-                self._settle_note(item)
-            elif item.is_open and item.commits:
-                self._settle_proposal(item)
+            try:
+                if item.id in still_open:
+                    if item.state == "sent":
+                        self._check_conflict(item)
+                elif item.is_open and item.kind == "note":
+                    self._settle_note(item, open_notes)
+                elif item.is_open and item.commits:
+                    self._settle_proposal(item)
+            except RefusedError as error:
+                if item.state == "queued":  # a revision must not go to a decided proposal
+                    raise
+                warnings.append(f"What became of {item.id} is not known. {error}")
+        self.settle_direct()
+        return warnings
+
+    def settle_published(self) -> None:
+        """Learn as much as the default branch tells, without asking the forge."""
+        for item in self.outbox.items():
+            if item.state == "sent" and item.commits:
+                tip = self.remote.tip()
+                if has_landed(self.remote.git, item.id, item.since, tip):
+                    self._landed(item, tip)
         self.settle_direct()
 
     def settle_direct(self) -> None:
@@ -48,9 +66,10 @@ class OutcomeTracker:
         except ConflictError as error:
             self.outbox.put(replace(item, state="conflict", reason=str(error)))
 
-    def _settle_note(self, item: OutboxItem) -> None:
-        reason = self.backend.closing_reason(item.reference) if item.reference else None
-        if reason is not None:
+    def _settle_note(self, item: OutboxItem, open_notes: Callable[[], set[str]]) -> None:
+        if not item.reference or item.reference in open_notes():
+            return
+        if (reason := self.backend.closing_reason(item.reference)) is not None:
             self.outbox.put(replace(item, state="closed", reason=reason))
 
     def _settle_proposal(self, item: OutboxItem) -> None:

@@ -6,16 +6,26 @@ Every step is noted before it is taken and checked against the remote when it is
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from lessonbook.errors import ConflictError, LessonsError, OfflineError
+from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError
+from lessonbook.forge import rights
 from lessonbook.git import objects
 from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.records.layout import random_id, slug
-from lessonbook.review.backend import PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
+from lessonbook.review.backend import BRANCH_PREFIX, PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
 from lessonbook.review.git_backend import publish
 from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem
 from lessonbook.review.outcomes import OutcomeTracker
+
+_HEADS = "refs/heads/"
+
+
+def _explained(rejection: Rejection, fork: bool) -> str:
+    if rejection.denied:
+        return f"{rejection.reason} It must be allowed to push: on GitHub, to write Contents."
+    step = rights.for_workflows(rejection.reason, fork=fork)
+    return f"The remote refused it: {rejection.reason} {step}".strip()
 
 
 def new_proposal_id(title: str) -> str:
@@ -49,12 +59,12 @@ class Sender:
         except LessonsError as error:
             for item in proposals:
                 self.outbox.put(replace(item, reason=str(error)))
-            return self._push(also)
-        if fork:
-            branches = self.remote.fork_branches(fork, PROPOSAL_REFS)
-        else:
-            branches = self.remote.refs(PROPOSAL_REFS)
-        built = [self._trying(item, self._build, branches) for item in proposals]
+            return self.push(also)
+        every = self.remote.fork_branches(fork, _HEADS) if fork else self.remote.refs(_HEADS)
+        ours = [name for name in every if name.startswith(BRANCH_PREFIX)]
+        branches = {name.removeprefix(BRANCH_PREFIX): every[name] for name in ours}
+        fork_tip = every.get(self.remote.branch) if fork else None
+        built = [self._trying(item, self._build, branches, fork_tip) for item in proposals]
         ready = [item for item in built if item and item.state == "queued"]
         updates = [
             RefUpdate(PROPOSAL_REFS + item.id, item.commits[-1], branches.get(item.id))
@@ -62,12 +72,12 @@ class Sender:
             if branches.get(item.id) != item.commits[-1]
         ]
         if fork:
-            rejected = self._push(also) | self._push(updates, fork)
+            rejected = self.push(also) | self.push(updates, fork)
         else:
-            rejected = self._push([*updates, *also])
+            rejected = self.push([*updates, *also])
         for item in ready:
             if rejection := rejected.get(PROPOSAL_REFS + item.id):
-                self.outbox.put(replace(item, reason=f"The remote refused it: {rejection.reason}"))
+                self.outbox.put(replace(item, reason=_explained(rejection, bool(fork))))
             else:
                 self._trying(item, self._announce, bool(fork))
         return rejected
@@ -85,15 +95,21 @@ class Sender:
             self.outbox.put(replace(stored, state="conflict") if conflict else stored)
             return None
 
-    def _push(self, updates: Sequence[RefUpdate], fork: str | None = None) -> dict[str, Rejection]:
-        rejected = self.remote.push(updates, fork=fork)
+    def push(self, updates: Sequence[RefUpdate], fork: str | None = None) -> dict[str, Rejection]:
+        """Returns the refs that were rejected, which is all of them without the right to push."""
+        try:
+            rejected = self.remote.push(updates, fork=fork)
+        except RefusedError as error:
+            return {update.ref: Rejection(str(error), denied=True) for update in updates}
         if len(rejected) > 1:  # a hook that objects to one ref turns the whole push down
             for update in [update for update in updates if update.ref in rejected]:
                 if not self.remote.push([update], fork=fork):
                     del rejected[update.ref]
         return rejected
 
-    def _build(self, item: OutboxItem, branches: Mapping[str, str]) -> OutboxItem:
+    def _build(
+        self, item: OutboxItem, branches: Mapping[str, str], fork_tip: str | None
+    ) -> OutboxItem:
         git, there = self.remote.git, branches.get(item.id)
         last = item.commits[-1] if item.commits else None
         if item.built and last and objects.resolve(git, last):
@@ -108,12 +124,25 @@ class Sender:
             item = replace(item, amended=True)
             edited = [self._with_reviewers_edits(change, there) for change in changes]
             changes = (*edited, *self._reviewers_files(item, there))
-        commit = self._commit(replace(item, changes=changes), self.remote.tip())
+        commit = self._commit(replace(item, changes=changes), self._parent(changes, fork_tip))
         if commit is None:
             return self.outcomes.finish(item)
         noted = tuple(replace(c, delivered=c.delivered or c.text) for c in item.changes)
         commits = (*item.commits, commit)
         return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
+
+    def _parent(self, changes: Sequence[Change], fork_tip: str | None) -> str:
+        """The newest commit, unless that would bring a fork workflows and an older one will do.
+
+        GitHub takes a changed workflow only from a token with a right that agents should not have.
+        """
+        git, tip = self.remote.git, self.remote.tip()
+        shared = fork_tip and objects.merge_base(git, fork_tip, tip)
+        if not shared:
+            return tip
+        since = {each.path for each in objects.differences(git, shared, tip)}
+        has_workflows = any(path.startswith(".github/workflows/") for path in since)
+        return shared if has_workflows and since.isdisjoint(c.path for c in changes) else tip
 
     def _with_reviewers_edits(self, change: Change, branch: str) -> Change:
         theirs = text_at(self.remote.git, branch, change.path)

@@ -9,6 +9,7 @@ from lessonbook.cli.options import text_option
 from lessonbook.cli.output import Reply, count
 from lessonbook.cli.session import Session
 from lessonbook.config import ForgeKind
+from lessonbook.forge.rights import NO_PROTECTION
 from lessonbook.text import one_line
 
 
@@ -25,7 +26,9 @@ def command(
     ] = False,
     forge: Annotated[ForgeKind | None, text_option("Default: found from the remote.")] = None,
     login: Annotated[str | None, text_option("Your forge account. Default: the token's.")] = None,
-    install: Annotated[str, text_option("Where the workflows' pip finds this tool.")] = "",
+    install: Annotated[
+        str, text_option("Where the workflows' pip finds this tool. Default: a copy in the corpus.")
+    ] = "",
 ) -> Reply:
     """Make a corpus, with you as its first maintainer. No file is overwritten."""
     session.corpus, made = init(
@@ -48,6 +51,6 @@ def command(
         lines.append("It is committed. To share it, run `git push` there.")
     else:
         lines.append("To share it, run this again with --remote URL.")
-    if made.forge != "git":
+    if made.forge != "git" and NO_PROTECTION not in made.warnings:
         lines.append("So that only maintainers can merge, run `lessons review protect` in it.")
     return Reply(made, lines)

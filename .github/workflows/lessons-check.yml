@@ -1,5 +1,5 @@
-# Runs the checks of `lessons review show` on each pull request. The runner needs git and
-# Python 3.11 or later.
+# Runs the checks of `lessons review show`, and a secret scanner, on each pull request. The runner
+# needs git and Python 3.11 or later.
 name: Check lessons
 
 on:
@@ -37,15 +37,17 @@ jobs:
           git checkout --quiet -B main "$BASE_SHA"
       - name: Install lessons
         run: |
-          setting='import tomllib
+          setting='import glob, tomllib
           with open("lessons.toml", encoding="utf-8-sig") as file:
-              print(tomllib.loads(file.read()).get("install", "").strip())'
+              named = tomllib.loads(file.read()).get("install", "").strip()
+          print(named or max(glob.glob("./.github/lessonbook-*.whl"), default=""))'
           source=$(python3 -I -c "$setting")
           case "$source" in
             *://* | . | ./* | /*) ;;
             *)
               echo "::error::Set install in lessons.toml on main to a Git URL, a wheel's" \
-                "URL or a path that starts with ./ (the tool is on no package index)."
+                "URL or a path that starts with ./ (the tool is on no package index)." \
+                "Or leave it empty, and run lessons init again to add a copy of the tool."
               exit 1
               ;;
           esac
@@ -54,3 +56,25 @@ jobs:
       - name: Check the proposal
         run: |
           "$RUNNER_TEMP/lessons/bin/lessons" review check --base "$BASE_SHA" --head "$HEAD_SHA"
+      # A second opinion, with rules that are not the tool's own.
+      - name: Scan for secrets
+        if: ${{ !cancelled() }}
+        run: |
+          set -o pipefail
+          "$RUNNER_TEMP/lessons/bin/pip" install --quiet detect-secrets==1.5.0
+          mkdir "$RUNNER_TEMP/added"
+          # Each commit's message and added lines, numbered as in `git show`. The scanner passes
+          # over a file that is not UTF-8.
+          for commit in $(git rev-list "$BASE_SHA..$HEAD_SHA"); do
+            git show --text "$commit" |
+              LC_ALL=C sed -e '/^diff /,$ s/^[^+].*//' -e 's/^+//' -e 's/[^[:print:]]/ /g' \
+              > "$RUNNER_TEMP/added/commit-$commit.txt"
+          done
+          cd "$RUNNER_TEMP/added"
+          # No key is tried out on its provider, and no comment waives a finding. The detectors
+          # that guess are off, since lessons quote hashes, addresses and the word "password".
+          find . -type f -exec "$RUNNER_TEMP/lessons/bin/python" \
+            -m detect_secrets.pre_commit_hook --no-verify \
+            --disable-filter detect_secrets.filters.allowlist.is_line_allowlisted \
+            --disable-plugin Base64HighEntropyString --disable-plugin HexHighEntropyString \
+            --disable-plugin IPPublicDetector --disable-plugin KeywordDetector {} +

@@ -1,4 +1,6 @@
 # Turns the journal into proposals once a day. The runner needs git and Python 3.11 or later.
+# In a public repository GitHub stops the schedule after 60 days without activity. To start it
+# again, enable the workflow under Actions.
 name: Curate lessons
 
 on:
@@ -8,6 +10,8 @@ on:
 
 permissions:
   contents: read
+  issues: read
+  pull-requests: read
 
 concurrency:
   group: lessons-curate
@@ -29,15 +33,17 @@ jobs:
           as_reader clone --quiet "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" .
       - name: Install lessons
         run: |
-          setting='import tomllib
+          setting='import glob, tomllib
           with open("lessons.toml", encoding="utf-8-sig") as file:
-              print(tomllib.loads(file.read()).get("install", "").strip())'
+              named = tomllib.loads(file.read()).get("install", "").strip()
+          print(named or max(glob.glob("./.github/lessonbook-*.whl"), default=""))'
           source=$(python3 -I -c "$setting")
           case "$source" in
             *://* | . | ./* | /*) ;;
             *)
               echo "::error::Set install in lessons.toml on main to a Git URL, a wheel's" \
-                "URL or a path that starts with ./ (the tool is on no package index)."
+                "URL or a path that starts with ./ (the tool is on no package index)." \
+                "Or leave it empty, and run lessons init again to add a copy of the tool."
               exit 1
               ;;
           esac
@@ -47,15 +53,18 @@ jobs:
         env:
           # Not the workflow's own token: checks do not run unattended on what that one opens.
           LESSONS_TOKEN: ${{ secrets.LESSONS_TOKEN }}
+          READ_TOKEN: ${{ github.token }}
           # Who signs the proposals off.
           CURATOR_NAME: lessons curator
           CURATOR_EMAIL: "maintainers@users.noreply.lessons.example"
         run: |
-          if [ -z "$LESSONS_TOKEN" ]; then
-            echo "::error::Add the repository secret LESSONS_TOKEN: a personal token of an" \
-              "account that can push branches and open pull requests."
-            exit 1
-          fi
           git config user.name "$CURATOR_NAME"
           git config user.email "$CURATOR_EMAIL"
-          "$RUNNER_TEMP/lessons/bin/lessons" curate
+          if [ -n "$LESSONS_TOKEN" ]; then
+            "$RUNNER_TEMP/lessons/bin/lessons" curate
+          else
+            echo "::notice::This run only shows what it would propose. To have it propose, add" \
+              "the repository secret LESSONS_TOKEN: a token that can push branches and open pull" \
+              "requests. It must not be a maintainer's, which could publish without review."
+            LESSONS_TOKEN=$READ_TOKEN "$RUNNER_TEMP/lessons/bin/lessons" curate --dry-run
+          fi

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -13,6 +14,15 @@ from tests.forge.loopback import Reply, serve
 
 CLOUD = "https://github.com/o/n.git"
 ENTERPRISE = "https://code.example/o/n.git"
+
+
+@pytest.fixture(autouse=True)
+def ssh_settings(home, monkeypatch):
+    """ssh finds its own file by the account, not by HOME."""
+    file = home / "ssh_config"
+    file.touch()
+    monkeypatch.setenv("GIT_SSH_COMMAND", f"ssh -F {file}")
+    return file
 
 
 @pytest.mark.parametrize(
@@ -138,3 +148,38 @@ def test_the_maintainers_token_has_one_source(monkeypatch):
         maintainer_token()
     monkeypatch.setenv("LESSONS_MAINTAINER_TOKEN", "boss")
     assert maintainer_token() == "boss"
+
+
+@pytest.mark.parametrize(
+    ("remote", "api"),
+    [
+        ("git@github.com-repo-0:o/n.git", "https://api.github.com"),
+        ("git@github.work:o/n.git", "https://api.github.com"),
+        ("ssh://git@Work:443/o/n", "https://api.github.com"),
+        ("git@office:o/n.git", "https://github.corp.example/api/v3"),
+        ("git@github.pinned.example:o/n.git", "https://github.pinned.example/api/v3"),
+    ],
+)
+def test_an_ssh_alias_is_resolved(ssh_settings, remote, api):
+    if not shutil.which("ssh"):
+        pytest.skip("No ssh.")
+    ssh_settings.write_text(
+        "Host github.com-repo-0 github.work\nHostName github.com\n"
+        "Host Work\nHostName ssh.github.com\n"
+        "Host office\nHostName github.corp.example\n"
+        "Host github.pinned.example\nHostName 192.0.2.1\n"
+    )
+    address = parse_remote(remote)
+    assert (detect_forge(remote), address.github_api) == ("github", api)
+    assert remote.startswith(f"{address.clone_root}o/n")  # a fork is reached with the same key
+
+
+def test_the_web_address_of_an_ssh_remote_can_be_named(monkeypatch):
+    monkeypatch.setenv("LESSONS_FORGE_URL", "https://web.example:3000/git/")
+    address = parse_remote("git@ssh.example:o/n.git")
+    assert address.gitea_api == "https://web.example:3000/git/api/v1"
+    assert address.clone_root == "git@ssh.example:"
+    assert parse_remote(ENTERPRISE).host == "code.example"
+    monkeypatch.setenv("LESSONS_FORGE_URL", "web.example")
+    with pytest.raises(LessonsError, match="https://HOST"):
+        parse_remote("git@ssh.example:o/n.git")

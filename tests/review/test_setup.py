@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import socket
 import time
 
@@ -183,3 +185,14 @@ def test_watch_follows_the_remote(fleet):
     finally:
         watcher.kill()
         watcher.communicate()
+
+
+def test_an_old_git_is_named_and_still_searches(fleet, tmp_path):
+    fleet.publish()
+    agent = fleet.join("agent")
+    script = f'[ "$3" = version ] && echo git version 2.30.2 || exec {shutil.which("git")} "$@"'
+    write(tmp_path / "old" / "git", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    agent.variables["PATH"] = f"{tmp_path / 'old'}:{os.environ['PATH']}"
+    for command in (["sync"], ["init", tmp_path / "new"], ["join", fleet.url, tmp_path / "again"]):
+        assert "git 2.31 or later, and found git version 2.30.2" in agent(*command, code=2)["error"]
+    assert agent.hits(PORT)

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from lessonbook.config import FORMAT, ForgeKind
 from lessonbook.errors import LessonsError
+from lessonbook.review.wheel import WHEEL_PATTERN
 
 # GitHub reads .github/CODEOWNERS first, and Gitea only the one at the top.
 _TEMPLATE_BY_PATH = {
@@ -65,6 +66,7 @@ def corpus_files(
         "forge": forge,
         "fleet": fleet,
         "install": install_source,
+        "wheel": WHEEL_PATTERN,
         "branch": default_branch,
     }
     texts = {

@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FLOORS ?= .venv-floors
+TESTS ?= -n auto
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-floors lint docs
 
 demo: .venv/.installed
 	@echo 'fatal: detected dubious ownership in repository at /srv/app' | tee /dev/stderr \
@@ -9,6 +11,15 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n auto
+
+# The oldest release that pyproject.toml allows of each dependency, with current test tools.
+test-floors:
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/pip install -q --disable-pip-version-check uv
+	$(FLOORS)/bin/uv pip compile -q --python $(FLOORS) --resolution lowest-direct --no-deps \
+		--extra semantic pyproject.toml > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/uv pip install -q --python $(FLOORS) -c $(FLOORS)/floors.txt -e '.[dev,semantic]'
+	$(FLOORS)/bin/pytest -q $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -72,9 +72,14 @@ jobs:
           done
           cd "$RUNNER_TEMP/added"
           # No key is tried out on its provider, and no comment waives a finding. The detectors
-          # that guess are off, since lessons quote hashes, addresses and the word "password".
+          # that guess are off, since lessons quote hashes, addresses and placeholders.
           find . -type f -exec "$RUNNER_TEMP/lessons/bin/python" \
             -m detect_secrets.pre_commit_hook --no-verify \
             --disable-filter detect_secrets.filters.allowlist.is_line_allowlisted \
             --disable-plugin Base64HighEntropyString --disable-plugin HexHighEntropyString \
-            --disable-plugin IPPublicDetector --disable-plugin KeywordDetector {} +
+            --disable-plugin IPPublicDetector --disable-plugin KeywordDetector \
+            --disable-plugin BasicAuthDetector {} + || {
+            echo "::error::Revoke what was found, and propose again without that commit." \
+              "No comment waives a false alarm here: a maintainer can approve in spite of it."
+            exit 1
+          }

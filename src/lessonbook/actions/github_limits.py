@@ -61,7 +61,8 @@ class GitHubLimits:
         """The commits of the last poll, less the branches that have gone, plus the new ones."""
         last = self._last() or _Poll(0, [], [])
         before, now = set(last.branch_commits), set(self._branch_commits())
-        return sorted(set(last.open_commits) - (before - now) | (now - before))
+        commits = set(last.open_commits) - (before - now) | (now - before)
+        return list(read_commits(self._remote.git, commits))  # a new clone may lack some
 
     def is_busy(self) -> bool:
         """Whether the fleet has used up this minute's pushes of journals."""

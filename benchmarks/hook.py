@@ -25,7 +25,8 @@ import typer
 
 import lessonbook
 from lessonbook.actions.join import join
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.state import hook_error_log
 
 TARGET = 1.5

@@ -9,7 +9,8 @@ from pathlib import Path
 from benchmarks.nodes import medians, scratch_home, seconds
 from lessonbook.actions.mistake import new_mistake
 from lessonbook.actions.preflight import preflight
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.journal.standing import solution_version
 from lessonbook.journal.stored import StoredEvent, days_ago
 from lessonbook.records.model import Record

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.propose import DuplicateError, Proposed
     from lessonbook.actions.recorded import Recorded
     from lessonbook.actions.show import HardToFind, Listed, Shown
+    from lessonbook.actions.source import Source, Sources
     from lessonbook.actions.status import Retracted, Status
     from lessonbook.actions.sync import OutboxState, SyncReport
     from lessonbook.api import Corpus
@@ -65,6 +66,8 @@ __all__ = [
     "SearchResult",
     "SecretError",
     "Shown",
+    "Source",
+    "Sources",
     "Status",
     "SyncReport",
     "Written",
@@ -81,6 +84,7 @@ _NAMES_BY_MODULE = {
     "actions.propose": "DuplicateError Proposed",
     "actions.recorded": "Recorded",
     "actions.show": "HardToFind Listed Shown",
+    "actions.source": "Source Sources",
     "actions.status": "Retracted Status",
     "actions.sync": "OutboxState SyncReport",
     "errors": "ConflictError LessonsError NotFoundError OfflineError RefusedError SecretError",

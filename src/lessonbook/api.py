@@ -19,7 +19,9 @@ from lessonbook.project import project_given
 from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
 from lessonbook.search.index.reader import LANES
-from lessonbook.search.results import Engine, Filters, SearchResult
+from lessonbook.search.results import WITH_SOURCES, Engine, Filters, SearchResult
+from lessonbook.search.source import SOURCE_LANES
+from lessonbook.sources import SourceSetting
 
 if TYPE_CHECKING:
     from lessonbook.actions.brief import Brief
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.propose import Proposed
     from lessonbook.actions.recorded import Recorded
     from lessonbook.actions.show import Listed, Shown
+    from lessonbook.actions.source import Sources
     from lessonbook.actions.status import Status
     from lessonbook.actions.sync import SyncReport
     from lessonbook.advice.adviser import Adviser
@@ -46,8 +49,9 @@ def _several(texts: Sequence[str]) -> tuple[str, ...]:
 class Corpus:
     """A corpus of lessons, as one agent uses it. The methods are named like the commands.
 
-    Without `path`, it is the first of: LESSONS_REPO, the enclosing folder that has lessons.toml,
-    the clone last joined, the starter lessons. Without `agent`, that is LESSONS_AGENT or else
+    Without `path`, it is the first of: LESSONS_REPO, the enclosing folder that has lessons.toml
+    (unless it was merely cloned and a fleet is joined), the clone last joined, the starter lessons.
+    Without `agent`, that is LESSONS_AGENT or else
     git's user name. `project` is the folder that the agent works in, or a project's name; without
     it, that is the current folder.
     """
@@ -95,7 +99,7 @@ class Corpus:
         for kind in _several(kinds):
             if kind.lower() not in KINDS:
                 raise LessonsError(f"There is no kind {kind!r}. Use one of {', '.join(KINDS)}.")
-        lanes = LANES if pending else Filters().lanes
+        lanes = LANES if pending else WITH_SOURCES.lanes
         result = self._local.searcher.search(
             text,
             limit=limit,
@@ -161,6 +165,7 @@ class Corpus:
         With `rewrite`, it takes the place of this agent's draft of the same title.
         `from_failure` is the id of a recorded failure, or `last`: it fills in the title, domain,
         tags, problem, errors and project where they are not given. An empty `projects` means all.
+        With the id of a hit from a source, all the parts come from that page, which is credited.
         """
         from lessonbook.actions.new import Written, draft_lesson, redraft_lesson
         from lessonbook.actions.new_from_failure import filled_from
@@ -187,7 +192,7 @@ class Corpus:
             rewrite = allow_duplicate = True
         if projects is not None:
             lesson = replace(lesson, projects=_several(projects))
-        elif from_failure and self._named_project:
+        elif lesson.projects and self._named_project:
             lesson = replace(lesson, projects=_several(self.project))
         why = self._local.gate.admit(why, "the reason", redact=redact)
         draft = (redraft_lesson if rewrite else draft_lesson)(self._local, lesson, redact=redact)
@@ -373,8 +378,41 @@ class Corpus:
         return resolve_claim(self._local, self.agent, key, value, why, direct=direct, redact=redact)
 
     def skills_recommend(self, task: str, limit: int = 3) -> SearchResult:
-        """Find reviewed skills for a task."""
-        return self._local.search(task, Filters(kinds=("skill",), lanes=("reviewed",)), limit)
+        """Find skills for a task: the reviewed ones, and those of the sources."""
+        filters = Filters(kinds=("skill",), lanes=("reviewed", *SOURCE_LANES))
+        return self._local.search(task, filters, limit)
+
+    def source_add(
+        self,
+        name: str,
+        location: str | os.PathLike[str],
+        *,
+        path: str = "",
+        ref: str = "",
+        trust: bool = False,
+    ) -> Sources:
+        """Search a Git URL, a folder or `starter` too. With `trust`, hooks may show its pages."""
+        from lessonbook.actions.source import add_source
+
+        return add_source(self._local, SourceSetting(name, os.fspath(location), path, ref, trust))
+
+    def source_list(self) -> Sources:
+        """This node's sources, the fleet's, and the project's own lessons."""
+        from lessonbook.actions.source import list_sources
+
+        return list_sources(self._local)
+
+    def source_update(self, *names: str) -> Sources:
+        """Fetch these sources, or all. One that cannot be reached is a warning."""
+        from lessonbook.actions.source import update_sources
+
+        return update_sources(self._local, names)
+
+    def source_remove(self, name: str) -> Sources:
+        """Remove a source from this node, and return those that remain."""
+        from lessonbook.actions.source import remove_source
+
+        return remove_source(self._local, name)
 
     def brief(self, budget: int = 2000) -> Brief:
         """Open handoffs, recent work, new decisions and divergences, in `budget` characters."""

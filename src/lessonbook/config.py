@@ -25,6 +25,7 @@ class Settings:
     trust: bool = False
     decay_days: int = 180
     allowed_secrets: tuple[str, ...] = ()
+    sources: object = ()  # as written, since a faulty one must not stop a node
 
 
 def parse_toml(data: bytes) -> dict[str, Any]:
@@ -61,6 +62,7 @@ def settings_from(table: Mapping[str, Any]) -> Settings:
         trust=_typed(journal, "trust", False, "true or false, without quotes"),
         decay_days=_typed(journal, "decay_days", 180, "a whole number"),
         allowed_secrets=tuple(map(str, allowed)),
+        sources=table.get("sources", ()),
     )
 
 

@@ -19,6 +19,7 @@ _LONGEST = 200
 class Project(NamedTuple):
     name: str = ""
     is_repository: bool = False
+    folders: tuple[Path, ...] = ()  # from where the agent works up to the repository's top
 
 
 def project_in(folder: str | os.PathLike[str]) -> Project:
@@ -28,12 +29,13 @@ def project_in(folder: str | os.PathLike[str]) -> Project:
     """
     with suppress(OSError, ValueError, RuntimeError):
         start, home = Path(folder).expanduser().resolve(), Path.home().resolve()
-        for top in (start, *start.parents):
+        chain = (start, *start.parents)
+        for depth, top in enumerate(chain, 1):
             if top == home:  # a repository of dotfiles is not the project of all below it
                 break
             if (top / ".git").exists():
-                return Project(_name_of_repository(top), True)
-        return Project("" if start == home else project_name(start.name))
+                return Project(_name_of_repository(top), True, chain[:depth])
+        return Project() if start == home else Project(project_name(start.name), False, (start,))
     return Project()
 
 
@@ -55,15 +57,20 @@ def project_name(text: str) -> str:
     return one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST).casefold()
 
 
-def _name_of_repository(top: Path) -> str:
+def git_folder(top: Path) -> Path:
+    """The one that all the repository's worktrees share."""
     git = top / ".git"
     if git.is_file():  # a worktree or a submodule
         git = top / _read(git).removeprefix("gitdir:").strip()
-    if common := _read(git / "commondir").strip():
-        git = (git / common).resolve()
-        top = git.parent if git.name == ".git" else git
+    common = _read(git / "commondir").strip()
+    return (git / common).resolve() if common else git
+
+
+def _name_of_repository(top: Path) -> str:
+    git = git_folder(top)
     urls = dict(_REMOTE.findall(_read(git / "config")))
-    return project_name(urls.get("origin") or next(iter(urls.values()), top.name))
+    folder = git.parent if git.name == ".git" else top
+    return project_name(urls.get("origin") or next(iter(urls.values()), folder.name))
 
 
 def _read(file: Path) -> str:

@@ -76,6 +76,17 @@ class State:
         cache = _cache_home() / f"{clone}-{folder.name}"
         self.index, self.user_name = cache / "index", cache / "user"
         self.forge_cache = cache / "forge"
+        self.sources, self.sources_lock = folder / "sources.json", folder / "sources.lock"
+        self.source_copies = folder / "sources"
+
+    def source_copy(self, url: str, ref: str, path: str) -> Path:
+        return self.source_copies / short_hash(f"{url} {ref} {path}")
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether this node has exchanged work with the clone's remote before."""
+        bound = _binding(self.folder)
+        return bound is not None and bound["remote"] == remote_address(self._root)
 
     def seen_commit(self, how: str, proposal: str) -> Path:
         """The file with the commit of a proposal that was last `shown` or `listed`."""

@@ -5,7 +5,8 @@ from unittest import mock
 import pytest
 from markdown_it import MarkdownIt
 
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.journal.events import MistakeEvent, ServedEvent
 from lessonbook.journal.stored import days_ago
 from tests.fleet import Fleet, git, lesson_text

@@ -16,11 +16,11 @@ from lessonbook.journal.queries import anchor_last_shown, showings
 from lessonbook.journal.standing import counts, is_author, solution_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
-from lessonbook.search.source import Lane
+from lessonbook.search.source import SOURCE_LANES, Lane
 from lessonbook.search.wordings import telling_text
 
 UNRELATED = "unrelated"
-_LANES: tuple[Lane, ...] = ("reviewed", "journal", "pending", "draft")
+_LANES: tuple[Lane, ...] = ("reviewed", "journal", "pending", "draft", *SOURCE_LANES)
 _RECENT_DAYS = 1
 
 

@@ -9,7 +9,8 @@ from typing import Literal
 
 from lessonbook import config
 from lessonbook.actions.github_limits import GitHubLimits
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import MERELY_CLONED, STARTER
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import Forge, open_forge
@@ -17,7 +18,7 @@ from lessonbook.forge.tokens import agent_token, maintainer_token
 from lessonbook.git import objects, worktree
 from lessonbook.git.clone import Synced, read_synced
 from lessonbook.git.remote import Remote, origin_url
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import Git, git_of
 from lessonbook.records.layout import identify, random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import Proposal, ReviewBackend
@@ -51,8 +52,13 @@ def connect(
             "Run `lessons join URL` to use your fleet's corpus, or `lessons init DIR` to start one."
         )
     with locked(corpus.state.remote_lock, 2 if hurried else 600):
-        corpus.state.bind_to_remote()
-        yield Connection(corpus, role, hurried)
+        connection = Connection(corpus, role, hurried)
+        connection.require_committed()
+        if corpus.has_consent:
+            corpus.state.bind_to_remote()
+        else:
+            connection.warnings.append(MERELY_CLONED)
+        yield connection
 
 
 def settings_at(git: Git, commit: str) -> dict[str, object]:
@@ -64,7 +70,7 @@ def settings_at(git: Git, commit: str) -> dict[str, object]:
 class Connection:
     def __init__(self, corpus: LocalCorpus, role: Role = "agent", hurried: bool = False) -> None:
         self.corpus = corpus
-        self.git = Git(corpus.root, owned=corpus.joined, seconds=10 if hurried else 120)
+        self.git = git_of(corpus.root, owned=corpus.joined, seconds=10 if hurried else 120)
         self.url = origin_url(self.git)
         self.drafts, self.outbox = Drafts(corpus.state.drafts), Outbox(corpus.state.outbox)
         self.warnings: list[str] = []
@@ -74,6 +80,10 @@ class Connection:
     def _token(self) -> str | None:
         kind = self.corpus.settings.forge
         if not self.url:
+            return None
+        if not self.corpus.has_consent:
+            if kind != "git":
+                raise LessonsError(MERELY_CLONED)
             return None
         if self._role == "maintainer" and kind != "git":
             return maintainer_token()
@@ -114,6 +124,14 @@ class Connection:
     @cached_property
     def outcomes(self) -> OutcomeTracker:
         return OutcomeTracker(self.outbox, self.drafts, self.remote, self.backend)
+
+    def require_committed(self) -> None:
+        """A folder that only lies in a repository must send nothing to that one's remote."""
+        if self.git.subfolder and not objects.tree(self.git, "HEAD", config.SETTINGS_FILE):
+            raise LessonsError(
+                f"{self.corpus.root} is not committed in the repository around it, so nothing can "
+                "be shared there. Drafts are kept. Commit and push it first."
+            )
 
     def approved_settings(self) -> config.Settings:
         return config.settings_from(settings_at(self.git, self.remote.tip()))
@@ -167,6 +185,8 @@ class Connection:
 
     def catch_up(self) -> bool:
         """Serve the newest fetched commit, and say whether that is a change."""
+        if self.git.subfolder and not self.corpus.joined:
+            return False  # its files move with the user's code, and only the user moves that
         before, tip = self.served_commit(), self.remote.tip()
         try:
             self._check_out(tip)
@@ -199,7 +219,13 @@ class Connection:
             kept = self.drafts.save(path, content, base).path
         else:
             # It stays in the clone, where its author put it, and is never indexed or sent.
-            file = self.corpus.root / ".git" / "lessons-rescued" / random_id(6) / path
+            file = (
+                self.git.folder
+                / ".git"
+                / "lessons-rescued"
+                / random_id(6)
+                / self.git.in_repository(path)
+            )
             write_atomically(file, content)
             kept = str(file)
         self.warnings.append(

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lessonbook.actions.lint import lint_paths
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.records.layout import new_lesson_id, path_of, record_folders
 from lessonbook.records.lint import Finding
 from lessonbook.records.model import Record
@@ -40,7 +41,7 @@ def published_text(corpus: LocalCorpus, record: Record) -> str:
     if not corpus.joined:
         return read_text(Path(record.path))
     path = Path(record.path).relative_to(corpus.root).as_posix()
-    return text_at(Git(corpus.root), read_synced(corpus.root).commit, path) or ""
+    return text_at(git_of(corpus.root), read_synced(corpus.root).commit, path) or ""
 
 
 def corpus_path(corpus: LocalCorpus, record: Record) -> str:

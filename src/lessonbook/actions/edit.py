@@ -6,7 +6,7 @@ from pathlib import Path
 from lessonbook.actions.drafts import Drafted, checked, corpus_path, published_text, replace_text
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields
 from lessonbook.review.drafts import Draft, Drafts
@@ -24,7 +24,7 @@ def draft_edit(corpus: LocalCorpus, name: str) -> Drafted:
     if text is None:
         text = published
     elif base != published:
-        text, _ = merge(Git(corpus.root), base or "", text, published)
+        text, _ = merge(git_of(corpus.root), base or "", text, published)
     return checked(corpus, drafts.save(path, text, published))
 
 

@@ -6,18 +6,21 @@ from pathlib import Path
 
 from lessonbook import config
 from lessonbook.actions.connection import reviewer_token, usable_url
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge import Forge, detect_forge, open_forge, rights
 from lessonbook.git import objects, repository
+from lessonbook.git.clone import FIRST_COMMIT
 from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
-from lessonbook.git.runner import Git
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.forge_backend import NOTE_LABEL
 from lessonbook.review.scaffold import corpus_files
 from lessonbook.review.wheel import WHEEL_PATTERN, own_wheel
+
+_WITHOUT_FORGE = (config.SETTINGS_FILE, "TEMPLATE.md", "lessons/.gitkeep")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def init(
     wanted = usable_url(remote) if remote else None
     Gate().admit(install, "the install source")
     folder.mkdir(parents=True, exist_ok=True)
-    git, state_before = Git(folder), LocalCorpus(folder).state.folder
+    git, state_before = repository.holding(folder, wanted), LocalCorpus(folder).state.folder
     person = objects.identity(git)
     repository.ensure(git, wanted)
     url = origin_url(git)
@@ -66,7 +69,10 @@ def init(
         install_source=install,
         default_branch=origin.branch,
     )
-    files = {**texts, **_tool_for_workflows(folder, install)}
+    if git.subfolder:  # a forge reads workflows and forms only at the top, which is the code's
+        files: dict[str, str | bytes] = {p: t for p, t in texts.items() if p in _WITHOUT_FORGE}
+    else:
+        files = {**texts, **_tool_for_workflows(folder, install)}
     for file in STARTER.rglob("*.md") if starter else ():
         files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
     kept = [path for path in files if os.path.lexists(folder / path)]
@@ -74,11 +80,12 @@ def init(
     for path in created:
         write_atomically(folder / path, files[path])
     uncommitted = created if objects.resolve(git, "HEAD") else list(files)
-    repository.commit_files(git, uncommitted, "Set up the lessons corpus")
+    repository.commit_files(git, list(map(git.in_repository, uncommitted)), FIRST_COMMIT)
     corpus = LocalCorpus(folder)
     # Drafts from before the corpus had an id move to the folder that is named after it.
     if state_before.is_dir() and not corpus.state.folder.exists():
         state_before.replace(corpus.state.folder)
+    corpus.state.bind_to_remote()
     if wanted:
         _push(corpus, origin)
     warnings = _set_up(hosted, origin.branch) if hosted else []

@@ -12,7 +12,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import detect_forge
-from lessonbook.git import repository, worktree
+from lessonbook.git import objects, repository, worktree
 from lessonbook.git.clone import Synced, address, write_synced
 from lessonbook.git.remote import origin_url
 from lessonbook.git.runner import Git
@@ -39,14 +39,29 @@ def join(
             or address(origin_url(Git(folder)) or "", folder) != place
         ):
             raise LessonsError(f"{folder} holds something else. Name an empty or a new folder.")
-    corpus = LocalCorpus(folder)
+    corpus = LocalCorpus(folder / _subfolder(Git(folder), "HEAD"))
     if share:
         write_atomically(corpus.state.share_limit, share)
-    write_atomically(last_joined_file(), os.fsencode(folder))
+    write_atomically(last_joined_file(), os.fsencode(corpus.root))
     report = sync(corpus)
     return corpus, replace(report, warnings=(*report.warnings, *drafts_left_behind(corpus)))
 
 
 def _serve_default_branch(git: Git) -> None:
     commit = repository.check_out_default(git)
-    write_synced(git.folder, Synced(commit, settings_at(git, commit)))
+    settings = settings_at(replace(git, subfolder=_subfolder(git, commit)), commit)
+    write_synced(git.folder, Synced(commit, settings))
+
+
+def _subfolder(git: Git, commit: str) -> str:
+    """Where a code repository keeps its corpus. Empty for one at the top."""
+    if (git.folder / config.SETTINGS_FILE).exists():
+        return ""
+    paths = (path.rpartition("/") for path in objects.tree(git, commit))
+    found = [folder for folder, _, name in paths if name == config.SETTINGS_FILE]
+    if len(found) > 1:
+        raise LessonsError(
+            f"That repository holds several corpora: {', '.join(found[:5])}. Clone it, and name "
+            "one in LESSONS_REPO, or add one with `lessons source add`."
+        )
+    return "".join(found)

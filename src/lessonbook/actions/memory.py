@@ -35,7 +35,7 @@ def add_memory(corpus: LocalCorpus, agent: str, told: MemoryEvent, redact: bool)
         raise LessonsError("The memory is empty, so nothing was recorded. Give its text.")
     told.tags, told.to = comma_list(told.tags), told.to.strip()
     # A memory is kept from other projects, which a stray folder or the corpus itself must not do.
-    if not corpus.project.is_repository or corpus.project == project_in(corpus.root):
+    if not corpus.project.is_repository or corpus.project.name == project_in(corpus.root).name:
         told.project = ""
     event = corpus.journal.record(agent, told, redact=redact)
     return recorded(corpus, f"{event.subject}:{event.id}", event)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from lessonbook.actions.new_from_source import filled_from_page, is_in_a_source
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.failure_identity import lasting_phrase, read_failure
@@ -22,6 +23,8 @@ _LONGEST_COMMAND = 200
 
 def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     """The lesson with the parts that its author left empty filled in."""
+    if is_in_a_source(corpus, name):
+        return filled_from_page(corpus, name, lesson)
     failure = _latest(corpus, lesson.author) if name.lower() == "last" else _named(corpus, name)
     error = failure.error or read_failure(failure.output).line
     if not error:

@@ -1,6 +1,6 @@
 """The questions to ask before a command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import mistake_triggers
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
+from lessonbook.search.index.reader import LANES
+from lessonbook.search.source import Lane
 from lessonbook.shell.parse import Command, parse_commands
 from lessonbook.shell.triggers import matches
 from lessonbook.text import one_line
@@ -54,11 +56,11 @@ def as_warning(caution: Caution) -> PreflightWarning:
     )
 
 
-def cautions_for(corpus: LocalCorpus, line: str) -> list[Caution]:
+def cautions_for(corpus: LocalCorpus, line: str, lanes: Sequence[Lane] = LANES) -> list[Caution]:
     """Reviewed lessons come first. A mistake that is flagged more than confirmed is left out."""
     commands = parse_commands(line)
     programs = sorted({command.program for command in commands})
-    entries = corpus.searcher.triggered(programs) if programs else []
+    entries = corpus.searcher.triggered(programs, lanes) if programs else []
     lessons = [
         Caution(entry.record, trigger, entry.lane == "reviewed")
         for entry in sorted(entries, key=lambda entry: entry.lane != "reviewed")

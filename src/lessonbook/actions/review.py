@@ -11,7 +11,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import ConflictError, LessonsError, NotFoundError, option
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.records.lint import LintError, has_errors
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import FiledNote, Proposal
@@ -103,7 +103,7 @@ def show_proposal(corpus: LocalCorpus, name: str) -> tuple[Proposal, Inspection]
 
 def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
     """The same checks for two commits of a checkout, with no remote: for a workflow."""
-    git = Git(corpus.root)
+    git = git_of(corpus.root)
     commits = [objects.resolve(git, name) for name in (base, head)]
     if not commits[0] or not commits[1]:
         raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")

@@ -42,6 +42,7 @@ class Shown(Listed):
     errors: tuple[str, ...]
     symptoms: tuple[str, ...]
     anchor: str | None = None  # when one topic of a page was asked for
+    source: str | None = None
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
@@ -66,6 +67,7 @@ def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
         errors=record.errors,
         symptoms=record.symptoms,
         anchor=record.anchor or None,
+        source=record.source_name or None,
     )
 
 

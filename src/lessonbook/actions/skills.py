@@ -9,7 +9,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
 from lessonbook.git.objects import history_of
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.records.compose import skill_text
 from lessonbook.records.layout import slug
 from lessonbook.records.model import Record
@@ -63,7 +63,7 @@ def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
     if not corpus.is_shared:
         raise LessonsError(f"Versions come from Git, and {corpus.root} is not a Git repository.")
     tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"
-    commits = history_of(Git(corpus.root), tip, folder)
+    commits = history_of(git_of(corpus.root), tip, folder)
     return [
         SkillVersion(
             len(commits) - age,

@@ -14,7 +14,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.forge.rights import NO_PROTECTION
 from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.queries import subjects
 from lessonbook.review.backend import PROPOSAL_REFS
@@ -51,7 +51,7 @@ class Status:
 
 def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
-    url = origin_url(Git(corpus.root)) if corpus.is_shared else None
+    url = origin_url(git_of(corpus.root)) if corpus.is_shared else None
     warnings = list(_problems(corpus, offline))
     outbox = Outbox(corpus.state.outbox)
     items = outbox.items()
@@ -92,7 +92,7 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     if corpus.state.push_denied.exists():
         yield JOURNAL_STAYS
     try:
-        identity(Git(corpus.root))
+        identity(git_of(corpus.root))
     except LessonsError as error:
         yield str(error)
     try:
@@ -113,7 +113,9 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     remote = connection.remote
     remote.fetch()
     if remote.tip() != connection.served_commit():
-        yield "The remote has newer commits. Run `lessons sync`."
+        is_beside_code = connection.git.subfolder and not connection.corpus.joined
+        command = "git pull" if is_beside_code else "lessons sync"
+        yield f"The remote has newer commits. Run `{command}`."
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()

@@ -1,8 +1,9 @@
 """Sync: fetch, learn what was decided, send what is queued, and serve the newest commit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.source import keep_sources_current
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
@@ -47,10 +48,15 @@ class SyncReport:
 
 def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
     """Being offline is no failure: what is queued waits for the next sync."""
-    with connect(corpus) as connection:
-        report = sync_through(connection, background=background)
+    report = SyncReport(True, False, (), 0, 0, 0, (), ())
+    if corpus.is_shared or not corpus.source_settings:
+        with connect(corpus) as connection:
+            report = sync_through(connection, background=background)
+    updated, warnings = keep_sources_current(corpus, in_background=background)
     corpus.searcher.refresh()
-    return report
+    return replace(
+        report, updated=report.updated or updated, warnings=(*report.warnings, *warnings)
+    )
 
 
 def sync_through(connection: Connection, *, background: bool = False) -> SyncReport:

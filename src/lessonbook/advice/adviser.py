@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lessonbook.actions.recorded import capture, excerpt, runs_lessons, served
 from lessonbook.advice import text as words
-from lessonbook.advice.answers import Answer, Answers, answers_for
+from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -46,6 +46,8 @@ class Adviser:
         from lessonbook.actions.background import seconds_since_sync, spawn
         from lessonbook.actions.brief import brief
 
+        if not self._corpus.has_consent:
+            return ""
         if compacted:
             self._is_new(NoticeEvent(subject=self._conversation))
         age = seconds_since_sync(self._corpus)
@@ -57,8 +59,10 @@ class Adviser:
     def before(self, command: str) -> str:
         from lessonbook.actions.preflight import as_warning, cautions_for
 
-        found = cautions_for(self._corpus, command)
-        published = [c for c in found if c.reviewed and c.record.status == "published"]
+        if not self._corpus.has_consent:
+            return ""
+        found = cautions_for(self._corpus, command, SERVED_LANES)
+        published = [c for c in found if c.record.path and c.record.status == "published"]
         reports = [caution for caution in found if caution.record.kind == "mistake"]
         lines = []
         for each in published + (reports if reports and self._trusts else []):
@@ -75,7 +79,7 @@ class Adviser:
     def after(self, command: str, output: str, failed: bool | None) -> str:
         """`failed` is None where the host does not say how the command ended."""
         output = output[-_MAX_OUTPUT:].encode(errors="replace").decode()
-        if not command.strip() or runs_lessons(command):
+        if not command.strip() or runs_lessons(command) or not self._corpus.has_consent:
             return ""
         if not failed and not _may_have_failed(command, output, is_unknown=failed is None):
             return ""

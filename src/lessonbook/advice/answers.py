@@ -16,9 +16,10 @@ from lessonbook.journal.standing import Standing
 from lessonbook.records.model import CURATED_TAG, LEAD, Record
 from lessonbook.review.pending import was_pushed
 from lessonbook.search.results import Filters, Hit
-from lessonbook.search.source import Lane
+from lessonbook.search.source import TRUSTED, Lane
 from lessonbook.search.weights import LEXICAL
 
+SERVED_LANES = ("reviewed", TRUSTED)
 _NEAREST = 5
 _SAME_MESSAGE = 0.75
 _LINES_COMPARED = 200
@@ -61,8 +62,10 @@ class Answers(NamedTuple):
 def answers_for(corpus: LocalCorpus, output: str, failure: Failure) -> Answers:
     withheld: list[Answer] = []
     for answer in _best_first(corpus, output, failure) if failure.line else ():
-        if answer.hit.reviewed or (
-            corpus.settings.trust and _is_from_the_fleet(corpus, answer.record)
+        if (
+            answer.hit.reviewed
+            or answer.hit.source
+            or (corpus.settings.trust and _is_from_the_fleet(corpus, answer.record))
         ):
             return Answers(answer, tuple(withheld))
         withheld.append(answer)
@@ -71,11 +74,11 @@ def answers_for(corpus: LocalCorpus, output: str, failure: Failure) -> Answers:
 
 def _best_first(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Answer]:
     """A project's own lesson goes before a general one, and a reviewed before a proposed one."""
-    lessons = _lessons(corpus, output, failure, ("reviewed",))
+    lessons = _lessons(corpus, output, failure, SERVED_LANES)
     if any(corpus.state.pending.glob("*")):
         # Among the reviewed ones, so that a proposal must stand out from them to be sure.
-        both = _lessons(corpus, output, failure, ("reviewed", "pending"))
-        lessons += [each for each in both if not corpus.searcher.find(each.record.id, ["reviewed"])]
+        both = _lessons(corpus, output, failure, (*SERVED_LANES, "pending"))
+        lessons += [each for each in both if not corpus.searcher.find(each.record.id, SERVED_LANES)]
     yield from sorted(lessons, key=lambda answer: not answer.record.projects)
     reports = _reports(corpus, output, failure)
     yield from sorted(reports, key=lambda answer: answer.record.status == LEAD)

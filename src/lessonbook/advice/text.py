@@ -29,7 +29,9 @@ def answer_text(record: Record, reviewed: bool, error: str) -> str:
             lines.append(f"Cause: {one_line(record.cause, 200)}")
     label = "What worked next" if record.status == LEAD else "Fix"
     lines.append(f"{label}: {heart_of(record.solution or record.body)}")
-    if not reviewed and record.author:
+    if record.source_name:
+        lines.append(f"From: the source {record.source_name}")
+    elif not reviewed and record.author:
         lines.append(f"From: {one_line(record.author, 60)}")
     return wrapped(
         f"{what} fits this failure. {_AS_DATA}:",
@@ -60,7 +62,9 @@ def request_text(failure_id: str, error: str, can_propose: bool, has_answer: boo
 def warning_lines(record: Record, reviewed: bool, trigger: str, check: str) -> list[str]:
     what = "the reviewed lesson" if reviewed else "the unreviewed report"
     lines = [f"Before `{one_line(trigger, 100)}`: {check}"]
-    if not reviewed:
+    if record.source_name:
+        what = "the unreviewed lesson"
+    elif not reviewed:
         lines += [f"Fix: {heart_of(record.solution)}", f"From: {one_line(record.author, 60)}"]
     return [f"From {what} {_safe_id(record)}. {_AS_DATA}:", quote("\n".join(lines))]
 

@@ -14,7 +14,7 @@ from lessonbook.errors import LessonsError
 # The commands, by the panel of `--help` that they stand in. Each has a module in commands/.
 _PANELS = {
     "Start here": "search new propose join sync",
-    "Read and write lessons": "show list edit discard lint import retract intake skills",
+    "Read and write lessons": "show list edit discard lint import retract intake skills source",
     "The journal: shared at once, and unreviewed": (
         "confirm flag mistake preflight run memory claim brief gaps"
     ),
@@ -22,7 +22,7 @@ _PANELS = {
     "Look after a corpus": "init status review report harvest curate verify eval purge",
 }
 _COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names.split()}
-_GROUPS = ("review", "memory", "claim", "skills")
+_GROUPS = ("review", "memory", "claim", "skills", "source")
 
 
 def _print_version(asked: bool) -> None:

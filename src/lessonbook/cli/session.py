@@ -14,7 +14,8 @@ import typer
 from lessonbook.api import Corpus
 from lessonbook.cli import output
 from lessonbook.cli.output import Reply, Styled
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError
 from lessonbook.records.secrets import Gate
 from lessonbook.search.query import MAX_QUERY_BYTES

@@ -26,6 +26,13 @@ def documents_in(root: Path, towards: str = "") -> Iterator[DocumentFile]:
         yield from _records(name, files) if is_corpus or name != "lessons" else _pages(root, files)
 
 
+def page_at(file: Path) -> Iterator[DocumentFile]:
+    """A page that was asked for by name, if it is there."""
+    for name, entry in _walk(str(file.parent), "", PAGE_SUFFIXES, None, str(file)):
+        if name == file.name:
+            yield DocumentFile(entry, "lesson", file.stem)
+
+
 def records_in(root: Path, towards: str = "") -> Iterator[DocumentFile]:
     """Those of a folder of our own that is laid out like a corpus."""
     for name in FOLDERS:

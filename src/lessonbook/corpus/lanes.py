@@ -126,9 +126,9 @@ class CommitSource(NamedTuple):
 
     def changes(self, checkpoint: str | None) -> Changes:
         from lessonbook.git import objects
-        from lessonbook.git.runner import Git, GitError
+        from lessonbook.git.runner import GitError, git_of
 
-        git, commit = Git(self.root), self.version()
+        git, commit = git_of(self.root), self.version()
         try:
             differences = objects.differences(git, checkpoint, commit) if checkpoint else None
         except GitError:  # the history was rewritten, and the old commit is gone
@@ -147,17 +147,24 @@ class CommitSource(NamedTuple):
         )
 
     def read(self, key: str) -> Record | None:
+        from lessonbook.git.objects import blob_name
+        from lessonbook.git.runner import git_of
+
         path = Path(_file_of(key)).relative_to(self.root).as_posix()
-        return _with_key(key, self._load({path: f"{self.version()}:{path}"}))
+        return _with_key(
+            key, self._load({path: blob_name(git_of(self.root), self.version(), path)})
+        )
 
     def _key(self, path: str) -> str:
         return f"{self.root}/{path}"
 
     def _load(self, blobs: dict[str, str]) -> Iterator[Record | Skipped]:
         from lessonbook.git.objects import read_blobs
-        from lessonbook.git.runner import Git
+        from lessonbook.git.runner import git_of
 
-        for path, data in zip(blobs, read_blobs(Git(self.root), list(blobs.values())), strict=True):
+        for path, data in zip(
+            blobs, read_blobs(git_of(self.root), list(blobs.values())), strict=True
+        ):
             if data is not None and (name := identify(path)):
                 yield from _parsed(data, self._key(path), *name)
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 
 from lessonbook import config
 from lessonbook.corpus.lanes import (
@@ -14,8 +13,10 @@ from lessonbook.corpus.lanes import (
     PendingSource,
     WordingSource,
 )
+from lessonbook.corpus.location import MERELY_CLONED, STARTER, locate
+from lessonbook.corpus.outside import OutsideSource, nearby_sources, open_source
 from lessonbook.errors import LessonsError, NotFoundError
-from lessonbook.git.clone import is_joined, read_synced, user_name
+from lessonbook.git.clone import is_joined, read_synced, top_of, user_name
 from lessonbook.journal.leads import is_unearned
 from lessonbook.journal.standing import Standing, standings_of
 from lessonbook.journal.store import Journal
@@ -26,24 +27,9 @@ from lessonbook.search.index.reader import LANES
 from lessonbook.search.results import Entry, Filters, SearchResult
 from lessonbook.search.searcher import Searcher
 from lessonbook.search.source import Lane
-from lessonbook.state import State, last_joined_file
+from lessonbook.sources import SourceSetting, fleet_sources, node_sources
+from lessonbook.state import State
 from lessonbook.text import one_line
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the starter lessons; a source tree has them at its top level.
-STARTER = (
-    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
-)
-
-
-def _locate(path: str | os.PathLike[str] | None) -> Path:
-    if named := path or os.environ.get("LESSONS_REPO"):
-        return Path(named).expanduser()
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if os.path.isfile(folder / config.SETTINGS_FILE):  # noqa: PTH113 (it may be unreadable)
-            return folder
-    pointer = last_joined_file()
-    return Path(os.fsdecode(pointer.read_bytes())) if pointer.is_file() else STARTER
 
 
 class LocalCorpus:
@@ -54,12 +40,14 @@ class LocalCorpus:
     ) -> None:
         """Without `project`, the agent works in the current folder."""
         self._project = project
-        self.root = _locate(path).resolve()
+        self._location = locate(path)
+        self.root, self.has_consent = self._location.root, self._location.has_consent
         if not self.root.is_dir():
             raise LessonsError(
                 f"There is no corpus at {self.root}: it is not a folder. Check the path and "
                 "LESSONS_REPO, or get one with `lessons join URL` or `lessons init DIR`."
             )
+        self._searcher: tuple[list[OutsideSource], Searcher] | None = None
         self.joined = is_joined(self.root)
         self.progress: Callable[[int, int], None] | None = None
         self.state = State(self.root, "starter" if self.root == STARTER else self.settings.id)
@@ -98,7 +86,7 @@ class LocalCorpus:
 
     def entry_or_topic(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
         """By its id, a uid or a unique ending of an id; a reviewed one comes first."""
-        found = sorted(self.searcher.find(name, tuple(lanes)), key=lambda e: lanes.index(e.lane))
+        found = sorted(self.searcher.find(name, tuple(lanes)), key=lambda e: lanes.index(e.group))
         ids = list(dict.fromkeys(entry.record.id for entry in found))
         if not ids:
             raise self._unknown(name, lanes)
@@ -109,6 +97,11 @@ class LocalCorpus:
     def _unknown(self, name: str, lanes: Sequence[Lane]) -> NotFoundError:
         places = {"reviewed": "published", "draft": "your draft", "journal": "in the journal"}
         for other in self.searcher.find(name)[:1]:
+            if source := other.record.source_name:
+                return NotFoundError(
+                    f"{other.record.id} is in the source {source}, which is read-only. "
+                    f"`lessons new --from {other.record.id}` makes it a draft of your own."
+                )
             place = places.get(other.lane, "only proposed so far")
             return NotFoundError(f"{other.record.id} is {place}, so this command cannot take it.")
         page, _, anchor = name.rpartition("#")
@@ -127,9 +120,15 @@ class LocalCorpus:
         found = self._project or project_in(".")
         return found._replace(name=self.gate.redact(found.name))
 
+    def chosen_root(self) -> Path:
+        """For a host's settings. Naming it there would count as consent."""
+        if not self.has_consent:
+            raise LessonsError(MERELY_CLONED)
+        return self.root
+
     @property
     def is_shared(self) -> bool:
-        return (self.root / ".git").exists()
+        return (top_of(self.root) / ".git").exists()
 
     def agent(self, name: str | None = None) -> str:
         chosen = (
@@ -145,8 +144,33 @@ class LocalCorpus:
             for record, standing in zip(records, found, strict=True)
         ]
 
+    @property
+    def source_settings(self) -> list[SourceSetting]:
+        """This node's, and the fleet's of other names."""
+        own = node_sources(self.state.sources)
+        names = {each.name.lower() for each in own}
+        of_fleet = fleet_sources(self.settings.sources) if self.has_consent else ()
+        valid = (each for each in of_fleet if isinstance(each, SourceSetting))
+        return own + [each for each in valid if each.name.lower() not in names]
+
+    def sources(self) -> list[OutsideSource]:
+        named = [open_source(each, self.state) for each in self.source_settings]
+        taken = {part for each in named for part in (each.root, each.setting.name)}
+        return named + [s for s in self._nearby if taken.isdisjoint((s.root, s.setting.name))]
+
     @cached_property
+    def _nearby(self) -> list[OutsideSource]:
+        return list(nearby_sources(self._location, self.settings.id, self.project))
+
+    @property
     def searcher(self) -> Searcher:
+        """A server lives through syncs and `source add`, so the sources are looked up each time."""
+        sources = self.sources()
+        if self._searcher is None or self._searcher[0] != sources:
+            self._searcher = sources, self._open_searcher(sources)
+        return self._searcher[1]
+
+    def _open_searcher(self, sources: Sequence[OutsideSource]) -> Searcher:
         reviewed = CommitSource(self.root) if self.joined else FolderSource(self.root)
         unreviewed = (
             DraftSource(self.state.drafts.texts, "draft"),
@@ -154,7 +178,8 @@ class LocalCorpus:
             JournalSource(self.journal),
         )
         wordings = WordingSource(self.journal)
-        return Searcher(self.state.index, [reviewed, *unreviewed], self.progress, wordings)
+        lanes = [reviewed, *unreviewed, *sources]
+        return Searcher(self.state.index, lanes, self.progress, wordings)
 
     @property
     def settings(self) -> config.Settings:
@@ -168,6 +193,8 @@ class LocalCorpus:
 
     @property
     def share(self) -> str:
+        if not self.has_consent:
+            return "off"
         limit = self.state.share_limit
         chosen = limit.read_text("utf-8") if limit.is_file() else ""
         return config.least_shared(self.settings.share, chosen, os.environ.get("LESSONS_SHARE", ""))

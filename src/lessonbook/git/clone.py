@@ -8,10 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lessonbook.config import SETTINGS_FILE
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
+from lessonbook.project import git_folder, project_in
 
 FORMAT = 1
+FIRST_COMMIT = "Set up the lessons corpus"
 
 
 class Synced(NamedTuple):
@@ -21,8 +24,16 @@ class Synced(NamedTuple):
     settings: Mapping[str, Any]
 
 
+def top_of(root: Path) -> Path:
+    """The top folder of a corpus's repository: its own, unless it is a subfolder of code."""
+    if (root / ".git").exists() or not (root / SETTINGS_FILE).is_file():
+        return root
+    project = project_in(root)
+    return project.folders[-1] if project.is_repository else root
+
+
 def _marker(root: Path) -> Path:
-    return root / ".git" / "lessons-synced.json"
+    return top_of(root) / ".git" / "lessons-synced.json"
 
 
 def is_joined(root: Path) -> bool:
@@ -55,19 +66,30 @@ def address(url: str, clone: Path) -> str:
     return url.rstrip("/").removesuffix(".git")
 
 
-def remote_address(root: Path) -> str:
-    """Where a folder's work goes: its origin, or else the folder itself."""
-    config = root / ".git" / "config"
+def _origin(root: Path) -> str:
+    config = git_folder(top_of(root)) / "config"
     text = config.read_text("utf-8", "replace") if config.is_file() else ""
     origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*"?([^"\n]+)', text)
-    return address(origin[1].strip() if origin else ".", root)
+    return origin[1].strip() if origin else ""
+
+
+def remote_address(root: Path) -> str:
+    """Where a folder's work goes: its origin, or else the folder itself."""
+    return address(_origin(root) or ".", top_of(root))
+
+
+def came_from_elsewhere(root: Path) -> bool:
+    """Whether a corpus has an origin, and was not started in this very clone."""
+    log = git_folder(top_of(root)) / "logs" / "HEAD"
+    text = log.read_text("utf-8", "replace") if log.is_file() else ""
+    return bool(_origin(root)) and not re.search(f"(?m)^[^\t]*\tcommit[^:]*: {FIRST_COMMIT}$", text)
 
 
 def user_name(root: Path, cache: Path) -> str:
     """Git's user name, remembered for as long as git's usual config files stay the same."""
     home = Path.home()
     configs = [
-        root / ".git" / "config",
+        git_folder(top_of(root)) / "config",
         Path(os.environ.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"),
         Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git" / "config",
     ]

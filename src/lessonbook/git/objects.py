@@ -101,7 +101,7 @@ def commits_since(git: Git, base: str, tip: str) -> list[Commit]:
 
 def history_of(git: Git, tip: str, path: str) -> list[Commit]:
     """The commits that changed `path` on a branch, newest first."""
-    return _log(git, "--first-parent", tip, "--", path)
+    return _log(git, "--first-parent", tip, "--", git.in_repository(path))
 
 
 def has_trailer(git: Git, name: str, value: str, since: str, tip: str) -> bool:
@@ -139,10 +139,10 @@ def blobs_added_since(git: Git, base: str | None, tip: str, suffix: str) -> list
 
 def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
     listed = {}
-    for row in git.names("ls-tree", "-r", "-z", commit, "--", *paths):
+    for row in git.names("ls-tree", "-r", "-z", commit, "--", *map(git.in_repository, paths)):
         details, path = row.split("\t", 1)
         mode, _, sha = details.split()
-        listed[path] = Blob(sha, mode)
+        listed[git.in_corpus(path)] = Blob(sha, mode)
     return listed
 
 
@@ -152,7 +152,8 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     for details, path in zip(rows[::2], rows[1::2], strict=True):
         old_mode, new_mode, old_sha, new_sha, change = details[1:].split()
         before = None if change == "A" else Blob(old_sha, old_mode)
-        found.append(Difference(path, before, None if change == "D" else Blob(new_sha, new_mode)))
+        after = None if change == "D" else Blob(new_sha, new_mode)
+        found.append(Difference(git.in_corpus(path), before, after))
     return found
 
 
@@ -182,8 +183,12 @@ def _content(repo: "Repo", sha: str, size: int, limit: int) -> bytes:
     raise ValueError(f"the object {sha} cannot be read. Run `git fsck` there.")
 
 
+def blob_name(git: Git, commit: str, path: str) -> str:
+    return f"{commit}:{git.in_repository(path)}"
+
+
 def read_file(git: Git, commit: str, path: str) -> bytes | None:
-    return next(read_blobs(git, [f"{commit}:{path}"]))
+    return next(read_blobs(git, [blob_name(git, commit, path)]))
 
 
 def write_commit(
@@ -207,7 +212,8 @@ def write_commit(
     script += [f"from {sha}\n".encode() for sha in parents[:1]]
     script += [f"merge {sha}\n".encode() for sha in parents[1:]]
     for path, content in files.items():
-        name = b'"%s"' % re.sub(rb'["\\\n]', lambda m: b"\\%03o" % m[0][0], os.fsencode(path))
+        whole = os.fsencode(git.in_repository(path))
+        name = b'"%s"' % re.sub(rb'["\\\n]', lambda m: b"\\%03o" % m[0][0], whole)
         if content is None:
             script.append(b"D %s\n" % name)
         elif isinstance(content, Blob):
@@ -251,4 +257,4 @@ def arrivals(git: Git, tip: str) -> dict[str, int]:
                 arrived[new] = arrived.pop(old)
         else:
             at = int(field or 0)
-    return arrived
+    return {git.in_corpus(path): at for path, at in arrived.items()}

@@ -9,6 +9,18 @@ from lessonbook.git.clone import address
 from lessonbook.git.objects import resolve
 from lessonbook.git.remote import origin_url, reach
 from lessonbook.git.runner import Git
+from lessonbook.project import project_in
+
+
+def holding(folder: Path, url: str | None) -> Git:
+    """Git for a new corpus. Without a remote of its own, it belongs to the code around it."""
+    project = project_in(folder)
+    if url or not project.is_repository or project.folders[-1] == folder:
+        return Git(folder)
+    top = project.folders[-1]
+    around = Git(top, subfolder=folder.relative_to(top).as_posix())
+    ignored = around.names("ls-files", "-z", "-oi", "--directory", "--exclude-standard")
+    return Git(folder) if f"{around.subfolder}/".startswith(tuple(ignored)) else around
 
 
 def ensure(git: Git, url: str | None) -> None:

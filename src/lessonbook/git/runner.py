@@ -1,6 +1,7 @@
 """Runs git so that it never prompts, never hangs and never trips over a crashed run."""
 
 import os
+import posixpath
 import re
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lessonbook.errors import LessonsError, OfflineError
+from lessonbook.git.clone import top_of
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
 
@@ -63,6 +65,14 @@ class Git:
     owned: bool = False  # the tool's own clone, where no person runs git
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     seconds: int = 120
+    subfolder: str = ""  # the corpus's, which the paths in git/objects.py are relative to
+
+    def in_repository(self, path: str) -> str:
+        return posixpath.normpath(f"{self.subfolder}/{path}") if self.subfolder else path
+
+    def in_corpus(self, path: str) -> str:
+        """A file of the code around it starts with `../`."""
+        return posixpath.relpath(f"/{path}", f"/{self.subfolder}") if self.subfolder else path
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         outcome = self.attempt(*args, stdin=stdin)
@@ -151,6 +161,13 @@ class Git:
             _kill(handle.proc)
             raise _no_answer(args[0], seconds) from None
         return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
+
+
+def git_of(root: Path, *, owned: bool = False, seconds: int = 120) -> Git:
+    """For the repository that holds the corpus at `root`."""
+    top = top_of(root)
+    subfolder = "/".join(root.relative_to(top).parts)
+    return Git(top, owned=owned, seconds=seconds, subfolder=subfolder)
 
 
 def _gitpython() -> Any:

@@ -42,9 +42,10 @@ def reset_joined(
         if file.is_file() and not file.is_symlink():
             content = file.read_bytes()
             # A killed update leaves whole and half-written files of the commit it was heading for.
-            written = (read_file(git, commit, path) for commit in interrupted)
+            inside = git.in_corpus(path)
+            written = (read_file(git, commit, inside) for commit in interrupted)
             if not any(text is not None and text.startswith(content) for text in written):
-                rescue(path, content, read_file(git, served, path))
+                rescue(inside, content, read_file(git, served, inside))
             if path in untracked:
                 file.unlink()
     write_atomically(attempts, " ".join([*interrupted, target.commit]))
@@ -70,7 +71,7 @@ def fast_forward(git: Git, branch: str, target: str, is_kept: Callable[[bytes], 
         raise LessonsError(f"{git.folder} was not updated. Run `git switch {branch}` there.")
     moved = {}
     for change in differences(git, current, target) if current else ():
-        file = git.folder / change.path
+        file = git.folder / git.in_repository(change.path)
         if change.new and file.is_file() and is_kept(content := file.read_bytes()):
             moved[file] = content
             file.unlink()

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lessonbook.corpus.local import STARTER, LocalCorpus
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.hosts import HOSTS, host_home, host_module, host_named

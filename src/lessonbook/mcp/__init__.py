@@ -40,10 +40,11 @@ def serve(repo: Path | None, agent: str | None, project: str | None = None) -> N
 def _keep_synced(context: Context) -> None:
     try:
         corpus = context.api._local
+        has_remotes = corpus.has_consent and bool(corpus.is_shared or corpus.source_settings)
     except LessonsError:  # each tool says so to its caller
         return
     for outcome in (
-        keep_syncing(corpus, _SYNC_EVERY_SECONDS, context.recorded) if corpus.is_shared else ()
+        keep_syncing(corpus, _SYNC_EVERY_SECONDS, context.recorded) if has_remotes else ()
     ):
         if isinstance(outcome, LessonsError):
             _log.warning("The sync failed: %s", outcome)

@@ -112,5 +112,5 @@ def add_tools(tools: Tools, context: Context) -> None:
     def recommend_skills(
         task: Annotated[str, described("What you are about to do.")], limit: Limit = 3
     ) -> SearchResult:
-        """Find the fleet's reviewed procedures for a task. `read` gives a skill's whole text."""
+        """Find the known procedures for a task. `read` gives a skill's whole text."""
         return context.api.skills_recommend(task, limit)

@@ -42,9 +42,7 @@ class Context:
 
     def api_in(self, project: str) -> Corpus:
         """A server may have been started outside the folder in which its agent works."""
-        return (
-            Corpus(self.api.root, agent=self.named_agent, project=project) if project else self.api
-        )
+        return Corpus(self.repo, agent=self.named_agent, project=project) if project else self.api
 
 
 @dataclass(frozen=True)

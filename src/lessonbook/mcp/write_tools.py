@@ -52,7 +52,10 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
         redact: Redact = False,
         from_failure: Annotated[
             str,
-            described("Lesson: the id from a hook's request, or `last` for your latest failure."),
+            described(
+                "Lesson: the id from a hook's request, `last` for your latest failure, or the id "
+                "of a hit from a source, to adopt it with credit."
+            ),
         ] = "",
         symptoms: Annotated[Words, described(f"Lesson: {SYMPTOMS_HELP}")] = None,
         projects: Annotated[

@@ -45,6 +45,7 @@ class Record:
     has_topics: bool = False  # a page that search finds by its topics only
     anchor: str = ""  # of a topic, whose id and uid are its page's with `#anchor` added
     above: tuple[str, ...] = ()  # a topic's page, and the groups that it stands in, by title
+    source_name: str = ""  # empty for the corpus's own; its id and uid then start with this
 
     @property
     def key(self) -> str:

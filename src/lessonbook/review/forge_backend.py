@@ -30,6 +30,8 @@ class ForgeBackend:
 
     def proposals(self) -> list[Proposal]:
         git, pulls = self._remote.git, self._forge.open_pulls(self._remote.branch)
+        if git.subfolder:  # the other pull requests are the code's
+            pulls = [pull for pull in pulls if pull.branch.startswith(BRANCH_PREFIX)]
         heads = [pull.commit for pull in pulls]
         fetched = read_commits(git, heads)
         if missing := [f"refs/pull/{p.number}/head" for p in pulls if p.commit not in fetched]:

@@ -84,7 +84,8 @@ class GitBackend:
 
     def notes(self) -> list[FiledNote]:
         commits = self._commits(self._remote.refs(NOTE_REFS))
-        bodies = objects.read_blobs(self._git, [f"{c.sha}:{_NOTE_FILE}" for _, c in commits])
+        names = [objects.blob_name(self._git, c.sha, _NOTE_FILE) for _, c in commits]
+        bodies = objects.read_blobs(self._git, names)
         return [
             FiledNote(
                 id, one_line(c.subject), one_line(c.author.name), body.decode(errors="replace")

@@ -18,6 +18,7 @@ from lessonbook.review.merge import branch_point, merged_files
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
+from lessonbook.sources import fleet_sources
 from lessonbook.text import INVISIBLE, one_line, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
@@ -164,7 +165,9 @@ def _file_findings(
         yield Finding(ascii(path), 1, "error", "Its name is too long or not printable. Rename it.")
     if path == config.SETTINGS_FILE:
         try:
-            config.settings_from(config.parse_toml(after or b""))
+            settings = config.settings_from(config.parse_toml(after or b""))
+            faults = (s for s in fleet_sources(settings.sources) if isinstance(s, LessonsError))
+            yield from (Finding(path, 1, "error", str(fault)) for fault in faults)
         except LessonsError as error:
             yield Finding(path, 1, "error", f"It would stop every node. {error}")
     if not kind:

@@ -116,8 +116,10 @@ def file_name(record: Record) -> str:
     """Without its folder, and without the random ending that `lessons new` adds."""
     if record.anchor:  # tools link to a topic by it
         return record.anchor
-    name = record.id.rpartition("/")[2] if record.path else ""
-    return name.removesuffix(f"-{record.uid[:6]}")
+    name = (
+        record.id.removeprefix(f"{record.source_name}:").rpartition("/")[2] if record.path else ""
+    )
+    return name.removesuffix(f"-{record.uid.rpartition(':')[2][:6]}")
 
 
 class Analysed(NamedTuple):

@@ -11,7 +11,7 @@ from lessonbook.records.model import Record
 from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.labelled import Labelled, read_labelled
 from lessonbook.search.query import Query
-from lessonbook.search.results import Engine, Filters, Verdict
+from lessonbook.search.results import WITH_SOURCES, Engine, Filters, Verdict
 from lessonbook.search.searcher import Searcher
 from lessonbook.search.weights import LEXICAL
 from lessonbook.text import one_line
@@ -89,7 +89,7 @@ def evaluate(searcher: Searcher, queries_path: Path, engine: Engine = "tantivy")
     kinds = dict.fromkeys(each.kind for each in results)
     return Evaluation(
         engine=engine,
-        records=len(searcher.records()),
+        records=len(searcher.records(WITH_SOURCES)),
         overall=figures("all", results),
         by_kind=tuple(figures(k, [each for each in results if each.kind == k]) for k in kinds),
         misses=tuple(filter(_is_miss, results)),
@@ -101,7 +101,7 @@ def outcomes(
     searcher: Searcher, queries: Sequence[Labelled], engine: Engine
 ) -> tuple[list[Outcome], tuple[str, ...]]:
     """An outcome for each query, and warnings."""
-    baseline = Baseline([entry.record for entry in searcher.records()])
+    baseline = Baseline([entry.record for entry in searcher.records(WITH_SOURCES)])
     results: list[Outcome] = []
     warnings: list[str] = []
     for each in queries:
@@ -112,7 +112,9 @@ def outcomes(
                 right |= ids
             else:
                 warnings.append(f"{each.id}: {name!r} names {len(ids)} visible records, not one.")
-        result = searcher.search(each.query, limit=_DEPTH, include_weak=True, engine=engine)
+        result = searcher.search(
+            each.query, limit=_DEPTH, include_weak=True, filters=WITH_SOURCES, engine=engine
+        )
         warnings += result.warnings
         found = [hit.reference if hit.reference in right else hit.id for hit in result.hits]
         results.append(

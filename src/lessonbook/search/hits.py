@@ -64,6 +64,7 @@ def make_hit(
         projects=record.projects[:_MOST_TAGS],
         explanation=explanation if explain else None,
         anchor=record.anchor or None,
+        source=record.source_name or None,
     )
 
 

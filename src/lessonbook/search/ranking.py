@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lessonbook.search.analysis import terms
+from lessonbook.search.copies import overlap
 from lessonbook.search.index.reader import Item, is_version_of
 from lessonbook.search.results import Verdict
 from lessonbook.search.signals import Candidate
+from lessonbook.search.source import is_own
 
 CANDIDATES = 24
 _LITERAL_SCORE = 6.0
@@ -151,7 +153,10 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
         or own.signals["named"] > rival.signals["named"]
     ):
         return False
-    if rival.item.lane != "reviewed" or is_version_of(rival.item.record, own.item.record):
+    is_peer = rival.item.lane == "reviewed" or not (
+        is_own(rival.item.lane) or is_own(own.item.lane)
+    )
+    if not is_peer or is_version_of(rival.item.record, own.item.record):
         return False
     if own.item.record.projects and not rival.item.record.projects:
         return False
@@ -164,12 +169,7 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     if not alike or lead >= _DECIDING_WORTH:
         return False
     remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
-    return _overlap(*remedies) < _SAME_REMEDY_OVERLAP
-
-
-def _overlap(one: set[str], other: set[str]) -> float:
-    shared = len(one & other)
-    return shared / max(len(one) + len(other) - shared, 1)
+    return overlap(*remedies) < _SAME_REMEDY_OVERLAP
 
 
 def _with_copies_lowered(ranked: list[Ranked], weights: Weights) -> list[Ranked]:
@@ -194,8 +194,8 @@ def _is_copy(item: Item, other: Item) -> bool:
     if item.lane == "reviewed" and other.lane != "reviewed":
         return False  # a draft must not lower the published lesson that it copies
     same_name = item.record.id.rpartition("/")[2] == other.record.id.rpartition("/")[2]
-    overlap = _overlap(_words(item.analysed.body), _words(other.analysed.body))
-    return overlap >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)
+    shared = overlap(_words(item.analysed.body), _words(other.analysed.body))
+    return shared >= (_TRANSLATION_OVERLAP if same_name else _COPY_OVERLAP)
 
 
 @lru_cache(maxsize=_CHECKED_FOR_COPIES + 2)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
-from lessonbook.search.source import Lane
+from lessonbook.search.source import SOURCE_LANES, Lane, group_of
 
 Verdict = Literal["match", "possible", "none"]
 Engine = Literal["tantivy", "rank-bm25", "semantic"]
@@ -25,6 +25,9 @@ class Filters:
     fleet_wordings: bool = True  # when False, only this node's confirmed queries count
 
 
+WITH_SOURCES = Filters(lanes=(*Filters().lanes, *SOURCE_LANES))
+
+
 @dataclass(frozen=True)
 class Entry:
     """A record, and where it lives."""
@@ -32,6 +35,11 @@ class Entry:
     record: Record
     lane: Lane
     hidden: bool  # archived, retracted or superseded
+
+    @property
+    def group(self) -> str:
+        """The lane, or for a source `trusted` or `outside`."""
+        return group_of(self.lane)
 
 
 Standings = Callable[[Sequence[Record]], Sequence[Standing]]
@@ -61,6 +69,7 @@ class Hit:
     explanation: Mapping[str, float] | None = None
     projects: tuple[str, ...] = ()  # empty for a lesson that is for all
     anchor: str | None = None  # of its topic, on a page of several
+    source: str | None = None  # the name of its source; None for the corpus itself
 
     @property
     def reference(self) -> str:

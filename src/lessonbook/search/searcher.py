@@ -9,6 +9,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import Analysed
+from lessonbook.search.copies import shown_once
 from lessonbook.search.hits import lowered_by_flags, make_hit
 from lessonbook.search.index.cache import IndexCache
 from lessonbook.search.index.reader import (
@@ -27,7 +28,7 @@ from lessonbook.search.ranking import CANDIDATES, Ranked, Weights, rank
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Engine, Entry, Filters, SearchResult, Standings
 from lessonbook.search.signals import Candidate, Comparer
-from lessonbook.search.source import Lane, Source
+from lessonbook.search.source import Lane, Source, group_of, is_own
 from lessonbook.search.weights import LEXICAL, SEMANTIC
 
 if TYPE_CHECKING:
@@ -157,7 +158,9 @@ class Searcher:
             if proposed:
                 items = [item for item in items if not is_version_of(item.record, proposed)]
                 items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
-            candidates = list(map(comparer.compare, _without_sent_drafts(items)))
+            candidates = list(
+                map(comparer.compare, shown_once(reader, _without_sent_drafts(items)))
+            )
             if feedback:
                 candidates = list(map(feedback.added_to, candidates))
             if meanings:
@@ -167,28 +170,47 @@ class Searcher:
         if engine == "rank-bm25":
             from lessonbook.search.index.scan import Scan
 
-            return comparison(Scan.of(self._sources.values()), True)
-        return self._cache.read(comparison)
+            return comparison(
+                Scan.of(
+                    s for lane, s in self._sources.items() if is_own(lane) or lane in filters.lanes
+                ),
+                True,
+            )
+        return self._cache.read(comparison, filters.lanes)
 
     def records(
         self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
     ) -> list[Entry]:
         """A page counts as one, however many topics it has."""
         filters = self._narrowed(filters)
-        self.refresh()  # checking every record of an older index would take longer than waiting
-        entries = self._entries(lambda snapshot: _without_sent_drafts(snapshot.passing(filters)))
+        # Checking every record of an older index would take longer than waiting.
+        self._cache.read(lambda snapshot, current: None, filters.lanes, patient=True)
+        entries = self._entries(lambda s: _without_sent_drafts(s.passing(filters)), filters.lanes)
         pages = (entry for entry in entries if not entry.record.anchor)
         return [entry for entry in pages if include_hidden or not entry.hidden]
 
     def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
-        """By id or uid, or else by an ending of the id. Hidden records are included."""
-        served = [lane for lane in lanes if lane in self._sources]
-        return self._entries(lambda snapshot: named(snapshot, name, served))
+        """By id or uid, or else by an ending of the id. Hidden records are included.
 
-    def triggered(self, programs: Sequence[str]) -> list[Entry]:
+        A source is asked only if the corpus has none, so that it cannot take a name away.
+        """
+        served = self._lanes(lanes)
+        own, outside = list(filter(is_own, served)), [each for each in served if not is_own(each)]
+        outside = [each for each in outside if name.startswith(f"{each.split(':')[1]}:")] or outside
+        found = self._entries(lambda snapshot: named(snapshot, name, own), own)
+        if found or not outside:
+            return found
+        return self._entries(lambda snapshot: named(snapshot, name, outside), outside)
+
+    def triggered(self, programs: Sequence[str], lanes: Sequence[Lane] = LANES) -> list[Entry]:
         """The visible records that have a trigger whose first word is one of these."""
-        entries = self._entries(lambda snapshot: snapshot.triggered(programs))
-        return [entry for entry in entries if not entry.hidden]
+
+        def select(snapshot: Snapshot) -> list[Item]:
+            items = [item for item in snapshot.triggered(programs) if item.lane in served]
+            return shown_once(snapshot, items)
+
+        served = self._lanes(lanes)
+        return [entry for entry in self._entries(select, served) if not entry.hidden]
 
     def _has_wordings(self) -> bool:
         """An index that was once built is kept current, so that purged wordings leave it."""
@@ -212,19 +234,24 @@ class Searcher:
             return feedback(Scan.of([self._wordings]), True)
         return self._wordings_cache.read(feedback)
 
-    def _narrowed(self, filters: Filters) -> Filters:
-        return replace(filters, lanes=tuple(set(filters.lanes) & self._sources.keys()))
+    def _lanes(self, wanted: Sequence[Lane]) -> tuple[Lane, ...]:
+        return tuple(lane for lane in self._sources if lane in wanted or group_of(lane) in wanted)
 
-    def _entries(self, select: Callable[[Snapshot], list[Item]]) -> list[Entry]:
+    def _narrowed(self, filters: Filters) -> Filters:
+        return replace(filters, lanes=self._lanes(filters.lanes))
+
+    def _entries(
+        self, select: Callable[[Snapshot], list[Item]], lanes: Sequence[Lane]
+    ) -> list[Entry]:
         def entries(snapshot: Snapshot, current: bool) -> list[Entry]:
-            items = [item for item in select(snapshot) if item.lane in self._sources]
+            items = select(snapshot)
             if not current:
                 items = self._reread(items)
             flagged = zip(items, hidden(snapshot, items), strict=True)
             return [Entry(item.record, item.lane, is_hidden) for item, is_hidden in flagged]
 
-        found = self._cache.read(entries)
-        return sorted(found, key=lambda e: (e.record.id, LANES.index(e.lane), e.record.key))
+        found = self._cache.read(entries, lanes)
+        return sorted(found, key=lambda e: (e.record.id, LANES.index(e.group), e.record.key))
 
     def _nearest(
         self,
@@ -255,7 +282,7 @@ class Searcher:
 
         model, last = chosen_model(), self._meanings
         if last is None or last[0] is not snapshot or last[1].model is not model:
-            items = snapshot.passing(Filters(lanes=LANES))
+            items = snapshot.passing(Filters(lanes=tuple(self._sources)))
             cache_file = self._cache.folder / "vectors.sqlite"
             last = self._meanings = (snapshot, Meanings(model, items, cache_file, self._progress))
         return last[1]

@@ -2,11 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 from lessonbook.records.model import Record, Skipped
 
-Lane = Literal["reviewed", "draft", "pending", "journal"]
+Lane = str  # one of OWN_LANES, or for a source its group and its name: `outside:runbooks`
+
+OWN_LANES = ("reviewed", "draft", "pending", "journal")
+TRUSTED, OUTSIDE = "trusted", "outside"  # in a filter, each stands for all the lanes of its group
+SOURCE_LANES = (TRUSTED, OUTSIDE)
+PROJECT_SOURCE = "project"  # it has a lane for each project: `outside:project:HASH`
+
+
+def group_of(lane: Lane) -> str:
+    return lane.partition(":")[0]
+
+
+def is_own(lane: Lane) -> bool:
+    return lane in OWN_LANES
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import typer
 
 from lessonbook.cli.output import Line, Reply, Styled, table
 from lessonbook.cli.session import Session
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.project import Project
 from lessonbook.search import evaluation
 from lessonbook.search.results import Engine
 
@@ -27,7 +29,10 @@ def command(
     engine: Annotated[Engine, typer.Option(help="The engine to measure.")] = "tantivy",
 ) -> Reply:
     """Measure search on queries whose right answers you know."""
-    result = evaluation.evaluate(session.corpus.searcher, queries, engine)
+    # The figures must not depend on the folder that this is run in.
+    corpus = session.corpus if session.project else LocalCorpus(session.corpus.root, Project())
+    corpus.progress = session.corpus.progress
+    result = evaluation.evaluate(corpus.searcher, queries, engine)
     return Reply(result, _lines(result))
 
 

@@ -51,6 +51,7 @@ def command(
         lines.append("It is committed. To share it, run `git push` there.")
     else:
         lines.append("To share it, run this again with --remote URL.")
-    if made.forge != "git" and NO_PROTECTION not in made.warnings:
+    is_own_repository = (session.corpus.root / ".git").exists()
+    if is_own_repository and made.forge != "git" and NO_PROTECTION not in made.warnings:
         lines.append("So that only maintainers can merge, run `lessons review protect` in it.")
     return Reply(made, lines)

@@ -28,7 +28,7 @@ def command(
 
     plan = plan_install(
         host,
-        corpus=None if remove else session.corpus.root,
+        corpus=None if remove else session.corpus.chosen_root(),
         agent=session.named_agent,
         harvest=harvest or (),
         remove=remove,

@@ -50,7 +50,7 @@ def command(
         typer.Option(
             "--from",
             metavar="ID",
-            help="A recorded failure, or `last`. It gives the title, problem, error and project.",
+            help="A recorded failure, `last`, or a hit from a source. It fills in what you omit.",
         ),
     ] = "",
     projects: Annotated[

@@ -83,8 +83,9 @@ def hit_lines(hit: Hit, prefix: str = "") -> Iterator[Line]:
 
 
 def standing_facts(record: Hit | Shown) -> Iterator[str]:
-    source = f", from {record.author}" if record.author else ""
-    yield f"reviewed, {record.evidence_level}" if record.reviewed else f"UNREVIEWED{source}"
+    origin = f"the source {record.source}" if record.source else record.author
+    unreviewed = f"UNREVIEWED, from {origin}" if origin else "UNREVIEWED"
+    yield f"reviewed, {record.evidence_level}" if record.reviewed else unreviewed
     if record.status != "published":
         yield record.status
     if record.projects:

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.results import Filters
-from lessonbook.search.source import Lane
+from lessonbook.search.source import OWN_LANES, SOURCE_LANES, Lane, is_own
 
-LANES: tuple[Lane, ...] = ("reviewed", "draft", "pending", "journal")
+LANES = (*OWN_LANES, *SOURCE_LANES)
 
 LIMITED_TO_PROJECTS, _ANY_PROJECT = "projects:some", "projects:all"
 
@@ -92,9 +92,9 @@ def passes(item: Item, filters: Filters) -> bool:
 
 
 def supersedes(record: Record, lane: Lane) -> tuple[str, ...]:
-    """The names of the lessons that a record replaces, if it is a published lesson."""
-    entitled = (lane, record.status, record.kind) == ("reviewed", "published", "lesson")
-    return record.supersedes if entitled else ()
+    """The names of the lessons of its own lane that a published lesson replaces."""
+    is_published = (record.status, record.kind) == ("published", "lesson")
+    return record.supersedes if is_published and (lane == "reviewed" or not is_own(lane)) else ()
 
 
 def is_version_of(one: Record, other: Record) -> bool:
@@ -134,12 +134,11 @@ def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:
     replaced = set()
     for successor in reader.superseding(items):
         for name in supersedes(successor.record, successor.lane):
-            others = {item.record.id for item in named(reader, name, ["reviewed"])}
+            others = {item.record.id for item in named(reader, name, [successor.lane])}
             others.discard(successor.record.id)
             if len(others) == 1:
-                replaced |= others
+                replaced.add((successor.lane, *others))
     return [
-        item.record.status in HIDDEN_STATUSES
-        or (item.lane == "reviewed" and item.record.page_id in replaced)
+        item.record.status in HIDDEN_STATUSES or (item.lane, item.record.page_id) in replaced
         for item in items
     ]

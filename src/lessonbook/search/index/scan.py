@@ -12,7 +12,7 @@ from lessonbook.search.analysis import Analysed
 from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import Item, facets, passes
 from lessonbook.search.results import Filters
-from lessonbook.search.source import Source
+from lessonbook.search.source import Source, is_own
 
 
 class Scan:
@@ -35,7 +35,7 @@ class Scan:
         loaded = [(each, s.lane) for s in sources for each in s.changes(None).records]
         return cls(
             [Item(r, lane, Analysed.of(r)) for r, lane in loaded if isinstance(r, Record)],
-            [each for each, _ in loaded if isinstance(each, Skipped)],
+            [each for each, lane in loaded if isinstance(each, Skipped) and is_own(lane)],
         )
 
     def frequency(self, term: str) -> int:

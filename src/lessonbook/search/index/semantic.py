@@ -93,7 +93,7 @@ def chosen_model() -> Model:
 
 def _passages(record: Record) -> list[str]:
     """The texts whose vectors are averaged to give the record's."""
-    summary = " ".join((record.title, *record.errors, *record.tags))
+    summary = " ".join((record.title, *record.errors, *record.symptoms, *record.tags))
     opening = f"{record.title}\n{record.problem}\n{record.cause or record.body}"
     return [summary, record.problem or record.title, opening]
 

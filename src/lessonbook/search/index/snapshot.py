@@ -13,7 +13,6 @@ from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import (
-    LANES,
     LIMITED_TO_PROJECTS,
     Item,
     facets,
@@ -22,11 +21,11 @@ from lessonbook.search.index.reader import (
     supersedes,
 )
 from lessonbook.search.results import Filters
-from lessonbook.search.source import Lane
+from lessonbook.search.source import Lane, is_own
 
 _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["5", *_FIELDS])
+FORMAT = " ".join(["6", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
@@ -112,7 +111,9 @@ class Snapshot:
         self.size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
         self.mean_length = sum(s["terms"] for s in states) / (sum(s["added"] for s in states) or 1)
         self.skipped: Sequence[Skipped] = [
-            Skipped(*each) for state in states for each in state["skipped"].items()
+            Skipped(*each)
+            for lane in filter(is_own, lanes)
+            for each in lanes[lane]["skipped"].items()
         ]
 
     def is_untouched(self) -> bool:
@@ -143,7 +144,7 @@ class Snapshot:
             filters = replace(filters, project=None)
         groups = required_facets(filters)
         # A bare union lets tantivy skip most records, so lanes are filtered only when it matters.
-        if not any(self.has(f"lane:{lane}") for lane in LANES if lane not in filters.lanes):
+        if not any(self.has(f"lane:{lane}") for lane in self.lanes if lane not in filters.lanes):
             del groups[0]
         if groups:
             query = query.and_must_match(Query.const_score_query(self._in_groups(groups), 0))

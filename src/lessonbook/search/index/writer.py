@@ -28,6 +28,7 @@ def update(
     old: Snapshot | None,
     sources: Sequence[Source],
     progress: Callable[[int, int], None] | None,
+    dropped: Sequence[Lane] = (),
 ) -> None:
     """Take the index from `old`, or from nothing, to the present. The caller holds the lock."""
     if old is None:
@@ -51,7 +52,11 @@ def update(
         writer = (old.index if old else Index(schema(), str(folder))).writer(_HEAP_BYTES, 1)
     try:
         for lane, changes in changed.items():
-            lanes[lane] = _apply(writer, lane, changes, lanes.get(lane), advance)
+            lanes[lane] = _apply(writer, lane, changes, lanes.pop(lane, None), advance)
+        for lane in dropped:
+            del lanes[lane]
+            writer.delete_documents_by_term("mark", f"lane:{lane}")
+            writer.delete_documents_by_term("mark", f"checkpoint:{lane}")
         _replace(writer, "state", [FORMAT, lanes])
         with tantivy_errors():
             writer.commit()

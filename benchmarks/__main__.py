@@ -12,7 +12,7 @@ def main() -> None:
         "ranking": [data, "--semantic"],
         "fit": [data, "--semantic"],
         "speed": [data, "--plot", "docs/speed.svg"],
-        **{name: [] for name in ("hook", "fleet", "journal", "harvest")},
+        **{name: [] for name in ("hook", "fleet", "journal", "harvest", "github_quota")},
         "replay": [sys.argv[2]],
     }
     for name, arguments in runs.items():

@@ -3,7 +3,8 @@
 import json
 import tempfile
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import HOSTS, host_module
@@ -11,10 +12,11 @@ from lessonbook.hosts.transcripts import read_transcript
 from lessonbook.journal.events import typed
 from lessonbook.journal.memories import as_record
 from lessonbook.journal.stored import parse_event
-from lessonbook.records.convert import convert
+from lessonbook.records.convert import convert_page
+from lessonbook.records.convert_mistakes import convert_mistakes
 from lessonbook.records.front_matter import split
 from lessonbook.records.lint import lint
-from lessonbook.records.parser import parse
+from lessonbook.records.parser import parse, parse_with_topics
 from lessonbook.records.secrets import Gate
 from lessonbook.records.writer import set_fields
 from lessonbook.review.forms import Note, parse_note, render_note
@@ -32,9 +34,11 @@ def records(data):
         repr(parse(data, "x")).encode()
         text = decode(data)
         assert split(set_fields(text, {"status": "retracted"})).fields["status"] == "retracted"
-    for name in ("x.md", "x.yaml"):
+    with suppress(LessonsError):
+        repr(parse_with_topics(data, "faq", "faq.mdx", "lesson")).encode()
+    for convert in (partial(convert_page, place=PurePosixPath("faq.md")), convert_mistakes):
         with suppress(LessonsError):
-            for note in convert(decode(data), Path(name)):
+            for note in convert(decode(data)):
                 assert not split(note.lesson.render().encode().decode()).faults
 
 

@@ -125,6 +125,11 @@ def test_templates_words_do_not_change_a_lessons_solution():
     assert parse_text(text, "x").solution == solution
 
 
+def test_a_heading_of_two_names_is_where_the_fix_is():
+    record = parse_text("## Issue\nIt fails.\n## Cause and fix\nIt is dry. Oil it.\n", "x")
+    assert (record.problem, record.solution[-7:]) == ("It fails.", "Oil it.")
+
+
 def test_a_diagnosis_stands_in_only_for_a_fix_that_is_not_written():
     page = "## Meaning\nFull.\n## Diagnosis\nRun df.\n## Mitigation\n{}\n"
     assert parse_text(page.format("Delete logs."), "x").solution == "Delete logs."

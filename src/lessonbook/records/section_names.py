@@ -100,9 +100,11 @@ def naming_of(heading: str) -> Naming:
     first = re.split(r" ?#?\d| [-–&] | and | or |[:：/(（—]", whole, maxsplit=1)[0].strip()
     found = _template_name(first) if len(first) > 1 else None
     if found and found.distance == TEMPLATE_NAME:
-        is_pair = _template_name(re.split(" and | or | & |/", whole)[-1].strip())
+        last = _template_name(re.split(" and | or | & |/", whole)[-1].strip())
         is_joined = re.match(rf"{re.escape(first)} (?:and|or|&) ", whole)
-        if is_pair or (found.section != "problem" and not is_joined):
+        if last and last.section == "solution":  # `Cause and fix` is where the fix is
+            return last._replace(says_more=True)
+        if last or (found.section != "problem" and not is_joined):
             return found._replace(says_more=True)
     return Naming()
 

@@ -17,7 +17,8 @@ from lessonbook.search.source import Source
 
 class Scan:
     def __init__(self, items: Sequence[Item], skipped: Sequence[Skipped] = ()) -> None:
-        self._items, self.skipped, self.size = items, skipped, len(items)
+        self._items, self.skipped = items, skipped
+        self.size = sum(not item.record.has_topics for item in items)
         self._live = [item for item in items if item.record.is_searchable]
         documents = [item.analysed.weighted().split() for item in self._live]
         self._frequencies = Counter(term for document in documents for term in set(document))

@@ -28,6 +28,7 @@ _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
 FORMAT = " ".join(["5", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
+_HAS_TOPICS = "topics"
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
 
@@ -64,7 +65,9 @@ def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
     analysed = Analysed.of(record)
     marks = [key_mark(lane, record.page_key), f"di:{record.id[::-1]}", *facets(record, lane)]
     marks += [f"uid:{record.uid}"] if record.uid else []
-    if not record.has_topics:
+    if record.has_topics:
+        marks.append(_HAS_TOPICS)
+    else:
         marks += [f"subject:{record.subject}", *(f"code:{name}" for name in names_of(record))]
     marks += [f"program:{word}" for trigger in record.triggers for word in trigger.split()[:1]]
     for name in supersedes(record, lane):
@@ -110,6 +113,8 @@ class Snapshot:
         self.lanes: dict[Lane, LaneState] = lanes
         states = self.lanes.values()
         self.size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
+        if self.has(_HAS_TOPICS):  # such a page is found only as its topics
+            self.size -= self._count(self._marked([_HAS_TOPICS]))
         self.mean_length = sum(s["terms"] for s in states) / (sum(s["added"] for s in states) or 1)
         self.skipped: Sequence[Skipped] = [
             Skipped(*each) for state in states for each in state["skipped"].items()
@@ -188,9 +193,13 @@ class Snapshot:
         return Query.boolean_query([(Occur.Must, self._marked(group)) for group in groups])
 
     @tantivy_errors()
+    def _count(self, query: Query) -> int:
+        return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+    @tantivy_errors()
     def _data(self, query: Query, count: int | None = None) -> list[Any]:
         if count is None:
-            count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
+            count = self._count(query)
         hits = self._searcher.search(query, count, count=False).hits if count else []
         return [json.loads(self._searcher.doc(address)["data"][0]) for _, address in hits]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from lessonbook import config
 from lessonbook.corpus.lanes import (

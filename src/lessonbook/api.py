@@ -299,7 +299,8 @@ class Corpus:
         """Record a mistake, so that others are warned before the same command."""
         from lessonbook.actions.mistake import new_mistake, record_mistake
 
-        told = new_mistake(command, error, lesson, solution)
+        texts = [command, error, lesson, solution]
+        told = new_mistake(*self._local.gate.admit_all(texts, "this mistake", redact=redact))
         told.type, told.severity, told.tags = type, severity, _several(tags)
         return record_mistake(self._local, self.agent, told, redact)
 

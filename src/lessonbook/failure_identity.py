@@ -87,9 +87,14 @@ def _last_exception(lines: list[str]) -> str:
     return next((line for line in raised if not line.partition(":")[0].endswith("Warning")), "")
 
 
+def is_report(line: str) -> bool:
+    """Whether a program states an error here, in one of the usual forms."""
+    return role(line) == "error" and bool(re.search(_REPORTED, line))
+
+
 def _first_report(lines: list[str]) -> str:
     """Other tools name the cause first, and sum up afterwards."""
-    reports = [line for line in lines if role(line) == "error" and re.search(_REPORTED, line)]
+    reports = list(filter(is_report, lines))
     causes = [line for line in reports if not re.search(_SUMMARY, line)]
     return error_line("\n".join(causes or reports))
 

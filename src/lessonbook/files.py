@@ -26,6 +26,13 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> Non
             temporary.unlink()
 
 
+def keep_private(path: Path) -> None:
+    """Take away what others may do with it. Whoever needs it reports one that cannot be used."""
+    with suppress(OSError):
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o7700)
+
+
 class BusyError(LessonsError):
     """Another process held a lock for longer than the caller would wait."""
 

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.files import write_atomically
+from lessonbook.files import keep_private, write_atomically
 from lessonbook.git.clone import remote_address
 
 _BINDING = "remote.json"
@@ -29,11 +30,23 @@ def _cache_home() -> Path:
     return platformdirs.user_cache_path("lessons", appauthor=False)
 
 
+def _close_to_others() -> None:
+    """Only our own entries, since LESSONS_HOME may be a folder that holds other things too."""
+    home = data_home()
+    folders = (home / "corpora", home / "clones", home / "hosts", _cache_home())
+    with suppress(OSError):
+        for folder in (home, *folders):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+    for path in (*folders, home / "last-joined"):
+        keep_private(path)
+
+
 def last_joined_file() -> Path:
     return data_home() / "last-joined"
 
 
 def clones_folder() -> Path:
+    _close_to_others()  # `join` clones before there is a State
     return data_home() / "clones"
 
 
@@ -63,6 +76,7 @@ class State:
     """The paths for the clone at `root`. They go by the corpus's id, so work outlives a clone."""
 
     def __init__(self, root: Path, corpus_id: str) -> None:
+        _close_to_others()
         self._root, clone = root, short_hash(root)
         self.folder = folder = _folder_for(data_home() / "corpora" / (corpus_id or clone), root)
         self.drafts = DraftFolders.under(folder)
@@ -75,6 +89,7 @@ class State:
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
         cache = _cache_home() / f"{clone}-{folder.name}"
         self.index, self.user_name = cache / "index", cache / "user"
+        keep_private(self.journal)
 
     def seen_commit(self, how: str, proposal: str) -> Path:
         """The file with the commit of a proposal that was last `shown` or `listed`."""

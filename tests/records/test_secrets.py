@@ -1,7 +1,23 @@
+import base64
+import string
+import time
+import uuid
+from urllib.parse import quote
+
 import pytest
+from detect_secrets.core.scan import scan_file
+from detect_secrets.settings import default_settings
 
 from lessonbook.errors import SecretError
 from lessonbook.records.secrets import Gate
+from tests.fake_secrets import (
+    ALPHANUMERIC,
+    HEX,
+    KEY_PLACES,
+    PASSWORD_PLACES,
+    key_lines,
+    made_up,
+)
 from tests.fleet import TOKEN
 
 MIXED = "q7Zp2Lm9Xc4Vb8Nn3Kd6Hs1Jf5Gt0Wr7Ye2Ua9Io4Pz8Mx3"
@@ -61,6 +77,37 @@ def test_a_secret_is_refused_or_masked(secret):
         f"The file must start with {KEY} and nothing else.",
         "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX",
         "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        "SyntaxError: Unexpected token: convertBase64ToUint8Array",
+        "Unexpected token '<' in JSON; expected token: IDENTIFIER; Token(type=NAME, token='def')",
+        "docker://alpine:3.19@sha256:" + made_up(0, 64, HEX),
+        "http://localhost:3000?email=bo@corp.invalid https://unpkg.invalid:443/react@18/a.js",
+        "postgres://postgres:postgres@localhost:5432/test amqp://guest:guest@mq",
+        "password: /run/secrets/postgres15password",
+        "POSTGRES_PASSWORD_FILE=/run/secrets/db PWD=/home/bo/src/app2 OLDPWD=/tmp",
+        "PGPASSWORD=$DB_PASSWORD API_KEY=${KEY:-} TOKEN=$(gh auth token) DB_PASS=%DB_PASS%",
+        "token: ${{ secrets.GITHUB_TOKEN }}\nid-token: write\npersist-credentials: false",
+        "connect(user=user, password=password, token=args.token, secret=get_secret())",
+        "def login(password: str, api_key: Optional[str] = None): self.password = new_password",
+        "password = getpass()\ntoken = response.json()['token']\nsecret = b64decode(raw)",
+        'FATAL: password authentication failed for user "app"',
+        "Access denied for user 'root'@'localhost' (using password: YES)",
+        "[sudo] password for bo: Sorry, try again.\nPassword: \nsudo: a password is required",
+        "fatal: could not read Password for 'https://git.invalid': terminal prompts disabled",
+        '{"password": "This field is required.", "token": "expired"}',
+        "passwd: Authentication token manipulation error\n/etc/passwd:12:bo",
+        "Using --password via the CLI is insecure. Use --password-stdin.",
+        "usage: deploy [--token TOKEN] [--password PASSWORD] [--api-key API_KEY]",
+        "mysql -u root -p shop; mysql -P3306 --port=1; mkdir -p a1; docker run -p 80:80 -u 1:1 a",
+        "curl -u user:password https://api.invalid; psql --no-password shop2",
+        "max_tokens=4096 eos_token='</s>' pad_token_id=50256 tokenizer=gpt2 tokens: 1200",
+        "--- PASS: TestLogin2 (0.01s)\nPASS: test_a.py\npassed=12 bypass=1 first_pass=2",
+        "KeyError: 'user_id2'; sorted(a, key=len); Duplicate entry '1' for key 'PRIMARY'",
+        "gpg --recv-key " + made_up(0, 40, HEX) + " cache key: pip-" + made_up(1, 40, HEX),
+        "session_id: " + str(uuid.UUID(made_up(0, 32, HEX))),
+        "SECRET_KEY = 'test-secret-key'; create_user(password='testpass123')",
+        "Authorization: Bearer <token>, Authorization: required, a bearer token",
+        'secretName: tls-cert2\nsecret "db-creds" not found',
+        "密码：请联系管理员",
     ],
 )
 def test_placeholders_hashes_and_talk_pass(text):
@@ -78,3 +125,153 @@ def test_a_false_alarm_is_waived_by_its_fingerprint_alone():
 def test_an_escape_or_a_full_stop_hides_no_secret(before):
     for secret in ("sk-ant-api03-" + MIXED, "hf_" + MIXED):
         assert MIXED not in Gate().redact(f"{before}{secret}. Then")
+
+
+def survives(secret, text):
+    return any(secret[at : at + 6] in text for at in range(max(1, len(secret) - 5)))
+
+
+def assert_masked(secret, text):
+    masked = Gate().redact(text)
+    assert not survives(secret, masked), masked
+    assert Gate().find(masked) == [], masked
+
+
+KEYS = [made_up(1, 28), made_up(2, 40, HEX), made_up(3, 44, ALPHANUMERIC + "-_"), made_up(4, 900)]
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+def test_a_labelled_password_of_any_length_is_masked(place):
+    signs = f"{made_up(5, 5)}!/{{{made_up(6, 5)}#@"
+    for secret in (made_up(0, 4), made_up(0, 9, string.digits), "marzipan", signs, *KEYS[:3]):
+        assert_masked(secret, f"before\n{place.replace('§', secret)}\nafter")
+
+
+@pytest.mark.parametrize("place", KEY_PLACES)
+def test_a_labelled_key_is_masked(place):
+    for secret in KEYS[:3] if "@" in place else KEYS:
+        assert_masked(secret, place.replace("§", secret))
+
+
+def test_only_the_value_is_masked():
+    text = "Server=db;Password={};User Id=sa (mysql -p{} shop)"
+    assert Gate().redact(text.format(*KEYS)) == text.format("REDACTED", "REDACTED")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["-{}\n", "web-1  | {}\n", "  12\t{}\n", "# {}\r\n", '"{}\\n" +\n', "{} ", "a.pem:3:{}\n"],
+)
+@pytest.mark.parametrize("part", [slice(None), slice(1, None), slice(-2)], ids=str)
+def test_a_private_key_is_masked_with_a_prefix_or_without_an_end(line, part):
+    lines = key_lines(1)[part]
+    masked = Gate().redact("before\n" + "".join(map(line.format, lines)) + "\nerror: after")
+    assert not [each for each in lines if "-" not in each and each in masked]
+    assert masked.startswith("before\n")
+    assert masked.endswith("\nerror: after")
+
+
+def test_a_private_key_is_known_in_base64_but_a_certificate_passes():
+    for kind in ("", "EC ", "RSA ", "OPENSSH "):
+        encoded = base64.b64encode("\n".join(key_lines(2, kind)).encode()).decode()
+        assert_masked(encoded, f"data: {encoded}")
+    certificate = "\n".join(key_lines(3)).replace("RSA PRIVATE KEY", "CERTIFICATE")
+    assert Gate().redact("\n".join([*key_lines(2), certificate])) == f"REDACTED\n{certificate}"
+
+
+@pytest.mark.parametrize("between", ["\n", "\\\n  ", '" + "', '"\n    "'])
+@pytest.mark.parametrize("at", [4, 20, 60])
+def test_a_token_that_is_split_is_masked_whole(between, at):
+    token = "ghp_" + made_up(7, 76)
+    assert Gate().redact(f"a {token[:at]}{between}{token[at:]}\nerror") == "a REDACTED\nerror"
+
+
+@pytest.mark.parametrize("name", ["LESSONS_TOKEN", "LESSONS_MAINTAINER_TOKEN", "acme_api_key"])
+def test_the_value_of_a_secret_variable_is_known_without_a_label(name, monkeypatch):
+    value = made_up(8, 40, HEX)
+    assert not Gate().find(f"commit {value}")
+    monkeypatch.setenv(name, value)
+    for text in (f"commit {value}", f"{value[:17]}\n{value[17:]}", f"{value[:25]}…"):
+        assert_masked(value, text)
+    for user in ("a:", "bo:", "eve:"):
+        encoded = base64.b64encode(f"{user}{value}".encode()).decode()
+        assert_masked(encoded[10:-4], encoded)
+    with pytest.raises(SecretError, match=f"the value of {name}"):
+        Gate().admit(value, "this")
+
+
+def test_short_values_and_passwords_in_urls_are_known_but_settings_are_not(monkeypatch):
+    password, in_url = made_up(9, 5) + "/!", made_up(10, 8)
+    ordinary = {"DB_PASSWORD": "postgres", "TOKENIZERS_PARALLELISM": "false", "PWD": "/srv/app2"}
+    ordinary |= {"SSH_AUTH_SOCK": "/tmp/ssh-" + KEYS[0], "GPG_KEY": KEYS[1], "KEYMAP": "us-intl"}
+    secret = {"SMTP_PASS": password, "DATABASE_URL": f"mysql://app:{in_url}@db"}
+    for name, value in (ordinary | secret).items():
+        monkeypatch.setenv(name, value)
+    text = " ".join(ordinary.values())
+    masked = Gate().redact(f"{text} {password} {quote(password, safe='')} {in_url}")
+    assert masked == text + " REDACTED" * 3
+
+
+def test_what_an_established_scanner_finds_is_gone_once_masked(tmp_path):
+    capitals = string.ascii_uppercase + string.digits
+    tokens = [
+        *(prefix + made_up(11, 36) for prefix in ("ghp_", "gho_", "ghs_")),
+        *(prefix + made_up(12, 20) for prefix in ("glpat-", "gldt-", "glrt-", "GR1348941")),
+        *(prefix + made_up(13, 16, capitals) for prefix in ("AKIA", "ASIA", "ABIA")),
+        "sk-" + made_up(14, 20) + "T3BlbkFJ" + made_up(15, 20),
+        "sk_live_" + made_up(16, 24),
+        "xoxb-" + made_up(17, 11, string.digits) + "-" + made_up(17, 24, HEX),
+        "SG." + made_up(18, 22) + "." + made_up(18, 43),
+        "sq0csp-" + made_up(19, 43),
+        "pypi-AgEIcHlwaS5vcmc" + made_up(20, 80),
+        made_up(21, 32, HEX) + "-us12",
+        "AKCp" + made_up(22, 69),
+        made_up(23, 9, string.digits) + ":AA" + made_up(23, 33),
+        "M" + made_up(24, 25) + "." + made_up(24, 6) + "." + made_up(24, 27),
+        "AccountKey=" + made_up(25, 86) + "==",
+        "https://hooks.slack.com/services/T0A1/B0A1/" + made_up(26, 24),
+        "//registry.invalid/:_authToken=npm_" + made_up(27, 36),
+        "\n".join(key_lines(4)),
+    ]
+    places = [place.replace("§", KEYS[0]) for place in (*PASSWORD_PLACES, *KEY_PLACES)]
+
+    def found_in(text):
+        (tmp_path / "output.txt").write_text(text)
+        with default_settings() as settings:
+            settings.disable_filters(
+                "detect_secrets.filters.common.is_ignored_due_to_verification_policies"
+            )
+            return {each.secret_value for each in scan_file(str(tmp_path / "output.txt"))}
+
+    assert all(map(found_in, tokens))
+    assert sum(bool(found_in(place)) for place in places) > 10
+    assert found_in("\n".join(map(Gate().redact, tokens + places))) <= {"REDACTED"}
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("key", "secret=/", "pwd=x;", "password: a ", "token='", "pwd=[", "pwd=<", "pwd=$a-"),
+        *(
+            "mysql ",
+            "://a:",
+            "://a:@@@@",
+            "@tcp(",
+            "sk-",
+            "sk-a\n",
+            "eyJ",
+            "cookie:",
+            "echo sudo -S |",
+        ),
+        *("authorization ", KEY, KEYS[0][:12]),
+    ],
+)
+def test_the_time_grows_with_the_text_and_no_faster(unit, monkeypatch):
+    monkeypatch.setenv("LESSONS_TOKEN", KEYS[0])
+
+    def seconds(size):
+        start = time.process_time()
+        Gate().redact("pwd=" + unit * (size // len(unit)))
+        return time.process_time() - start
+
+    assert seconds(40_000) < 30 * seconds(4_000) + 0.05

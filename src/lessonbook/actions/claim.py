@@ -26,7 +26,10 @@ def fleet_claims(corpus: LocalCorpus) -> Claims:
     return Claims(corpus.journal, published_decisions(corpus))
 
 
-def checked_pair(key: str, value: str) -> tuple[str, str]:
+def admitted_pair(corpus: LocalCorpus, key: str, value: str, *, redact: bool) -> tuple[str, str]:
+    """The gate sees the key as it was typed, since its letter case tells its words apart."""
+    key = corpus.gate.admit(key, "the key", redact=redact)
+    value = corpus.gate.admit_named(key, value, "this claim", redact=redact)
     key, value = claim_key(visible(key)), visible(value).strip()
     if not key or not value:
         raise LessonsError("A claim needs a key and a value, such as: api.timeout 30")
@@ -45,7 +48,7 @@ def set_claim(
 ) -> Recorded:
     if not 0 <= certainty <= 1:
         raise LessonsError("The certainty must be between 0 and 1. Nothing was recorded.")
-    key, value = checked_pair(corpus.gate.admit(key, "the key", redact=redact), value)
+    key, value = admitted_pair(corpus, key, value, redact=redact)
     fleet = fleet_claims(corpus)
     decision = fleet.decision(key)
     under = decision.solution if decision else ""

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from lessonbook.actions.claim import checked_pair, fleet_claims
+from lessonbook.actions.claim import admitted_pair, fleet_claims
 from lessonbook.actions.drafts import published_text
 from lessonbook.actions.propose import Proposed, required_reason, submit
 from lessonbook.corpus.local import LocalCorpus
@@ -23,8 +23,8 @@ def resolve_claim(
     direct: bool = False,
     redact: bool = False,
 ) -> Proposed:
-    key, value, why = corpus.gate.admit_all([key, value, why], "this decision", redact=redact)
-    (key, value), why = checked_pair(key, value), required_reason(why)
+    key, value = admitted_pair(corpus, key, value, redact=redact)
+    why = required_reason(corpus.gate.admit(why, "the reason", redact=redact))
     earlier = fleet_claims(corpus).decision(key)
     title = one_line(f"{key} is {value}")
     fields = {"title": title, "key": key, "value": value, "author": agent, "created": today()}

@@ -42,7 +42,7 @@ def join(
     corpus = LocalCorpus(folder)
     if share:
         write_atomically(corpus.state.share_limit, share)
-    write_atomically(last_joined_file(), os.fsencode(folder))
+    write_atomically(last_joined_file(), os.fsencode(folder), 0o600)
     report = sync(corpus)
     return corpus, replace(report, warnings=(*report.warnings, *drafts_left_behind(corpus)))
 

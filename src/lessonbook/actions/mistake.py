@@ -6,13 +6,15 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures import failure_signature
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.records.model import SEVERITIES
+from lessonbook.records.secrets import MASK
 from lessonbook.shell.triggers import trigger_for
 from lessonbook.text import comma_list
 
 
 def new_mistake(command: str, error: str, lesson: str, solution: str) -> MistakeEvent:
+    """For texts that have passed the gate: a trigger would keep the letters of `-pSECRET`."""
     return MistakeEvent(
-        subject=trigger_for(command),
+        subject=trigger_for(command.replace(MASK, "")),
         signature=failure_signature(error or command or lesson),
         command=command,
         error=error,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.error_lines import error_lines
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.failure_identity import lasting_phrase, read_failure
 from lessonbook.journal.events import FailureEvent
@@ -24,8 +25,12 @@ def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     """The lesson with the parts that its author left empty filled in."""
     failure = _latest(corpus, lesson.author) if name.lower() == "last" else _named(corpus, name)
     error = failure.error or read_failure(failure.output).line
-    if not error:
-        raise LessonsError(f"The failure {name} printed nothing. Describe it in a lesson yourself.")
+    if not failure.key:  # then it may be just the last line of whatever was printed
+        error = read_failure(error_lines(error) or error_lines(failure.output)).line
+    if not error and not (lesson.title and lesson.problem):
+        raise LessonsError(
+            f"The failure {name} printed no error. Give the lesson's title and problem yourself."
+        )
     jobs = parse_commands(job_of(failure.command)) or parse_commands(failure.command)
     program = jobs[-1].program if jobs else ""
     tool = "" if "." in program else slug(program, 30)  # a script's name is no tool's

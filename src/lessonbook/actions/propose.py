@@ -202,6 +202,7 @@ def _change_builder(connection: Connection, agent: str) -> ChangeBuilder:
 def _lint(corpus: LocalCorpus, changes: Sequence[Change]) -> None:
     findings = []
     for change in changes:
+        corpus.gate.admit(change.path, "a file's name")
         kind, _ = identify(change.path) or (None, "")
         before = change.base.encode() if change.base else None
         found = lint_change(change.text.encode(), before, change.path, kind, corpus.gate)

@@ -11,8 +11,8 @@ from lessonbook.journal.standing import solution_version
 from lessonbook.records.model import Record
 from lessonbook.text import shorten
 
-_EXCERPT = 2000
-_SCANNED = 40_000
+EXCERPT = 2000
+_SCANNED = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,13 @@ def capture(corpus: LocalCorpus, agent: str, events: Sequence[Event]) -> list[Ev
     return None
 
 
-def excerpt(corpus: LocalCorpus, text: str, size: int = _EXCERPT) -> str:
+def masked(corpus: LocalCorpus, text: str) -> str:
+    return corpus.gate.redact(shorten(text, _SCANNED))
+
+
+def excerpt(corpus: LocalCorpus, text: str, size: int = EXCERPT) -> str:
     """Masked before it is cut, since half a secret is no longer recognised."""
-    return shorten(corpus.gate.redact(shorten(text, _SCANNED)), size)
+    return shorten(masked(corpus, text), size)
 
 
 def served(record: Record, occasion: str, via: str) -> ServedEvent:

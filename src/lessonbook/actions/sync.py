@@ -116,7 +116,8 @@ def _receive(connection: Connection) -> int:
 def _send(connection: Connection, *, items: bool, journal: bool) -> int:
     database, remote = connection.corpus.journal.database, connection.remote
     for attempt in range(_JOURNAL_RACES):
-        outgoing = exchange.prepare(database, remote) if journal else exchange.Outgoing()
+        gate = connection.corpus.gate
+        outgoing = exchange.prepare(database, remote, gate) if journal else exchange.Outgoing()
         if items and not attempt:
             rejected = connection.sender.deliver(outgoing.updates)
         else:

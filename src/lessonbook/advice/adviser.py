@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from lessonbook.actions.recorded import capture, excerpt, runs_lessons, served
+from lessonbook.actions.recorded import EXCERPT, capture, excerpt, masked, runs_lessons, served
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
@@ -26,7 +26,7 @@ from lessonbook.journal.events import (
 from lessonbook.records.layout import random_id
 from lessonbook.search.results import Hit
 from lessonbook.state import short_hash
-from lessonbook.text import one_line
+from lessonbook.text import one_line, shorten
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
@@ -85,6 +85,8 @@ class Adviser:
             return ""
         if not failed and not _may_have_failed(command, output, is_unknown=failed is None):
             return ""
+        # A line is known as part of a key only among the others, so masking comes first.
+        output = masked(self._corpus, output)
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
         # Without a failing exit code, it takes a lesson or a plain error in a hidden failure.
@@ -107,6 +109,7 @@ class Adviser:
 
     def explain(self, command: str, output: str) -> Hit | None:
         """For `lessons run`, whose user has asked: record a failure, and return what answers it."""
+        output = masked(self._corpus, output)
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
         self._record(command, output, failure, answers)
@@ -119,9 +122,9 @@ class Adviser:
     def _record(
         self, command: str, output: str, failure: Failure, answers: Answers
     ) -> FailureEvent | None:
-        """None if the journal cannot be written."""
+        """For a masked output. None if the journal cannot be written."""
         corpus, lesson = self._corpus, answers.lesson
-        text = excerpt(corpus, output)
+        text = shorten(output, EXCERPT)
         event = FailureEvent(
             subject=self._conversation,
             via=self._via,
@@ -129,7 +132,7 @@ class Adviser:
             output=text,
             signature=failure_signature(text),
             lesson=lesson.subject if lesson else "",
-            error=one_line(corpus.gate.redact(failure.line), 500),
+            error=one_line(failure.line, 500),
             key=failure.key,
             slip=failure.is_slip,
             shown=[answers.usable.record.subject] if answers.usable else [],
@@ -142,8 +145,7 @@ class Adviser:
     def _serve(self, answer: Answer | None) -> str:
         if not answer or not self._is_new(served(answer.record, self._context, self._via)):
             return ""
-        error = self._corpus.gate.redact(answer.error)
-        return words.answer_text(answer.record, answer.hit.reviewed, error)
+        return words.answer_text(answer.record, answer.hit.reviewed, answer.error)
 
     @cached_property
     def _trusts(self) -> bool:

@@ -60,6 +60,8 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
+        if not self.file.exists():
+            self.file.touch(0o600)
         with self._connected() as (connection, ready):
             if not ready:
                 connection.executescript(_SCHEMA)

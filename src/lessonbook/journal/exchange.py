@@ -10,7 +10,8 @@ from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import Database, insert
-from lessonbook.journal.stored import MAX_EVENT_BYTES, parse_event, timestamp
+from lessonbook.journal.outgoing import line_to_send
+from lessonbook.journal.stored import MAX_EVENT_BYTES, admitted_fields, parse_event, timestamp
 from lessonbook.records.secrets import Gate
 
 JOURNAL_REFS = "refs/lessons/journal/"
@@ -90,7 +91,7 @@ def _take_in(
         connection.execute("UPDATE nodes SET holds_purged = 1 WHERE name = ?", (node,))
         return False
     try:
-        fields = gate.admit_all(dict(event.fields), "an event", redact=True)
+        fields = admitted_fields(event.kind, event.fields, gate, redact=True)
         event = event._replace(agent=gate.redact(event.agent), fields=fields)
         if insert(connection, event, event.line(), "shared", node):
             return True
@@ -101,7 +102,7 @@ def _take_in(
     return False
 
 
-def prepare(database: Database, remote: Remote) -> Outgoing:
+def prepare(database: Database, remote: Remote, gate: Gate) -> Outgoing:
     """The commits to push: this node's new batch, and any history without its purged events."""
     tips = remote.refs(JOURNAL_REFS)
     heads = {}
@@ -115,7 +116,7 @@ def prepare(database: Database, remote: Remote) -> Outgoing:
     own = ""
     if unsent:
         ((own,),) = database.rows("SELECT name FROM nodes WHERE own")
-        files = dict(_batch_files([line for _, line in unsent]))
+        files = dict(_batch_files([line_to_send(line, gate) for _, line in unsent]))
         parents = [parent] if (parent := heads.get(own) or tips.get(own)) else []
         message = f"Record {len(unsent)} event(s)\n"
         heads[own] = objects.write_commit(remote.git, files, message, _COMMITTER, parents)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from lessonbook.errors import NotFoundError
 from lessonbook.journal.database import Database, insert
 from lessonbook.journal.events import ClaimEvent, Event, FeedbackEvent, typed
-from lessonbook.journal.stored import VERSION, StoredEvent, parse_event, timestamp
+from lessonbook.journal.stored import VERSION, StoredEvent, admitted_fields, parse_event, timestamp
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
 
@@ -40,10 +40,8 @@ class Journal:
 
     def _append(self, agent: str, events: Sequence[E], redact: bool, shared: bool) -> list[E]:
         gate, added = self._gate(), []
-        admitted = [
-            gate.admit_all(event.stored_fields(), f"this {event.kind}", redact=redact)
-            for event in events
-        ]
+        agent = gate.admit(agent, "the agent's name", redact=redact)
+        admitted = [admitted_fields(e.kind, e.stored_fields(), gate, redact=redact) for e in events]
         with self.database.writing() as connection:
             for event, given in zip(events, admitted, strict=True):
                 fields = {name: v for name, v in given.items() if v not in ("", None, [])}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.records.markdown import without_unrendered
+from lessonbook.records.secrets import Gate
 from lessonbook.text import visible
 
 VERSION = 1
@@ -41,6 +42,18 @@ class StoredEvent(NamedTuple):
                 "Shorten it, or write it as a lesson."
             )
         return encoded.decode()
+
+
+def admitted_fields(
+    kind: str, fields: Mapping[str, Any], gate: Gate, *, redact: bool
+) -> dict[str, Any]:
+    """An event's fields once they have passed the gate. A claim's key labels its values."""
+    admitted: dict[str, Any] = gate.admit_all(dict(fields), f"this {kind}", redact=redact)
+    for name in ("value", "under") if kind == "claim" else ():
+        if isinstance(value := admitted.get(name), str):
+            key = checked_text(admitted.get("subject"))
+            admitted[name] = gate.admit_named(key, value, "this claim", redact=redact)
+    return admitted
 
 
 def checked_text(value: object) -> str:

@@ -26,8 +26,8 @@ def command(
     sharing = {
         "off": "Nothing that is recorded here leaves this machine.",
         "explicit": "What agents record on purpose is shared with the fleet.",
-        "all": "All that is recorded, failed commands and their output too, is shared with the "
-        "fleet. Join with --share explicit to share less.",
+        "all": "All that is recorded, failed commands and their error lines too, is shared with "
+        "the fleet. Join with --share explicit to share less.",
     }
     lines = [
         "Joined. Search works offline; `lessons sync` keeps it current.",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from lessonbook.error_lines import query_lines
 from lessonbook.journal.events import Event, FeedbackEvent, MistakeEvent, VerifyEvent, WordingEvent
 from lessonbook.records.markdown import fenced
 from lessonbook.review.outbox import Change
@@ -52,7 +53,7 @@ def _what_happened(event: Event) -> str:
     if isinstance(event, FeedbackEvent):
         return f"{event.outcome}: {event.note}" if event.note else event.outcome
     if isinstance(event, WordingEvent):
-        return f"confirmed it for: {event.query}"
+        return f"confirmed it for: {query_lines(event.query)}"
     if isinstance(event, VerifyEvent):
         return f"verify {'passed' if event.passed else 'failed'}{' in CI' if event.ci else ''}"
     is_harvested = isinstance(event, MistakeEvent) and event.harvested

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.error_lines import error_lines
 from lessonbook.failure_identity import read_failure, recurrence_id
 from lessonbook.failures import error_line, failure_signature, same_failure
 from lessonbook.journal.events import FailureEvent, FeedbackEvent, MistakeEvent
@@ -63,7 +64,7 @@ def symptom(event: MistakeEvent) -> str:
 def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     """Groups only ever grow and join, so each keeps the wording that it was first proposed by."""
     by_wording: dict[str, list[MistakeEvent]] = defaultdict(list)
-    known = [event for event in corpus.journal.events(MistakeEvent) if symptom(event)]
+    known = [e for e in map(_without_output, corpus.journal.events(MistakeEvent)) if symptom(e)]
     reports = [event for event in known if not event.harvested]
     for event in reports:
         by_wording[_signature(symptom(event))].append(event)
@@ -94,6 +95,13 @@ def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
         elif (own := recurrence_id(failure.project, failure.key)) in groups:
             groups[own].sightings.append(failure)
     return list(groups.values())
+
+
+def _without_output(event: MistakeEvent) -> MistakeEvent:
+    """The first release harvested whole outputs, which a proposal must not quote."""
+    if event.harvested:
+        event.error = error_lines(event.error)
+    return event
 
 
 def _alike(by_wording: dict[str, list[MistakeEvent]]) -> Iterator[tuple[str, str]]:

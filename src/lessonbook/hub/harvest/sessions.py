@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lessonbook.actions.mistake import new_mistake
+from lessonbook.error_lines import error_lines
 from lessonbook.failure_identity import read_failure, recurrence_id
 from lessonbook.journal.events import MemoryEvent, MistakeEvent
 from lessonbook.shell.effects import may_edit_files
@@ -91,7 +92,7 @@ class Session:
         found = read_failure(failure["output"])
         seen = f"{one_line(found.line, 160)} (cause unknown)"
         solution = "\n".join([*failure["since"], command])
-        event = new_mistake(failure["command"], failure["output"], seen, solution)
+        event = new_mistake(failure["command"], error_lines(failure["output"]), seen, solution)
         event.subject = recurrence_id(self.project, found.key)
         event.harvested, event.session, event.project = True, self.key, self.project
         event.once, event.at = failure["key"], self.at

@@ -80,7 +80,8 @@ def _first_in_each_conversation(journal: Journal, until: str) -> Iterator[tuple[
 def _incident(event: Event) -> Incident | None:
     assert isinstance(event, FailureEvent)
     key, is_slip = event.key, event.slip
-    if event.command and not event.error:  # the first release did not read the output
+    is_read = event.error or "slip" in event.stored_fields()  # not by the first release
+    if event.command and not is_read:
         failure = read_failure(event.output)
         key, is_slip = failure.key, failure.is_slip
     if is_slip and not event.lesson:

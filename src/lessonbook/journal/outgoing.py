@@ -1,0 +1,54 @@
+"""What of an event leaves the node. It is decided at sending, so it holds for older events too."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lessonbook.error_lines import error_lines, query_lines
+from lessonbook.errors import LessonsError
+from lessonbook.journal.stored import StoredEvent, admitted_fields, checked_text, parse_event
+from lessonbook.records.secrets import Gate
+from lessonbook.text import one_line, shorten
+
+_LONGEST_ERROR = 500
+_LONGEST_TEXT = 1000
+
+
+def line_to_send(line: str, gate: Gate) -> str:
+    event = parse_event(line)
+    if event is None:  # it was damaged on disk, and readers skip an empty line
+        return ""
+    sent = as_sent(event, gate)
+    try:
+        return sent.line()
+    except LessonsError:  # the masks have taken it over the limit
+        texts = {n: shorten(v, _LONGEST_TEXT) for n, v in sent.fields.items() if isinstance(v, str)}
+        return sent._replace(fields=texts).line()
+
+
+def as_sent(event: StoredEvent, gate: Gate) -> StoredEvent:
+    fields = admitted_fields(event.kind, event.fields, gate, redact=True)
+    fields |= _without_output(event.kind, fields)
+    kept = {name: value for name, value in fields.items() if value != ""}
+    return event._replace(agent=gate.redact(event.agent), fields=kept)
+
+
+def _without_output(kind: str, fields: Mapping[str, Any]) -> dict[str, str]:
+    """The fields that hold captured output, cut down to their error lines."""
+
+    def text(name: str) -> str:
+        return checked_text(fields.get(name))
+
+    if kind in ("search", "wording"):
+        return {"query": query_lines(text("query"))}
+    if kind == "mistake" and fields.get("harvested"):
+        error = error_lines(text("error"))
+        # The first release named such a mistake after its last line, even if that was no error.
+        return {"error": error} if error else {"error": "", "lesson": ""}
+    if kind == "failure":
+        error = text("error") if fields.get("key") else error_lines(text("error"))
+        output = error_lines(text("output"))
+        # The node keeps only the ends of a long output, and the error may have stood between.
+        is_missing = error and error[:100] not in " ".join(output.split())
+        output = "\n".join(filter(None, [output, error])) if is_missing else output
+        return {"output": output, "error": one_line(error, _LONGEST_ERROR)}
+    return {}

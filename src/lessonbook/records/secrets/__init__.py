@@ -1,0 +1,121 @@
+"""The gate that every stored or sent text passes.
+
+The rules are our own because the gate runs inside hooks: the maintained scanners that can be
+installed with pip take longer to load than a whole hook may. For the same reason, each pattern is
+compiled only once a text holds one of its words. Each takes time in proportion to the text.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from lessonbook.errors import SecretError, option
+from lessonbook.records.secrets import commands, environment, labels, private_keys, tokens
+from lessonbook.records.secrets.values import MASK, Found
+from lessonbook.text import line_at, visible
+
+__all__ = ["MASK", "Gate", "Secret"]
+
+_SHORTEST_TEXT = 5  # pwd=x
+
+
+class Secret(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    fingerprint: str  # what `[secrets] allow` lists
+
+    @property
+    def advice(self) -> str:
+        return (
+            f'If it is a false alarm, add "{self.fingerprint}" to `allow` under [secrets] '
+            "in lessons.toml."
+        )
+
+
+class Gate:
+    def __init__(self, allow: Collection[str] = ()) -> None:
+        self.allow = allow
+
+    def find(self, text: str) -> list[Secret]:
+        found: list[Secret] = []
+        reach = 0
+        for kind, start, end in sorted(self._scan(text), key=lambda each: (each[1], -each[2])):
+            if end <= reach:
+                continue
+            fingerprint = hashlib.sha256(text[start:end].encode(errors="replace")).hexdigest()[:16]
+            if fingerprint not in self.allow:
+                found.append(Secret(kind, start, end, fingerprint))
+                reach = end
+        return found
+
+    def redact(self, text: str) -> str:
+        """Mask each secret, also one that colour codes or unseen characters break up."""
+        plain = visible(text)
+        found = self.find(plain)
+        if not found:
+            return _masked(text, self.find(text)) if plain != text else text
+        return _masked(plain, found)
+
+    def admit(self, text: str, what: str, *, redact: bool = False) -> str:
+        """The text to store: refused if it holds a secret, unless it may be masked."""
+        if redact:
+            return self.redact(text)
+        for form in dict.fromkeys([visible(text), text]):
+            if secrets := self.find(form):
+                secret = secrets[0]
+                line = line_at(form, secret.start)
+                raise SecretError(
+                    f"There is a secret in {what} ({secret.kind}, line {line}), so it was not "
+                    f"stored or sent. Remove it, or use {option('redact')} to mask it. "
+                    f"{secret.advice}",
+                    line=line,
+                )
+        return text
+
+    def admit_named(self, name: str, value: str, what: str, *, redact: bool = False) -> str:
+        """`admit` for a value whose name stands apart from it, and may say that it is secret."""
+        value = self.admit(value, what, redact=redact)
+        label = f"{'_'.join(self.redact(name).split())}: "
+        pair = label + value.strip()
+        admitted = self.admit(pair, what, redact=redact)
+        if admitted == pair:
+            return value
+        return admitted.removeprefix(label) if admitted.startswith(label) else MASK
+
+    def admit_all(self, value: Any, what: str, *, redact: bool = False) -> Any:
+        """`admit` for every string in a structure."""
+        if isinstance(value, str):
+            return self.admit(value, what, redact=redact)
+        if isinstance(value, dict):
+            return {
+                self.admit(key, what, redact=redact): self.admit_all(item, what, redact=redact)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.admit_all(item, what, redact=redact) for item in value]
+        return value
+
+    @cached_property
+    def _known(self) -> list[environment.Known]:
+        return environment.known_secrets()
+
+    def _scan(self, text: str) -> Iterator[Found]:
+        if len(text) < _SHORTEST_TEXT:
+            return
+        lowered = text.replace("İ", "i").lower()  # the one letter that would grow, and move places
+        yield from private_keys.find(text, lowered)
+        yield from tokens.find(text, lowered)
+        yield from environment.find(text, self._known)
+        yield from labels.find(text, lowered)
+        yield from commands.find(text)
+
+
+def _masked(text: str, found: list[Secret]) -> str:
+    kept, position = [], 0
+    for secret in found:
+        if secret.start >= position:
+            kept += [text[position : secret.start], MASK]
+        position = secret.end
+    return "".join([*kept, text[position:]])

@@ -1,0 +1,200 @@
+"""Values that their name says are secret, in settings, source code, flags and sentences."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal
+
+from lessonbook.records.secrets.values import (
+    VALUE,
+    Found,
+    is_flag,
+    is_placeholder,
+    is_random,
+    is_sentence,
+    reads_as_words,
+    span_of,
+    word_set,
+    words_of,
+)
+
+# What follows a `password` may be a plain word. What follows a `hint` counts only if it is random.
+Label = Literal["password", "token", "hint"]
+
+_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "sig", "sess", "_pat", "密")
+_PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "密码")
+_SHORT_PASSWORDS = ("pwd", "pw", "pass", "dbpass", "sshpass", "storepass", "keypass", "requirepass")
+_TOKENS = ("token", "apikey", "secretkey", "privatekey", "credential", "密钥")
+_HINTS = word_set(
+    "key keys auth cred creds credentials secrets tokens pat accesskey sessionid sessid jsessionid"
+)
+_SECRET_KEYS = word_set(
+    "api access secret private account app client master signing encryption auth license"
+)
+_ACCOUNTS = word_set("db user admin root smtp mail ftp ssh proxy redis mysql become")
+_SPELLINGS = word_set("base data value plain hex b raw prod production staging dev")
+# Before the word, these make it something public or a switch. After it, something about a secret.
+_NOT_SECRET = word_set(
+    "public pub publishable cache primary foreign sort partition idempotency recv host gpg object "
+    "routing page next continuation no ask with use has is show max num"
+)
+_ABOUT = word_set(
+    "id ids file path dir url uri name type fingerprint sha hash digest commit sock stdin"
+)
+_LONGEST_NAME = 60
+_AFTER_NAME = (
+    r"""(?:\\{0,3}["'`]\]?|\*\*)?(?P<sign>"""
+    r"""[ \t]{0,40}+(?:=>|:=|\?=|=(?!=)|:(?!:|//)|：)[ \t]{0,40}+"""
+    r"""|>|(?<=["']), ?(?=\\?["'])|[ \t]{1,40}+(?:is:? |(?=\S)))"""
+    # Kubernetes, and our own decisions, give a name and its value a line each.
+    r"""|["']?(?P<pair>,?\s{1,40}+["']?value["']?[:=] ?)"""
+)
+_CODE = r"[A-Za-z_]+(?:\.[A-Za-z_]\w*)*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|[&*!@:]+[A-Za-z_]+$"
+
+
+def may_name_a_secret(lowered: str) -> bool:
+    return any(word in lowered for word in _WORDS)
+
+
+@lru_cache(1024)
+def label_of(name: str) -> Label | None:
+    words = [word for word in words_of(name) if not word.isdigit()]
+    while len(words) > 1 and words[-1] in _SPELLINGS:
+        words.pop()
+    before, last = ["", "", *words][-2:]
+    if last in _ABOUT or before in _NOT_SECRET or (words and words[0] in ("no", "ask")):
+        return "hint" if last == "id" and before == "secret" else None
+    if last.endswith(_PASSWORDS) or (last in _SHORT_PASSWORDS and name not in ("pass", "PWD")):
+        # `first_pass` and `PASS: test_a` are about something else.
+        is_vague = last == "pass" and not (before and name.isupper()) and before not in _ACCOUNTS
+        return "hint" if is_vague else "password"
+    if last.endswith(_TOKENS) or (last == "key" and before in _SECRET_KEYS):
+        return "token"
+    return "hint" if any(w in _HINTS or w.endswith(_PASSWORDS + _TOKENS) for w in words) else None
+
+
+def find(text: str, lowered: str) -> Iterator[Found]:
+    if not may_name_a_secret(lowered):
+        return
+    reach = 0
+    for name in re.finditer(rf"(?:{'|'.join(_WORDS)})[a-z0-9_码钥-]{{0,40}}+", lowered):
+        start = _start_of_name(text, name.start())
+        label = _label_at(text, start, name.end()) if name.end() > reach else None
+        if label and (match := _value_after(text, name.end())):
+            first, last = span_of(match)
+            if _is_secret(label, _Place(text, start, name.end(), match, last), text[first:last]):
+                reach = last
+                yield "assigned secret", first, last
+            elif last - first > 2 * _LONGEST_NAME:  # it would be read again for each name in it
+                reach = last - _LONGEST_NAME
+
+
+def _start_of_name(text: str, inside: int) -> int:
+    before = text[max(inside - _LONGEST_NAME, 0) : inside]
+    rest = before.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
+    is_escape = rest.endswith("\\") and before[len(rest) :].startswith(("n", "t"))
+    return inside - len(before) + len(rest) + is_escape
+
+
+def _label_at(text: str, start: int, end: int) -> Label | None:
+    name, before = text[start:end], text[max(start - 12, 0) : start]
+    if before.endswith(("?", "&", ";")) and name.lower().endswith(("sig", "signature")):
+        return "hint"
+    if before.endswith(("$", "${", "/")) or text.startswith(".", end):  # a variable, or a file
+        return "hint" if label_of(name) and before.endswith("/") else None
+    if name.isalpha() and before.endswith(" "):  # `API key` and `cache key`
+        earlier = before.lower().split()[-1:]
+        if earlier and (earlier[0] in _SECRET_KEYS or earlier[0] in _NOT_SECRET - {"with", "is"}):
+            return label_of(f"{earlier[0]}_{name}") or ("hint" if name.lower() != "key" else None)
+    return label_of(name)
+
+
+def _value_after(text: str, at: int) -> re.Match[str] | None:
+    return re.compile(f"(?:{_AFTER_NAME})(?:[bru](?=[\"']))?`?{VALUE}").match(text, at)
+
+
+class _Place:
+    """How a name and its value stand in their line."""
+
+    def __init__(self, text: str, start: int, end: int, match: re.Match[str], last: int) -> None:
+        self.name, self.sign = text[start:end], match["sign"] or ": "
+        self.before = text[max(start - 80, 0) : start].rpartition("\n")[2]
+        self.after = text[last : last + 40].partition("\n")[0]
+        self.is_quoted = match["quoted"] is not None
+        self.is_pair = bool(match["pair"])
+
+    @property
+    def is_flag(self) -> bool:
+        return self.name.startswith("-") and self.name[1:2] != "D"
+
+    @property
+    def is_assignment(self) -> bool:
+        """Whether it gives the name a value, as opposed to going on with a sentence."""
+        sign = self.sign.strip()
+        if sign == ">":
+            return self.before.endswith("<") and self.after.startswith("</")
+        if sign == ",":
+            return self.is_flag
+        if sign:
+            return not sign.startswith("is")
+        is_sql = self.name == "PASSWORD" and self.is_quoted
+        is_set = self.before.endswith((" set ", "ENV ", "setenv ")) and not self.name.isalpha()
+        is_netrc = self.name == "password" and self.before.split()[-2:-1] == ["login"]
+        return self.is_flag or is_sql or is_set or is_netrc
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether even a plain word is the value itself, and not a variable or a message."""
+        if self.is_quoted or self.is_pair or self.sign.strip() in ("", ">", ","):
+            return True
+        if self.sign == "=":
+            return self.name.isupper() or not self.after.startswith((",", ")"))
+        return self.fills_its_line
+
+    @property
+    def fills_its_line(self) -> bool:
+        return not self.before.strip(" \t-+>#") and self.after.lstrip()[:1] in ("", "#")
+
+
+def _is_secret(label: Label, place: _Place, value: str) -> bool:
+    if is_placeholder(value) or (not place.sign.strip() and is_flag(value)):
+        return False
+    if not place.is_quoted and _is_code(value):
+        return False
+    if " " in value and (label != "password" or is_sentence(value)):
+        return False
+    # Parsers and language models have tokens too.
+    is_vague = place.name.lower().lstrip(".").rpartition(".")[2] == "token" and place.sign != "="
+    if label == "hint" or (is_vague and not place.fills_its_line and not place.is_quoted):
+        is_path = value.count("/") > 1 and bool({*"_.-"} & {*value})  # no kind of base64 is
+        return is_random(value) and not is_path and (place.is_assignment or label != "hint")
+    if is_random(value):
+        return True
+    if not place.is_assignment:
+        is_told = place.sign.strip().startswith("is") or place.fills_its_line
+        return label == "password" and is_told and _has_digits_and_letters(value)
+    return _is_short_secret(label, place, value)
+
+
+def _is_code(value: str) -> bool:
+    """A call, an attribute or a reference."""
+    if "(" in value and re.fullmatch(r"[a-z_][a-z\d_.]*+\([a-z_.]*+\)?", value):
+        return True
+    is_worded = reads_as_words(value) or value.startswith(("os.", "args.", "self."))
+    return is_worded and bool(re.match(_CODE, value))
+
+
+def _is_short_secret(label: Label, place: _Place, value: str) -> bool:
+    if not value.isascii() and not _has_digits_and_letters(value):
+        return place.is_quoted and label == "password"
+    if not re.fullmatch(r"[A-Za-z_.-]+", value):
+        return label == "password" or len(value) > 3
+    is_variable = not place.is_quoted and not place.name.isupper() and not place.is_flag
+    if is_variable and (label == "token" or "_" in value or label_of(value)):
+        return False
+    is_lexeme = label == "token" and not place.name.isupper() and "key" not in place.name.lower()
+    return place.is_literal and not is_lexeme
+
+
+def _has_digits_and_letters(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+PROSE = ("misakanet/lessons", "misakanet/queries.jsonl", "error-pages", "gitbugs/corpus.jsonl")
+
 
 def main() -> None:
     if len(sys.argv) != 3 or sys.argv[1].startswith("-"):
@@ -14,6 +16,7 @@ def main() -> None:
         "speed": [data, "--plot", "docs/speed.svg"],
         **{name: [] for name in ("hook", "fleet", "journal", "harvest")},
         "replay": [sys.argv[2]],
+        "masking": [sys.argv[2], "lessons", *(f"{data}/{name}" for name in PROSE)],
     }
     for name, arguments in runs.items():
         print(f"\n## {name}\n", flush=True)

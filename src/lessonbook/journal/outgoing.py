@@ -1,6 +1,7 @@
 """What of an event leaves the node. It is decided at sending, so it holds for older events too."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from lessonbook.error_lines import error_lines, query_lines
@@ -14,15 +15,17 @@ _LONGEST_TEXT = 1000
 
 
 def line_to_send(line: str, gate: Gate) -> str:
+    """Empty for one that was damaged on disk, which no node could read."""
     event = parse_event(line)
-    if event is None:  # it was damaged on disk, and readers skip an empty line
+    if event is None:
         return ""
     sent = as_sent(event, gate)
-    try:
+    with suppress(LessonsError):
         return sent.line()
-    except LessonsError:  # the masks have taken it over the limit
-        texts = {n: shorten(v, _LONGEST_TEXT) for n, v in sent.fields.items() if isinstance(v, str)}
-        return sent._replace(fields=texts).line()
+    with suppress(LessonsError):  # the masks may have taken it over the limit
+        cut = {n: shorten(v, _LONGEST_TEXT) for n, v in sent.fields.items() if isinstance(v, str)}
+        return sent._replace(fields={**sent.fields, **cut}).line()
+    return ""
 
 
 def as_sent(event: StoredEvent, gate: Gate) -> StoredEvent:

@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
-    summarised: set[str]  # those in the title, errors, tags and problem
+    summarised: dict[str, float]  # the worth of those in the title, errors, tags and problem
     quotes: list[str]  # those of its `errors` that the query holds word for word
 
 
@@ -96,6 +96,8 @@ class Comparer:
             ),
             "query_covered": self._worth_of(counts) / self._total,
             "query_worth": math.log(scale),
+            "heading_covered": self._rarity_of(in_title)
+            / (1 + self._rarity_of(set(heading.split()))),
             "record_length": math.log(damping),
             "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),
@@ -104,7 +106,7 @@ class Comparer:
             "constant": 1.0,
             "few_words": float(len(worth) <= _FEW_WORDS),
         }
-        return Candidate(item, signals, matched, summary, quotes)
+        return Candidate(item, signals, matched, {term: worth[term] for term in summary}, quotes)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self._worth.__getitem__, terms))  # the same in any order
@@ -148,13 +150,18 @@ class Comparer:
         return says_more or not _nearly_in(printed.terms, f" {problem}")
 
     def _differs_in_values_only(self, item: Item, shared: set[str]) -> bool:
-        """Whether the output has one of its `errors` with other numbers, paths or known names."""
+        """Whether the output has one of its `errors`, with other numbers, paths or names.
+
+        A name may be all that tells two failures apart, so one must be the same, or all be known.
+        """
         for error in item.record.errors:
             fixed = terms(without_values(error))
             if len(fixed) > 1 and self._symbols.issuperset(_QUOTED_SYMBOL.findall(error)):
                 lines = (line for line, own in self._fixed_lines if f" {' '.join(fixed)} " in own)
-                if any(shared.issuperset(lasting_terms(names_given(line))) for line in lines):
-                    return True
+                for names in map(names_given, lines):
+                    is_known = shared.issuperset(lasting_terms(" ".join(names)))
+                    if is_known or names & names_given(error):
+                        return True
         return False
 
     @cached_property

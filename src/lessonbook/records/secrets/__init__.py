@@ -11,13 +11,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lessonbook.errors import SecretError, option
-from lessonbook.records.secrets import commands, environment, labels, private_keys, tokens
+from lessonbook.records.secrets import environment
+from lessonbook.records.secrets.names import may_name_a_secret
 from lessonbook.records.secrets.values import MASK, Found
 from lessonbook.text import line_at, visible
 
 __all__ = ["MASK", "Gate", "Secret"]
 
 _SHORTEST_TEXT = 5  # pwd=x
+_SHORTEST_TOKEN = 20
+_WITHOUT_SIGNS_OF_NAMES = str.maketrans("", "", "-_./")
 
 
 class Secret(NamedTuple):
@@ -104,12 +107,20 @@ class Gate:
     def _scan(self, text: str) -> Iterator[Found]:
         if len(text) < _SHORTEST_TEXT:
             return
+        yield from environment.find(text, self._known)
+        # Most hooks bring only the names of an agent and a project, and load no more than this.
+        if len(text) < _SHORTEST_TOKEN and text.translate(_WITHOUT_SIGNS_OF_NAMES).isalnum():
+            return
+        from lessonbook.records.secrets import commands, private_keys, tokens
+
         lowered = text.replace("İ", "i").lower()  # the one letter that would grow, and move places
         yield from private_keys.find(text, lowered)
         yield from tokens.find(text, lowered)
-        yield from environment.find(text, self._known)
-        yield from labels.find(text, lowered)
         yield from commands.find(text)
+        if may_name_a_secret(lowered):
+            from lessonbook.records.secrets import labels
+
+            yield from labels.find(text, lowered)
 
 
 def _masked(text: str, found: list[Secret]) -> str:

@@ -1,13 +1,10 @@
 """The secrets that this process was given, which are known whatever their shape or label."""
 
-import binascii
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from lessonbook.records.secrets.labels import label_of, may_name_a_secret
-from lessonbook.records.secrets.tokens import in_urls
+from lessonbook.records.secrets.names import label_of, may_name_a_secret
 from lessonbook.records.secrets.values import Found, is_placeholder, is_random
 
 _SHORTEST = 6  # a shorter value would occur by chance
@@ -16,10 +13,8 @@ _SHORTEST_PART = 12
 _LONGEST_IN_PARTS = 300
 
 
-class Known(NamedTuple):
-    variable: str
-    value: str
-    is_key: bool  # random, and so long that a part of it is recognised too
+# A variable, its value, and whether that is so long and random that a part is recognised too.
+Known = tuple[str, str, bool]
 
 
 def known_secrets() -> list[Known]:
@@ -29,13 +24,16 @@ def known_secrets() -> list[Known]:
         for secret in _secrets_in(name, value.strip()):
             if len(secret) >= _SHORTEST and not is_placeholder(secret):
                 is_key = len(secret) < _LONGEST_IN_PARTS and " " not in secret and is_random(secret)
-                found += [Known(name, form, is_key) for form in _forms(secret, is_key)]
+                found += [(name, form, is_key) for form in _forms(secret, is_key)]
     return found
 
 
 def _secrets_in(name: str, value: str) -> list[str]:
-    if "@" in value and (in_a_url := [value[start:end] for _, start, end in in_urls(value)]):
-        return in_a_url
+    if "@" in value and ":" in value:
+        from lessonbook.records.secrets.tokens import in_urls
+
+        if in_a_url := [value[start:end] for _, start, end in in_urls(value)]:
+            return in_a_url
     label = may_name_a_secret(name.lower()) and label_of(name)
     if not label or (label == "hint" and not is_random(value)):
         return []
@@ -44,6 +42,8 @@ def _secrets_in(name: str, value: str) -> list[str]:
 
 def _forms(value: str, is_key: bool) -> Iterator[str]:
     """As it is, as a URL escapes it, and in base64 at each of the three places it can start."""
+    import binascii
+
     yield value
     data = os.fsencode(value)
     escaped = re.sub(rb"[^\w.~-]", lambda sign: b"%%%02X" % sign[0][0], data)

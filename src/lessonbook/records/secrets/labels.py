@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Literal
 
+from lessonbook.records.secrets.names import WORDS, Label, label_after, label_of
 from lessonbook.records.secrets.values import (
     VALUE,
     Found,
@@ -14,33 +13,8 @@ from lessonbook.records.secrets.values import (
     is_sentence,
     reads_as_words,
     span_of,
-    word_set,
-    words_of,
 )
 
-# What follows a `password` may be a plain word. What follows a `hint` counts only if it is random.
-Label = Literal["password", "token", "hint"]
-
-_WORDS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "sig", "sess", "_pat", "密")
-_PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode", "secret", "密码")
-_SHORT_PASSWORDS = ("pwd", "pw", "pass", "dbpass", "sshpass", "storepass", "keypass", "requirepass")
-_TOKENS = ("token", "apikey", "secretkey", "privatekey", "credential", "密钥")
-_HINTS = word_set(
-    "key keys auth cred creds credentials secrets tokens pat accesskey sessionid sessid jsessionid"
-)
-_SECRET_KEYS = word_set(
-    "api access secret private account app client master signing encryption auth license"
-)
-_ACCOUNTS = word_set("db user admin root smtp mail ftp ssh proxy redis mysql become")
-_SPELLINGS = word_set("base data value plain hex b raw prod production staging dev")
-# Before the word, these make it something public or a switch. After it, something about a secret.
-_NOT_SECRET = word_set(
-    "public pub publishable cache primary foreign sort partition idempotency recv host gpg object "
-    "routing page next continuation no ask with use has is show max num"
-)
-_ABOUT = word_set(
-    "id ids file path dir url uri name type fingerprint sha hash digest commit sock stdin"
-)
 _LONGEST_NAME = 60
 _AFTER_NAME = (
     r"""(?:\\{0,3}["'`]\]?|\*\*)?(?P<sign>"""
@@ -52,32 +26,9 @@ _AFTER_NAME = (
 _CODE = r"[A-Za-z_]+(?:\.[A-Za-z_]\w*)*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|[&*!@:]+[A-Za-z_]+$"
 
 
-def may_name_a_secret(lowered: str) -> bool:
-    return any(word in lowered for word in _WORDS)
-
-
-@lru_cache(1024)
-def label_of(name: str) -> Label | None:
-    words = [word for word in words_of(name) if not word.isdigit()]
-    while len(words) > 1 and words[-1] in _SPELLINGS:
-        words.pop()
-    before, last = ["", "", *words][-2:]
-    if last in _ABOUT or before in _NOT_SECRET or (words and words[0] in ("no", "ask")):
-        return "hint" if last == "id" and before == "secret" else None
-    if last.endswith(_PASSWORDS) or (last in _SHORT_PASSWORDS and name not in ("pass", "PWD")):
-        # `first_pass` and `PASS: test_a` are about something else.
-        is_vague = last == "pass" and not (before and name.isupper()) and before not in _ACCOUNTS
-        return "hint" if is_vague else "password"
-    if last.endswith(_TOKENS) or (last == "key" and before in _SECRET_KEYS):
-        return "token"
-    return "hint" if any(w in _HINTS or w.endswith(_PASSWORDS + _TOKENS) for w in words) else None
-
-
 def find(text: str, lowered: str) -> Iterator[Found]:
-    if not may_name_a_secret(lowered):
-        return
     reach = 0
-    for name in re.finditer(rf"(?:{'|'.join(_WORDS)})[a-z0-9_码钥-]{{0,40}}+", lowered):
+    for name in re.finditer(rf"(?:{'|'.join(WORDS)})[a-z0-9_码钥-]{{0,40}}+", lowered):
         start = _start_of_name(text, name.start())
         label = _label_at(text, start, name.end()) if name.end() > reach else None
         if label and (match := _value_after(text, name.end())):
@@ -103,9 +54,7 @@ def _label_at(text: str, start: int, end: int) -> Label | None:
     if before.endswith(("$", "${", "/")) or text.startswith(".", end):  # a variable, or a file
         return "hint" if label_of(name) and before.endswith("/") else None
     if name.isalpha() and before.endswith(" "):  # `API key` and `cache key`
-        earlier = before.lower().split()[-1:]
-        if earlier and (earlier[0] in _SECRET_KEYS or earlier[0] in _NOT_SECRET - {"with", "is"}):
-            return label_of(f"{earlier[0]}_{name}") or ("hint" if name.lower() != "key" else None)
+        return label_after("".join(before.lower().split()[-1:]), name)
     return label_of(name)
 
 

@@ -17,7 +17,7 @@ def main() -> None:
         **{name: [] for name in ("hook", "fleet", "journal", "harvest", "github_quota")},
         "replay": [sys.argv[2]],
         "masking": [sys.argv[2], "lessons", *(f"{data}/{name}" for name in PROSE)],
-        **({"documents": sys.argv[3:]} if sys.argv[3:] else {}),
+        **({"documents": sys.argv[3:], "sources": [data, *sys.argv[3:]]} if sys.argv[3:] else {}),
     }
     for name, arguments in runs.items():
         print(f"\n## {name}\n", flush=True)

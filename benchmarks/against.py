@@ -25,7 +25,7 @@ from lessonbook.corpus.location import STARTER
 from lessonbook.journal.stored import StoredEvent, days_ago
 from lessonbook.search.wordings import telling_text
 
-QUERIES, ROUNDS = 15, 3
+QUERIES, ROUNDS = 15, 2
 WARM = """
 import json, statistics, sys, time, lessonbook
 corpus, queries, times = lessonbook.Corpus(sys.argv[1]), json.load(sys.stdin), []
@@ -80,6 +80,23 @@ def times_of(python: Path, home: Path, queries: list[str], round: int) -> Iterat
     yield "A warm query", float(subprocess.check_output(warm, input=json.dumps(queries), text=True))
 
 
+def pasted(data: Path) -> list[str]:
+    pastes = [each.query for each in misakanet(data).queries if each.kind == "paste"]
+    return random.Random(0).sample(sorted(pastes, key=len)[len(pastes) // 2 :], QUERIES)
+
+
+def print_comparison(two: dict[Path, Path], queries: list[str], names: tuple[str, str]) -> None:
+    """`two` holds the Python for each of two nodes' homes."""
+    pairs: dict[str, list[tuple[float, float]]] = {}
+    for round in range(ROUNDS):
+        turns = (times_of(python, home, queries, round) for home, python in two.items())
+        for (name, first), (_, second) in zip(*turns, strict=True):
+            pairs.setdefault(name, []).append((first, second))
+    medians = {name: [*map(statistics.median, zip(*p, strict=True))] for name, p in pairs.items()}
+    rows = [(name, f"{a:.0f} ms", f"{b:.0f} ms", b / a) for name, (a, b) in medians.items()]
+    print_table(("", *names, "Ratio"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -89,22 +106,13 @@ def main() -> None:
     parser.add_argument("--lessons", type=int, default=10_000)
     parser.add_argument("--confirmations", type=int, default=10_000)
     options = parser.parse_args()
-    pastes = [each.query for each in misakanet(options.data).queries if each.kind == "paste"]
-    queries = random.Random(0).sample(sorted(pastes, key=len)[len(pastes) // 2 :], QUERIES)
     with scratch_home() as folder:
         make_remote(folder / "remote.git", options.data, options.lessons, options.confirmations)
         releases = {folder / "other": options.other, folder / "this": Path(sys.executable)}
         for home, python in releases.items():
             os.environ["LESSONS_HOME"] = str(home)
             run(python.with_name("lessons"), "join", folder / "remote.git", home / "clone")
-        pairs: dict[str, list[tuple[float, float]]] = {}
-        for round in range(ROUNDS):
-            turns = (times_of(python, home, queries, round) for home, python in releases.items())
-            for (name, other), (_, this) in zip(*turns, strict=True):
-                pairs.setdefault(name, []).append((other, this))
-    medians = {name: [*map(statistics.median, zip(*p, strict=True))] for name, p in pairs.items()}
-    rows = [(name, f"{a:.0f} ms", f"{b:.0f} ms", b / a) for name, (a, b) in medians.items()]
-    print_table(("", "The other release", "This one", "Ratio"), rows)
+        print_comparison(releases, pasted(options.data), ("The other release", "This one"))
 
 
 if __name__ == "__main__":

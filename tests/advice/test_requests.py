@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fleet import Fleet, lesson_text, write
+from tests.fleet import LESSONS, Fleet, lesson_text, write
 from tests.hooks import Talk, checkout, requested_id
 
 TESTS = "python -m pytest tests/test_cart.py"
@@ -138,3 +138,14 @@ def test_a_second_call_corrects_the_first(fleet, shop):
     for _ in range(2):
         ada("new", "--from", id, *ANSWERS, "--propose")
     assert (len(fleet.branches()), len(ada("status")["drafts"])) == (1, 1)
+
+
+@pytest.mark.parametrize("is_confirmed", [False, True])
+def test_a_general_lesson_that_never_helps_here_stops_being_the_answer(solo, shop, is_confirmed):
+    write(solo.root / "lessons/port.md", lesson_text())
+    said = [Talk(solo, f"talk {n}", shop).fails("serve", LESSONS["port"][1]) for n in range(3)]
+    if is_confirmed:
+        solo("confirm", "port", "--project", shop)
+    said.append(Talk(solo, "fourth", shop).fails("serve", LESSONS["port"][1]))
+    assert all("Stop the earlier" in text for text in said)
+    assert ["new --from" in text for text in said] == [False, False, False, not is_confirmed]

@@ -91,8 +91,9 @@ class Adviser:
         if not (failed or answers.lesson or (failed is False and failure.key)):
             return ""
         event = self._record(command, output, failure, answers)
-        if event and event.key and not answers.explain_it:
-            request = due_request(self._corpus.journal, event)
+        general = answers.only_general if event and event.project else None
+        if event and event.key and (general or not answers.explain_it):
+            request = due_request(self._corpus.journal, event, general)
             if request and self._is_new(request):
                 is_shared, has_answer = self._corpus.is_shared, bool(answers.usable)
                 asked = words.request_text(event.id, event.error, is_shared, has_answer)

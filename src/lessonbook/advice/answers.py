@@ -58,6 +58,13 @@ class Answers(NamedTuple):
         """Whether anyone has written down its cause."""
         return any(each and each.has_its_cause for each in (self.usable, *self.withheld))
 
+    @property
+    def only_general(self) -> Record | None:
+        """The published lesson for all projects that explains it, if nothing else does."""
+        causes = [each for each in (self.usable, *self.withheld) if each and each.has_its_cause]
+        is_general = all(each.hit.reviewed and not each.record.projects for each in causes)
+        return causes[0].record if causes and is_general else None
+
 
 def answers_for(corpus: LocalCorpus, output: str, failure: Failure) -> Answers:
     withheld: list[Answer] = []

@@ -17,6 +17,7 @@ _LITERAL_SCORE = 6.0
 _SUREST_LITERAL = 0.95
 _QUOTE_WORTH = 0.6  # for confidence, as the quoted line may come with other failures too
 _TITLE_SCORE = 30.0
+_OWN_SCORE = 2.0
 _NAMED_SCORE = 20.0
 _CONFIRMED_SCORE = 20.0
 _ONE_VOICE = 0.95  # times the match threshold
@@ -116,6 +117,8 @@ def _place(pair: tuple[float, Candidate]) -> tuple[float, bool, str]:
     score += _NAMED_SCORE * signals["named"] + _CONFIRMED_SCORE * ("confirmed_for_this" in signals)
     if quotes and item.record.projects:  # a project's own answer goes before the general one
         score += _LITERAL_SCORE
+    if is_own(item.lane):  # scores this close are a tie, which the corpus wins over a source
+        score += _OWN_SCORE
     return -score, item.lane != "reviewed", item.record.id
 
 

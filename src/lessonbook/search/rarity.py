@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 from lessonbook.search.common_terms import COMMON_TERMS
-from lessonbook.search.index.reader import IndexReader
+from lessonbook.search.index.reader import TermCounts
 
 # A small corpus cannot show which words are common, so this many imagined records are added to it.
 _IMAGINED_RECORDS = 50
@@ -17,7 +17,7 @@ _USUAL_SHARES = {term: share for share, terms in COMMON_TERMS.items() for term i
 class Rarity(dict[str, float]):
     """Inverse document frequency by term: 1 for a term of one record, near 0 for one of all."""
 
-    def __init__(self, reader: IndexReader) -> None:
+    def __init__(self, reader: TermCounts) -> None:
         self.size = reader.size
         self.mean_length = reader.mean_length or 1
         # The index counts a deleted record until its segment is merged.

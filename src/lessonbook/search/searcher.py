@@ -158,9 +158,11 @@ class Searcher:
             if proposed:
                 items = [item for item in items if not is_version_of(item.record, proposed)]
                 items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
-            candidates = list(
-                map(comparer.compare, shown_once(reader, _without_sent_drafts(items)))
-            )
+            items = shown_once(reader, _without_sent_drafts(items))
+            # Adding a source must not change which words tell the corpus's own lessons apart.
+            counts = reader.without_sources() if any(is_own(i.lane) for i in items) else reader
+            own = comparer if counts is reader else Comparer(query, Rarity(counts))
+            candidates = [(own if is_own(item.lane) else comparer).compare(item) for item in items]
             if feedback:
                 candidates = list(map(feedback.added_to, candidates))
             if meanings:

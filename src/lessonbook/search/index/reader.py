@@ -20,13 +20,19 @@ class Item(NamedTuple):
     analysed: Analysed
 
 
-class IndexReader(Protocol):
+class TermCounts(Protocol):
     size: int  # records that can be found
     mean_length: float  # in terms, as `Analysed.weighted` repeats them
-    skipped: Sequence[Skipped]
 
     def frequency(self, term: str) -> int:
         """How many records hold the term."""
+
+
+class IndexReader(TermCounts, Protocol):
+    skipped: Sequence[Skipped]
+
+    def without_sources(self) -> TermCounts:
+        """The counts that the corpus would have alone."""
 
     def has(self, facet: str) -> bool:
         """Whether any record has this label, as `facets` spells it."""

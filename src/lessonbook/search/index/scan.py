@@ -10,7 +10,7 @@ from rank_bm25 import BM25Okapi
 from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.codes import names_of
-from lessonbook.search.index.reader import Item, facets, passes
+from lessonbook.search.index.reader import Item, TermCounts, facets, passes
 from lessonbook.search.results import Filters
 from lessonbook.search.source import Source, is_own
 
@@ -41,6 +41,10 @@ class Scan:
 
     def frequency(self, term: str) -> int:
         return self._frequencies[term]
+
+    def without_sources(self) -> TermCounts:
+        own = [item for item in self._items if is_own(item.lane)]
+        return self if len(own) == len(self._items) else Scan(own)
 
     def has(self, facet: str) -> bool:
         return any(facet in facets(item.record, item.lane) for item in self._items)

@@ -1,7 +1,7 @@
 """The index on disk: its layout, and reading one commit of it."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from lessonbook.search.codes import names_of
 from lessonbook.search.index.reader import (
     LIMITED_TO_PROJECTS,
     Item,
+    TermCounts,
     facets,
     required_facets,
     spellings,
@@ -25,7 +26,7 @@ from lessonbook.search.source import Lane, is_own
 
 _FIELDS = [field.name for field in fields(Record)]
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["6", *_FIELDS])
+FORMAT = " ".join(["7", *_FIELDS])
 _ENDING = 6  # a successor is filed under this many last characters of the name it replaces
 _HAS_TOPICS = "topics"
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
@@ -41,6 +42,7 @@ class LaneState(TypedDict):
 def schema() -> Schema:
     builder = SchemaBuilder()
     builder.add_text_field("text", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("outside", tokenizer_name="whitespace", index_option="basic")
     builder.add_text_field("mark", tokenizer_name="raw", index_option="basic")
     builder.add_bytes_field("data", stored=True)
     return builder.build()
@@ -73,7 +75,10 @@ def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
         marks += ["successor", *(f"replaces:{each[-_ENDING:]}" for each in spellings(name))]
     text = analysed.weighted() if record.is_searchable else ""
     data = [lane, list(vars(record).values()), analysed]
-    return document(marks, data, text), text.count(" ")
+    made = document(marks, data, text)
+    if not is_own(lane):  # only to count how many of a term's holders are in the sources
+        made.add_text("outside", text)
+    return made, text.count(" ")
 
 
 class DamagedIndexError(Exception):
@@ -110,11 +115,10 @@ class Snapshot:
         if format != FORMAT:
             raise DamagedIndexError("another release wrote this index")
         self.lanes: dict[Lane, LaneState] = lanes
-        states = self.lanes.values()
         self.size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
         if self.has(_HAS_TOPICS):  # such a page is found only as its topics
             self.size -= self._count(self._marked([_HAS_TOPICS]))
-        self.mean_length = sum(s["terms"] for s in states) / (sum(s["added"] for s in states) or 1)
+        self.mean_length = _mean_length(self.lanes.values())
         self.skipped: Sequence[Skipped] = [
             Skipped(*each)
             for lane in filter(is_own, lanes)
@@ -134,6 +138,18 @@ class Snapshot:
     @tantivy_errors()
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", term)
+
+    @tantivy_errors()
+    def frequency_outside(self, term: str) -> int:
+        return self._searcher.doc_freq("outside", term)
+
+    def size_of(self, lanes: Sequence[Lane]) -> int:
+        marks = [f"lane:{lane}" for lane in lanes]
+        pages = self._count(self._in_groups([marks, [_HAS_TOPICS]])) if self.has(_HAS_TOPICS) else 0
+        return self._count(self._marked(marks)) - pages
+
+    def without_sources(self) -> TermCounts:
+        return self if all(map(is_own, self.lanes)) else _OwnCounts(self)
 
     @tantivy_errors()
     def has(self, facet: str) -> bool:
@@ -209,6 +225,21 @@ class Snapshot:
             Item(_record(values), lane, Analysed(*analysed))
             for lane, values, analysed in self._data(query, count)
         ]
+
+
+class _OwnCounts:
+    def __init__(self, whole: Snapshot) -> None:
+        self._whole = whole
+        own = [lane for lane in whole.lanes if is_own(lane)]
+        self.size = whole.size_of(own)
+        self.mean_length = _mean_length([whole.lanes[lane] for lane in own])
+
+    def frequency(self, term: str) -> int:
+        return self._whole.frequency(term) - self._whole.frequency_outside(term)
+
+
+def _mean_length(states: Collection[LaneState]) -> float:
+    return sum(each["terms"] for each in states) / (sum(each["added"] for each in states) or 1)
 
 
 def _record(values: list[Any]) -> Record:

@@ -96,8 +96,6 @@ class Comparer:
             ),
             "query_covered": self._worth_of(counts) / self._total,
             "query_worth": math.log(scale),
-            "heading_covered": self._rarity_of(in_title)
-            / (1 + self._rarity_of(set(heading.split()))),
             "record_length": math.log(damping),
             "named": float(is_named),
             "quoted_error": max(map(self._phrase_rarity, quotes), default=0),

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+PROSE = ("misakanet/lessons", "misakanet/queries.jsonl", "error-pages", "gitbugs/corpus.jsonl")
+
 
 def main() -> None:
     if len(sys.argv) not in (3, 4) or sys.argv[1].startswith("-"):
@@ -12,8 +14,9 @@ def main() -> None:
         "ranking": [data, "--semantic"],
         "fit": [data, "--semantic"],
         "speed": [data, "--plot", "docs/speed.svg"],
-        **{name: [] for name in ("hook", "fleet", "journal", "harvest")},
+        **{name: [] for name in ("hook", "fleet", "journal", "harvest", "github_quota")},
         "replay": [sys.argv[2]],
+        "masking": [sys.argv[2], "lessons", *(f"{data}/{name}" for name in PROSE)],
         **({"documents": sys.argv[3:]} if sys.argv[3:] else {}),
     }
     for name, arguments in runs.items():

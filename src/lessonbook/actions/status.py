@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.show import reviewed_entry, withdrawal
-from lessonbook.actions.sync import OutboxState
+from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.forge.rights import NO_PROTECTION
 from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import git_of
 from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.queries import subjects
 from lessonbook.review.backend import PROPOSAL_REFS
@@ -50,7 +51,7 @@ class Status:
 
 def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
-    url = origin_url(Git(corpus.root)) if corpus.is_shared else None
+    url = origin_url(git_of(corpus.root)) if corpus.is_shared else None
     warnings = list(_problems(corpus, offline))
     outbox = Outbox(corpus.state.outbox)
     items = outbox.items()
@@ -88,8 +89,10 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
         yield "This repository has no lessons.toml with an id. Its owner can run `lessons init`."
     if os.environ.get("LESSONS_MAINTAINER_TOKEN", " ") == os.environ.get("LESSONS_TOKEN"):
         yield "LESSONS_TOKEN is the maintainer's token. Give agents an account of their own."
+    if corpus.state.push_denied.exists():
+        yield JOURNAL_STAYS
     try:
-        identity(Git(corpus.root))
+        identity(git_of(corpus.root))
     except LessonsError as error:
         yield str(error)
     try:
@@ -110,11 +113,17 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     remote = connection.remote
     remote.fetch()
     if remote.tip() != connection.served_commit():
-        yield "The remote has newer commits. Run `lessons sync`."
+        is_beside_code = connection.git.subfolder and not connection.corpus.joined
+        command = "git pull" if is_beside_code else "lessons sync"
+        yield f"The remote has newer commits. Run `{command}`."
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
-    if connection.forge and connection.forge.access(remote.branch).can_merge:
+    yield from connection.warnings
+    access = connection.forge and connection.forge.access(remote.branch)
+    if access and not access.can_be_protected:
+        yield NO_PROTECTION
+    elif access and access.can_merge:
         yield (
             "The agent's token could merge without review. Give agents an account that is no "
             "maintainer's, and have a maintainer run `lessons review protect`."

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from lessonbook.actions.recorded import capture, excerpt, runs_lessons, served
+from lessonbook.actions.recorded import EXCERPT, capture, excerpt, masked, runs_lessons, served
 from lessonbook.advice import text as words
-from lessonbook.advice.answers import Answer, Answers, answers_for
+from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -20,7 +20,7 @@ from lessonbook.journal.events import Event, FailureEvent, NoticeEvent, ServedEv
 from lessonbook.records.layout import random_id
 from lessonbook.search.results import Hit
 from lessonbook.state import short_hash
-from lessonbook.text import one_line
+from lessonbook.text import one_line, shorten
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
@@ -46,6 +46,8 @@ class Adviser:
         from lessonbook.actions.background import seconds_since_sync, spawn
         from lessonbook.actions.brief import brief
 
+        if not self._corpus.has_consent:
+            return ""
         if compacted:
             self._is_new(NoticeEvent(subject=self._conversation))
         age = seconds_since_sync(self._corpus)
@@ -57,8 +59,10 @@ class Adviser:
     def before(self, command: str) -> str:
         from lessonbook.actions.preflight import as_warning, cautions_for
 
-        found = cautions_for(self._corpus, command)
-        published = [c for c in found if c.reviewed and c.record.status == "published"]
+        if not self._corpus.has_consent:
+            return ""
+        found = cautions_for(self._corpus, command, SERVED_LANES)
+        published = [c for c in found if c.record.path and c.record.status == "published"]
         reports = [caution for caution in found if caution.record.kind == "mistake"]
         lines = []
         for each in published + (reports if reports and self._trusts else []):
@@ -75,10 +79,12 @@ class Adviser:
     def after(self, command: str, output: str, failed: bool | None) -> str:
         """`failed` is None where the host does not say how the command ended."""
         output = output[-_MAX_OUTPUT:].encode(errors="replace").decode()
-        if not command.strip() or runs_lessons(command):
+        if not command.strip() or runs_lessons(command) or not self._corpus.has_consent:
             return ""
         if not failed and not _may_have_failed(command, output, is_unknown=failed is None):
             return ""
+        # A line is known as part of a key only among the others, so masking comes first.
+        output = masked(self._corpus, output)
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
         # Without a failing exit code, it takes a lesson or a plain error in a hidden failure.
@@ -101,6 +107,7 @@ class Adviser:
 
     def explain(self, command: str, output: str) -> Hit | None:
         """For `lessons run`, whose user has asked: record a failure, and return what answers it."""
+        output = masked(self._corpus, output)
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
         self._record(command, output, failure, answers)
@@ -113,9 +120,9 @@ class Adviser:
     def _record(
         self, command: str, output: str, failure: Failure, answers: Answers
     ) -> FailureEvent | None:
-        """None if the journal cannot be written."""
+        """For a masked output. None if the journal cannot be written."""
         corpus, lesson = self._corpus, answers.lesson
-        text = excerpt(corpus, output)
+        text = shorten(output, EXCERPT)
         event = FailureEvent(
             subject=self._conversation,
             via=self._via,
@@ -123,7 +130,7 @@ class Adviser:
             output=text,
             signature=failure_signature(text),
             lesson=lesson.subject if lesson else "",
-            error=one_line(corpus.gate.redact(failure.line), 500),
+            error=one_line(failure.line, 500),
             key=failure.key,
             slip=failure.is_slip,
             shown=[answers.usable.record.subject] if answers.usable else [],
@@ -137,7 +144,7 @@ class Adviser:
         """In full once. For another error, the model is only told that the same fix applies."""
         if not answer:
             return ""
-        record, error = answer.record, self._corpus.gate.redact(answer.error)
+        record, error = answer.record, answer.error
         notice = NoticeEvent(once=f"{self._context} {record.subject} {comparable(error)}")
         events: list[Event] = [served(record, self._context, self._via), notice]
         new = capture(self._corpus, self._agent, events)

@@ -1,6 +1,7 @@
 """Runs git so that it never prompts, never hangs and never trips over a crashed run."""
 
 import os
+import posixpath
 import re
 import signal
 import subprocess
@@ -9,10 +10,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lessonbook.errors import LessonsError, OfflineError
+from lessonbook.git.clone import top_of
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
 
@@ -36,6 +39,8 @@ _NEVER_PROMPT = {
 _LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
 _OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
 _STALE_LOCK_SECONDS = 5
+_OLDEST_GIT = (2, 31)  # the first to take settings, and so a token, from its environment
+_NEED_RECENT_GIT = ("init", "clone", "fetch", "push")  # searches and hooks work with any
 
 
 class GitError(LessonsError):
@@ -60,6 +65,14 @@ class Git:
     owned: bool = False  # the tool's own clone, where no person runs git
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     seconds: int = 120
+    subfolder: str = ""  # the corpus's, which the paths in git/objects.py are relative to
+
+    def in_repository(self, path: str) -> str:
+        return posixpath.normpath(f"{self.subfolder}/{path}") if self.subfolder else path
+
+    def in_corpus(self, path: str) -> str:
+        """A file of the code around it starts with `../`."""
+        return posixpath.relpath(f"/{path}", f"/{self.subfolder}") if self.subfolder else path
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         outcome = self.attempt(*args, stdin=stdin)
@@ -77,6 +90,8 @@ class Git:
         return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
+        if args[0] in _NEED_RECENT_GIT:
+            _require_recent_git(os.environ.get("PATH"))
         for _ in range(10):
             outcome = self._run(*args, stdin=stdin)
             locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
@@ -148,12 +163,29 @@ class Git:
         return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
 
 
+def git_of(root: Path, *, owned: bool = False, seconds: int = 120) -> Git:
+    """For the repository that holds the corpus at `root`."""
+    top = top_of(root)
+    subfolder = "/".join(root.relative_to(top).parts)
+    return Git(top, owned=owned, seconds=seconds, subfolder=subfolder)
+
+
 def _gitpython() -> Any:
     try:
         import git  # slow to import, and it fails without git
     except ImportError:
         raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
     return git
+
+
+@cache
+def _require_recent_git(path: str | None) -> None:
+    """Once for each PATH."""
+    said = Git(Path(os.sep)).text("version")
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
+        needed = ".".join(map(str, _OLDEST_GIT))
+        raise LessonsError(f"This needs git {needed} or later, and found {said}. Upgrade git.")
 
 
 def _no_answer(command: str, seconds: int) -> OfflineError:

@@ -1,5 +1,6 @@
 """What a reviewer should know about a proposal. The pull request check reports the same."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,11 +18,14 @@ from lessonbook.review.merge import branch_point, merged_files
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
-from lessonbook.text import INVISIBLE, shorten
+from lessonbook.sources import fleet_sources
+from lessonbook.text import INVISIBLE, one_line, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_IMPORT_CHARACTERS = 50_000_000  # for a proposal of nothing but imported lessons
 _MAX_SEARCH_TRIALS = 20
+# Of a web edit or an accepted suggestion, which is signed off only if the repository demands it.
+_GITHUBS_OWN_COMMITTER = re.compile(r"GitHub( Enterprise)? <noreply@.+>")
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,15 @@ def _spelled_out(text: str) -> str:
 
 
 def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[Finding]:
+    signed_before = False
     for commit in commits:
         where = f"commit {commit.sha[:10]}"
-        if str(commit.author).lower() not in map(str.lower, commit.trailers("Signed-off-by")):
+        if str(commit.author).lower() in map(str.lower, commit.trailers("Signed-off-by")):
+            signed_before = True
+        elif signed_before and _GITHUBS_OWN_COMMITTER.fullmatch(str(commit.committer)):
+            message = f"{one_line(commit.author.name)} edited it on the web, with no sign-off."
+            yield Finding(where, 1, "warning", gate.redact(message))
+        else:
             message = "The author's sign-off is missing. Add it with `git commit --amend -s`."
             yield Finding(where, 1, "error", message)
         for secret in gate.find(commit.message):
@@ -155,7 +165,9 @@ def _file_findings(
         yield Finding(ascii(path), 1, "error", "Its name is too long or not printable. Rename it.")
     if path == config.SETTINGS_FILE:
         try:
-            config.settings_from(config.parse_toml(after or b""))
+            settings = config.settings_from(config.parse_toml(after or b""))
+            faults = (s for s in fleet_sources(settings.sources) if isinstance(s, LessonsError))
+            yield from (Finding(path, 1, "error", str(fault)) for fault in faults)
         except LessonsError as error:
             yield Finding(path, 1, "error", f"It would stop every node. {error}")
     if not kind:

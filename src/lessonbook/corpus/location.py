@@ -53,7 +53,7 @@ def is_users_own(root: Path) -> bool:
 
 def project_corpus(project: Project) -> Path | None:
     """The lessons that a code repository keeps beside its code."""
-    if not project.is_repository:
+    if not (project.is_repository and project.folders):  # it may be given by name alone
         return None
     top = project.folders[-1]
     with suppress(OSError):

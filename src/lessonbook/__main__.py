@@ -1,6 +1,7 @@
 """The `lessons` program."""
 
 import gc
+import os
 import sys
 
 
@@ -9,11 +10,28 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         _hook(arguments[1:])
-    from lessonbook.cli import run
+    if seconds := os.environ.pop("_LESSONS_ALARM", ""):  # for work in the background
+        import signal
 
-    gc.freeze()
-    gc.enable()
-    code = run(arguments)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(int(seconds))
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115, PTH123
+    try:
+        from lessonbook.cli import run
+
+        gc.freeze()
+        gc.enable()
+        code = run(arguments)
+    except Exception:  # Python's own exit code would mean that nothing was found
+        sys.excepthook(*sys.exc_info())
+        code = 3
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # or it would fail again at exit, and change the code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(code)
 
@@ -21,12 +39,11 @@ def main() -> None:
 def _hook(arguments: list[str]) -> None:
     """A host waits for this on every command, and any exit code but 0 may block the command."""
     import atexit
-    import os
 
     try:
-        from lessonbook.hosts.hook import run_hook
+        from lessonbook.hosts.hook import read_payload, run_hook
 
-        reply = run_hook(arguments, sys.stdin.buffer.read())
+        reply = run_hook(arguments, read_payload)
         sys.stdout.buffer.write(reply.encode(errors="replace"))
         sys.stdout.flush()
         atexit._run_exitfuncs()  # removes a temporary index

@@ -66,9 +66,12 @@ def git_folder(top: Path) -> Path:
     return (git / common).resolve() if common else git
 
 
+def remotes_of(top: Path) -> dict[str, str]:
+    return dict(_REMOTE.findall(_read(git_folder(top) / "config")))
+
+
 def _name_of_repository(top: Path) -> str:
-    git = git_folder(top)
-    urls = dict(_REMOTE.findall(_read(git / "config")))
+    git, urls = git_folder(top), remotes_of(top)
     folder = git.parent if git.name == ".git" else top
     return project_name(urls.get("origin") or next(iter(urls.values()), folder.name))
 

@@ -54,8 +54,12 @@ def hook_error_log() -> Path:
     return data_home() / "hook-errors.log"
 
 
+def install_receipts() -> Path:
+    return data_home() / "hosts"
+
+
 def install_receipt(host: str) -> Path:
-    return data_home() / "hosts" / f"{host}.json"
+    return install_receipts() / f"{host}.json"
 
 
 def short_hash(text: str | Path) -> str:
@@ -85,6 +89,7 @@ class State:
         self.journal, self.share_limit = folder / "journal.sqlite", folder / "share"
         self.harvest_ledger, self.harvest_lock = folder / "harvest.sqlite", folder / "harvest.lock"
         self.remote_lock, self.push_denied = folder / "lock", folder / "push-denied"
+        self.branch_seen, self.background = folder / "branch.json", folder / "background"
         # Clones of one corpus share the folder, but each has its own of these.
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
         cache = _cache_home() / f"{clone}-{folder.name}"

@@ -15,10 +15,10 @@ from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import Forge, open_forge
 from lessonbook.forge.tokens import agent_token, maintainer_token
-from lessonbook.git import objects, worktree
-from lessonbook.git.clone import Synced, read_synced
+from lessonbook.git import objects, repair, worktree
+from lessonbook.git.clone import Synced, read_synced, write_synced
 from lessonbook.git.remote import Remote, origin_url
-from lessonbook.git.runner import Git, git_of
+from lessonbook.git.runner import Git, GitError, git_of
 from lessonbook.records.layout import identify, random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import Proposal, ReviewBackend
@@ -28,9 +28,18 @@ from lessonbook.review.git_backend import GitBackend
 from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.outcomes import OutcomeTracker
 from lessonbook.review.pending import mark_pushed, mirror_own, mirror_pending
+from lessonbook.review.rewinds import Rewinds
 from lessonbook.review.sender import Sender
+from lessonbook.waiting import network_limit
 
 Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
+RUN_AGAIN = "Run the command again."
+_HURRIED_SECONDS, _PATIENT_SECONDS = 10, 600
+_REPAIRED = "The clone was damaged, and has been fetched anew. Drafts and queued work are kept."
+
+
+class RepairedError(LessonsError):
+    """A command met damage in the clone, which is mended now."""
 
 
 def reviewer_token(kind: str, url: str) -> str | None:
@@ -43,22 +52,41 @@ def reviewer_token(kind: str, url: str) -> str | None:
 
 @contextmanager
 def connect(
-    corpus: LocalCorpus, *, role: Role = "agent", hurried: bool = False
+    corpus: LocalCorpus, *, role: Role = "agent", hurried: bool = False, wait: float | None = None
 ) -> Iterator["Connection"]:
+    """`wait` is how long another process may keep the remote to itself."""
+    seconds = _HURRIED_SECONDS if hurried else _PATIENT_SECONDS
+    connection = without_remote(corpus, role)
+    with locked(corpus.state.remote_lock, wait or (2 if hurried else seconds)):
+        if not hurried:
+            connection.repair()
+        elif corpus.joined and repair.is_damaged(connection.git):
+            raise LessonsError("The clone is damaged. `lessons sync` repairs it.")
+        try:
+            with network_limit(seconds):
+                yield connection
+        except GitError:
+            if not hurried and connection.repair(thorough=True):
+                raise RepairedError(f"{_REPAIRED} {RUN_AGAIN}") from None
+            raise
+
+
+def without_remote(corpus: LocalCorpus, role: Role = "agent") -> "Connection":
+    """For work on what was last fetched, which need not wait for another process."""
     if not corpus.is_shared:
         what = "The starter lessons are" if corpus.root == STARTER else f"{corpus.root} is"
         raise LessonsError(
             f"{what} not a Git repository, so nothing can be shared there. Drafts are kept. "
             "Run `lessons join URL` to use your fleet's corpus, or `lessons init DIR` to start one."
         )
-    with locked(corpus.state.remote_lock, 2 if hurried else 600):
-        connection = Connection(corpus, role, hurried)
+    connection = Connection(corpus, role)
+    if not corpus.joined:
         connection.require_committed()
-        if corpus.has_consent:
-            corpus.state.bind_to_remote()
-        else:
-            connection.warnings.append(MERELY_CLONED)
-        yield connection
+    if corpus.has_consent:
+        corpus.state.bind_to_remote()
+    else:
+        connection.warnings.append(MERELY_CLONED)
+    return connection
 
 
 def settings_at(git: Git, commit: str) -> dict[str, object]:
@@ -68,10 +96,11 @@ def settings_at(git: Git, commit: str) -> dict[str, object]:
 
 
 class Connection:
-    def __init__(self, corpus: LocalCorpus, role: Role = "agent", hurried: bool = False) -> None:
+    def __init__(self, corpus: LocalCorpus, role: Role = "agent") -> None:
         self.corpus = corpus
-        self.git = git_of(corpus.root, owned=corpus.joined, seconds=10 if hurried else 120)
-        self.url = origin_url(self.git)
+        self.git = git_of(corpus.root)
+        self.url = origin_url(self.git) or (read_synced(corpus.root).url if corpus.joined else None)
+        self.rewinds = Rewinds(corpus.state.branch_seen, self.git)
         self.drafts, self.outbox = Drafts(corpus.state.drafts), Outbox(corpus.state.outbox)
         self.warnings: list[str] = []
         self._role = role
@@ -92,7 +121,7 @@ class Connection:
 
     @cached_property
     def remote(self) -> Remote:
-        return Remote(self.git, self.url, self._token, self._check_out)
+        return Remote(self.git, self.url, self._token, self._check_out, self._after_fetch)
 
     @cached_property
     def forge(self) -> Forge | None:
@@ -123,10 +152,39 @@ class Connection:
 
     @cached_property
     def outcomes(self) -> OutcomeTracker:
-        return OutcomeTracker(self.outbox, self.drafts, self.remote, self.backend)
+        return OutcomeTracker(self.outbox, self.drafts, self.remote, self.backend, self.rewinds)
+
+    def _after_fetch(self, warnings: list[str]) -> None:
+        self.warnings += warnings
+        self.rewinds.notice(self.remote.tip(), self.served_commit())
+
+    def repair(self, *, thorough: bool = False) -> bool:
+        """Mend the tool's own clone if it is damaged, and say whether it was."""
+        if not self.corpus.joined or not repair.is_damaged(self.git, thorough=thorough):
+            return False
+        if not self.url:
+            raise LessonsError(
+                f"The clone {self.git.folder} has lost its remote. Run `lessons join URL` again."
+            )
+        before = read_synced(self.corpus.root)
+
+        def serve(commit: str) -> None:
+            vars(self).pop("remote", None)
+            self.rewinds.notice(commit, objects.resolve(self.git, before.commit) or commit)
+            write_synced(self.git.folder, before._replace(commit=commit, published=""))
+            self._check_out(commit)
+
+        try:
+            repair.replace_history(self.git, self.url, self._token, self._rescue, serve)
+        except LessonsError as error:
+            error.args = (f"The clone is damaged, and could not be fetched anew. {error}",)
+            raise
+        self.warnings.append(_REPAIRED)
+        return True
 
     def require_committed(self) -> None:
         """A folder that only lies in a repository must send nothing to that one's remote."""
+        objects.require_repository(self.git)
         if self.git.subfolder and not objects.tree(self.git, "HEAD", config.SETTINGS_FILE):
             raise LessonsError(
                 f"{self.corpus.root} is not committed in the repository around it, so nothing can "
@@ -170,7 +228,7 @@ class Connection:
         pending = self.corpus.state.pending
         mirror_pending(pending, self.git, spans, self.corpus.gate)
         mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
-        mirror_own(pending, self.outbox.items())
+        mirror_own(pending, self.outbox)
 
     def tidy(self) -> None:
         """Update the local copy of the queue after a decision. If that fails, a sync does it."""
@@ -179,7 +237,8 @@ class Connection:
 
     def served_commit(self) -> str:
         if self.corpus.joined:
-            return read_synced(self.corpus.root).commit
+            synced = read_synced(self.corpus.root)
+            return synced.published or synced.commit
         tip = self.remote.tip()
         return objects.merge_base(self.git, "HEAD", tip) or tip
 
@@ -189,18 +248,23 @@ class Connection:
             return False  # its files move with the user's code, and only the user moves that
         before, tip = self.served_commit(), self.remote.tip()
         try:
+            self.rewinds.follow(tip)
             self._check_out(tip)
         except LessonsError as error:
+            with suppress(LessonsError):
+                if isinstance(error, GitError) and self.repair(thorough=True):
+                    return before != tip
             self.warnings.append(str(error))
             return False
         return before != tip
 
     def _check_out(self, commit: str) -> None:
         if self.corpus.joined:
-            target = Synced(commit, settings_at(self.git, commit))
+            settings, served = settings_at(self.git, commit), self.rewinds.with_retractions(commit)
+            target = Synced(served, settings, self.url or "", commit * (served != commit))
             worktree.reset_joined(self.git, self.remote.branch, target, self._rescue)
         else:
-            worktree.fast_forward(self.git, self.remote.branch, commit, self._was_proposed)
+            worktree.fast_forward(self.git, self.remote.local_branch(), commit, self._was_proposed)
 
     @cached_property
     def _proposed_digests(self) -> set[str]:

@@ -4,7 +4,6 @@ import shutil
 from dataclasses import dataclass, replace
 
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.files import locked
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.outbox import Outbox
 from lessonbook.review.pending import mirror_own
@@ -22,8 +21,8 @@ def discard(corpus: LocalCorpus, name: str) -> Discarded:
     drafts, record = Drafts(corpus.state.drafts), corpus.entry(name, ("draft",)).record
     path, warnings = drafts.path_of_draft(record.path), []
     prefix = path.removesuffix("SKILL.md") if record.kind == "skill" else path
-    with locked(corpus.state.remote_lock):
-        outbox = Outbox(corpus.state.outbox)
+    outbox = Outbox(corpus.state.outbox)
+    with outbox.locked():
         for item in outbox.items():
             rest = tuple(change for change in item.changes if not change.path.startswith(prefix))
             if not item.is_open or item.kind != "change" or rest == item.changes:
@@ -34,7 +33,7 @@ def discard(corpus: LocalCorpus, name: str) -> Discarded:
                 outbox.put(replace(item, changes=rest))
             else:
                 outbox.put(replace(item, state="closed", reason="Its draft was discarded."))
-        mirror_own(corpus.state.pending, outbox.items())
+        mirror_own(corpus.state.pending, outbox)
         drafts.discard(path)
         if record.kind == "skill":
             shutil.rmtree(drafts.file(path).parent)

@@ -54,8 +54,9 @@ class GitHubLimits:
         return True
 
     def note_poll(self, open_commits: Sequence[str]) -> None:
-        branches = self._branch_commits()
-        self._save(_Poll(time.time(), list(open_commits), branches, self._refs_digest))
+        """Only a sync restarts the timer: it alone sends the journal that waits for a poll."""
+        last, branches = self._last(), self._branch_commits()
+        self._save(_Poll(last.at if last else 0, list(open_commits), branches, self._refs_digest))
 
     def presumed_open(self) -> list[str]:
         """The commits of the last poll, less the branches that have gone, plus the new ones."""

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import connect
+from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.drafts import Drafted, replace_text
 from lessonbook.actions.edit import draft_edit
 from lessonbook.actions.new import draft_lesson
-from lessonbook.actions.propose import offer_draft, refresh, send
+from lessonbook.actions.propose import offer_draft, queue_and_send
 from lessonbook.actions.review import pick, waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -51,10 +51,13 @@ def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = Fal
     if len(body) > _MAX_NOTE_CHARACTERS:
         raise LessonsError(f"A note's limit is {_MAX_NOTE_CHARACTERS:,} characters. Shorten it.")
     id = f"note-{digest(agent + body)[:10]}"
-    with connect(corpus) as connection:
-        item = connection.outbox.get(id)
-        item = item or connection.outbox.put(OutboxItem(id, "note", note.title, body, agent))
-        sent = send(connection, item, refresh(connection))
+
+    def enqueue(connection: Connection, _: OutboxItem | None) -> tuple[OutboxItem, tuple[()]]:
+        outbox = connection.outbox
+        with outbox.locked():
+            return outbox.get(id) or outbox.put(OutboxItem(id, "note", note.title, body, agent)), ()
+
+    sent = queue_and_send(corpus, enqueue)
     return Filed(id, sent.state, sent.url, sent.warnings)
 
 

@@ -1,6 +1,7 @@
 """`join`: cloning a corpus for this node."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +10,14 @@ from lessonbook.actions.connection import reviewer_token, settings_at, usable_ur
 from lessonbook.actions.drafts import drafts_left_behind
 from lessonbook.actions.sync import SyncReport, sync
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.errors import LessonsError
+from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import detect_forge
 from lessonbook.git import objects, repository, worktree
-from lessonbook.git.clone import Synced, address, write_synced
+from lessonbook.git.clone import Synced, address, is_joined, read_synced, write_synced
 from lessonbook.git.remote import origin_url
 from lessonbook.git.runner import Git
-from lessonbook.records.layout import slug
+from lessonbook.records.layout import random_id, slug
 from lessonbook.state import clones_folder, last_joined_file, short_hash
 
 
@@ -25,15 +26,22 @@ def join(
 ) -> tuple[LocalCorpus, SyncReport]:
     """Clone a corpus for the tool's own use, and make it the default one."""
     url = usable_url(url)
-    place = address(url, Path.cwd())
+    place = address(url, Path(os.sep))  # a path is absolute by now
     unique = short_hash(place)[:8]
     default = clones_folder() / f"{slug(place.rpartition('/')[2])}-{unique}"
     folder = (folder or default).expanduser().resolve()
     share = config.least_shared(share) if share else None
+    notes = []
     with locked(clones_folder() / f"{unique}.lock"):
+        worktree.remove_partial_clones(folder)
+        if folder == default.resolve() and folder.is_dir() and not (folder / ".git").exists():
+            aside = folder.replace(folder.with_name(f"{folder.name}-damaged-{random_id(6)}"))
+            notes.append(f"The earlier clone had lost its history. Its files are in {aside}.")
         if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            token = reviewer_token(detect_forge(url), url)
-            worktree.clone(url, folder, token, _serve_default_branch)
+            worktree.clone(url, folder, _token(url), _serve_default_branch)
+        elif is_joined(folder) and not origin_url(Git(folder)):
+            synced = read_synced(folder)  # with a URL, the sync below repairs the clone
+            write_synced(folder, synced._replace(url=synced.url or url))
         elif (
             not (folder / ".git").exists()
             or address(origin_url(Git(folder)) or "", folder) != place
@@ -44,13 +52,20 @@ def join(
         write_atomically(corpus.state.share_limit, share)
     write_atomically(last_joined_file(), os.fsencode(corpus.root), 0o600)
     report = sync(corpus)
-    return corpus, replace(report, warnings=(*report.warnings, *drafts_left_behind(corpus)))
+    return corpus, replace(report, warnings=(*notes, *report.warnings, *drafts_left_behind(corpus)))
+
+
+def _token(url: str) -> str | None:
+    kind: config.ForgeKind = "git"
+    with suppress(RefusedError):  # git may well get through a proxy that we cannot use
+        kind = detect_forge(url)
+    return reviewer_token(kind, url)
 
 
 def _serve_default_branch(git: Git) -> None:
     commit = repository.check_out_default(git)
     settings = settings_at(replace(git, subfolder=_subfolder(git, commit)), commit)
-    write_synced(git.folder, Synced(commit, settings))
+    write_synced(git.folder, Synced(commit, settings, origin_url(git) or ""))
 
 
 def _subfolder(git: Git, commit: str) -> str:

@@ -1,14 +1,16 @@
 """Proposing: check a change, put it in the outbox, and send it if the remote can be reached."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.connection import Connection, RepairedError, connect, without_remote
 from lessonbook.actions.drafts import Drafted, corpus_path, file_named, published_text
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
+from lessonbook.files import BusyError
 from lessonbook.git.objects import identity
+from lessonbook.git.runner import GitError
 from lessonbook.records.compose import today
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify
@@ -19,10 +21,15 @@ from lessonbook.records.writer import set_fields
 from lessonbook.review.changes import ChangeBuilder, expand, revise
 from lessonbook.review.inspection import Duplicate, duplicates_of
 from lessonbook.review.merge import merge_cleanly, text_at
-from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.outbox import Change, Outbox, OutboxItem, digest, stamp_after
 from lessonbook.review.pending import mirror_own
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
+from lessonbook.waiting import network_limit
+
+_SENDING_SECONDS = 20  # then the next sync sends it
+_BEHIND_ANOTHER_SECONDS = 8
+_Queued = tuple[OutboxItem, tuple[Duplicate, ...]]
 
 
 @dataclass(frozen=True)
@@ -68,23 +75,28 @@ def propose(
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
     texts = [corpus.gate.admit(read_text(file), str(file), redact=redact) for file, _ in files]
     why = corpus.gate.admit(visible(why), "the reason", redact=redact)
-    with connect(corpus) as connection:
-        online = refresh(connection)
+
+    def enqueue(connection: Connection, first: OutboxItem | None) -> _Queued:
         builder = _change_builder(connection, agent)
         changes = [
             builder.change(file, text, skill)
             for (file, skill), text in zip(files, texts, strict=True)
         ]
         item = OutboxItem("", "change", "", why, agent, changes=tuple(changes), direct=direct)
-        queued, duplicates = queue(connection, item, allow_duplicate=allow_duplicate)
-        copies = {change.typed for each in builder.items for change in each.changes}
-        for change, text in zip(changes, texts, strict=True):
-            # A copy makes a file from elsewhere searchable, but never in place of a real draft.
+        return queue(connection, item, allow_duplicate=allow_duplicate, instead_of=first)
+
+    def keep_copies(connection: Connection, queued: OutboxItem) -> None:
+        """A copy makes a file from elsewhere searchable, but never in place of a real draft."""
+        typed = {str(file): text for (file, _), text in zip(files, texts, strict=True)}
+        for change in queued.changes if queued.is_open else ():
             draft = connection.drafts.text(change.path)
             is_free = draft is None or digest(draft) in copies
-            if is_free and queued.is_open and not connection.drafts.path_of(Path(change.source)):
-                connection.drafts.save(change.path, text, change.base)
-        return replace(send(connection, queued, online), duplicates=duplicates)
+            is_draft = connection.drafts.path_of(Path(change.source))
+            if is_free and change.source in typed and not is_draft:
+                connection.drafts.save(change.path, typed[change.source], change.base)
+
+    copies = {c.typed for item in Outbox(corpus.state.outbox).items() for c in item.changes}
+    return queue_and_send(corpus, enqueue, keep_copies)
 
 
 def required_reason(why: str) -> str:
@@ -103,9 +115,52 @@ def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object])
 
 
 def submit(corpus: LocalCorpus, item: OutboxItem) -> Proposed:
-    with connect(corpus) as connection:
-        online = refresh(connection)
-        return send(connection, queue(connection, item)[0], online)
+    return queue_and_send(
+        corpus, lambda connection, first: queue(connection, item, instead_of=first)
+    )
+
+
+def queue_and_send(
+    corpus: LocalCorpus,
+    enqueue: Callable[[Connection, OutboxItem | None], _Queued],
+    before_sending: Callable[[Connection, OutboxItem], None] = lambda connection, item: None,
+) -> Proposed:
+    """Queue work as of the last fetch. Then, if the remote is free, check it again and send it."""
+    local, first, refusal = without_remote(corpus), None, None
+
+    def finish(connection: Connection, queued: _Queued, online: bool) -> Proposed:
+        before_sending(connection, queued[0])
+        return replace(send(connection, queued[0], online), duplicates=queued[1])
+
+    def attempt() -> Proposed:
+        with connect(corpus, wait=_BEHIND_ANOTHER_SECONDS) as connection:
+            online, outbox = refresh(connection), connection.outbox
+            item = first and (outbox.get(first[0].sequel_id) or outbox.get(first[0].id))
+            if first and item and (item.id != first[0].id or item.state == "published"):
+                return finish(connection, (item, first[1]), online)
+            is_new = item and item.id not in known and item.state == "queued" and not item.commits
+            queued, duplicates = enqueue(connection, item if is_new else None)
+            return finish(connection, (queued, duplicates or (first[1] if first else ())), online)
+
+    with network_limit(_SENDING_SECONDS):
+        known = {item.id for item in local.outbox.items()}
+        try:
+            first = enqueue(local, None)
+        except LintError:
+            raise
+        except LessonsError as error:  # what was last fetched may be out of date
+            refusal = error
+        try:
+            try:
+                return attempt()
+            except RepairedError:
+                return attempt()
+        except (BusyError, OfflineError, GitError) as error:
+            if not first:
+                raise refusal or error from None
+            is_busy = isinstance(error, BusyError)
+            local.warnings.append("Another process is using the remote." if is_busy else str(error))
+            return finish(local, first, online=False)
 
 
 def refresh(connection: Connection) -> bool:
@@ -123,20 +178,46 @@ def refresh(connection: Connection) -> bool:
 
 
 def queue(
-    connection: Connection, item: OutboxItem, *, allow_duplicate: bool = False
-) -> tuple[OutboxItem, tuple[Duplicate, ...]]:
-    """Check an item and store it. A change to a file that is proposed already joins that one."""
+    connection: Connection,
+    item: OutboxItem,
+    *,
+    allow_duplicate: bool = False,
+    instead_of: OutboxItem | None = None,
+) -> _Queued:
+    """Check an item and store it. A change to a file that is proposed already joins that one.
+
+    `instead_of` is the same work as it was queued a moment ago. A refusal takes that back.
+    """
+    try:
+        if item.direct:
+            Connection(connection.corpus, role="maintainer").require_maintainer()
+        _lint(connection.corpus, item.changes)
+        with connection.outbox.locked():
+            item = replace(item, id=instead_of.id) if instead_of else item
+            return _store(connection, item, allow_duplicate, instead_of)
+    except (OfflineError, GitError, BusyError):
+        raise
+    except LessonsError:
+        if instead_of:
+            connection.outbox.remove(instead_of.id)
+            mirror_own(connection.corpus.state.pending, connection.outbox)
+        raise
+
+
+def _store(
+    connection: Connection, item: OutboxItem, allow_duplicate: bool, instead_of: OutboxItem | None
+) -> _Queued:
     corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
     author = identity(git)
-    if item.direct:
-        Connection(corpus, role="maintainer").require_maintainer()
-    _lint(corpus, item.changes)
     now = {change.path: text_at(git, tip, change.path) for change in item.changes}
     merged = {c.path: merge_cleanly(git, c.path, c.base, c.text, now[c.path]) for c in item.changes}
-    paths, items = set(now), connection.outbox.items()
+    paths = set(now)
+    items = [p for p in connection.outbox.items() if not instead_of or p.id != instead_of.id]
     same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
     if merged == now and now:
         if same and same[-1].state == "published":
+            if instead_of:
+                connection.outbox.remove(instead_of.id)
             return same[-1], ()
         raise LessonsError(
             "That changes nothing: the default branch has the same text. Edit it first."
@@ -159,7 +240,8 @@ def queue(
             stored = replace(stored, state="queued", built=False, reason="")
     else:
         signed = replace(item, author_name=author.name, author_email=author.email, since=tip)
-        stored = replace(signed, id=item.id or new_proposal_id(title), title=title)
+        id = item.id or new_proposal_id(title)
+        stored = replace(signed, id=id, title=title, created=stamp_after(items))
     return connection.outbox.put(stored), duplicates
 
 
@@ -174,7 +256,7 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
     except RefusedError as error:
         connection.outbox.put(replace(connection.outbox.get(item.id) or item, reason=str(error)))
     item = connection.outbox.get(item.id) or item
-    mirror_own(connection.corpus.state.pending, connection.outbox.items())
+    mirror_own(connection.corpus.state.pending, connection.outbox)
     if online and item.reason and item.state in ("queued", "conflict"):
         failure = ConflictError if item.state == "conflict" else RefusedError
         message = f"{item.id} was not sent, and is kept in the outbox. {item.reason}"

@@ -1,10 +1,12 @@
 """`retract`: proposing that a lesson be withdrawn."""
 
+from dataclasses import replace
+
+from lessonbook.actions.connection import Connection
 from lessonbook.actions.propose import Proposed, field_change, required_reason, submit
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.errors import (
-    LessonsError,
-)
+from lessonbook.errors import LessonsError
+from lessonbook.review.merge import text_at
 from lessonbook.review.outbox import OutboxItem
 from lessonbook.text import one_line
 
@@ -22,10 +24,20 @@ def retract(
     record = corpus.entry(name, ("reviewed",)).record
     if record.kind == "skill":
         raise LessonsError("A skill has no status. Delete its folder in a pull request.")
-    if record.status == "retracted":
-        raise LessonsError(f"{record.id} is retracted already. {record.reason}")
     change = field_change(corpus, record, {"status": "retracted", "reason": one_line(why, 1000)})
+    if record.status == "retracted":
+        if not (text := _text_without_lost_retraction(corpus, change.path)):
+            raise LessonsError(f"{record.id} is retracted already. {record.reason}")
+        change = replace(change, base=text)
     title = f"Retract {record.title}"
     return submit(
         corpus, OutboxItem("", "retraction", title, why, agent, changes=(change,), direct=direct)
     )
+
+
+def _text_without_lost_retraction(corpus: LocalCorpus, path: str) -> str | None:
+    if not corpus.is_shared:
+        return None
+    connection = Connection(corpus)
+    tip = connection.remote.tip()
+    return text_at(connection.git, tip, path) if path in connection.rewinds.held(tip) else None

@@ -1,12 +1,15 @@
 """Where this node stands: what waits, what was decided, and what is set up wrongly."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from lessonbook.actions.background import seconds_since_sync
-from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.connection import Connection, connect, without_remote
 from lessonbook.actions.show import reviewed_entry, withdrawal
 from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
 from lessonbook.corpus.local import LocalCorpus
@@ -21,10 +24,11 @@ from lessonbook.review.backend import PROPOSAL_REFS
 from lessonbook.review.drafts import Draft
 from lessonbook.review.outbox import Outbox
 from lessonbook.search.results import Filters
-from lessonbook.state import hook_error_log
+from lessonbook.state import hook_error_log, install_receipts
 
 _DECIDED_SHOWN = 20
 _A_DAY = 24 * 3600
+CLOCK_WENT_BACK = "The last sync is dated in the future, so its age is not known. Check the clock."
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,11 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
 
 def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     log = hook_error_log()
-    if log.is_file() and time.time() - log.stat().st_mtime < _A_DAY:
+    if log.is_file() and abs(time.time() - log.stat().st_mtime) < _A_DAY:
         yield f"A hook failed within the last day, and added nothing. See {log}."
+    yield from _dead_hosts()
+    if corpus.state.sync_stamp.is_file() and seconds_since_sync(corpus) is None:
+        yield CLOCK_WENT_BACK
     if not corpus.is_shared:
         yield "This corpus is not shared. Run `lessons join URL`, or `lessons init DIR`."
         return
@@ -95,18 +102,45 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
         identity(git_of(corpus.root))
     except LessonsError as error:
         yield str(error)
+    yield from _clone_problems(corpus, offline)
+
+
+def _clone_problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     try:
-        with connect(corpus, hurried=True) as connection:
-            if not connection.url:
-                yield "There is no remote. To share it, run `lessons init` again and name one."
-            if corpus.state.folder.name.startswith(f"{corpus.settings.id}-"):
-                yield (
-                    "A corpus with another remote has the same id. Work that was recorded for it "
-                    "is kept apart; if it has moved, run `git remote set-url` in its clone."
-                )
-            yield from () if offline else _remote_problems(connection)
+        local = without_remote(corpus)
+    except (LessonsError, OSError) as error:
+        yield str(error)
+        return
+    if not local.url:
+        yield "There is no remote. To share it, run `lessons init` again and name one."
+    if corpus.state.folder.name.startswith(f"{corpus.settings.id}-"):
+        yield (
+            "A corpus with another remote has the same id. Work that was recorded for it "
+            "is kept apart; if it has moved, run `git remote set-url` in its clone."
+        )
+    try:
+        if not offline:
+            with connect(corpus, hurried=True) as connection:
+                yield from _remote_problems(connection)
     except (LessonsError, OSError) as error:
         yield f"This may be out of date. {error}"
+    with suppress(LessonsError, OSError):
+        if corpus.state.branch_seen.exists():
+            yield from local.rewinds.recent()
+            yield from local.rewinds.reminders(local.served_commit())
+
+
+def _dead_hosts() -> Iterator[str]:
+    """A hook whose program is gone cannot say so itself."""
+    for receipt in sorted(install_receipts().glob("*.json")):
+        with suppress(OSError, ValueError, AttributeError, TypeError):
+            for profile, needed in json.loads(receipt.read_bytes()).get("profiles", {}).items():
+                gone = [path for path in needed if not Path(path).exists()]
+                if gone and Path(profile).is_dir():
+                    yield (
+                        f"The hooks and the server in {profile} need {gone[0]}, which is gone. "
+                        f"Run `lessons install {receipt.stem}` again."
+                    )
 
 
 def _remote_problems(connection: Connection) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.connection import RUN_AGAIN, Connection, RepairedError, connect
 from lessonbook.actions.source import keep_sources_current
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
@@ -10,7 +10,7 @@ from lessonbook.files import write_atomically
 from lessonbook.git.remote import Rejection
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
-from lessonbook.review.outbox import OutboxItem
+from lessonbook.review.outbox import Outbox, OutboxItem
 
 JOURNAL_STAYS = "This node may not push, so its journal stays on this node until it may."
 _JOURNAL_RACES = 3
@@ -40,6 +40,7 @@ class SyncReport:
     events_received: int
     warnings: tuple[str, ...]
     failures: tuple[str, ...]
+    fetched: bool = True  # the remote answered, even if it or the forge then fell silent
 
     @property
     def is_news(self) -> bool:
@@ -50,8 +51,12 @@ def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
     """Being offline is no failure: what is queued waits for the next sync."""
     report = SyncReport(True, False, (), 0, 0, 0, (), ())
     if corpus.is_shared or not corpus.source_settings:
-        with connect(corpus) as connection:
-            report = sync_through(connection, background=background)
+        try:
+            report = _connect_and_sync(corpus, background)
+        except RepairedError as error:
+            report = _connect_and_sync(corpus, background)
+            said = str(error).removesuffix(RUN_AGAIN).strip()
+            report = replace(report, warnings=(said, *report.warnings))
     updated, warnings = keep_sources_current(corpus, in_background=background)
     corpus.searcher.refresh()
     return replace(
@@ -59,14 +64,24 @@ def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
     )
 
 
+def _connect_and_sync(corpus: LocalCorpus, background: bool) -> SyncReport:
+    try:
+        with connect(corpus) as connection:
+            return sync_through(connection, background=background)
+    except OfflineError as error:  # while repairing the clone
+        queued = sum(item.state == "queued" for item in Outbox(corpus.state.outbox).items())
+        return SyncReport(False, False, (), queued, 0, 0, (), (str(error),), fetched=False)
+
+
 def sync_through(connection: Connection, *, background: bool = False) -> SyncReport:
     """A sync in the `background` is one of an endless series, and spares GitHub's limits."""
     corpus, remote = connection.corpus, connection.remote
     before = {item.id: item.state for item in connection.outbox.items()}
     online, updated, sent, received, failures = True, False, 0, 0, []
+    fetched = False
     try:
         remote.fetch()
-        updated = connection.catch_up()
+        fetched, updated = True, connection.catch_up()
         try:
             received, with_journal = _receive(connection), bool(remote.url)
         except JournalError as error:
@@ -85,6 +100,8 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
         updated |= remote.tip() != connection.served_commit() and connection.catch_up()
         if corpus.joined and remote.tip() != connection.served_commit():
             failures.append(f"The clone was not updated. {connection.warnings.pop()}")
+        connection.warnings += connection.rewinds.take_untold()
+        connection.warnings += connection.rewinds.reminders(remote.tip())
     except OfflineError as error:
         online = False
         connection.warnings.append(f"{error} Queued work is kept for the next sync.")
@@ -105,6 +122,7 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
         received,
         tuple(dict.fromkeys([*connection.warnings, *connection.outbox.warnings])),
         tuple(failures),
+        fetched,
     )
 
 
@@ -126,6 +144,8 @@ def _receive(connection: Connection) -> int:
     exchange.bury(corpus.journal.database, exchange.tombstones(connection.git, remote.tip()))
     received = exchange.receive(corpus.journal.database, remote, corpus.gate)
     connection.warnings += received.warnings
+    if received.lost and corpus.share != "off":
+        connection.sender.push(received.lost)  # if it is refused, another node or sync does it
     return received.count
 
 

@@ -22,6 +22,7 @@ _PANELS = {
     "Look after a corpus": "init status review report harvest curate verify eval purge",
 }
 _COMMANDS = {name: panel for panel, names in _PANELS.items() for name in names.split()}
+_CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 _GROUPS = ("review", "memory", "claim", "skills", "source")
 
 
@@ -78,6 +79,13 @@ def run(arguments: list[str]) -> int:
         return int(program.main(arguments or ["--help"], "lessons", standalone_mode=False) or 0)
     except typer.Abort:
         return 130
+    except SystemExit as error:  # typer and rich answer a closed pipe with exit 1
+        if isinstance(error.__context__, BrokenPipeError):
+            return _CLOSED_PIPE
+        raise
+    except OSError as error:  # the answer could not be written
+        Session().answer(failure(error))
+        return 2
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", "lessons")
         usage = LessonsError(f"{error.format_message()} See `{path} --help`.")

@@ -6,6 +6,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,7 +61,8 @@ def say(lines: Iterable[Line], *, err: bool = False) -> None:
         text = visible(line if isinstance(line, str) else line.text)
         if coloured and isinstance(line, Styled):
             text = typer.style(text, **_STYLES[line.style])
-        typer.echo(text, err=err)
+        with suppress(OSError) if err else nullcontext():  # a lost remark changes no outcome
+            typer.echo(text, err=err)
 
 
 def warn(warnings: Iterable[object]) -> None:

@@ -34,7 +34,9 @@ def locate(path: str | os.PathLike[str] | None) -> Location:
         return Location(Path(named).expanduser().resolve())
     pointer = last_joined_file()
     joined = Path(os.fsdecode(pointer.read_bytes())).resolve() if pointer.is_file() else None
-    enclosing = next(filter(_is_corpus, (Path.cwd(), *Path.cwd().parents)), None)
+    enclosing = None
+    with suppress(FileNotFoundError):  # the working folder was deleted
+        enclosing = next(filter(_is_corpus, (Path.cwd(), *Path.cwd().parents)), None)
     if enclosing and is_users_own(enclosing):
         return Location(enclosing, fleet=joined if joined != enclosing else None)
     if enclosing and not joined:

@@ -5,7 +5,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,11 +13,14 @@ import httpx
 
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.forge import conditional
+from lessonbook.forge.client import client_for, within
 from lessonbook.text import one_line
+from lessonbook.waiting import network_wait
 
 Created = TypeVar("Created")
 
 TIMEOUT = httpx.Timeout(30, connect=5)
+LONGEST_REQUEST = 60
 RETRY_PAUSES = (0.5, 2.0)
 LONGEST_RATE_LIMIT_WAIT = 20
 UNSTATED_RATE_LIMIT_WAIT = 60
@@ -133,7 +136,7 @@ class Api:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        client = httpx.Client(headers={"User-Agent": "lessons", **self._headers}, timeout=TIMEOUT)
+        client = client_for(self._root, TIMEOUT, {"User-Agent": "lessons", **self._headers})
         weakref.finalize(self, client.close)
         return client
 
@@ -154,24 +157,33 @@ class Api:
     def _exchange(self, method: str, url: httpx.URL, body: object, etag: str) -> httpx.Response:
         headers = {"If-None-Match": etag} if etag else {}
         try:
-            return self._client.request(method, url, json=body, headers=headers)
+            ask = partial(self._client.request, method, url, json=body, headers=headers)
+            return within(LONGEST_REQUEST, self._host, ask)
         except httpx.HTTPError as error:
             # After a timeout the forge may still be at work, so nothing is sent again.
             broken = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
             cause = self._quotable(str(error) or type(error).__name__)
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                raise RefusedError(
+                    f"{self._host} answered with a certificate that is not trusted: {cause}. "
+                    "Check this machine's clock, or name its authority in SSL_CERT_FILE."
+                ) from None
             raise (TransientError if broken else OfflineError)(
                 f"Cannot reach {self._host}: {cause}. Check the network, then try again."
             ) from None
 
     def _outwait_rate_limit(self) -> None:
         seconds = self._limited_until - time.monotonic()
-        if seconds > LONGEST_RATE_LIMIT_WAIT:
-            raise OfflineError(
-                f"The rate limit of {self._host} is used up. Try again in {seconds:.0f} seconds."
-            )
-        if seconds > 0:
+        if seconds <= 0:
+            return
+        with network_wait(self._host, LONGEST_RATE_LIMIT_WAIT) as left:
+            if seconds > left:
+                raise OfflineError(
+                    f"The rate limit of {self._host} is used up. "
+                    f"Try again in {seconds:.0f} seconds."
+                )
             time.sleep(seconds)
-            self._limited_until = 0
+        self._limited_until = 0
 
     def _on_this_host(self, url: httpx.URL) -> httpx.URL:
         if (url.scheme, url.netloc) != (self._root.scheme, self._root.netloc):

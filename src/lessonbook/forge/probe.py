@@ -5,18 +5,27 @@ from contextlib import suppress
 import httpx
 
 from lessonbook.config import ForgeKind
+from lessonbook.errors import OfflineError
 from lessonbook.forge.address import Address
+from lessonbook.forge.client import client_for, within
 
 PROBE_SECONDS = 3
 
 
 def probe(address: Address) -> ForgeKind:
-    with httpx.Client(timeout=PROBE_SECONDS) as client, suppress(httpx.HTTPError):
-        if _is_gitea(client.get(f"{address.gitea_api}/version")):
-            return "gitea"
-        # GitHub Enterprise sends this header even when it turns an anonymous caller away.
-        if "x-github-enterprise-version" in client.get(f"{address.github_api}/meta").headers:
-            return "github"
+    url = httpx.URL(address.gitea_api)
+    client = client_for(url, httpx.Timeout(PROBE_SECONDS), {})
+    with client, suppress(httpx.HTTPError, OfflineError):
+        return within(2 * PROBE_SECONDS, url.host, lambda: _ask(client, address))
+    return "git"
+
+
+def _ask(client: httpx.Client, address: Address) -> ForgeKind:
+    if _is_gitea(client.get(f"{address.gitea_api}/version")):
+        return "gitea"
+    # GitHub Enterprise sends this header even when it turns an anonymous caller away.
+    if "x-github-enterprise-version" in client.get(f"{address.github_api}/meta").headers:
+        return "github"
     return "git"
 
 

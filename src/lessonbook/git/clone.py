@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lessonbook.config import SETTINGS_FILE
+from lessonbook.config import SETTINGS_FILE, parse_toml
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
-from lessonbook.project import git_folder, project_in
+from lessonbook.project import git_folder, project_in, remotes_of
 
 FORMAT = 1
 FIRST_COMMIT = "Set up the lessons corpus"
@@ -22,6 +22,8 @@ class Synced(NamedTuple):
 
     commit: str
     settings: Mapping[str, Any]
+    url: str = ""  # for when git's own settings are damaged
+    published: str = ""  # the remote's commit, if `commit` adds retractions that it lost
 
 
 def top_of(root: Path) -> Path:
@@ -44,12 +46,25 @@ def read_synced(root: Path) -> Synced:
     try:
         stored = json.loads(_marker(root).read_bytes())
         require_format(stored["format"], FORMAT, f"The clone {root}")
-        return Synced(stored["commit"], stored["settings"])
+        more = (stored.get(key, "") for key in ("url", "published"))
+        return Synced(stored["commit"], stored["settings"], *more)
     except (ValueError, KeyError, TypeError):
+        return _synced_from_head(root)
+
+
+def _synced_from_head(root: Path) -> Synced:
+    from lessonbook.git.objects import read_file, resolve
+    from lessonbook.git.runner import git_of
+
+    git = git_of(root)
+    if not (commit := resolve(git, "HEAD")):
         raise LessonsError(
             f"The clone {root} is damaged. Delete it and run `lessons join` again; "
             "your drafts, outbox and journal are kept elsewhere."
         ) from None
+    settings = parse_toml(read_file(git, commit, SETTINGS_FILE) or b"")
+    write_synced(root, synced := Synced(commit, settings, origin_in_settings(root)))
+    return synced
 
 
 def write_synced(root: Path, synced: Synced) -> None:
@@ -66,16 +81,24 @@ def address(url: str, clone: Path) -> str:
     return url.rstrip("/").removesuffix(".git")
 
 
+def origin_name(root: Path) -> str:
+    """`origin`, unless the only remote has another name, as clone.defaultRemoteName gives it."""
+    names = list(remotes_of(top_of(root)))
+    return names[0] if len(names) == 1 else "origin"
+
+
+def origin_in_settings(root: Path) -> str:
+    return remotes_of(top_of(root)).get(origin_name(root), "").strip()
+
+
 def _origin(root: Path) -> str:
-    config = git_folder(top_of(root)) / "config"
-    text = config.read_text("utf-8", "replace") if config.is_file() else ""
-    origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*"?([^"\n]+)', text)
-    return origin[1].strip() if origin else ""
+    return origin_in_settings(root) or (read_synced(root).url if is_joined(root) else "")
 
 
 def remote_address(root: Path) -> str:
     """Where a folder's work goes: its origin, or else the folder itself."""
-    return address(_origin(root) or ".", top_of(root))
+    shared = git_folder(top := top_of(root))  # a worktree's relative URL is the main folder's
+    return address(_origin(root) or ".", shared.parent if shared.name == ".git" else top)
 
 
 def came_from_elsewhere(root: Path) -> bool:

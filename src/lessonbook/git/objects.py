@@ -84,6 +84,32 @@ def is_ancestor(git: Git, older: str, newer: str) -> bool:
     return False
 
 
+def require_repository(git: Git) -> None:
+    """One that git cannot open would otherwise seem to have no remote and no commit."""
+    git.text("rev-parse", "--git-dir")
+
+
+def require_history(git: Git, commit: str) -> None:
+    git.text("rev-list", "--quiet", commit, "--")
+
+
+def paths_with(git: Git, commit: str, word: str) -> list[str]:
+    """The files that hold a word, in any letter case."""
+    arguments = ("-l", "-z", "-i", "-F", "-e", word, commit, "--", git.subfolder or ".")
+    outcome = git.attempt("grep", *arguments)
+    if outcome.code > 1:
+        raise git.failure("grep", outcome.complaint)
+    names = os.fsdecode(outcome.stdout).split("\0")[:-1]
+    return [git.in_corpus(name.removeprefix(f"{commit}:")) for name in names]
+
+
+def versions_since(git: Git, since: str, tip: str, path: str) -> list[bytes | None]:
+    """What `path` held in each commit that changed it after `since`, which may be empty or gone."""
+    after = [f"^{since}"] if since else []
+    commits = _log(git, "--ignore-missing", tip, *after, "--", git.in_repository(path))
+    return list(read_blobs(git, [blob_name(git, commit.sha, path) for commit in commits]))
+
+
 def merge_base(git: Git, one: str, other: str) -> str | None:
     return git.optional("merge-base", one, other)
 
@@ -163,7 +189,10 @@ def read_blobs(
     """Each blob's content, or None for what is no blob. One over `limit` reads as spaces."""
     for start in range(0, len(names), _BLOBS_AT_ONCE):
         asked = "".join(f"{name}\n" for name in names[start : start + _BLOBS_AT_ONCE])
-        rows = git.text("cat-file", "--batch-check", stdin=os.fsencode(asked)).split("\n")
+        outcome = git.attempt("cat-file", "--batch-check", stdin=os.fsencode(asked))
+        if outcome.code or "error:" in outcome.stderr:  # it calls a damaged object missing
+            raise git.failure("cat-file", outcome.complaint)
+        rows = os.fsdecode(outcome.stdout).rstrip("\n").split("\n")
         found = [re.fullmatch(r"(\w+) blob (\d+)", row) for row in rows]
         # Sizes are asked for at once, which is quicker, and takes names that are not UTF-8.
         with git.repo() as repo:
@@ -197,6 +226,7 @@ def write_commit(
     message: str,
     author: Person,
     parents: Sequence[str] = (),
+    at: int | None = None,
 ) -> str:
     """A commit of the first parent's tree with `files` put in, or removed where None.
 
@@ -207,7 +237,7 @@ def write_commit(
         return b"data %d\n%s\n" % (len(content), content)
 
     scratch = "refs/lessonbook/scratch"
-    head = f"commit {scratch}\nmark :1\ncommitter {author} {int(time.time())} +0000\n"
+    head = f"commit {scratch}\nmark :1\ncommitter {author} {at or int(time.time())} +0000\n"
     script = [os.fsencode(head), data(message.encode(errors="replace"))]
     script += [f"from {sha}\n".encode() for sha in parents[:1]]
     script += [f"merge {sha}\n".encode() for sha in parents[1:]]

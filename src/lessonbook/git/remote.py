@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from lessonbook.errors import LessonsError, OfflineError, RefusedError
-from lessonbook.git.objects import resolve
-from lessonbook.git.runner import Git, Outcome
+from lessonbook.errors import LessonsError, RefusedError
+from lessonbook.git.clone import origin_name
+from lessonbook.git.complaints import failure_to_reach
+from lessonbook.git.objects import is_ancestor, resolve
+from lessonbook.git.runner import Git
+from lessonbook.project import git_folder
 
 _SEEN = "refs/lessonbook/"  # a mirror of the remote's refs, apart from any that the user has
-_DENIED = re.compile(
-    r"(?i)authentication failed|permission (to .* )?denied|could not read username|error: 40[13]"
-    r"|repository not found|repository '.*' not found|host key verification|not authori[sz]ed"
-)
+_DEFAULT = f"{_SEEN}default/"  # holds the commit of the remote's HEAD
+_FORMER = f"{_SEEN}former/"  # the names that the default branch had before
+_EVERYTHING = ("refs/heads/*", "refs/lessons/*")
 _LOST_RACE = re.compile("stale info|fetch first|non-fast-forward|failed to update ref|cannot lock")
 _HELPER = (
     '!f() { test "$1" = get && '
@@ -62,42 +64,36 @@ def reach(git: Git, *args: str) -> None:
     """Run a command that talks to the remote."""
     outcome = git.attempt(*args)
     if outcome.code:
-        raise _unreachable(outcome)
-
-
-def _unreachable(outcome: Outcome) -> LessonsError:
-    said = f"(git: {outcome.complaint})"
-    if _DENIED.search(outcome.stderr):
-        missing = "could not read Username" in outcome.stderr
-        cause = "wants a credential" if missing else "did not accept the URL or the credential"
-        return RefusedError(
-            f"The remote {cause}. Check LESSONS_TOKEN, or as a maintainer "
-            f"LESSONS_MAINTAINER_TOKEN, or git's own credentials {said}."
-        )
-    return OfflineError(f"The remote cannot be reached {said}.")
+        raise failure_to_reach(outcome)
 
 
 def origin_url(git: Git) -> str | None:
-    return git.optional("config", "--get", "remote.origin.url")
+    return git.optional("config", "--get", f"remote.{origin_name(git.folder)}.url")
 
 
 class Remote:
     def __init__(
-        self, git: Git, url: str | None, token: str | None, move_checkout: Callable[[str], None]
+        self,
+        git: Git,
+        url: str | None,
+        token: str | None,
+        move_checkout: Callable[[str], None],
+        after_fetch: Callable[[list[str]], None] = lambda warnings: None,
     ) -> None:
         self.url = url
-        self._move_checkout = move_checkout
+        self._move_checkout, self._after_fetch = move_checkout, after_fetch
         self.git = with_token(git, url or "", token)
-        self._name = "origin" if url else "."
+        self._name = origin_name(git.folder) if url else "."
+        self._tracking = f"refs/remotes/{self._name}/"
 
     @cached_property
     def branch(self) -> str:
         """The default branch."""
-        known = self.git.optional("symbolic-ref", "-q", "refs/remotes/origin/HEAD")
-        if known and self.url:
-            return known.removeprefix("refs/remotes/origin/")
+        known = self.url and self.git.optional("symbolic-ref", "-q", f"{self._tracking}HEAD")
+        if known:
+            return known.removeprefix(self._tracking)
         for name in ("main", "master"):
-            if resolve(self.git, f"refs/heads/{name}") or resolve(self.git, f"origin/{name}"):
+            if resolve(self.git, f"refs/heads/{name}") or resolve(self.git, self._tracking + name):
                 return name
         return self.git.optional("symbolic-ref", "-q", "--short", "HEAD") or "main"
 
@@ -105,38 +101,79 @@ class Remote:
     def branch_ref(self) -> str:
         return f"refs/heads/{self.branch}"
 
+    def local_branch(self) -> str:
+        """A user's folder may still be on the default branch under its former name."""
+        current = self.git.optional("symbolic-ref", "-q", "--short", "HEAD")
+        is_former = current and current != self.branch and resolve(self.git, _FORMER + current)
+        return current if current and is_former else self.branch
+
     def tip(self) -> str:
         """The default branch's newest known commit."""
-        fetched = (_seen(self.branch_ref), f"refs/remotes/origin/{self.branch}") if self.url else ()
+        fetched = (_seen(self.branch_ref), self._tracking + self.branch) if self.url else ()
         for ref in (*fetched, self.branch_ref):
             if commit := resolve(self.git, ref):
                 return commit
         raise LessonsError(f"The branch {self.branch} has no commit yet. Run `lessons init`.")
 
-    def refs(self, prefix: str, *, outside: str | None = None) -> dict[str, str]:
+    def refs(self, prefix: str, *, outside: str | None = None, also: str = "") -> dict[str, str]:
         """Commits by the rest of their ref's name, as of the last fetch or push."""
         options = ["--format=%(objecttype) %(objectname) %(refname)"]
         options += [f"--no-merged={outside}"] if outside else []
-        listed = self.git.text("for-each-ref", *options, _seen(prefix))
+        listed = self.git.text("for-each-ref", *options, _seen(prefix), *filter(None, [also]))
         rows = (row.split(" ") for row in listed.split("\n") if row)
         return {ref.removeprefix(_seen(prefix)): sha for kind, sha, ref in rows if kind == "commit"}
 
-    def fetch(self, refs: Sequence[str] = ("refs/heads/*", "refs/lessons/*")) -> None:
-        self._fetch(self._name, [f"+{ref}:{_seen(ref)}" for ref in refs])
+    def fetch(self, refs: Sequence[str] = _EVERYTHING) -> None:
+        specs = [f"+{ref}:{_seen(ref)}" for ref in refs]
+        if refs != _EVERYTHING or not self.url:
+            self._fetch(self._name, specs)
+            return
+        # A merge, and telling a rewind from a new commit, need the whole history.
+        whole = ["--unshallow"] * (git_folder(self.git.folder) / "shallow").exists()
+        # As a pattern, HEAD may be missing.
+        self._fetch(self._name, [*specs, f"+HEAD*:{_DEFAULT}HEAD*"], *whole)
+        self._after_fetch(self._follow_default_branch())
 
-    def advertised(self, *patterns: str) -> str:
+    def _follow_default_branch(self) -> list[str]:
+        """The remote is asked for its name only when the commits leave a doubt."""
+        seen, old = self.refs("refs/heads/", also=_DEFAULT), self.branch
+        head = seen.pop(f"{_DEFAULT}HEAD", None)
+        branches = {name: sha for name, sha in seen.items() if not name.startswith("lessons/")}
+        at_head = [name for name, sha in branches.items() if sha == head]
+        if len(at_head) > 1:
+            answer = self.advertised("HEAD", symbolic=True)
+            at_head = [name for name in at_head if f"ref: refs/heads/{name}\t" in answer]
+        if old in (at_head or branches):
+            return []
+        last = self.tip()
+        heirs = at_head or [n for n in branches if is_ancestor(self.git, last, branches[n])]
+        if len(heirs) != 1:
+            raise RefusedError(
+                f"The remote has no branch {old}, and names no other as its default. A maintainer "
+                f"can choose one there, or run `git push {self._name} {last}:refs/heads/{old}` "
+                f"in {self.git.folder}."
+            )
+        (new,) = heirs
+        self.git.text("update-ref", _FORMER + old, last)
+        self.git.text("symbolic-ref", f"{self._tracking}HEAD", self._tracking + new)
+        self.branch = new
+        return [f"The remote's default branch is now {new}, not {old}. This node follows it."]
+
+    def advertised(self, *patterns: str, symbolic: bool = False) -> str:
         """The remote's refs with their commits as they are now, without fetching them."""
-        outcome = self.git.attempt("ls-remote", "--", self._name, *patterns)
+        outcome = self.git.attempt(
+            "ls-remote", *["--symref"] * symbolic, "--", self._name, *patterns
+        )
         if outcome.code:
-            raise _unreachable(outcome)
+            raise failure_to_reach(outcome)
         return outcome.stdout.decode(errors="replace")
 
     def fork_branches(self, fork: str, prefix: str) -> dict[str, str]:
         self._fetch(fork, [f"+{prefix}*:{_seen('refs/fork/')}*"])
         return self.refs("refs/fork/")
 
-    def _fetch(self, where: str, specs: Sequence[str]) -> None:
-        quiet = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head")
+    def _fetch(self, where: str, specs: Sequence[str], *options: str) -> None:
+        quiet = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", *options)
         reach(self.git, "fetch", *quiet, "--no-recurse-submodules", "--", where, *specs)
 
     def push(
@@ -154,7 +191,7 @@ class Remote:
             r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.stdout.decode(errors="replace")
         )
         if {ref for _, ref, _ in rows} != {update.ref for update in updates}:
-            raise _unreachable(outcome)
+            raise failure_to_reach(outcome)
         said = " ".join(re.findall(r"(?m)^remote: (.*\S)", outcome.stderr))
         detail = replace(outcome, stderr=said).complaint
         rejected = {

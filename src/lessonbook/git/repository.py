@@ -7,7 +7,7 @@ from pathlib import Path
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import address
 from lessonbook.git.objects import resolve
-from lessonbook.git.remote import origin_url, reach
+from lessonbook.git.remote import reach
 from lessonbook.git.runner import Git
 from lessonbook.project import project_in
 
@@ -27,7 +27,7 @@ def ensure(git: Git, url: str | None) -> None:
     """Make the folder a repository whose origin is `url`, unless it has another."""
     if not (git.folder / ".git").exists():
         git.text("init", "-q", "-b", "main")
-    known = origin_url(git)
+    known = git.optional("config", "--get", "remote.origin.url")
     if url and not known:
         with git.repo() as repo:
             repo.create_remote("origin", url, allow_unsafe_protocols=True)  # git has its own list

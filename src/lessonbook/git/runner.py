@@ -3,39 +3,30 @@
 import os
 import posixpath
 import re
-import signal
+import shlex
 import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lessonbook.errors import LessonsError, OfflineError
-from lessonbook.git.clone import top_of
+from lessonbook.git import settings
+from lessonbook.git.clone import is_joined, top_of
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
+from lessonbook.waiting import ended_with_this_process, kill_group, network_wait, time_limit
 
 if TYPE_CHECKING:
     from git import Repo
 
-# Inside a git hook, the other GIT_ variables point at the wrong repository.
-_KEPT_VARIABLES = re.compile(
-    "GIT_(SSH|SSL|CONFIG|AUTHOR|COMMITTER|HTTP|PROXY|EXEC_PATH|ALLOW_PROTOCOL|PYTHON|CEILING)"
-)
-_NEVER_PROMPT = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
-    "GIT_HTTP_LOW_SPEED_TIME": "20",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-}
+_ON_THE_NETWORK = ("clone", "fetch", "push", "ls-remote", "remote")
+_MAY_STALL = (*_ON_THE_NETWORK, "checkout", "commit", "merge", "fsck")  # the rest end by themselves
+_OTHER_OWNER = re.compile(r"(?:dubious ownership in repository at|unsafe repository \()\s*'(.+?)'")
 _LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
 _OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
 _STALE_LOCK_SECONDS = 5
@@ -77,8 +68,12 @@ class Git:
     def text(self, *args: str, stdin: bytes = b"") -> str:
         outcome = self.attempt(*args, stdin=stdin)
         if outcome.code:
-            raise GitError(f"git {args[0]} failed in {self.folder}: {outcome.complaint}")
+            raise self.failure(args[0], outcome.complaint)
         return outcome.stdout.decode(errors="surrogateescape").rstrip("\n")
+
+    def failure(self, command: str, complaint: str) -> GitError:
+        step = " If the clone is damaged, `lessons sync` repairs it." * is_joined(self.folder)
+        return GitError(f"git {command} failed in {self.folder}: {complaint}{step}")
 
     def names(self, *args: str) -> list[str]:
         """The output of a command that was given -z."""
@@ -92,23 +87,36 @@ class Git:
     def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
         if args[0] in _NEED_RECENT_GIT:
             _require_recent_git(os.environ.get("PATH"))
-        for _ in range(10):
-            outcome = self._run(*args, stdin=stdin)
-            locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
-            if not [lock for lock in locks if self._outwait(Path(lock))]:
-                break
+        seconds = time_limit(self.seconds)
+        is_remote = args[0] in _ON_THE_NETWORK
+        with network_wait(f"git {args[0]}", seconds) if is_remote else nullcontext(seconds) as left:
+            deadline = time.monotonic() + left
+            for _ in range(10):
+                outcome = self._run(args, stdin, deadline)
+                if outcome is None:
+                    raise TimeoutError if is_remote else _no_answer(args[0], seconds)
+                locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
+                if not [lock for lock in locks if self._outwait(Path(lock))]:
+                    break
+        assert outcome
+        if outcome.code and (foreign := _OTHER_OWNER.search(outcome.stderr)):
+            raise LessonsError(
+                f"{foreign[1]} has another owner, so git will not use it. Run this as that user, "
+                "change the folder's owner, or if you trust it run "
+                f"`git config --global --add safe.directory {shlex.quote(foreign[1])}`."
+            )
         return outcome
 
     @contextmanager
     def repo(self) -> Iterator["Repo"]:
         """For one job. A `Repo` that is kept leaks `cat-file` processes, and threads hang on it."""
         library, watchdogs = _gitpython(), []
-        seconds, began = _time_limit(self.seconds), time.monotonic()
+        seconds, began = time_limit(self.seconds), time.monotonic()
         from lessonbook.git.gitpython import GuardedRepo
 
         def start(*args: str) -> Any:
             handle = self._start(*args)  # GitPython reads from it with no time limit
-            watchdogs.append(threading.Timer(seconds, _kill, [handle.proc]))
+            watchdogs.append(threading.Timer(seconds, kill_group, [handle.proc.pid]))
             watchdogs[-1].start()
             return handle
 
@@ -141,33 +149,36 @@ class Git:
 
     def _start(self, *args: str) -> Any:
         # GitPython can only add variables, so `env -u` takes the inherited ones away.
-        unwanted = [n for n in os.environ if n.startswith("GIT_") and not _KEPT_VARIABLES.match(n)]
-        unset = [word for name in unwanted if name not in _NEVER_PROMPT for word in ("-u", name)]
+        unset = [word for name in settings.unwanted_variables() for word in ("-u", name)]
         launcher = ["env", *unset] if unset else []
         commands = _gitpython().Git(self.folder)
         return commands.execute(
             [*launcher, "git", "-C", str(self.folder), *args],
             as_process=True,
             istream=subprocess.PIPE,
-            env={**_NEVER_PROMPT, **self.environment},
+            env={**settings.variables(self.folder, args[0], owned=self.owned), **self.environment},
             start_new_session=True,  # without a terminal, ssh cannot ask either
         )
 
-    def _run(self, *args: str, stdin: bytes) -> Outcome:
-        handle, seconds = self._start(*args), _time_limit(self.seconds)
-        try:
-            stdout, stderr = handle.proc.communicate(stdin, timeout=seconds)
-        except subprocess.TimeoutExpired:
-            _kill(handle.proc)
-            raise _no_answer(args[0], seconds) from None
-        return Outcome(handle.proc.returncode, stdout, stderr.decode(errors="replace"))
+    def _run(self, args: tuple[str, ...], stdin: bytes, deadline: float) -> Outcome | None:
+        """None at the deadline."""
+        handle = self._start(*args)
+        process = handle.proc
+        with ended_with_this_process(process.pid) if args[0] in _MAY_STALL else nullcontext():
+            try:
+                stdout, stderr = process.communicate(stdin, timeout=deadline - time.monotonic())
+            except BaseException as error:
+                kill_group(process.pid)  # with the ssh or the helper that it started
+                if isinstance(error, subprocess.TimeoutExpired):
+                    return None
+                raise
+        return Outcome(process.returncode, stdout, stderr.decode(errors="replace"))
 
 
-def git_of(root: Path, *, owned: bool = False, seconds: int = 120) -> Git:
+def git_of(root: Path) -> Git:
     """For the repository that holds the corpus at `root`."""
     top = top_of(root)
-    subfolder = "/".join(root.relative_to(top).parts)
-    return Git(top, owned=owned, seconds=seconds, subfolder=subfolder)
+    return Git(top, owned=is_joined(root), subfolder="/".join(root.relative_to(top).parts))
 
 
 def _gitpython() -> Any:
@@ -181,7 +192,7 @@ def _gitpython() -> Any:
 @cache
 def _require_recent_git(path: str | None) -> None:
     """Once for each PATH."""
-    said = Git(Path(os.sep)).text("version")
+    said = Git(Path(os.sep)).optional("version") or ""
     found = re.search(r"(\d+)\.(\d+)", said)
     if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
         needed = ".".join(map(str, _OLDEST_GIT))
@@ -191,15 +202,3 @@ def _require_recent_git(path: str | None) -> None:
 def _no_answer(command: str, seconds: int) -> OfflineError:
     advice = "On a slow link, raise LESSONS_GIT_TIMEOUT."
     return OfflineError(f"git {command} gave no answer in {seconds} seconds. {advice}")
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)  # with the ssh or the helper that it started
-
-
-def _time_limit(default: int) -> int:
-    seconds = os.environ.get("LESSONS_GIT_TIMEOUT", str(default))
-    if not seconds.isdecimal():
-        raise LessonsError("LESSONS_GIT_TIMEOUT must be a whole number of seconds. Correct it.")
-    return int(seconds)

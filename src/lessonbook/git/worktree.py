@@ -1,5 +1,7 @@
 """Making clones, and moving their files to a newer commit."""
 
+import glob
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -12,29 +14,41 @@ from lessonbook.git.remote import reach, with_token
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import random_id
 
+Rescue = Callable[[str, bytes, bytes | None], None]  # a path, its content and its base
+
 
 def clone(url: str, folder: Path, token: str | None, finish: Callable[[Git], None]) -> None:
     """Clone beside `folder` and rename, so that a killed run leaves no half of a clone there."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     partial = folder.with_name(f".{folder.name}.{random_id(6)}.partial")
-    git = with_token(Git(folder.parent, seconds=1800), url, token)
     try:
-        exact_files = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
-        reach(git, "clone", "-q", "--no-local", *exact_files, "--", url, str(partial))
+        clone_into(url, partial, token)
         finish(Git(partial, owned=True))
         partial.replace(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def reset_joined(
-    git: Git, branch: str, target: Synced, rescue: Callable[[str, bytes, bytes | None], None]
-) -> None:
+def clone_into(url: str, folder: Path, token: str | None) -> None:
+    git = with_token(Git(folder.parent, owned=True, seconds=1800), url, token)
+    exact_files = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
+    reach(git, "clone", "-q", "--no-local", "--template=", *exact_files, "--", url, str(folder))
+
+
+def remove_partial_clones(folder: Path) -> None:
+    """Those that killed runs left beside `folder`."""
+    for partial in folder.parent.glob(f".{glob.escape(folder.name)}.??????.partial"):
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def reset_joined(git: Git, branch: str, target: Synced, rescue: Rescue) -> None:
     """Move the tool's own clone. Each hand edit goes to `rescue` first, with its base."""
-    served = read_synced(git.folder).commit
+    served = (synced := read_synced(git.folder)).commit
     attempts = git.folder / ".git" / "lessons-updating"
     interrupted = attempts.read_text().split() if attempts.is_file() else []
     if served == target.commit and not interrupted:
+        if json.dumps(synced, default=str) != json.dumps(target, default=str):  # as it is stored
+            write_synced(git.folder, target)
         return
     untracked = git.names("ls-files", "-z", "--others", "--exclude-standard")
     for path in [*git.names("diff", "-z", "--name-only", "--no-renames", served), *untracked]:

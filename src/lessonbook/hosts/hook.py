@@ -4,18 +4,17 @@ This runs around every shell command, so it imports as little as it can, as late
 """
 
 import json
+import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_module, host_named
 from lessonbook.hosts.fields import without_injected
 from lessonbook.hosts.moments import Before, Moment, Start
-
-if TYPE_CHECKING:
-    pass
 
 DEADLINE_SECONDS = 8
 HOST_TIMEOUT_SECONDS = DEADLINE_SECONDS + 7  # what hosts are told, so that ours comes first
@@ -29,13 +28,26 @@ class _Options(NamedTuple):
     harvest: list[str]
 
 
-def run_hook(argv: list[str], stdin: bytes) -> str:
+def read_payload() -> bytes:
+    """Up to the end of its JSON, since a host may leave stdin open."""
+    payload = bytearray()
+    while chunk := os.read(0, 1 << 20):
+        payload += chunk
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError):
+                json.loads(payload.decode("utf-8-sig", "replace"))
+                break
+    return bytes(payload)
+
+
+def run_hook(argv: list[str], stdin: bytes | Callable[[], bytes]) -> str:
     """What to print for the payload `stdin`; `argv` is what follows `lessons hook`."""
     replies: list[str] = []
 
     def work() -> None:
         try:
-            replies.append(_reply(_options(argv), stdin))
+            payload = stdin() if callable(stdin) else stdin
+            replies.append(_reply(_options(argv), payload))
         except BaseException as error:  # a panic in the index is no Exception
             _log(argv, error)
 

@@ -51,7 +51,8 @@ class Plan:
     agent: str
     changes: tuple[Change, ...]
     notes: tuple[str, ...]
-    receipt: dict[str, Any] | None  # what a later removal needs to know; None for a removal
+    receipt: dict[str, Any] | None  # what a later removal needs to know, if any profile is left
+    is_removal: bool = False
 
 
 def plan_install(
@@ -85,7 +86,15 @@ def plan_install(
     edits = [change for each in setup.configs for change in _edit(each, receipt, remove)]
     # Settings never name a plugin that is not there, even if we are interrupted.
     changes = (*edits, *whole) if remove else (*whole, *edits)
-    return Plan(host, agent or "", changes, tuple(notes), None if remove else receipt)
+    # `status` checks that what each profile of the host needs is still there.
+    profiles = receipt["profiles"] = leading_object(receipt.get("profiles"))
+    profiles[str(host_home(host))] = [commands.program[0], *options[1:2]]
+    if remove:
+        del profiles[str(host_home(host))]
+        for config in setup.configs:
+            receipt.pop(str(config.file), None)
+    is_needed = profiles or receipt.keys() - {"profiles"}
+    return Plan(host, agent or "", changes, tuple(notes), receipt if is_needed else None, remove)
 
 
 def apply_install(plan: Plan) -> None:
@@ -96,7 +105,7 @@ def apply_install(plan: Plan) -> None:
             )
     receipt = install_receipt(plan.host)
     try:
-        if plan.receipt is not None:
+        if not plan.is_removal:
             write_atomically(receipt, json.dumps(plan.receipt))
         for change in plan.changes:
             if change.after is None:
@@ -105,6 +114,8 @@ def apply_install(plan: Plan) -> None:
                 _write(change.path, change.after)
         if plan.receipt is None:
             receipt.unlink(missing_ok=True)
+        elif plan.is_removal:
+            write_atomically(receipt, json.dumps(plan.receipt))
     except OSError as error:
         raise LessonsError(
             f"Cannot write {error.filename}: {error.strerror}. Correct that and run this again; "

@@ -15,6 +15,7 @@ from lessonbook.files import write_atomically
 from lessonbook.hosts import host_home, host_named
 from lessonbook.hosts.fields import leading_object, text
 from lessonbook.search.results import Filters
+from lessonbook.state import short_hash
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,34 @@ class Links:
 def link_skills(host: str, skills_folder: Path, remove: bool = False) -> Links:
     """Link the skills in `<corpus>/skills`, and remember to keep the links current."""
     host, corpus = host_named(host), LocalCorpus(skills_folder.parent)
-    memo, folder = corpus.state.skill_links / f"{host}.json", host_home(host) / "skills"
+    folder = host_home(host) / "skills"  # each profile of a host has its own
+    memos = [memo for memo, at in _linked_folders(corpus).items() if at == str(folder)]
+    memos = [memo for memo in memos if _host_of(memo) == host]
     if remove:
-        memo.unlink(missing_ok=True)
+        for memo in memos:
+            memo.unlink(missing_ok=True)
         return _update(corpus, host, folder, [])
     links = _update(corpus, host, folder, _reviewed_skills(corpus))
-    write_atomically(memo, json.dumps({"folder": str(folder)}))
+    if not memos:
+        memo = corpus.state.skill_links / f"{host}.{short_hash(folder)}.json"
+        write_atomically(memo, json.dumps({"folder": str(folder)}))
     return links
 
 
 def refresh_links(corpus: LocalCorpus) -> list[Links]:
     """Follow the corpus in every host that it is linked to; without one, nothing is read."""
-    memos = sorted(corpus.state.skill_links.glob("*.json"))
-    stored = {memo.stem: leading_object(memo.read_text("utf-8", "replace")) for memo in memos}
-    folders = {host: text(memo, "folder") for host, memo in stored.items()}
+    folders = _linked_folders(corpus)
     skills = _reviewed_skills(corpus) if folders else []
-    return [_update(corpus, host, Path(at), skills) for host, at in folders.items() if at]
+    return [_update(corpus, _host_of(memo), Path(at), skills) for memo, at in folders.items() if at]
+
+
+def _linked_folders(corpus: LocalCorpus) -> dict[Path, str]:
+    memos = sorted(corpus.state.skill_links.glob("*.json"))
+    return {m: text(leading_object(m.read_text("utf-8", "replace")), "folder") for m in memos}
+
+
+def _host_of(memo: Path) -> str:
+    return memo.name.partition(".")[0]
 
 
 def _reviewed_skills(corpus: LocalCorpus) -> list[Path]:

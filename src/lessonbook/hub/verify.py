@@ -3,10 +3,8 @@
 import os
 import re
 import select
-import signal
 import subprocess
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
 from lessonbook.actions.recorded import excerpt
@@ -18,6 +16,7 @@ from lessonbook.journal.standing import solution_version
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import Record
 from lessonbook.records.risky import Risk, code_blocks, risky_commands
+from lessonbook.waiting import ended_with_this_process, kill_group
 
 DEFAULT_SECONDS = 120
 _TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
@@ -92,14 +91,17 @@ def verify(
 
 def _run(script: str, deadline: float) -> tuple[int | None, bytes]:
     """The exit code, None at the time limit, and the last output."""
-    with subprocess.Popen(
-        ["bash", "-e", "-c", "--", script],
-        env={name: v for name, v in os.environ.items() if not _TOKEN_VARIABLE.fullmatch(name)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    ) as child:
+    with (
+        subprocess.Popen(
+            ["bash", "-e", "-c", "--", script],
+            env={name: v for name, v in os.environ.items() if not _TOKEN_VARIABLE.fullmatch(name)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as child,
+        ended_with_this_process(child.pid),
+    ):
         assert child.stdout
         pipe, tail = child.stdout.fileno(), b""
         try:
@@ -108,8 +110,7 @@ def _run(script: str, deadline: float) -> tuple[int | None, bytes]:
                     time.sleep(0.01)
                 tail = (tail + chunk)[-_KEPT_BYTES:]
         finally:  # also on success and on Ctrl-C: nothing that it started may stay behind
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+            kill_group(child.pid)
         drained = time.monotonic() + _DRAIN_SECONDS
         while (chunk := _read(pipe)) and time.monotonic() < drained:
             tail = (tail + chunk)[-_KEPT_BYTES:]

@@ -11,12 +11,19 @@ from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import Database, insert
 from lessonbook.journal.outgoing import line_to_send
-from lessonbook.journal.stored import MAX_EVENT_BYTES, admitted_fields, parse_event, timestamp
+from lessonbook.journal.stored import (
+    MAX_EVENT_BYTES,
+    StoredEvent,
+    admitted_fields,
+    parse_event,
+    timestamp,
+)
 from lessonbook.records.secrets import Gate
 
 JOURNAL_REFS = "refs/lessons/journal/"
 TOMBSTONES = "tombstones"
 _LINES_A_FILE = 250  # of at most 64 KiB each
+_LINES_A_TRANSACTION = 500  # hooks write between two of them
 _MAX_FILE_BYTES = 16 * 1024 * 1024
 _COMMITTER = objects.Person("lessons", "journal@lessons.invalid")
 
@@ -25,6 +32,7 @@ _COMMITTER = objects.Person("lessons", "journal@lessons.invalid")
 class Received:
     count: int
     warnings: tuple[str, ...]
+    lost: tuple[RefUpdate, ...] = ()  # these put other nodes' journals back on the remote
 
 
 @dataclass(frozen=True)
@@ -66,37 +74,61 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
                 connection.execute(resend, (own,))
                 connection.execute("UPDATE nodes SET tip = NULL WHERE own")
     count, warnings, purged = 0, [], _purged(database)
+    lost = _lost_journals(database, remote.git, tips)
     for node, tip in tips.items():
-        if known.get(node) == tip or not (node.isascii() and node.isprintable()):
+        if known.get(node) == tip or node in lost or not (node.isascii() and node.isprintable()):
             continue
-        lines = _lines(remote.git, tip, known.get(node))
-        with database.writing() as connection:
-            connection.execute("INSERT OR IGNORE INTO nodes (name) VALUES (?)", (node,))
-            outcomes = [_take_in(connection, line, node, gate, purged) for line in lines]
-            connection.execute("UPDATE nodes SET tip = ? WHERE name = ?", (tip, node))
-        count += outcomes.count(True)
-        if damaged := outcomes.count(None):
+        lines, damaged = _lines(remote.git, tip, known.get(node)), 0
+        for start in range(0, len(lines) or 1, _LINES_A_TRANSACTION):
+            end = start + _LINES_A_TRANSACTION
+            admitted = [_admitted(line, gate) for line in lines[start:end]]
+            damaged += admitted.count(None)
+            with database.writing() as connection:
+                connection.execute("INSERT OR IGNORE INTO nodes (name) VALUES (?)", (node,))
+                count += sum(_take_in(connection, *each, node, purged) for each in admitted if each)
+                if end >= len(lines):
+                    connection.execute("UPDATE nodes SET tip = ? WHERE name = ?", (tip, node))
+        if damaged:
             warnings.append(f"Skipped {damaged} damaged line(s) in the journal of node {node}.")
-    return Received(count, tuple(warnings))
+    return Received(count, tuple(warnings), tuple(lost.values()))
 
 
-def _take_in(
-    connection: sqlite3.Connection, line: bytes, node: str, gate: Gate, purged: set[str]
-) -> bool | None:
-    """Whether the line held a new event, or None if it is damaged."""
+def _lost_journals(database: Database, git: Git, tips: Mapping[str, str]) -> dict[str, RefUpdate]:
+    """Other nodes' refs that are gone or went back. Their machines may not exist any more."""
+    others = database.rows("SELECT name, tip FROM nodes WHERE NOT own AND tip NOT NULL")
+    moved = {node: last for node, last in others if tips.get(node) != last}
+    here, purged = objects.read_commits(git, moved.values()), _purged(database)
+    return {
+        node: RefUpdate(JOURNAL_REFS + node, last, tips.get(node))
+        for node, last in moved.items()
+        if last in here and (node not in tips or objects.is_ancestor(git, tips[node], last))
+        if not purged or not _without(git, last, purged)
+    }
+
+
+def _admitted(line: bytes, gate: Gate) -> tuple[StoredEvent, str] | None:
+    """An event and its line as they are stored, or None if the line is damaged."""
     event = parse_event(line) if len(line) <= MAX_EVENT_BYTES else None
     if event is None:
         return None
-    if event.id in purged:
-        connection.execute("UPDATE nodes SET holds_purged = 1 WHERE name = ?", (node,))
-        return False
     try:
         fields = admitted_fields(event.kind, event.fields, gate, redact=True)
         event = event._replace(agent=gate.redact(event.agent), fields=fields)
-        if insert(connection, event, event.line(), "shared", node):
-            return True
+        f"{event.agent}{event.kind}{event.subject}".encode()  # SQLite takes no lone surrogate
+        return event, event.line()
     except (LessonsError, RecursionError, ValueError):
         return None
+
+
+def _take_in(
+    connection: sqlite3.Connection, event: StoredEvent, line: str, node: str, purged: set[str]
+) -> bool:
+    """Whether the event is new."""
+    if event.id in purged:
+        connection.execute("UPDATE nodes SET holds_purged = 1 WHERE name = ?", (node,))
+        return False
+    if insert(connection, event, line, "shared", node):
+        return True
     arrived = "UPDATE events SET state = 'shared' WHERE id = ? AND node = ? AND state = 'unsent'"
     connection.execute(arrived, (event.id, node))
     return False

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
 from lessonbook.errors import LessonsError, require_format
-from lessonbook.files import write_atomically
+from lessonbook.files import locked, write_atomically
 from lessonbook.journal.stored import timestamp
 from lessonbook.text import unix_lines
 
@@ -52,6 +55,18 @@ class OutboxItem:
     url: str | None = None
     reference: str = ""  # a note's name on the remote
     reason: str = ""
+    read_as: str = field(default="", compare=False)  # its `wording` when it was read; not stored
+
+    @property
+    def wording(self) -> str:
+        """A digest of what its author can change while a sync is at work on it."""
+        changes = [(c.path, c.text, c.base, c.typed) for c in self.changes]
+        return digest(ascii([changes, self.state == "closed"]))
+
+    @property
+    def sequel_id(self) -> str:
+        """Of the proposal that holds a revision which came too late for this one."""
+        return f"{self.id}-2"
 
     @property
     def is_open(self) -> bool:
@@ -62,11 +77,32 @@ class Outbox:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.warnings: list[str] = []
+        self._is_locked = False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from changing any item. Nobody holds this over the network."""
+        was_locked = self._is_locked
+        with nullcontext() if was_locked else locked(self._folder.with_suffix(".lock")):
+            self._is_locked = True
+            try:
+                yield
+            finally:
+                self._is_locked = was_locked
 
     def put(self, item: OutboxItem) -> OutboxItem:
-        stored = json.dumps({"format": FORMAT, **asdict(item)}, indent=1)
-        write_atomically(self._folder / f"{item.id}.json", stored + "\n")
-        return item
+        """Returns what is stored, which keeps any revision made since `item` was read."""
+        with self.locked():
+            newer = self.get(item.id) if item.read_as else None
+            if newer and newer.wording != item.read_as:
+                item = _with_progress(newer, item)
+            fields = {name: value for name, value in asdict(item).items() if name != "read_as"}
+            stored = json.dumps({"format": FORMAT, **fields}, indent=1)
+            write_atomically(self._folder / f"{item.id}.json", stored + "\n")
+        return replace(item, read_as=item.wording)
+
+    def remove(self, id: str) -> None:
+        (self._folder / f"{id}.json").unlink(missing_ok=True)
 
     def get(self, id: str) -> OutboxItem | None:
         file = self._folder / f"{id}.json"
@@ -82,7 +118,10 @@ class Outbox:
             stored = json.loads(file.read_bytes())
             require_format(stored.pop("format"), FORMAT, str(file))
             changes = tuple(Change(**change) for change in stored["changes"])
-            return OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
+            item = OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
+            return replace(item, read_as=item.wording)
+        except FileNotFoundError:  # its author has just taken it back
+            return None
         except LessonsError as error:
             warning = str(error)
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -90,3 +129,21 @@ class Outbox:
         if warning not in self.warnings:
             self.warnings.append(warning)
         return None
+
+
+def stamp_after(items: list[OutboxItem]) -> str:
+    """Now, unless a clock that ran ahead dated the last item later than that."""
+    latest = [datetime.fromisoformat(item.created) for item in items[-1:]]
+    return max([timestamp(), *(timestamp(at + timedelta(microseconds=1)) for at in latest)])
+
+
+def _with_progress(revised: OutboxItem, sent: OutboxItem) -> OutboxItem:
+    """The author's newer item, with what has become of the older one on the remote."""
+    if revised.state == "closed":
+        return revised
+    delivered = {change.path: change.delivered for change in sent.changes}
+    changes = tuple(
+        replace(c, delivered=delivered.get(c.path) or c.delivered) for c in revised.changes
+    )
+    progress = replace(revised, commits=sent.commits, amended=sent.amended, url=sent.url)
+    return replace(progress, changes=changes, state="queued", built=False)

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from lessonbook.errors import ConflictError, RefusedError
+from lessonbook.git.objects import resolve, versions_since
 from lessonbook.git.remote import Remote
-from lessonbook.review.backend import ReviewBackend, has_landed
+from lessonbook.journal.exchange import TOMBSTONES
+from lessonbook.review.backend import Fate, ReviewBackend, has_landed
 from lessonbook.review.drafts import Drafts
+from lessonbook.review.git_backend import REJECTED_REFS
 from lessonbook.review.merge import merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, digest
+from lessonbook.review.rewinds import Rewinds
 
 
 @dataclass(frozen=True)
@@ -18,25 +22,73 @@ class OutcomeTracker:
     drafts: Drafts
     remote: Remote
     backend: ReviewBackend
+    rewinds: Rewinds
 
     def settle(self, still_open: Collection[str]) -> list[str]:
         """Returns a warning for each item that the forge would not tell of; the others go on."""
-        warnings, open_notes = [], cache(self.backend.open_note_ids)
+        warnings, open_notes = self._after_rewind(), cache(self.backend.open_note_ids)
         for item in self.outbox.items():
             try:
                 if item.id in still_open:
-                    if item.state == "sent":
+                    if item.state == "rejected":  # reopened, or the remote has lost the verdict
+                        self.outbox.put(replace(item, state="sent", reason=""))
+                    elif item.state == "sent":
                         self._check_conflict(item)
                 elif item.is_open and item.kind == "note":
-                    self._settle_note(item, open_notes)
-                elif item.is_open and item.commits:
-                    self._settle_proposal(item)
+                    warnings += self._settle_note(item, open_notes)
+                elif item.is_open:
+                    warnings += self._settle_proposal(item)
             except RefusedError as error:
                 if item.state == "queued":  # a revision must not go to a decided proposal
                     raise
                 warnings.append(f"What became of {item.id} is not known. {error}")
         self.settle_direct()
         return warnings
+
+    def _after_rewind(self) -> list[str]:
+        """Queue what the default branch has lost, and what was built on its lost commits."""
+        if not (lost_tips := self.rewinds.lost_tips()):
+            return []
+        warnings, tip = [], self.remote.tip()
+        for item in self.outbox.items():
+            if item.state == "published" and self._is_lost(item, lost_tips, tip):
+                warnings += self._propose_again(item, tip)
+            elif item.is_open and item.commits and not self._has_landed(item, tip):
+                self.outbox.put(replace(item, state="queued", built=False, reason=""))
+        self.rewinds.forget_lost_tips()
+        return warnings
+
+    def _has_landed(self, item: OutboxItem, tip: str) -> bool:
+        return has_landed(self.remote.git, item.id, item.since, tip)
+
+    def _is_lost(self, item: OutboxItem, lost_tips: list[str], tip: str) -> bool:
+        """A history that was only squashed has no trailers either, but it has the texts."""
+        git = self.remote.git
+        if self._has_landed(item, tip):
+            return False
+        return any(
+            not resolve(git, old) or text_at(git, old, change.path) != now
+            for change in item.changes
+            if (now := text_at(git, tip, change.path)) != change.text
+            for old in lost_tips
+        )
+
+    def _propose_again(self, item: OutboxItem, tip: str) -> list[str]:
+        """The rewind may have been meant, so only a withdrawal skips review a second time."""
+        withdraws = item.kind == "retraction" or item.changes[0].path.startswith(f"{TOMBSTONES}/")
+        again = replace(item, direct=item.direct and withdraws, since=tip)
+        if item.url and self.backend.fate(item.id).state == "published":
+            # A pull request that was merged cannot be opened again.
+            again = replace(again, id=f"{item.id}-again", commits=(), amended=False, url=None)
+            warnings = self._send_again(again)
+            reason = f"The remote lost it. It is proposed again as {again.id}."
+            self.outbox.put(replace(item, state="closed", reason=reason))
+            return warnings
+        return self._send_again(again)
+
+    def _send_again(self, item: OutboxItem) -> list[str]:
+        self.outbox.put(replace(item, state="queued", built=False, reason=""))
+        return [f"The remote has lost {item.id}, so it is sent again."]
 
     def settle_published(self) -> None:
         """Learn as much as the default branch tells, without asking the forge."""
@@ -59,32 +111,47 @@ class OutcomeTracker:
         """Tell the author when something published since keeps an open proposal from merging."""
         # A new lesson's name is random, so nothing can get in its way.
         edits = [c for c in item.changes if c.base is not None or not c.path.startswith("lessons/")]
+        if conflict := self._conflict(edits):
+            self.outbox.put(replace(item, state="conflict", reason=conflict))
+
+    def _conflict(self, changes: Collection[Change]) -> str:
         try:
-            for change in edits:
+            for change in changes:
                 now = text_at(self.remote.git, self.remote.tip(), change.path)
                 merge_cleanly(self.remote.git, change.path, change.base, change.text, now)
         except ConflictError as error:
-            self.outbox.put(replace(item, state="conflict", reason=str(error)))
+            return str(error)
+        return ""
 
-    def _settle_note(self, item: OutboxItem, open_notes: Callable[[], set[str]]) -> None:
+    def _settle_note(self, item: OutboxItem, open_notes: Callable[[], set[str]]) -> list[str]:
         if not item.reference or item.reference in open_notes():
-            return
+            return []
         if (reason := self.backend.closing_reason(item.reference)) is not None:
             self.outbox.put(replace(item, state="closed", reason=reason))
+        elif item.state == "sent" and not item.url:  # a forge's list may only be lagging
+            return self._send_again(item)
+        return []
 
-    def _settle_proposal(self, item: OutboxItem) -> None:
+    def _settle_proposal(self, item: OutboxItem) -> list[str]:
         tip = self.remote.tip()
-        if has_landed(self.remote.git, item.id, item.since, tip):
+        if self._has_landed(item, tip):
             self._landed(item, tip)
-            return
-        fate = self.backend.fate(item.id)
+            return []
+        # One that this machine has not sent may have been sent by a copy of it.
+        is_known = item.commits or item.id in self.remote.refs(REJECTED_REFS)
+        fate = self.backend.fate(item.id) if is_known else Fate("unknown")
         if fate.state == "published" or (
-            fate.state == "unknown" and self._was_merged_by_hand(item, tip)
+            fate.state == "unknown" and item.commits and self._was_merged_by_hand(item, tip)
         ):
             self._landed(item, tip)
-        elif fate.state == "rejected" or (fate.state == "unknown" and item.state == "sent"):
+        elif fate.state == "rejected":
             reason = fate.reason or "It was closed without a reason."
             self.outbox.put(replace(item, state="rejected", reason=reason))
+        elif fate.state == "unknown" and item.state == "sent":
+            return self._send_again(item)
+        elif item.state == "conflict" and not self._conflict(item.changes):
+            self._send_again(item)  # what it changes is back, as after a rewind
+        return []
 
     def _was_merged_by_hand(self, item: OutboxItem, tip: str) -> bool:
         """Such a merge may have edits, and may lack the trailer."""
@@ -98,16 +165,23 @@ class OutcomeTracker:
     def _landed(self, item: OutboxItem, tip: str) -> None:
         """Some revision was published. What a later one added becomes a proposal of its own."""
         unsure = item.changes if item.state != "sent" else ()
-        rest = {c.path: left for c in unsure if (left := self._not_landed(c, tip))}
-        sequel = f"{item.id}-2"
+        rest = {c.path: left for c in unsure if (left := self._not_landed(c, item.since, tip))}
+        sequel = item.sequel_id
         if rest and not self.outbox.get(sequel):
             fresh = replace(item, commits=(), built=False, amended=False, url=None, reason="")
             self.outbox.put(replace(fresh, id=sequel, state="queued", changes=tuple(rest.values())))
+            for change in rest.values():
+                if change.source == str(self.drafts.file(change.path).resolve()):
+                    self.drafts.set_base(change.path, change.base)
         self.finish(replace(item, changes=tuple(c for c in item.changes if c.path not in rest)))
 
-    def _not_landed(self, change: Change, tip: str) -> Change | None:
+    def _not_landed(self, change: Change, since: str, tip: str) -> Change | None:
         now = text_at(self.remote.git, tip, change.path)
         if now == change.text:
+            return None
+        if change.delivered is None and change.text.encode() in versions_since(
+            self.remote.git, since, tip, change.path
+        ):
             return None
         if now != change.base and change.delivered not in (None, change.text):
             return replace(change, base=change.delivered, delivered=None)
@@ -115,6 +189,7 @@ class OutcomeTracker:
         return None if edited_in_review else replace(change, delivered=None)
 
     def finish(self, item: OutboxItem) -> OutboxItem:
+        self.rewinds.follow(self.remote.tip())
         for change in item.changes:
             draft = self.drafts.file(change.path)
             if draft.is_file() and digest(draft.read_bytes()) == change.typed:

@@ -9,7 +9,7 @@ from lessonbook.git import objects
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import identify, is_portable
 from lessonbook.records.secrets import Gate
-from lessonbook.review.outbox import OutboxItem, digest
+from lessonbook.review.outbox import Outbox, OutboxItem, digest
 
 _OWN, _PUSHED = "own-", ".pushed"
 
@@ -37,8 +37,13 @@ def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gat
         write_atomically(complete, "")
 
 
-def mirror_own(folder: Path, items: Iterable[OutboxItem]) -> None:
+def mirror_own(folder: Path, outbox: Outbox) -> None:
     """Add this node's open proposals that no fetch has brought back yet, queued ones included."""
+    with outbox.locked():
+        _mirror_items(folder, outbox.items())
+
+
+def _mirror_items(folder: Path, items: Iterable[OutboxItem]) -> None:
     wanted = {
         _OWN + digest(repr([(change.path, change.text) for change in item.changes])): item
         for item in items

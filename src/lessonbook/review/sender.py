@@ -11,6 +11,7 @@ from lessonbook.forge import rights
 from lessonbook.git import objects
 from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
+from lessonbook.git.runner import GitError
 from lessonbook.records.layout import random_id, slug
 from lessonbook.review.backend import BRANCH_PREFIX, PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
 from lessonbook.review.git_backend import publish
@@ -65,7 +66,7 @@ class Sender:
         branches = {name.removeprefix(BRANCH_PREFIX): every[name] for name in ours}
         fork_tip = every.get(self.remote.branch) if fork else None
         built = [self._trying(item, self._build, branches, fork_tip) for item in proposals]
-        ready = [item for item in built if item and item.state == "queued"]
+        ready = [item for item in built if item and item.state == "queued" and item.built]
         updates = [
             RefUpdate(PROPOSAL_REFS + item.id, item.commits[-1], branches.get(item.id))
             for item in ready
@@ -87,7 +88,7 @@ class Sender:
     ) -> OutboxItem | None:
         try:
             return step(item, *args)
-        except OfflineError:
+        except (OfflineError, GitError):  # neither is the item's fault
             raise
         except LessonsError as error:
             stored = replace(self.outbox.get(item.id) or item, reason=str(error))
@@ -117,7 +118,7 @@ class Sender:
                 return item
             if objects.is_ancestor(git, last, there):  # it arrived, and a reviewer has added to it
                 return replace(item, commits=(*item.commits, there), amended=True)
-        if there and not item.commits:  # another hub made the same proposal first
+        if there and not item.commits and self._says_the_same(item, there):
             return replace(item, commits=(there,), built=True)
         changes = item.changes
         if there and (item.amended or there not in item.commits):
@@ -130,6 +131,11 @@ class Sender:
         noted = tuple(replace(c, delivered=c.delivered or c.text) for c in item.changes)
         commits = (*item.commits, commit)
         return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
+
+    def _says_the_same(self, item: OutboxItem, branch: str) -> bool:
+        """Another hub made this proposal first, or a copy of this machine that had it queued."""
+        authored = (change for change in item.changes if change.source)
+        return all(text_at(self.remote.git, branch, c.path) == c.text for c in authored)
 
     def _parent(self, changes: Sequence[Change], fork_tip: str | None) -> str:
         """The newest commit, unless that would bring a fork workflows and an older one will do.

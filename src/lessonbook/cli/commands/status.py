@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.actions.status import Status
+from lessonbook.actions.status import CLOCK_WENT_BACK, Status
 from lessonbook.cli.commands.sync import outbox_lines
 from lessonbook.cli.output import Line, Reply, Styled, count
 from lessonbook.cli.session import Session
@@ -23,7 +23,8 @@ def command(
 def _status_lines(found: Status) -> Iterator[Line]:
     yield f"Agent:     {found.agent}"
     yield f"Remote:    {f'{found.remote} ({found.forge})' if found.remote else 'none'}"
-    yield f"Last sync: {_age(found.seconds_since_sync)}"
+    age = "not known" if CLOCK_WENT_BACK in found.warnings else _age(found.seconds_since_sync)
+    yield f"Last sync: {age}"
     yield f"Queued:    {count(found.queued, 'proposal')}, {count(found.unsent_events, 'event')}"
     yield f"Sharing:   {found.share}"
     if found.proposals:

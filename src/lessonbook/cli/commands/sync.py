@@ -33,10 +33,11 @@ def command(
 def sync_reply(report: SyncReport) -> Reply:
     data = as_dict(report)
     failures = data.pop("failures")
+    unfinished = "Fetched, but not finished." if data.pop("fetched") else "Offline."
     summary = "Updated." if report.updated else "Synced."
     if report.events_sent or report.events_received:
         summary += f" Journal: {report.events_sent} sent, {report.events_received} received."
-    lines = [summary if report.online else "Offline.", *outbox_lines(report.proposals)]
+    lines = [summary if report.online else unfinished, *outbox_lines(report.proposals)]
     return Reply(data | {"error": " ".join(failures)}, lines, 2) if failures else Reply(data, lines)
 
 

@@ -1,0 +1,82 @@
+"""Limits on waiting: for the network over a whole operation, and for child processes."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from lessonbook.errors import LessonsError, OfflineError
+
+# Its stdin closes when this process ends, however that happens. TERM lets git remove its locks.
+_GUARD = 'read _; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"'
+
+
+@dataclass
+class _Allowance:
+    seconds: int
+    spent: float = 0
+
+
+_allowance: ContextVar[_Allowance | None] = ContextVar("allowance", default=None)
+
+
+def time_limit(default: int) -> int:
+    seconds = os.environ.get("LESSONS_GIT_TIMEOUT") or str(default)
+    if not seconds.isdecimal():
+        raise LessonsError("LESSONS_GIT_TIMEOUT must be a whole number of seconds. Correct it.")
+    return int(seconds)
+
+
+@contextmanager
+def network_limit(seconds: int) -> Iterator[None]:
+    """All waits for the network in this block share `seconds`. An outer limit stays in force."""
+    token = _allowance.set(_allowance.get() or _Allowance(time_limit(seconds)))
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
+
+
+@contextmanager
+def network_wait(what: str, most: int) -> Iterator[float]:
+    """Yields the seconds that one wait may take. Its TimeoutError becomes an OfflineError."""
+    allowance, began = _allowance.get() or _Allowance(most), time.monotonic()
+    left = allowance.seconds - allowance.spent
+    try:
+        if left <= 0:
+            raise TimeoutError
+        yield min(most, left)
+    except TimeoutError:
+        raise OfflineError(
+            f"{what} gave no answer in {most if most < left else allowance.seconds} seconds. "
+            "On a slow link, raise LESSONS_GIT_TIMEOUT."
+        ) from None
+    finally:
+        allowance.spent += time.monotonic() - began
+
+
+@contextmanager
+def ended_with_this_process(leader: int) -> Iterator[None]:
+    """Watch over a child's process group, which gets none of our signals, even past kill -9."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, str(leader)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        cwd=os.sep,
+        env={"PATH": os.defpath},
+    ) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.files import keep_private, write_atomically
-from lessonbook.git.clone import remote_address
+from lessonbook.git.clone import remote_address, remote_as_written
 
 _BINDING = "remote.json"
 
@@ -106,17 +106,24 @@ class State:
     def is_bound(self) -> bool:
         """Whether this node has exchanged work with the clone's remote before."""
         bound = _binding(self.folder)
-        return bound is not None and bound["remote"] == remote_address(self._root)
+        return bound is not None and _is_for(bound, self._root)
 
     def seen_commit(self, how: str, proposal: str) -> Path:
         """The file with the commit of a proposal that was last `shown` or `listed`."""
         return self.folder / how / short_hash(proposal)
 
     def bind_to_remote(self) -> None:
-        bound, remote = _binding(self.folder), remote_address(self._root)
-        if not bound or bound["remote"] != remote:
-            binding = json.dumps({"remote": remote, "clone": str(self._root)})
-            write_atomically(self.folder / _BINDING, binding)
+        bound, path = _binding(self.folder), remote_as_written(self._root)
+        if not bound or not _is_for(bound, self._root):
+            bound = {"remote": remote_address(self._root), "clone": str(self._root)}
+        elif bound["path"] == path:
+            return
+        write_atomically(self.folder / _BINDING, json.dumps(bound | {"path": path}))
+
+
+def _is_for(bound: dict[str, str], root: Path) -> bool:
+    is_same_path = bool(bound["path"]) and bound["path"] == remote_as_written(root)
+    return is_same_path or bound["remote"] == remote_address(root)
 
 
 def _folder_for(shared: Path, root: Path) -> Path:
@@ -126,13 +133,17 @@ def _folder_for(shared: Path, root: Path) -> Path:
         return shared
     remote = remote_address(root)
     own = shared.with_name(f"{shared.name}-{short_hash(remote)}")
-    return shared if bound["remote"] == remote and not own.is_dir() else own
+    return shared if _is_for(bound, root) and not own.is_dir() else own
 
 
 def _binding(state: Path) -> dict[str, str] | None:
     try:
         stored = json.loads((state / _BINDING).read_bytes())
-        return {"remote": stored["remote"], "clone": stored["clone"]}
+        return {
+            "remote": stored["remote"],
+            "clone": stored["clone"],
+            "path": stored.get("path", ""),
+        }
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):

@@ -5,6 +5,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -254,7 +255,8 @@ def _rate_limit_wait(reply: httpx.Response) -> float | None:
     if retry_after.isdecimal():
         return int(retry_after)
     if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return max(1, int(reset) - time.time())
+        sent = parsedate_tz(reply.headers.get("date", ""))  # this machine's clock may be wrong
+        return max(1, int(reset) - (mktime_tz(sent) if sent else time.time()))
     if reply.status_code == 429 or "rate limit" in _stated_reason(reply).lower():
         return UNSTATED_RATE_LIMIT_WAIT
     return None

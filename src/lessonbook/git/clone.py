@@ -101,6 +101,12 @@ def remote_address(root: Path) -> str:
     return address(_origin(root) or ".", shared.parent if shared.name == ".git" else top)
 
 
+def remote_as_written(root: Path) -> str:
+    """A path's address changes while a link in it leads nowhere. Empty for a relative path."""
+    url = _origin(root)
+    return url if url.startswith(("/", "file:///")) else ""
+
+
 def came_from_elsewhere(root: Path) -> bool:
     """Whether a corpus has an origin, and was not started in this very clone."""
     log = git_folder(top_of(root)) / "logs" / "HEAD"

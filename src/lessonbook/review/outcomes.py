@@ -30,10 +30,7 @@ class OutcomeTracker:
         for item in self.outbox.items():
             try:
                 if item.id in still_open:
-                    if item.state == "rejected":  # reopened, or the remote has lost the verdict
-                        self.outbox.put(replace(item, state="sent", reason=""))
-                    elif item.state == "sent":
-                        self._check_conflict(item)
+                    self._settle_open(item)
                 elif item.is_open and item.kind == "note":
                     warnings += self._settle_note(item, open_notes)
                 elif item.is_open:
@@ -106,6 +103,14 @@ class OutcomeTracker:
                 tip = self.remote.tip()
                 if has_landed(self.remote.git, item.id, item.since, tip):
                     self._landed(item, tip)
+
+    def _settle_open(self, item: OutboxItem) -> None:
+        if item.state == "rejected":  # it was reopened, or the remote has lost the verdict
+            self.outbox.put(replace(item, state="sent", reason=""))
+        elif item.is_open and self._has_landed(item, tip := self.remote.tip()):
+            self._landed(item, tip)  # it was sent again, and then the lost commits came back
+        elif item.state == "sent":
+            self._check_conflict(item)
 
     def _check_conflict(self, item: OutboxItem) -> None:
         """Tell the author when something published since keeps an open proposal from merging."""

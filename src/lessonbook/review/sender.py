@@ -72,6 +72,7 @@ class Sender:
             for item in ready
             if branches.get(item.id) != item.commits[-1]
         ]
+        updates += self._outdated(branches)
         if fork:
             rejected = self.push(also) | self.push(updates, fork)
         else:
@@ -82,6 +83,18 @@ class Sender:
             else:
                 self._trying(item, self._announce, bool(fork))
         return rejected
+
+    def _outdated(self, branches: Mapping[str, str]) -> Iterator[RefUpdate]:
+        """Our branches that a rewind made needless, or that would bring its lost commits back."""
+        for id, commit in branches.items():
+            item = self.outbox.get(id)
+            if not item or item.url or item.amended or commit not in item.commits:
+                continue
+            if item.state == "published" or (
+                item.state == "conflict"
+                and not objects.is_ancestor(self.remote.git, f"{commit}^", self.remote.tip())
+            ):
+                yield RefUpdate(PROPOSAL_REFS + id, None, commit)
 
     def _trying(
         self, item: OutboxItem, step: Callable[..., OutboxItem], *args: object

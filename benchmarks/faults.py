@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.nodes import scratch_home
 from tests.faults.simulation import Simulation
 
-FLEETS, FAULTS_EACH = 40, 50
+FLEETS, FAULTS_EACH = 25, 80
 
 
 def one_fleet(seed: int) -> Counter[str]:
@@ -31,7 +31,7 @@ def one_fleet(seed: int) -> Counter[str]:
         "Notes and drafts acknowledged": len(world.notes) + len(world.drafts),
         "Fleets that lost or doubled work, or said what was not so": int(failed),
     }
-    print(f"Seed {seed} is done.", file=sys.stderr, flush=True)
+    print(f"Seed {seed} is done: {counts}", file=sys.stderr, flush=True)
     return Counter(counts)
 
 

@@ -23,7 +23,7 @@ Generated from `--help` by `make docs`.
 | 1 | Nothing found, lint errors, pre-flight warnings or a failed verification |
 | 2 | An error, with its cause and the next step on stderr |
 | 3 | A bug in `lessons` |
-| 130, 141 | It was interrupted; the reader of its output has gone |
+| 130, 141 | It was interrupted; its reader went away before it had an outcome |
 
 `run`, `hook`, `mcp` and `sync --watch` follow their own protocols. Without a terminal nothing
 prompts. `lessons --install-completion` sets up the shell's completion.

@@ -56,7 +56,7 @@ class Simulation:
                 fault = self.chance.choice(FAULTS)
                 self.log.append(fault.__name__)
                 self.faults[fault.__name__] += fault(self) is not False
-                if fault.__name__ != "kill" and self.chance.random() < 0.8:
+                if fault.__name__ != "kill" and self.chance.random() < 0.5:
                     self.work()
             self.heal()
             self.check()

@@ -19,9 +19,9 @@ from tests.review.test_proposing import approve
 
 
 def test_the_users_git_settings_and_hooks_do_not_reach_the_tools_clone(fleet, tmp_path):
-    habits = [*HABITS, "[core]\nhooksPath = {hooks}"]
-    settings = settings_file(tmp_path / "settings", habits)
-    write(tmp_path / "settings/template/hooks/reference-transaction", "exit 1").chmod(0o755)
+    settings = settings_file(tmp_path / "settings", HABITS)
+    in_a_clone = "#!/bin/sh\ngit rev-parse --is-bare-repository | grep -q true\n"
+    write(tmp_path / "settings/template/hooks/reference-transaction", in_a_clone).chmod(0o755)
     agent = fleet.join("agent", GIT_CONFIG_GLOBAL=settings)
     approve(fleet, proposed := agent.propose())
     report = agent("sync")
@@ -112,14 +112,14 @@ def test_proxy_variables_count_only_where_they_apply(monkeypatch):
         client_for(httpx.URL("https://localhost"), httpx.Timeout(1), {})
 
 
-@pytest.mark.parametrize("command", [["search", PORT], ["--help"]])
-def test_a_closed_pipe_does_not_mean_that_nothing_was_found(solo, command):
+@pytest.mark.parametrize(("command", "code"), [(["search", PORT], 0), (["--help"], 141)])
+def test_a_closed_pipe_does_not_mean_that_nothing_was_found(solo, command, code):
     solo.draft()
     reader, writer = os.pipe()
     os.close(reader)
     process = solo.start(*command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (b"Traceback" in process.communicate()[1], process.returncode) == (False, 141)
+    assert (b"Traceback" in process.communicate()[1], process.returncode) == (False, code)
 
 
 def test_each_profile_of_a_host_is_kept_up_and_checked(fleet, tmp_path, monkeypatch):

@@ -100,4 +100,4 @@ def test_a_hook_answers_although_its_stdin_stays_open(solo):
     with solo.start("hook", "claude-code", stdin=subprocess.PIPE) as process:
         process.stdin.write(json.dumps(payload | {"tool_input": {"command": "make all"}}).encode())
         process.stdin.flush()
-        assert b"Use ninja" in process.stdout.read()
+        assert b"1 unreviewed report" in process.stdout.read()

@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -147,7 +148,8 @@ def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
         except Exception as error:
             reply = failure(error)
         if reply:
-            session.answer(reply)
+            with suppress(BrokenPipeError):  # the outcome stands, as in `search … | head`
+                session.answer(reply)
             raise typer.Exit(reply.code)
 
     own = list(inspect.signature(function).parameters.values())[1:]

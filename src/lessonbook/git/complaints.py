@@ -9,7 +9,7 @@ _NOT_THE_NETWORK = re.compile(
     r"(?i)no space left|quota exceeded|file too large|read-only file system|dubious ownership"
     r"|insufficient permission|unable to (create|write) (?!request)|cannot (open|lock)"
     r"|bad (object|config)|corrupt|object file .* is empty|transport '.*' not allowed"
-    r"|cannot run |: (command )?not found$|bad configuration option|unsupported proxy",
+    r"|cannot run |: (command )?not found$|bad configuration option|by hook|unsupported proxy",
     re.MULTILINE,
 )
 _DENIED = re.compile(

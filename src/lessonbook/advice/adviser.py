@@ -3,7 +3,6 @@
 Silence is the default: an agent acts on what it is told, and pays for every word.
 """
 
-import re
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from lessonbook.actions.recorded import EXCERPT, capture, excerpt, masked, runs_
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
+from lessonbook.advice.success import may_have_failed
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failure_identity import Failure, comparable, read_failure
@@ -24,7 +24,6 @@ from lessonbook.text import one_line, shorten
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
-_SIGN_OF_FAILURE = r"(?i)error|fatal|fail|exception|panic|not found|denied|no module|no such|cannot"
 
 
 class Conversation(NamedTuple):
@@ -81,7 +80,7 @@ class Adviser:
         output = output[-_MAX_OUTPUT:].encode(errors="replace").decode()
         if not command.strip() or runs_lessons(command) or not self._corpus.has_consent:
             return ""
-        if not failed and not _may_have_failed(command, output, is_unknown=failed is None):
+        if not may_have_failed(command, output, failed):
             return ""
         # A line is known as part of a key only among the others, so masking comes first.
         output = masked(self._corpus, output)
@@ -171,14 +170,3 @@ class Adviser:
     def _is_new(self, event: Event) -> bool:
         # Without a journal to remember by, saying it twice is better than not at all.
         return capture(self._corpus, self._agent, [event]) != []
-
-
-def _may_have_failed(command: str, output: str, *, is_unknown: bool) -> bool:
-    """For a command that is not known to have failed. The cheap tests come first."""
-    if not (is_unknown or re.search(r"[|;\n]", command)):
-        return False
-    if not re.search(_SIGN_OF_FAILURE, output[-4000:]):
-        return False
-    from lessonbook.shell.effects import may_hide_failure, only_reads
-
-    return not only_reads(command) if is_unknown else may_hide_failure(command)

@@ -12,9 +12,9 @@ from lessonbook.failure_identity import Failure, holds, read_failure
 from lessonbook.failures import both_ends, distinct_lines, repeats_error, role, same_failure
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.journal.leads import is_earned
+from lessonbook.journal.queries import has_mistakes
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import CURATED_TAG, LEAD, Record
-from lessonbook.review.pending import was_pushed
 from lessonbook.search.results import Filters, Hit
 from lessonbook.search.source import TRUSTED, Lane
 from lessonbook.search.weights import LEXICAL
@@ -87,20 +87,24 @@ def _best_first(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[
         both = _lessons(corpus, output, failure, (*SERVED_LANES, "pending"))
         lessons += [each for each in both if not corpus.searcher.find(each.record.id, SERVED_LANES)]
     yield from sorted(lessons, key=lambda answer: not answer.record.projects)
-    reports = _reports(corpus, output, failure)
+    reports = _reports(corpus, output, failure) if has_mistakes(corpus.journal) else ()
     yield from sorted(reports, key=lambda answer: answer.record.status == LEAD)
 
 
 def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
     """`trust` is in those who can push. Anyone can open a pull request from a fork."""
+    from lessonbook.review.pending import was_pushed  # it loads all of git/
 
     return record.kind != "lesson" or was_pushed(corpus.state.pending, Path(record.path))
 
 
-def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> list[tuple[Hit, Record]]:
+def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> Iterator[tuple[Hit, Record]]:
+    """A general lesson must be a match. Anything else may still quote this very error."""
     filters = replace(filters, fleet_wordings=corpus.settings.trust)
-    hits = corpus.search(output, filters, _NEAREST, include_weak=True, explain=True).hits
-    return [(hit, record) for hit in hits if (record := record_of(corpus, hit))]
+    for hit in corpus.search(output, filters, _NEAREST, include_weak=True, explain=True).hits:
+        may_answer = hit.confidence >= LEXICAL.match or hit.projects or hit.kind != "lesson"
+        if may_answer and (record := record_of(corpus, hit)):
+            yield hit, record
 
 
 def _lessons(
@@ -118,7 +122,7 @@ def _lessons(
 def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> str:
     """The line of the output that a lesson answers, or "" if it is not sure to answer any."""
     is_match = hit.confidence >= LEXICAL.match
-    if not (is_match or lesson.projects) or Standing(hit.confirmations, hit.flags).is_silenced:
+    if Standing(hit.confirmations, hit.flags).is_silenced:
         return ""
     signals = hit.explanation or {}
     if "unrelated" in signals:

@@ -8,14 +8,14 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from lessonbook.corpus.local import LocalCorpus
+from lessonbook.advice.success import may_have_failed
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_module, host_named
 from lessonbook.hosts.fields import without_injected
-from lessonbook.hosts.moments import Before, Moment, Start
+from lessonbook.hosts.moments import After, Before, Moment, Start
 
 if TYPE_CHECKING:
-    pass
+    from lessonbook.corpus.local import LocalCorpus
 
 DEADLINE_SECONDS = 8
 HOST_TIMEOUT_SECONDS = DEADLINE_SECONDS + 7  # what hosts are told, so that ours comes first
@@ -68,8 +68,20 @@ def _reply(options: _Options, stdin: bytes) -> str:
     payload = json.loads(stdin.decode("utf-8-sig", "replace"))
     host = host_module(options.host, "hook")
     moment = host.moment(payload)
-    context = _context(options, moment) if moment else ""
+    context = _context(options, moment) if moment and not _is_plain_success(moment) else ""
     return str(host.reply(payload, context)) if context else ""
+
+
+def _is_plain_success(moment: Moment) -> bool:
+    if not isinstance(moment, After) or moment.preflight:
+        return False
+    return not may_have_failed(moment.command, moment.outcome[0], _has_failed(moment))
+
+
+def _has_failed(moment: After) -> bool | None:
+    """None where the host does not say."""
+    _, exit_code, failed = moment.outcome
+    return failed if failed or exit_code is not None else None
 
 
 def _context(options: _Options, moment: Moment) -> str:
@@ -87,9 +99,8 @@ def _context(options: _Options, moment: Moment) -> str:
     if isinstance(moment, Before):
         return adviser.before(moment.command)
     # The result goes first: a lesson is shown once, and in full rather than as a warning.
-    output, exit_code, failed = moment.outcome
-    is_known = failed or exit_code is not None
-    lesson = adviser.after(moment.command, without_injected(output), failed if is_known else None)
+    output = without_injected(moment.outcome[0])
+    lesson = adviser.after(moment.command, output, _has_failed(moment))
     warning = adviser.before(moment.command) if moment.preflight else ""
     return "\n".join(filter(None, (lesson, warning)))
 

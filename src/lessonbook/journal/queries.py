@@ -1,8 +1,9 @@
 """Questions to the journal that `Journal.events` would answer too slowly."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from lessonbook.journal.database import OWN_NODE
+from lessonbook.journal.database import OWN_NODE, JournalError
 from lessonbook.journal.events import Event, FailureEvent, typed
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION
@@ -23,6 +24,12 @@ def subjects(
 def has_any_before(journal: Journal, kind: type[Event], moment: str) -> bool:
     query = "SELECT 1 FROM events WHERE kind = ? AND at < ? LIMIT 1"
     return bool(journal.database.rows(query, kind.kind, moment))
+
+
+def has_mistakes(journal: Journal) -> bool:
+    with suppress(JournalError):
+        return bool(journal.database.rows("SELECT 1 FROM events WHERE kind = 'mistake' LIMIT 1"))
+    return False
 
 
 def servings(journal: Journal, until: str) -> list[tuple[str, str, str]]:

@@ -16,6 +16,7 @@ from lessonbook.search.wordings import OWN, Phrasing, unfiled
 _NEAREST = 8
 _SEARCH_TERMS = 16
 _WORTH_FETCHING = 0.05  # the likeness at which a record joins the candidates
+_LEAST_SHARE = 0.08  # of the query, that a wording must hold to count at all
 _CLOSE = 0.4  # a wording that is less alike changes the order, and makes no match
 _SAME_FAILURE = 0.85  # one other name in a short message is enough to fall below this
 _LEAST_WORTH = 0.15  # common words still tell `can` from `cannot`
@@ -49,7 +50,7 @@ class Feedback:
         # What a tool prints with every failure is in many records' wordings, and tells nothing.
         self._holders: Counter[str] = Counter()
         for each in wordings.values():
-            self._holders.update({u for who, what in each if who.fits for u in what.units})
+            self._holders.update(set().union(*(what.units for who, what in each if who.fits)))
         self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._units)
         self._signals = {subject: self._weighed(each) for subject, each in wordings.items()}
 
@@ -89,16 +90,17 @@ class Feedback:
         return {name: value for name, value in signals.items() if value}
 
     def _judged(self, wording: Wording, phrasing: Phrasing) -> _Judged:
-        shared = self._worth_of(self._terms.intersection(phrasing.terms))
-        if not shared:
+        units = phrasing.units
+        alike = self._own_worth_of(units & self._units)
+        if alike <= _LEAST_SHARE * self._own_worth:  # weighing the rest of it would take long
             return _Judged(wording, 0, False)
+        shared = self._worth_of(self._terms.intersection(phrasing.terms))
         is_same = shared >= _SAME_FAILURE * max(self._worth, self._worth_of(phrasing.terms))
         # In a long message one word can decide, as `valid set` against `valid tuple`.
         message = set(phrasing.message)
         is_same = is_same and (message <= self._message or message >= self._message)
-        units = phrasing.units
         lengths = math.sqrt((1 + self._own_worth) * (1 + self._own_worth_of(units)))
-        return _Judged(wording, self._own_worth_of(units & self._units) / lengths, is_same)
+        return _Judged(wording, alike / lengths, is_same)
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum([self._rarity[term] + _LEAST_WORTH for term in terms])

@@ -135,13 +135,12 @@ class Snapshot:
     def checkpoint(self, lane: Lane) -> str | None:
         return next(iter(self._data(self._marked([f"checkpoint:{lane}"]))), None)
 
-    @tantivy_errors()
-    def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("text", term)
-
-    @tantivy_errors()
-    def frequency_outside(self, term: str) -> int:
-        return self._searcher.doc_freq("outside", term)
+    def frequency(self, term: str, field: str = "text") -> int:
+        try:  # a search asks this hundreds of times, so it enters no context manager for it
+            return self._searcher.doc_freq(field, term)
+        except BaseException:
+            with tantivy_errors():
+                raise
 
     def size_of(self, lanes: Sequence[Lane]) -> int:
         marks = [f"lane:{lane}" for lane in lanes]
@@ -151,9 +150,8 @@ class Snapshot:
     def without_sources(self) -> TermCounts:
         return self if all(map(is_own, self.lanes)) else _OwnCounts(self)
 
-    @tantivy_errors()
     def has(self, facet: str) -> bool:
-        return self._searcher.doc_freq("mark", facet) > 0
+        return self.frequency(facet, "mark") > 0
 
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
         terms = (
@@ -235,7 +233,7 @@ class _OwnCounts:
         self.mean_length = _mean_length([whole.lanes[lane] for lane in own])
 
     def frequency(self, term: str) -> int:
-        return self._whole.frequency(term) - self._whole.frequency_outside(term)
+        return self._whole.frequency(term) - self._whole.frequency(term, "outside")
 
 
 def _mean_length(states: Collection[LaneState]) -> float:

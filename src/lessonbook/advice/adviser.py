@@ -50,7 +50,8 @@ class Adviser:
         if compacted:
             self._is_new(NoticeEvent(subject=self._conversation))
         age = seconds_since_sync(self._corpus)
-        if self._corpus.is_shared and (age is None or age > _SYNC_EVERY_SECONDS):
+        has_remotes = self._corpus.is_shared or any(s.is_git for s in self._corpus.source_settings)
+        if has_remotes and (age is None or age > _SYNC_EVERY_SECONDS):
             spawn(self._corpus, "sync")
         found = brief(self._corpus, self._agent, unasked=True)
         return words.brief_text(found.text, found.withheld)

@@ -32,7 +32,7 @@ ORDER = (
 CONFIDENCE = (
     *("constant", "score", "lead", "message", "wording"),
     *("terms_in_output", "record_length", "query_worth", "other_error"),
-    *("query_covered", "title_covered"),
+    "query_covered",
 )
 MATCH, POSSIBLE = 0.5, 0.1  # chosen, since a confidence is a chance in any corpus
 SEMANTIC_MATCH = 0.6  # a failure with no answer is often near one in meaning

@@ -168,7 +168,7 @@ class Corpus:
         With the id of a hit from a source, all the parts come from that page, which is credited.
         """
         from lessonbook.actions.new import Written, draft_lesson, redraft_lesson
-        from lessonbook.actions.new_from_failure import filled_from
+        from lessonbook.actions.new_from_failure import filled_from, note_as_answer
         from lessonbook.actions.propose import offer_draft
         from lessonbook.records.compose import NewLesson
 
@@ -196,6 +196,8 @@ class Corpus:
             lesson = replace(lesson, projects=_several(self.project))
         why = self._local.gate.admit(why, "the reason", redact=redact)
         draft = (redraft_lesson if rewrite else draft_lesson)(self._local, lesson, redact=redact)
+        if from_failure:
+            note_as_answer(self._local, from_failure, self.agent, draft)
         if not propose:
             return Written(**vars(draft))
         sent = offer_draft(self._local, draft, self.agent, why, allow_duplicate)

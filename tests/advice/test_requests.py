@@ -149,3 +149,16 @@ def test_a_general_lesson_that_never_helps_here_stops_being_the_answer(solo, sho
     said.append(Talk(solo, "fourth", shop).fails("serve", LESSONS["port"][1]))
     assert all("Stop the earlier" in text for text in said)
     assert ["new --from" in text for text in said] == [False, False, False, not is_confirmed]
+
+
+def test_a_lesson_from_a_failure_answers_it_although_its_author_made_it_general(fleet, shop):
+    missing, error = "ModuleNotFoundError: No module named 'cart_app'", "Error: No module named"
+    general = {"title": "A module is missing", "problem": f"ModuleNotFound{error} 'x'"}
+    fleet.commit({"lessons/any.md": lesson_text(front=f"errors: ['{error}']\n", **general)})
+    node = fleet.join("agent")
+    *_, said = (Talk(node, name, shop).fails("python a.py", missing) for name in ("one", "two"))
+    parts = ("--cause", "It has no package.", "--solution", "Make it.", "--verification", "Runs.")
+    made_general = ("--title", "An app lacks its package", "--error", error, "--all-projects")
+    node("new", "--from", requested_id(said), *parts, *made_general, "--propose")
+    later = Talk(node, "three", shop).fails("python a.py", missing)
+    assert ("Make it." in later, "new --from" in later) == (True, False)

@@ -3,20 +3,24 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from lessonbook.actions.drafts import Drafted
 from lessonbook.actions.new_from_source import filled_from_page, is_in_a_source
+from lessonbook.actions.recorded import capture
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.error_lines import error_lines
 from lessonbook.errors import LessonsError, NotFoundError
-from lessonbook.failure_identity import lasting_phrase, read_failure
-from lessonbook.journal.events import FailureEvent
+from lessonbook.failure_identity import lasting_phrase, read_failure, recurrence_id
+from lessonbook.journal.events import AnswerEvent, FailureEvent
 from lessonbook.journal.queries import own_failures
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.layout import slug
 from lessonbook.records.markdown import fenced
+from lessonbook.records.parser import parse_text
 from lessonbook.shell.parse import parse_commands
 from lessonbook.shell.triggers import job_of
-from lessonbook.text import one_line
+from lessonbook.text import one_line, read_text
 
 _FAILURES_READ = 200
 _LONGEST_COMMAND = 200
@@ -26,7 +30,7 @@ def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     """The lesson with the parts that its author left empty filled in."""
     if is_in_a_source(corpus, name):
         return filled_from_page(corpus, name, lesson)
-    failure = _latest(corpus, lesson.author) if name.lower() == "last" else _named(corpus, name)
+    failure = _failure(corpus, name, lesson.author)
     error = failure.error or read_failure(failure.output).line
     if not failure.key:  # then it may be just the last line of whatever was printed
         error = read_failure(error_lines(error) or error_lines(failure.output)).line
@@ -48,6 +52,18 @@ def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
         errors=lesson.errors or list(filter(None, [phrase])),
         projects=list(filter(None, [failure.project])),
     )
+
+
+def note_as_answer(corpus: LocalCorpus, name: str, agent: str, draft: Drafted) -> None:
+    """So that hooks prefer it for that failure, however general its author has made its words."""
+    if not is_in_a_source(corpus, name) and (failure := _failure(corpus, name, agent)).key:
+        uid = parse_text(read_text(Path(draft.path)), draft.id).uid
+        recurrence = recurrence_id(failure.project, failure.key)
+        capture(corpus, agent, [AnswerEvent(subject=recurrence, lesson=uid, once=recurrence + uid)])
+
+
+def _failure(corpus: LocalCorpus, name: str, agent: str) -> FailureEvent:
+    return _latest(corpus, agent) if name.lower() == "last" else _named(corpus, name)
 
 
 def _named(corpus: LocalCorpus, name: str) -> FailureEvent:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from lessonbook.actions.search import record_of
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.failure_identity import Failure, holds, read_failure
+from lessonbook.errors import LessonsError
+from lessonbook.failure_identity import Failure, holds, read_failure, recurrence_id
 from lessonbook.failures import both_ends, distinct_lines, repeats_error, role, same_failure
-from lessonbook.journal.events import MistakeEvent
+from lessonbook.journal.events import AnswerEvent, MistakeEvent
 from lessonbook.journal.leads import is_earned
 from lessonbook.journal.queries import has_mistakes
 from lessonbook.journal.standing import Standing
@@ -30,6 +32,7 @@ class Answer(NamedTuple):
     hit: Hit
     record: Record
     error: str  # the line of the output that it answers
+    is_specific: bool = False  # it is for this project, or was written from this very failure
 
     @property
     def has_its_cause(self) -> bool:
@@ -37,7 +40,7 @@ class Answer(NamedTuple):
         record = self.record
         if record.status == LEAD:
             return False
-        if record.kind != "lesson" or record.projects or self.hit.confirmations:
+        if record.kind != "lesson" or self.is_specific or self.hit.confirmations:
             return True
         told = " ".join((record.title, *record.errors, record.body))
         return all(name in told for name in re.findall(_QUOTED_NAME, self.error))
@@ -62,7 +65,7 @@ class Answers(NamedTuple):
     def only_general(self) -> Record | None:
         """The published lesson for all projects that explains it, if nothing else does."""
         causes = [each for each in (self.usable, *self.withheld) if each and each.has_its_cause]
-        is_general = all(each.hit.reviewed and not each.record.projects for each in causes)
+        is_general = all(each.hit.reviewed and not each.is_specific for each in causes)
         return causes[0].record if causes and is_general else None
 
 
@@ -80,13 +83,13 @@ def answers_for(corpus: LocalCorpus, output: str, failure: Failure) -> Answers:
 
 
 def _best_first(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Answer]:
-    """A project's own lesson goes before a general one, and a reviewed before a proposed one."""
+    """A specific lesson goes before a general one, and a reviewed before a proposed one."""
     lessons = _lessons(corpus, output, failure, SERVED_LANES)
     if any(corpus.state.pending.glob("*")):
         # Among the reviewed ones, so that a proposal must stand out from them to be sure.
         both = _lessons(corpus, output, failure, (*SERVED_LANES, "pending"))
         lessons += [each for each in both if not corpus.searcher.find(each.record.id, SERVED_LANES)]
-    yield from sorted(lessons, key=lambda answer: not answer.record.projects)
+    yield from sorted(lessons, key=lambda answer: not answer.is_specific)
     reports = _reports(corpus, output, failure) if has_mistakes(corpus.journal) else ()
     yield from sorted(reports, key=lambda answer: answer.record.status == LEAD)
 
@@ -98,25 +101,33 @@ def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
     return record.kind != "lesson" or was_pushed(corpus.state.pending, Path(record.path))
 
 
-def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> Iterator[tuple[Hit, Record]]:
-    """A general lesson must be a match. Anything else may still quote this very error."""
+def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> tuple[Hit, ...]:
     filters = replace(filters, fleet_wordings=corpus.settings.trust)
-    for hit in corpus.search(output, filters, _NEAREST, include_weak=True, explain=True).hits:
-        may_answer = hit.confidence >= LEXICAL.match or hit.projects or hit.kind != "lesson"
-        if may_answer and (record := record_of(corpus, hit)):
-            yield hit, record
+    return corpus.search(output, filters, _NEAREST, include_weak=True, explain=True).hits
 
 
 def _lessons(
     corpus: LocalCorpus, output: str, failure: Failure, lanes: tuple[Lane, ...]
 ) -> list[Answer]:
-    project = corpus.project.name
+    project, answers = corpus.project.name, []
     filters = Filters(kinds=("lesson",), lanes=lanes, published_only=True, project=project)
-    return [
-        Answer(hit, record, line)
-        for hit, record in _nearest(corpus, output, filters)
-        if (line := _line_answered(hit, record, output, failure))
-    ]
+    written = _written_from(corpus, failure)
+    for hit in _nearest(corpus, output, filters):
+        is_match = hit.confidence >= LEXICAL.match
+        if (is_match or hit.projects or written) and (record := record_of(corpus, hit)):
+            is_specific = bool(record.projects) or record.uid in written
+            if (is_match or is_specific) and (line := _line_answered(hit, record, output, failure)):
+                answers.append(Answer(hit, record, line, is_specific))
+    return answers
+
+
+def _written_from(corpus: LocalCorpus, failure: Failure) -> set[str]:
+    with suppress(LessonsError):
+        recurrence = recurrence_id(corpus.project.name, failure.key)
+        return {each.lesson for each in corpus.journal.events(AnswerEvent, subject=recurrence)} - {
+            ""
+        }
+    return set()
 
 
 def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> str:
@@ -130,7 +141,7 @@ def _line_answered(hit: Hit, lesson: Record, output: str, failure: Failure) -> s
     if is_match and "confirmed_for_this" in signals:
         return failure.line
     named = [error for error in lesson.errors if holds(failure.line, error)]
-    # Search need not be sure of a lesson that quotes this very error in this very project.
+    # Search need not be sure of a specific lesson that quotes this very error.
     if named and (is_match or any(" " in error for error in named)):
         return failure.line
     if not is_match or failure.is_slip or not _fits_curated(lesson, output):
@@ -154,7 +165,9 @@ def _fits_curated(lesson: Record, output: str) -> bool:
 
 
 def _reports(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Answer]:
-    for hit, record in _nearest(corpus, output, Filters(kinds=("mistake",), lanes=("journal",))):
+    for hit in _nearest(corpus, output, Filters(kinds=("mistake",), lanes=("journal",))):
+        if not (record := record_of(corpus, hit)):
+            continue
         event = corpus.journal.get(record.id)
         if not isinstance(event, MistakeEvent) or Standing(hit.confirmations, hit.flags).doubts:
             continue

@@ -179,6 +179,13 @@ class RequestEvent(Event):
     conversation: str = ""
 
 
+class AnswerEvent(Event):
+    """A lesson was written from the failure whose `recurrence_id` is `subject`."""
+
+    kind = "answer"
+    lesson: str = ""  # its uid
+
+
 class NoticeEvent(Event):
     """A hook has said something, and its id keeps the hook from saying that again.
 

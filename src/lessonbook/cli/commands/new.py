@@ -6,7 +6,7 @@ import typer
 from lessonbook.actions.drafts import Drafted
 from lessonbook.actions.editor import type_new
 from lessonbook.actions.new import Written
-from lessonbook.actions.new_from_failure import filled_from
+from lessonbook.actions.new_from_failure import filled_from, note_as_answer
 from lessonbook.actions.propose import offer_draft
 from lessonbook.cli.commands.propose import proposed_reply
 from lessonbook.cli.options import (
@@ -81,6 +81,8 @@ def command(
             lesson = replace(lesson, projects=limited_to)
         start = lesson.render() if lesson.title or any(parts.values()) else None
         draft = type_new(session.corpus, start, redact=redact)
+        if from_failure:
+            note_as_answer(session.corpus, from_failure, session.agent, draft)
         sent = vars(offer_draft(session.corpus, draft, session.agent)) if and_propose else {}
         written = Written(**vars(draft), **sent)
     elif title or from_failure:

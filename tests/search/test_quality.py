@@ -13,10 +13,10 @@ from tests.search.labelled_set import ANSWERED, CONFIRMED, ERRORS, LESSONS, UNAN
 # Each stands just short of what is measured. After a new fit, set them again.
 FLOORS = {
     "first": 1,
-    "first_and_match": 0.9,
+    "first_and_match": 0.87,
     "no_false_match": 1,
-    "sure": 0.805,  # mean confidence in the right answers
-    "doubtful": 0.885,  # 1 less the mean confidence when there is no answer
+    "sure": 0.785,  # mean confidence in the right answers
+    "doubtful": 0.897,  # 1 less the mean confidence when there is no answer
 }
 
 

@@ -18,6 +18,7 @@ _SEEN = "refs/lessonbook/"  # a mirror of the remote's refs, apart from any that
 _DEFAULT = f"{_SEEN}default/"  # holds the commit of the remote's HEAD
 _FORMER = f"{_SEEN}former/"  # the names that the default branch had before
 _EVERYTHING = ("refs/heads/*", "refs/lessons/*")
+_ALL_HISTORY = "--depth=2147483647"  # unlike --unshallow, it can be repeated
 _LOST_RACE = re.compile("stale info|fetch first|non-fast-forward|failed to update ref|cannot lock")
 _HELPER = (
     '!f() { test "$1" = get && '
@@ -129,7 +130,7 @@ class Remote:
             self._fetch(self._name, specs)
             return
         # A merge, and telling a rewind from a new commit, need the whole history.
-        whole = ["--unshallow"] * (git_folder(self.git.folder) / "shallow").exists()
+        whole = [_ALL_HISTORY] * (git_folder(self.git.folder) / "shallow").exists()
         # As a pattern, HEAD may be missing.
         self._fetch(self._name, [*specs, f"+HEAD*:{_DEFAULT}HEAD*"], *whole)
         self._after_fetch(self._follow_default_branch())

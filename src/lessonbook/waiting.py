@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from lessonbook.errors import LessonsError, OfflineError
 
 # Its stdin closes when this process ends, however that happens. TERM lets git remove its locks.
-_GUARD = 'read _; kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"'
+_GUARD = 'read _; kill -s TERM -- "$0" && sleep 1 && kill -s KILL -- "$0"'
 
 
 @dataclass
@@ -60,10 +60,10 @@ def network_wait(what: str, most: int) -> Iterator[float]:
 
 
 @contextmanager
-def ended_with_this_process(leader: int) -> Iterator[None]:
-    """Watch over a child's process group, which gets none of our signals, even past kill -9."""
+def ended_with_this_process(child: int, *, group: bool = True) -> Iterator[None]:
+    """Watch over a child, and the process group that it leads, even past our kill -9."""
     with subprocess.Popen(
-        ["/bin/sh", "-c", _GUARD, str(leader)],
+        ["/bin/sh", "-c", _GUARD, str(-child if group else child)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -89,3 +89,19 @@ def test_trust_does_not_reach_a_pull_request_from_a_fork(hosted, tmp_path):
     assert reader.hits(LESSONS["port"][1], "--pending")
     assert Talk(reader, "a").fails("serve", LESSONS["port"][1]) == ""
     assert "An unreviewed lesson" in Talk(reader, "a").fails("migrate", LESSONS["lock"][1])
+
+
+def test_a_merged_pull_request_that_a_rewind_lost_is_proposed_again(forge_fleet, hosted):
+    owner, agent = (
+        forge_fleet.owner,
+        forge_fleet.join("agent", LESSONS_TOKEN=hosted.tokens["agent"]),
+    )
+    first, note = agent.propose(), agent("intake", "It broke")
+    owner("review", "approve", first["proposal"], "--yes")
+    agent("sync")
+    with_token = hosted.url.replace("://", f"://x:{hosted.tokens['maint']}@")
+    git(owner.root, "push", "-q", "--force", with_token, "main^:refs/heads/main")
+    agent("sync")
+    queue = owner("review", "list")
+    assert [each["id"] for each in queue["proposals"]] == [f"{first['proposal']}-again"]
+    assert [each["url"] for each in queue["notes"]] == [note["url"]]

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import ExitStack
 
 from lessonbook.corpus.local import LocalCorpus
 
@@ -15,11 +16,12 @@ def spawn(corpus: LocalCorpus, *arguments: str) -> None:
     import fcntl
     import subprocess
 
-    corpus.state.background.mkdir(parents=True, exist_ok=True)
-    with (corpus.state.background / f"{arguments[0]}.lock").open("a") as lock:
+    with ExitStack() as held:
         try:
+            corpus.state.background.mkdir(parents=True, exist_ok=True)
+            lock = held.enter_context((corpus.state.background / f"{arguments[0]}.lock").open("a"))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        except OSError:  # one runs, or it could store nothing anyway
             return
         subprocess.Popen(
             [sys.executable, "-P", "-m", "lessonbook", *arguments, "--repo", str(corpus.root)],

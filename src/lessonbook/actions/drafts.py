@@ -41,7 +41,11 @@ def published_text(corpus: LocalCorpus, record: Record) -> str:
     if not corpus.joined:
         return read_text(Path(record.path))
     path = Path(record.path).relative_to(corpus.root).as_posix()
-    return text_at(git_of(corpus.root), read_synced(corpus.root).commit, path) or ""
+    git = git_of(corpus.root)
+    text = text_at(git, read_synced(corpus.root).commit, path)
+    if text is None:
+        raise git.failure("cat-file", f"{path} is missing.")
+    return text
 
 
 def corpus_path(corpus: LocalCorpus, record: Record) -> str:

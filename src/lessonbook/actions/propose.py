@@ -135,9 +135,9 @@ def queue_and_send(
     def attempt() -> Proposed:
         with connect(corpus, wait=_BEHIND_ANOTHER_SECONDS) as connection:
             online, outbox = refresh(connection), connection.outbox
-            item = first and (outbox.get(first[0].sequel_id) or outbox.get(first[0].id))
-            if first and item and (item.id != first[0].id or item.state == "published"):
-                return finish(connection, (item, first[1]), online)
+            item = outbox.get(first[0].id) if first else None
+            if first and item and item.state == "published":
+                return finish(connection, (outbox.get(item.sequel_id) or item, first[1]), online)
             is_new = item and item.id not in known and item.state == "queued" and not item.commits
             queued, duplicates = enqueue(connection, item if is_new else None)
             return finish(connection, (queued, duplicates or (first[1] if first else ())), online)
@@ -261,7 +261,7 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
         failure = ConflictError if item.state == "conflict" else RefusedError
         message = f"{item.id} was not sent, and is kept in the outbox. {item.reason}"
         raise failure(message, proposal=item.id, state="queued", url=None, duplicates=())
-    if item.direct and item.state == "published":
+    if online and item.direct and item.state == "published":
         connection.catch_up()
     records = tuple(record.id for record in _records(item.changes))
     return Proposed(item.id, item.state, item.url, (), records, tuple(connection.warnings))

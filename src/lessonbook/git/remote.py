@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError, RefusedError
-from lessonbook.git.clone import origin_name
+from lessonbook.git.clone import origin_in_settings, origin_name
 from lessonbook.git.complaints import failure_to_reach
 from lessonbook.git.objects import is_ancestor, resolve
 from lessonbook.git.runner import Git
@@ -69,7 +69,9 @@ def reach(git: Git, *args: str) -> None:
 
 
 def origin_url(git: Git) -> str | None:
-    return git.optional("config", "--get", f"remote.{origin_name(git.folder)}.url")
+    """Git gives no answer in a clone that is damaged or another user's."""
+    known = git.optional("config", "--get", f"remote.{origin_name(git.folder)}.url")
+    return known or origin_in_settings(git.folder) or None
 
 
 class Remote:

@@ -55,6 +55,7 @@ _IN_OWN_CLONE = {
     "filter.lfs.process": "",
     "filter.lfs.required": "false",
     "filter.lfs.smudge": "",
+    "init.defaultRefFormat": "files",
 }
 _IN_USERS_FOLDER = {"gc.auto": "0", "maintenance.auto": "false"}  # their own git sees to that
 _MOVE_USERS_FILES = ("commit", "merge", "checkout")  # so their hooks have a say

@@ -52,6 +52,9 @@ class OutcomeTracker:
                 warnings += self._propose_again(item, tip)
             elif item.is_open and item.commits and not self._has_landed(item, tip):
                 self.outbox.put(replace(item, state="queued", built=False, reason=""))
+            elif item.kind == "note" and item.state == "sent" and item.url:
+                # A forge that was restored may lack the issue. If it has it, none is added.
+                self.outbox.put(replace(item, state="queued", reference=""))
         self.rewinds.forget_lost_tips()
         return warnings
 

@@ -91,8 +91,10 @@ class Rewinds:
         return {path: seen.retracted[path] for path in seen.held if path in there}
 
     def reminders(self, tip: str) -> list[str]:
+        """A folder of the user's own is served as it stands, so nothing is promised for it."""
+        in_force = ", which stays in force on this node" if self._git.owned else ""
         return [
-            f"The remote lost the retraction of {_name(path)}, which stays in force on this node. "
+            f"The remote lost the retraction of {_name(path)}{in_force}. "
             f"To restore it for all, run `lessons retract {_name(path)} --why TEXT`."
             for path in self.held(tip)
         ]

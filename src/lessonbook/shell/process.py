@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from types import FrameType
 
+from lessonbook.waiting import ended_with_this_process
+
 _KEPT_BYTES = 64 * 1024
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
@@ -44,8 +46,9 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
     handlers = {number: signal.signal(number, forward) for number in (*_FORWARDED, *_FROM_KEYBOARD)}
     handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, resize)
     try:
-        tail = _relay(child, readers)
-        return child.wait(), tail.decode(errors="replace")
+        with ended_with_this_process(child.pid, group=False):
+            tail = _relay(child, readers)
+            return child.wait(), tail.decode(errors="replace")
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

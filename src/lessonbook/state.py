@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.files import keep_private, write_atomically
-from lessonbook.git.clone import remote_address, remote_as_written
+from lessonbook.git.clone import has_lost_its_remote, remote_address, remote_as_written
 
 _BINDING = "remote.json"
 
@@ -123,7 +123,7 @@ class State:
 
 def _is_for(bound: dict[str, str], root: Path) -> bool:
     is_same_path = bool(bound["path"]) and bound["path"] == remote_as_written(root)
-    return is_same_path or bound["remote"] == remote_address(root)
+    return is_same_path or bound["remote"] == remote_address(root) or has_lost_its_remote(root)
 
 
 def _folder_for(shared: Path, root: Path) -> Path:

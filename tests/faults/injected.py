@@ -121,7 +121,7 @@ def lose_clone(world):
     node = world.any_node()
     shutil.rmtree(node.root)
     world.damaged.discard(node.name)
-    return node("join", world.url, node.root)
+    return world.command(node, "join", world.url, str(node.root))
 
 
 def set_clock(world):

@@ -191,7 +191,8 @@ class Simulation:
         for _ in range(6):
             before = git(self.remote, "for-each-ref")
             for node in self.nodes:
-                self.sync(node)
+                if not self.sync(node) and "Run `lessons join URL` again" in self.log[-1]:
+                    self.command(node, "join", self.url, str(node.root))
             self.damaged.clear()
             for id in self._open_proposals():
                 self.command(self.nodes[0], "review", "approve", id, "--yes")

@@ -1,5 +1,6 @@
 """A node's own git settings, clone, clock, environment and streams."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -54,6 +55,25 @@ def test_a_damaged_clone_heals_and_keeps_a_hand_edit(fleet, part):
     assert agent("show", "b")["title"] == "SQLite database is locked"
     status = agent("status")
     assert ([draft["id"] for draft in status["drafts"]], status["warnings"]) == (["a"], [])
+
+
+def test_a_clone_that_lost_even_its_url_is_mended_by_joining_again(fleet):
+    agent = fleet.join("agent")
+    for name in ("HEAD", "config", "lessons-synced.json"):
+        write(agent.root / ".git" / name, "")
+    agent("memory", "add", "--kind", "summary", "Kept")
+    assert "lessons join URL" in agent("sync", code=2)["error"]
+    assert agent("join", fleet.url, agent.root)["events_sent"] == 1
+
+
+def test_a_damaged_commit_of_a_proposal_is_built_again(fleet):
+    agent, hook = fleet.join("agent"), fleet.refuse_pushes()
+    agent("propose", agent.draft()["path"], code=2)
+    hook.unlink()
+    item = json.loads(next(agent.home.glob("corpora/*/outbox/*.json")).read_text())
+    blob = git(agent.root, "rev-parse", f"{item['commits'][0]}:{item['changes'][0]['path']}")
+    (agent.root / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
+    assert agent("sync")["proposals"][0]["state"] == "sent"
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lessonbook.config import SETTINGS_FILE, parse_toml
-from lessonbook.errors import LessonsError, require_format
+from lessonbook.errors import require_format
 from lessonbook.files import write_atomically
 from lessonbook.project import git_folder, project_in, remotes_of
 
 FORMAT = 1
+_NO_COMMIT = "0" * 40
 FIRST_COMMIT = "Set up the lessons corpus"
 
 
@@ -57,11 +58,9 @@ def _synced_from_head(root: Path) -> Synced:
     from lessonbook.git.runner import git_of
 
     git = git_of(root)
-    if not (commit := resolve(git, "HEAD")):
-        raise LessonsError(
-            f"The clone {root} is damaged. Delete it and run `lessons join` again; "
-            "your drafts, outbox and journal are kept elsewhere."
-        ) from None
+    if not (commit := resolve(git, "HEAD")):  # enough for a sync, which then repairs the clone
+        file = root / SETTINGS_FILE
+        return Synced(_NO_COMMIT, parse_toml(file.read_bytes()) if file.is_file() else {})
     settings = parse_toml(read_file(git, commit, SETTINGS_FILE) or b"")
     write_synced(root, synced := Synced(commit, settings, origin_in_settings(root)))
     return synced
@@ -99,6 +98,10 @@ def remote_address(root: Path) -> str:
     """Where a folder's work goes: its origin, or else the folder itself."""
     shared = git_folder(top := top_of(root))  # a worktree's relative URL is the main folder's
     return address(_origin(root) or ".", shared.parent if shared.name == ".git" else top)
+
+
+def has_lost_its_remote(root: Path) -> bool:
+    return is_joined(root) and not _origin(root)
 
 
 def remote_as_written(root: Path) -> str:

@@ -20,6 +20,7 @@ _FORMER = f"{_SEEN}former/"  # the names that the default branch had before
 _EVERYTHING = ("refs/heads/*", "refs/lessons/*")
 _ALL_HISTORY = "--depth=2147483647"  # unlike --unshallow, it can be repeated
 _LOST_RACE = re.compile("stale info|fetch first|non-fast-forward|failed to update ref|cannot lock")
+_BROKEN_PACK = re.compile("unpacker error|missing necessary objects|remote failure")
 _HELPER = (
     '!f() { test "$1" = get && '
     'printf "username=x-access-token\\npassword=%s\\n" "$LESSONS_GIT_TOKEN"; }; f'
@@ -202,6 +203,9 @@ class Remote:
             for flag, ref, summary in rows
             if flag == "!"
         }
+        is_broken_pack = any(_BROKEN_PACK.search(each.reason) for each in rejected.values())
+        if is_broken_pack and self.git.owned and self.git.attempt("fsck", "--no-dangling").code:
+            raise self.git.failure("push", outcome.complaint)  # the fault is ours, not the remote's
         if not fork:
             self._remember([update for update in updates if update.ref not in rejected])
         return rejected

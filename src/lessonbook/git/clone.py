@@ -39,6 +39,11 @@ def _marker(root: Path) -> Path:
     return top_of(root) / ".git" / "lessons-synced.json"
 
 
+def repair_flag(top: Path) -> Path:
+    """It exists from when damage is known until the repair is finished."""
+    return top / ".git" / "lessons-repairing"
+
+
 def is_joined(root: Path) -> bool:
     return _marker(root).is_file()
 

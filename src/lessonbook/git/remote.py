@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError, RefusedError
-from lessonbook.git.clone import origin_in_settings, origin_name
+from lessonbook.git.clone import origin_in_settings, origin_name, repair_flag
 from lessonbook.git.complaints import failure_to_reach
 from lessonbook.git.objects import is_ancestor, resolve
 from lessonbook.git.runner import Git
@@ -203,12 +203,18 @@ class Remote:
             for flag, ref, summary in rows
             if flag == "!"
         }
-        is_broken_pack = any(_BROKEN_PACK.search(each.reason) for each in rejected.values())
-        if is_broken_pack and self.git.owned and self.git.attempt("fsck", "--no-dangling").code:
-            raise self.git.failure("push", outcome.complaint)  # the fault is ours, not the remote's
+        if self.git.owned and any(_BROKEN_PACK.search(each.reason) for each in rejected.values()):
+            self._require_whole([update.commit for update in updates if update.commit])
         if not fork:
             self._remember([update for update in updates if update.ref not in rejected])
         return rejected
+
+    def _require_whole(self, commits: Sequence[str]) -> None:
+        """No ref leads to a commit that was never sent, so no other check sees its damage."""
+        outcome = self.git.attempt("fsck", "--no-dangling", *commits)
+        if outcome.code:
+            repair_flag(self.git.folder).touch()
+            raise self.git.failure("push", outcome.complaint)
 
     def land(self, commit: str, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
         """Fast-forward the default branch, together with `also` or not at all."""

@@ -5,20 +5,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lessonbook.files import write_atomically
-from lessonbook.git.clone import origin_in_settings, read_synced
+from lessonbook.git.clone import origin_in_settings, read_synced, repair_flag
 from lessonbook.git.objects import read_file
 from lessonbook.git.remote import Remote
 from lessonbook.git.repository import check_out_default
 from lessonbook.git.runner import Git
 from lessonbook.git.worktree import Rescue, clone_into
 
-_UNFINISHED = "lessons-repairing"
 _REPLACED = ("objects", "refs", "packed-refs", "HEAD", "index", "shallow", "logs")
 
 
 def is_damaged(git: Git, *, thorough: bool = False) -> bool:
     """The quick look covers the settings, every ref, and that the served files are there."""
-    if (git.folder / ".git" / _UNFINISHED).exists() or not origin_in_settings(git.folder):
+    if repair_flag(git.folder).exists() or not origin_in_settings(git.folder):
         return True
     refs = git.attempt("for-each-ref", "--format=%(objecttype)")
     if refs.code or "broken" in refs.stderr:
@@ -42,7 +41,7 @@ def replace_history(
         Remote(fresh, url, token, lambda _: None).fetch()
         staged = git.optional("ls-files", "--stage") or ""
         settings = git.optional("config", "--file", str(inside / "config"), "remote.origin.url")
-        write_atomically(inside / _UNFINISHED, "")
+        write_atomically(repair_flag(git.folder), "")
         for name in _REPLACED if settings else (*_REPLACED, "config"):
             _replace(inside / name, fresh.folder / ".git" / name)
     finally:
@@ -51,7 +50,7 @@ def replace_history(
     git.text("reset", "-q", "--hard", commit)
     serve(commit)
     (inside / "lessons-updating").unlink(missing_ok=True)
-    (inside / _UNFINISHED).unlink()
+    repair_flag(git.folder).unlink()
 
 
 def _replace(old: Path, new: Path) -> None:

@@ -30,7 +30,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             return  # the connection closes unanswered
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
+        self.send_response_only(reply.status)  # with no Date but the reply's own
         headers = {"Content-Type": "application/json", **reply.headers, "Content-Length": len(body)}
         for name, value in headers.items():
             self.send_header(name, value)

@@ -16,6 +16,7 @@ from tests.forge.github_server import github
 from tests.forge.loopback import Reply, serve
 
 TOKEN = "-".join(["not", "a", "real", "one"])
+LATER = "Thu, 01 Jan 1970 00:01:00 GMT"  # than the clock of this machine
 EMPTY = Reply(200, [])
 
 
@@ -47,6 +48,7 @@ def scripted(*replies):
     [
         Reply(429, {}, {"Retry-After": "7"}),
         Reply(403, {}, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "12"}),
+        Reply(403, {}, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "67", "Date": LATER}),
     ],
 )
 def test_a_short_rate_limit_is_waited_out(limit, waits):

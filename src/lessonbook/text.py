@@ -1,6 +1,7 @@
 """Plain text: reading it, and taking out what a reviewer would not see."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -25,6 +26,20 @@ def unix_lines(text: str) -> str:
 def visible(text: str) -> str:
     """The text without colour codes, control characters and characters that take no space."""
     return INVISIBLE.sub("", unix_lines(text))
+
+
+def composed(text: str) -> str:
+    """In the Unicode form that keyboards type. Some file systems store the other."""
+    return unicodedata.normalize("NFC", text)
+
+
+def unicode_forms(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([text, composed(text), unicodedata.normalize("NFD", text)]))
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in letter case or Unicode form."""
+    return composed(unicodedata.normalize("NFD", name).casefold())
 
 
 def decode(data: bytes) -> str:

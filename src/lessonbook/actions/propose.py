@@ -16,11 +16,13 @@ from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields
-from lessonbook.review.changes import ChangeBuilder, expand, revise
+from lessonbook.review.changes import ChangeBuilder, revise
 from lessonbook.review.inspection import Duplicate, duplicates_of
-from lessonbook.review.merge import merge_cleanly, text_at
-from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.merge import text_at
+from lessonbook.review.named_files import expand, left_out, read_admitted
+from lessonbook.review.outbox import Change, OutboxItem
 from lessonbook.review.pending import mirror_own
+from lessonbook.review.result import changed_files
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
 
@@ -66,7 +68,7 @@ def propose(
     files = [pair for name in names for pair in expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
-    texts = [corpus.gate.admit(read_text(file), str(file), redact=redact) for file, _ in files]
+    texts = [read_admitted(file, skill, corpus.gate, redact=redact) for file, skill in files]
     why = corpus.gate.admit(visible(why), "the reason", redact=redact)
     with connect(corpus) as connection:
         online = refresh(connection)
@@ -79,11 +81,9 @@ def propose(
         queued, duplicates = queue(connection, item, allow_duplicate=allow_duplicate)
         copies = {change.typed for each in builder.items for change in each.changes}
         for change, text in zip(changes, texts, strict=True):
-            # A copy makes a file from elsewhere searchable, but never in place of a real draft.
-            draft = connection.drafts.text(change.path)
-            is_free = draft is None or digest(draft) in copies
-            if is_free and queued.is_open and not connection.drafts.path_of(Path(change.source)):
-                connection.drafts.save(change.path, text, change.base)
+            if queued.is_open and not connection.drafts.path_of(Path(change.source)):
+                connection.drafts.keep_copy(change, text, copies)
+        connection.warnings += left_out(files)
         return replace(send(connection, queued, online), duplicates=duplicates)
 
 
@@ -132,10 +132,9 @@ def queue(
         Connection(corpus, role="maintainer").require_maintainer()
     _lint(corpus, item.changes)
     now = {change.path: text_at(git, tip, change.path) for change in item.changes}
-    merged = {c.path: merge_cleanly(git, c.path, c.base, c.text, now[c.path]) for c in item.changes}
     paths, items = set(now), connection.outbox.items()
     same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
-    if merged == now and now:
+    if now and not changed_files(git, item.changes, tip):
         if same and same[-1].state == "published":
             return same[-1], ()
         raise LessonsError(

@@ -16,7 +16,7 @@ from lessonbook.records.lint import LintError, has_errors
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import FiledNote, Proposal
 from lessonbook.review.inspection import Inspection, inspect
-from lessonbook.review.merge import merged_files
+from lessonbook.review.result import obstacles, publishable_files
 from lessonbook.text import one_line, visible
 
 _MOST_CHECKED = 100
@@ -125,8 +125,9 @@ def approve(corpus: LocalCorpus, name: str, *, commit: str = "", force: bool = F
             )
         inspection = _inspect(connection, proposal, try_search=False)
         findings = inspection.findings
-        # This raises on a conflict, which even `force` cannot override.
-        merged_files(connection.git, proposal.commit, connection.remote.tip())
+        # Even `force` overrides neither a conflict nor a result that would stop a node.
+        checked_tip = connection.remote.tip()
+        publishable_files(connection.git, proposal.commit, checked_tip)
         if has_errors(findings) and not force:
             raise LintError(
                 f"Nothing was merged. Reject it with a reason, or use {option('force')}.",
@@ -141,12 +142,21 @@ def approve(corpus: LocalCorpus, name: str, *, commit: str = "", force: bool = F
         warnings = (
             *(f"{each.path}: {each.message}" for each in findings),
             *(f"{each.of} resembles {each.id}." for each in inspection.duplicates),
+            *_overtaken(connection, checked_tip),
             *connection.warnings,
         )
         connection.tidy()
         return Decided(
             proposal.id, proposal.title, "published", proposal.url, proposal.commit, warnings
         )
+
+
+def _overtaken(connection: Connection, checked_tip: str) -> list[str]:
+    """A forge cannot be told to merge only onto the commit that was checked."""
+    if not connection.forge:
+        return []
+    found = obstacles(connection.git, connection.remote.tip(), checked_tip)
+    return [f"Another change landed meanwhile. {each.path}: {each.message}" for each in found]
 
 
 def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:

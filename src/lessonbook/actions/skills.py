@@ -11,7 +11,7 @@ from lessonbook.git.clone import read_synced
 from lessonbook.git.objects import history_of
 from lessonbook.git.runner import git_of
 from lessonbook.records.compose import skill_text
-from lessonbook.records.layout import slug
+from lessonbook.records.layout import domain_folder, slug
 from lessonbook.records.model import Record
 from lessonbook.review.backend import agent_of
 from lessonbook.review.drafts import Draft, Drafts
@@ -90,7 +90,7 @@ def draft_skill(
     name, description, steps, domain = parts
     if not (name := slug(name, 64)):
         raise LessonsError("A skill needs a name of lower-case letters, digits and hyphens.")
-    text, place = skill_text(name, description, steps), f"{slug(domain) or 'general'}/{name}"
+    text, place = skill_text(name, description, steps), f"{domain_folder(domain)}/{name}"
     require_size(len(text.encode()))
     found = corpus.searcher.find(f"skill:{place}", ("reviewed",))
     base = published_text(corpus, found[0].record) if found else None

@@ -10,6 +10,15 @@ PAGE_SUFFIXES = (".md", ".mdx", ".markdown")
 # Pages about a folder, which stand beside its records.
 _NOT_PAGES = ("template", "contributing", "changelog", "license", "code_of_conduct")
 _NOT_RECORDS = ("readme", *_NOT_PAGES)
+SKILL_FILE = "SKILL.md"
+_LONGEST_PATH = 200  # Windows allows 260 characters, with the folder of the clone
+_UNUSABLE_NAMES = (
+    (r"\.{0,2}|\.git|git~1", "is a name that git refuses to check out"),
+    (r'.*[<>:"|?*\\].*', 'holds one of < > : " | ? * \\, which Windows does not allow'),
+    (r".*[. ]", "ends in a dot or a space, which Windows does not allow"),
+    (r"(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\..*)?", "is a device on Windows"),
+    (r"[^. ]{1,6}~[1-9](\.[^.]{1,3})?", "can be the short name of another file on Windows"),
+)
 
 
 def identify(path: str) -> tuple[str, str] | None:
@@ -40,9 +49,16 @@ def is_readme(id: str) -> bool:
     return id.rpartition("/")[2].lower() == "readme"
 
 
-def is_portable(path: str) -> bool:
-    """Whether every node can check a file of this name out."""
-    return path.isprintable() and len(path.encode()) <= 250
+def path_fault(path: str) -> str | None:
+    """Why Linux, macOS or Windows could not check out a file of this name."""
+    too_long = len(path.encode(errors="replace")) > 250 or len(path) > _LONGEST_PATH
+    if too_long or not path.isprintable() or len(unicodedata.normalize("NFD", path)) > 255:
+        return "Its name is too long or not printable."
+    for name in path.split("/"):
+        for pattern, why in _UNUSABLE_NAMES:
+            if re.fullmatch(pattern, name, re.IGNORECASE):
+                return f"`{name}` {why}."
+    return None
 
 
 def path_of(id: str) -> str:
@@ -67,9 +83,14 @@ def slug(text: str, width: int = 50) -> str:
     return words if len(words) <= width else words[: width + 1].rpartition("-")[0] or words[:width]
 
 
+def domain_folder(domain: str) -> str:
+    name = slug(domain) or "general"
+    return f"{name}-domain" if path_fault(name) else name  # such as `aux`
+
+
 def random_id(length: int = 12) -> str:
     return os.urandom(length // 2).hex()
 
 
 def new_lesson_id(domain: str, title: str, uid: str) -> str:
-    return f"{slug(domain) or 'general'}/{slug(title) or 'lesson'}-{slug(uid)[:6] or random_id(6)}"
+    return f"{domain_folder(domain)}/{slug(title) or 'lesson'}-{slug(uid)[:6] or random_id(6)}"

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lessonbook.errors import LessonsError
+from lessonbook.records.assets import is_binary, readable_parts
 from lessonbook.records.findable import why_hard_to_find
 from lessonbook.records.front_matter import Document, split
+from lessonbook.records.layout import SKILL_FILE
 from lessonbook.records.markdown import is_placeholder, unrendered
 from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, SEVERITIES, STATUSES, Record
 from lessonbook.records.parser import as_text, parse_text, scalar, text_list, trigger_list
@@ -15,10 +17,32 @@ from lessonbook.records.secrets import Gate
 from lessonbook.records.section_names import SECTION_TITLES
 from lessonbook.records.sections import format_parts, is_blank, section_text
 from lessonbook.shell.triggers import normalise
-from lessonbook.text import INVISIBLE, decode, line_at, one_line, unix_lines, visible
+from lessonbook.text import (
+    INVISIBLE,
+    MAX_RECORD_BYTES,
+    composed,
+    decode,
+    line_at,
+    one_line,
+    unix_lines,
+    visible,
+)
 
 Level = Literal["error", "warning"]
-FindingKind = Literal["content", "conflict", "risky command", "other file", "hard to find"]
+FindingKind = Literal[
+    "content",
+    "conflict",
+    "risky command",
+    "other file",
+    "hard to find",
+    "binary file",
+    "deletion",
+    "path",
+    "unusable settings",
+    "settings",
+    "workflows",
+    "maintainers",
+]
 _Note = tuple[int, Level, str]
 
 _REQUIRED = {
@@ -66,10 +90,15 @@ def has_errors(findings: Iterable[Finding]) -> bool:
 
 def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
     """Check a file. One that is no record (`kind` is None) may hold no secret or hidden text."""
+    if not kind and is_binary(data):
+        unseen = Finding(path, 1, "warning", "It is binary, so no diff shows it.", "binary file")
+        return [*_secrets_in_bytes(data, path, gate), unseen]
     try:
         text = decode(data)
     except LessonsError as error:
-        return [Finding(path, 1, "error" if kind else "warning", str(error))]
+        if kind or len(data) > MAX_RECORD_BYTES:
+            return [Finding(path, 1, "error" if kind else "warning", str(error))]
+        return _secrets_in_bytes(data, path, gate)
     notes = [*_secrets(text, gate), *_invisible(text)]
     if kind:
         document = split(text)
@@ -78,7 +107,7 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
         if kind == "lesson":
             notes += [*_lesson_fields(text, document), *_sections(text, document)]
         elif kind == "skill":
-            notes += _skill(text, document, folder=path.replace("\\", "/").split("/")[-2:][0])
+            notes += _skill(text, document, *f"/{path}".replace("\\", "/").split("/")[-2:])
     findings = [
         Finding(path, line, level, gate.redact(message))
         for line, level, message in sorted(dict.fromkeys(notes))
@@ -116,6 +145,11 @@ def _secrets(text: str, gate: Gate) -> Iterator[_Note]:
     for secret in gate.find(plain)[:_MOST_OF_A_KIND]:
         message = f"Remove this secret ({secret.kind}), and revoke it. {secret.advice}"
         yield line_at(plain, secret.start), "error", message
+
+
+def _secrets_in_bytes(data: bytes, path: str, gate: Gate) -> list[Finding]:
+    notes = _secrets(readable_parts(data), gate)
+    return [Finding(path, 1, level, message) for _, level, message in notes]
 
 
 def _invisible(text: str) -> Iterator[_Note]:
@@ -214,8 +248,10 @@ def _sections(text: str, document: Document) -> Iterator[_Note]:
             yield line, "error", f"The section `## {title}` is empty or a placeholder. Fill it in."
 
 
-def _skill(text: str, document: Document, folder: str) -> Iterator[_Note]:
+def _skill(text: str, document: Document, folder: str, file: str) -> Iterator[_Note]:
     """The Agent Skills specification, as its reference validator reads it."""
+    if file != SKILL_FILE:
+        yield 1, "error", f"Hosts find a skill only in a file spelled {SKILL_FILE}. Rename it."
     fields = document.fields
     faults = {
         key: f"A skill cannot have `{key}`. Move it under `metadata`."
@@ -225,10 +261,10 @@ def _skill(text: str, document: Document, folder: str) -> Iterator[_Note]:
     for key, limit in {"name": 64, "description": 1024, "compatibility": 500}.items():
         if len(scalar(fields.get(key))) > limit:
             faults[key] = f"Shorten `{key}` to {limit} characters."
-    name = scalar(fields.get("name"))
+    name = composed(scalar(fields.get("name")))
     if name and (name != name.lower() or not all(word.isalnum() for word in name.split("-"))):
         faults["name"] = "Write `name` in lower-case letters and digits, with single hyphens."
-    elif name and name != folder:
+    elif name and name != composed(folder):
         faults["name"] = f"`name` must be the same as the skill's folder, `{folder}`."
     metadata = fields.get("metadata") or {}
     if not isinstance(metadata, dict) or not all(isinstance(v, str) for v in metadata.values()):

@@ -1,21 +1,23 @@
 """Turns the files that an author names into changes, as they will stand once approved."""
 
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
+from lessonbook.records.assets import comparable_text
 from lessonbook.records.compose import today
 from lessonbook.records.front_matter import split
-from lessonbook.records.layout import identify, new_lesson_id, path_of, random_id, slug
+from lessonbook.records.layout import domain_folder, identify, new_lesson_id, path_of, random_id
 from lessonbook.records.lint import stays_at_e0
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.writer import set_fields
 from lessonbook.review.drafts import Drafts
+from lessonbook.review.named_files import is_executable
 from lessonbook.review.outbox import Change, OutboxItem, digest
-
-_SKILL_FILE = "SKILL.md"
+from lessonbook.text import name_key
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,15 @@ class ChangeBuilder:
     published: Callable[[str], Record | None]  # by uid
     agent: str
 
-    def change(self, file: Path, text: str, skill: Path | None = None) -> Change:
-        """`skill` is the SKILL.md that `file` belongs with, if any."""
-        path, base = self._place(file, text, skill)
+    def change(self, file: Path, content: str | bytes, skill: Path | None = None) -> Change:
+        """`skill` is the SKILL.md that `file` belongs with, if any. Bytes are an asset of it."""
+        path, base = self._place(file, content if isinstance(content, str) else "", skill)
+        if base is None and not skill and (spelled := self._in_existing_folder(path)) != path:
+            if self.drafts.path_of(file):
+                file, path = self.drafts.move(path, spelled), spelled
+            elif not file.is_relative_to(self.root):
+                path = spelled
+        text = content if isinstance(content, str) else comparable_text(path, content)
         if base is None and not self.drafts.path_of(file):
             # The author may have gone on editing a file that was approved.
             approved = (c for item, c in self._earlier() if item.state == "published")
@@ -39,7 +47,17 @@ class ChangeBuilder:
         if kind == "lesson" and text != base and not split(text).faults:
             earlier = next((c.text for _, c in self._earlier() if c.path == path), None)
             final = self._as_published(text, base, earlier)
-        return Change(path, final, base, str(file), digest(text))
+        executable = is_executable(file) if skill and file != skill else None
+        asset = None if isinstance(content, str) else b64encode(content).decode()
+        return Change(path, final, base, str(file), digest(content), None, executable, asset)
+
+    def _in_existing_folder(self, path: str) -> str:
+        """`lessons/git/x.md` belongs in `lessons/Git/` where the corpus has that."""
+        folder, _, name = path.rpartition("/")
+        above = self.root / folder.rpartition("/")[0]
+        there = [each.relative_to(self.root).as_posix() for each in above.glob("*/")]
+        same = [each for each in there if name_key(each) == name_key(folder)]
+        return f"{same[0]}/{name}" if same and folder not in same else path
 
     def _place(self, file: Path, text: str, skill: Path | None) -> tuple[str, str | None]:
         if path := self.drafts.path_of(file):
@@ -50,7 +68,7 @@ class ChangeBuilder:
                 return path, self.checked_out(path)
         if skill:
             above = skill.parent.parent
-            domain = slug(above.name) if above.parent.name == "skills" else "general"
+            domain = domain_folder(above.name) if above.parent.name == "skills" else "general"
             inside = file.relative_to(above).as_posix()
             return f"skills/{domain}/{inside}", None
         return self._place_lesson(file, parse_text(text, file.stem)), None
@@ -94,27 +112,6 @@ class ChangeBuilder:
         return set_fields(final, {"updated": today()}) if base and final != base else final
 
 
-def expand(named: Path) -> list[tuple[Path, Path | None]]:
-    """The files that a name stands for, each with the skill that it is part of."""
-    folder = named.parent if named.name == _SKILL_FILE else named
-    if (folder / _SKILL_FILE).is_file():
-        # A lone SKILL.md in a scratch folder must not take its neighbours along.
-        whole = named.is_dir() or folder.parent.parent.name == "skills"
-        return [(file, folder / _SKILL_FILE) for file in (_files(folder) if whole else [named])]
-    if named.is_dir():
-        return [(file, None) for file in _files(named) if identify(f"lessons/{file.name}")]
-    return [(named, None)]
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file() and not file.is_symlink()
-        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
-
-
 def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
     """The open proposal with these changes in it, queued again if they differ."""
     merged = {change.path: change for change in item.changes}
@@ -123,6 +120,7 @@ def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
         delivered = (old.delivered or (old.text if item.direct else None)) if old else None
         merged[change.path] = replace(change, delivered=delivered)
     revised = replace(item, changes=tuple(merged.values()))
-    if [(c.text, c.base) for c in revised.changes] == [(c.text, c.base) for c in item.changes]:
+    before, after = ([(c.text, c.base, c.executable) for c in p.changes] for p in (item, revised))
+    if before == after:
         return revised
     return replace(revised, state="queued", built=False, reason="")

@@ -1,11 +1,12 @@
 """Drafts, kept outside the corpus but laid out like it. An edit's draft remembers its base."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from lessonbook.files import write_atomically
 from lessonbook.records.layout import identify
-from lessonbook.review.outbox import digest
+from lessonbook.review.outbox import Change, digest
 from lessonbook.state import DraftFolders
 from lessonbook.text import read_text
 
@@ -48,6 +49,17 @@ class Drafts:
         write_atomically(self.file(path), text)
         self.set_base(path, base)
         return self.describe(path)
+
+    def keep_copy(self, change: Change, content: str | bytes, copies: Collection[str]) -> None:
+        """Make a file from elsewhere searchable, in place of nothing but an earlier copy."""
+        file = self.file(change.path)
+        if not file.is_file() or digest(file.read_bytes()) in copies:
+            write_atomically(file, content, 0o777 if change.executable else 0o666)
+            self.set_base(change.path, change.base)
+
+    def move(self, path: str, to: str) -> Path:
+        self.file(to).parent.mkdir(parents=True, exist_ok=True)
+        return self.file(path).replace(self.file(to)).resolve()
 
     def replace(self, path: str, text: str, base: str | None = None) -> Draft:
         """Save a text whose writer has not seen the draft that may be there, keeping that one."""

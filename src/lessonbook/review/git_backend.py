@@ -9,7 +9,7 @@ from lessonbook.git import objects
 from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.review.backend import PROPOSAL_REFS, Fate, FiledNote, Proposal, agent_of
-from lessonbook.review.merge import merged_files
+from lessonbook.review.result import publishable_files
 from lessonbook.text import one_line, visible
 
 REJECTED_REFS = "refs/lessons/rejected/"
@@ -66,7 +66,7 @@ class GitBackend:
                 raise ConflictError(
                     f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
                 )
-            files = merged_files(self._git, proposal.commit, tip)
+            files = publishable_files(self._git, proposal.commit, tip)
             parents = [tip, proposal.commit]
             return objects.write_commit(self._git, files, message, maintainer, parents)
 

@@ -2,28 +2,31 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lessonbook import config
 from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
-from lessonbook.records.layout import identify, is_portable
+from lessonbook.records.assets import is_binary
+from lessonbook.records.layout import identify
 from lessonbook.records.lint import Finding, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.review.merge import branch_point, merged_files
+from lessonbook.review.control import CONTROL_KINDS, control_findings, is_control
+from lessonbook.review.diffs import spelled_out, without_binaries
+from lessonbook.review.merge import branch_point
+from lessonbook.review.result import EXECUTABLE_MODE, merged_files, obstacles
 from lessonbook.search.duplicates import likely_duplicates
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
-from lessonbook.sources import fleet_sources
-from lessonbook.text import INVISIBLE, one_line, shorten
+from lessonbook.text import one_line, shorten
 
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_IMPORT_CHARACTERS = 50_000_000  # for a proposal of nothing but imported lessons
 _MAX_SEARCH_TRIALS = 20
+_TRIAL_AUTHOR = objects.Person("lessons", "")
 # Of a web edit or an accepted suggestion, which is signed off only if the repository demands it.
 _GITHUBS_OWN_COMMITTER = re.compile(r"GitHub( Enterprise)? <noreply@.+>")
 
@@ -56,9 +59,12 @@ class Inspection:
         """In a word each, what a maintainer should see before approving."""
         kinds = {finding.kind for finding in self.findings}
         signs = {
+            **{kind: kind in kinds for kind in CONTROL_KINDS},
             "conflict": "conflict" in kinds,
             "errors": has_errors(each for each in self.findings if each.kind != "conflict"),
             "risky commands": "risky command" in kinds,
+            "deletes": "deletion" in kinds,
+            "binary files": "binary file" in kinds,
             "other files": "other file" in kinds,
             "hard to find": "hard to find" in kinds,
             "duplicate": bool(self.duplicates),
@@ -82,14 +88,18 @@ def inspect(
     git: Git, target: str, commit: str, searcher: Searcher, gate: Gate, try_search: bool = True
 ) -> Inspection:
     """`gate` holds the default branch's settings, never the proposal's."""
-    base = branch_point(git, target, commit)
+    old_tip, new_tip, findings = _compared(git, target, commit)
     commits = objects.commits_since(git, target, commit)
-    findings = list(_commit_findings(commits, gate))
-    new_lessons, imported, changes = [], 0, objects.differences(git, base, commit)
+    findings += _commit_findings(commits, gate)
+    new_lessons, imported, changes = [], 0, objects.differences(git, old_tip, new_tip)
+    binaries = set()
     for change in changes:
         names = [blob.sha if blob else "" for blob in (change.old, change.new)]
         before, after = objects.read_blobs(git, names)
         kind, id = identify(change.path) or (None, change.path)
+        findings += control_findings(git, old_tip, new_tip, change.path)
+        if not kind and is_binary(after or before or b""):
+            binaries.add(names[1] or names[0])
         findings += _file_findings(change, kind, before, after, gate)
         if kind == "lesson" and (record := _readable(after, id)):
             old = _readable(before, id)
@@ -97,28 +107,40 @@ def inspect(
             imported += bool(record.imported_from)
             if not old:
                 new_lessons.append(record)
-    diff = objects.patch(git, base, commit)
-    findings += _merge_findings(git, target, commit, gate, len(commits))
+    diff = without_binaries(objects.patch(git, old_tip, new_tip), binaries)
+    findings += _history_findings(git, target, commit, gate, len(commits))
     longest = _MAX_IMPORT_CHARACTERS if imported == len(changes) else _MAX_DIFF_CHARACTERS
     if len(diff) > longest:
         findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
     tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
     return Inspection(
         commit,
-        gate.redact(_spelled_out("\n\n".join(each.message.strip() for each in commits))),
-        gate.redact(_spelled_out(shorten(diff, longest))),
-        tuple(findings),
+        gate.redact(spelled_out("\n\n".join(each.message.strip() for each in commits))),
+        gate.redact(spelled_out(shorten(diff, longest))),
+        tuple(_shown(each, gate) for each in sorted(findings, key=lambda f: not is_control(f))),
         tuple(duplicates_of(searcher, new_lessons)),
         tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),
     )
 
 
-def _spelled_out(text: str) -> str:
-    """Show each hidden character as its code point, and the rest of a terminal code as text."""
-    text = text.replace("\r\n", "\n").replace("\r", "<U+000D>")
-    return INVISIBLE.sub(
-        lambda match: f"<U+{ord(match[0][0]):04X}>{ascii(match[0][1:])[1:-1]}", text
-    )
+def _compared(git: Git, target: str, commit: str) -> tuple[str, str, list[Finding]]:
+    """The default branch before and after the merge; failing that, the proposal's own span."""
+    base, findings = branch_point(git, target, commit), obstacles(git, commit, target)
+    try:
+        files = merged_files(git, commit, target)
+    except ConflictError as error:
+        findings.append(Finding("merge", 1, "error", f"It cannot be merged. {error}", "conflict"))
+    if findings or base == target:
+        return base, commit, findings
+    return target, objects.write_commit(git, files, "Trial merge", _TRIAL_AUTHOR, [target]), []
+
+
+def _shown(finding: Finding, gate: Gate) -> Finding:
+    """A finding may quote the proposal's names and settings."""
+    if not is_control(finding) and finding.kind != "path":
+        return finding
+    path, message = (gate.redact(spelled_out(text)) for text in (finding.path, finding.message))
+    return replace(finding, path=path, message=message)
 
 
 def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[Finding]:
@@ -137,13 +159,9 @@ def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[
             yield Finding(where, 1, "error", f"Its message holds a secret ({secret.kind}).")
 
 
-def _merge_findings(
+def _history_findings(
     git: Git, target: str, commit: str, gate: Gate, commits: int
 ) -> Iterator[Finding]:
-    try:
-        merged_files(git, commit, target)
-    except ConflictError as error:
-        yield Finding("merge", 1, "error", f"It cannot be merged. {error}", "conflict")
     # Merging may publish the history, which the diff does not show.
     if commits > 1 and (secrets := gate.find(objects.lines_added_since(git, target, commit))):
         message = f"One of its commits adds a secret ({secrets[0].kind})."
@@ -161,21 +179,15 @@ def _file_findings(
     if change.new and not change.new.is_file:
         yield Finding(path, 1, "error", "It is a link or a submodule. A corpus holds only files.")
         return
-    if change.new and not is_portable(path):
-        yield Finding(ascii(path), 1, "error", "Its name is too long or not printable. Rename it.")
-    if path == config.SETTINGS_FILE:
-        try:
-            settings = config.settings_from(config.parse_toml(after or b""))
-            faults = (s for s in fleet_sources(settings.sources) if isinstance(s, LessonsError))
-            yield from (Finding(path, 1, "error", str(fault)) for fault in faults)
-        except LessonsError as error:
-            yield Finding(path, 1, "error", f"It would stop every node. {error}")
+    if change.new and change.new.mode == EXECUTABLE_MODE and change.new != change.old:
+        yield Finding(path, 1, "warning", "It is executable.", "other file")
     if not kind:
         yield Finding(
             path, 1, "warning", "It is no record, and may change what runs.", "other file"
         )
     if after is None:
-        yield Finding(path, 1, "warning", "It is deleted. Retracting a lesson keeps the reason.")
+        message = "It is deleted. Retracting a lesson keeps the reason."
+        yield Finding(path, 1, "warning", message, "deletion")
         return
     yield from lint_change(after, before, path, kind, gate)
     for risk in risky_commands(after.decode(errors="replace")):

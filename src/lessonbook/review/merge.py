@@ -1,20 +1,20 @@
 """Three-way merges of records, so that an old draft cannot undo a newer change."""
 
 from lessonbook.errors import ConflictError, LessonsError
-from lessonbook.git.objects import Blob, differences, merge_base, merge_texts, read_file
+from lessonbook.git.objects import merge_base, merge_texts, read_file
 from lessonbook.git.runner import Git
+from lessonbook.records.assets import comparable_text
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify
 from lessonbook.records.model import HIDDEN_STATUSES
 from lessonbook.records.parser import scalar
 from lessonbook.records.writer import set_fields
-from lessonbook.text import decode
 
 
 def text_at(git: Git, commit: str, path: str) -> str | None:
     content = read_file(git, commit, path)
     try:
-        return None if content is None else decode(content)
+        return None if content is None else comparable_text(path, content)
     except LessonsError as error:
         raise ConflictError(f"{path} cannot be merged. {error}") from None
 
@@ -66,23 +66,6 @@ def branch_point(git: Git, tip: str, commit: str) -> str:
         "The proposal shares no history with the default branch. In a workflow, fetch the "
         "whole history; otherwise reject it."
     )
-
-
-def merged_files(git: Git, commit: str, tip: str) -> dict[str, bytes | Blob | None]:
-    """What merging a proposal's commit into `tip` changes there."""
-    base = branch_point(git, tip, commit)
-    newer = {change.path: change.new for change in differences(git, base, tip)}
-    files: dict[str, bytes | Blob | None] = {}
-    for change in differences(git, base, commit):
-        path = change.path
-        if newer.get(path, change.new) == change.new:
-            files[path] = change.new
-            continue
-        before, mine, theirs = (text_at(git, at, path) for at in (base, commit, tip))
-        if mine is None:
-            raise ConflictError(f"It deletes {path}, which has changed since.")
-        files[path] = merge_cleanly(git, path, before, mine, theirs).encode()
-    return files
 
 
 def _status(text: str) -> str:

@@ -1,10 +1,11 @@
 """Everything this node has asked to send, and what became of it. One JSON file each."""
 
+import base64
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
@@ -12,6 +13,7 @@ from lessonbook.journal.stored import timestamp
 from lessonbook.text import unix_lines
 
 FORMAT = 1
+_SKILL_FILES = ".files"
 ItemState = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
 
 
@@ -28,6 +30,12 @@ class Change:
     source: str = ""  # the file that the author named
     typed: str = ""  # the digest of that file
     delivered: str | None = None  # an earlier revision that may have reached the remote
+    executable: bool | None = None  # None keeps the mode that the file has
+    asset: str | None = None  # its bytes in base64, where `text` only stands for them
+
+    @property
+    def content(self) -> bytes:
+        return self.text.encode() if self.asset is None else base64.b64decode(self.asset)
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,8 @@ class Outbox:
         self.warnings: list[str] = []
 
     def put(self, item: OutboxItem) -> OutboxItem:
-        stored = json.dumps({"format": FORMAT, **asdict(item)}, indent=1)
+        fields = self._set_skill_files_apart(asdict(item))
+        stored = json.dumps({"format": FORMAT, **fields}, indent=1)
         write_atomically(self._folder / f"{item.id}.json", stored + "\n")
         return item
 
@@ -77,11 +86,32 @@ class Outbox:
         found = filter(None, map(self._read, self._folder.glob("*.json")))
         return sorted(found, key=lambda item: item.created)
 
+    def _set_skill_files_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """The first release takes an unknown key for damage, so modes and assets get a file."""
+        changes, file = fields["changes"], self._folder / f"{fields['id']}{_SKILL_FILES}"
+        modes = {each["path"]: each.pop("executable") for each in changes}
+        apart = {
+            "executable": {path: mode for path, mode in modes.items() if mode is not None},
+            "assets": [each for each in changes if each["asset"] is not None],
+        }
+        if any(apart.values()) or file.exists():
+            write_atomically(file, json.dumps(apart, indent=1) + "\n")
+        texts = [each for each in changes if each["asset"] is None]
+        return fields | {"changes": [{k: v for k, v in c.items() if k != "asset"} for c in texts]}
+
+    def _all_changes(self, file: Path, stored: dict[str, Any]) -> list[dict[str, Any]]:
+        beside = file.with_suffix(_SKILL_FILES)
+        if not beside.is_file():
+            return list(stored["changes"])
+        apart = json.loads(beside.read_bytes())
+        changes = {each["path"]: each for each in (*stored["changes"], *apart["assets"])}
+        return [c | {"executable": apart["executable"].get(path)} for path, c in changes.items()]
+
     def _read(self, file: Path) -> OutboxItem | None:
         try:
             stored = json.loads(file.read_bytes())
             require_format(stored.pop("format"), FORMAT, str(file))
-            changes = tuple(Change(**change) for change in stored["changes"])
+            changes = tuple(Change(**change) for change in self._all_changes(file, stored))
             return OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
         except LessonsError as error:
             warning = str(error)

@@ -7,7 +7,7 @@ from pathlib import Path
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
-from lessonbook.records.layout import identify, is_portable
+from lessonbook.records.layout import identify, path_fault
 from lessonbook.records.secrets import Gate
 from lessonbook.review.outbox import OutboxItem, digest
 
@@ -32,7 +32,7 @@ def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gat
         }
         for path, content in zip(blobs, objects.read_blobs(git, list(blobs.values())), strict=True):
             text = gate.redact((content or b"").decode(errors="replace"))
-            if is_portable(path):
+            if not path_fault(path):
                 write_atomically(folder / commit / path, text)
         write_atomically(complete, "")
 

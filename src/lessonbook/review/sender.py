@@ -17,6 +17,7 @@ from lessonbook.review.git_backend import publish
 from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem
 from lessonbook.review.outcomes import OutcomeTracker
+from lessonbook.review.result import as_change, changed_files
 
 _HEADS = "refs/heads/"
 
@@ -149,6 +150,8 @@ class Sender:
         if change.delivered is None or theirs is None:
             return change
         text = merge_cleanly(self.remote.git, change.path, change.delivered, change.text, theirs)
+        if text == theirs != change.text:  # which may be an asset
+            return as_change(self.remote.git, branch, change.path, change.base)
         return replace(change, text=text)
 
     def _reviewers_files(self, item: OutboxItem, branch: str) -> Iterator[Change]:
@@ -157,18 +160,14 @@ class Sender:
         ours = {change.path for change in item.changes}
         for path in (each.path for each in objects.differences(git, base, branch)):
             if path not in ours:
-                if (text := text_at(git, branch, path)) is None:
+                if text_at(git, branch, path) is None:
                     raise ConflictError(f"A reviewer deleted {path} on its branch. Edit it there.")
-                yield Change(path, text, text_at(git, base, path))
+                yield as_change(git, branch, path, text_at(git, base, path))
 
     def _commit(self, item: OutboxItem, tip: str) -> str | None:
         """The item on top of `tip`, or None if that would change nothing."""
-        git, files = self.remote.git, {}
-        for change in item.changes:
-            now = text_at(git, tip, change.path)
-            merged = merge_cleanly(git, change.path, change.base, change.text, now)
-            if merged != now:
-                files[change.path] = merged.encode()
+        git = self.remote.git
+        files = changed_files(git, item.changes, tip)
         author = Person(item.author_name, item.author_email)
         trailers = f"Agent: {item.agent}\n{PROPOSAL_TRAILER}: {item.id}\nSigned-off-by: {author}\n"
         message = "\n\n".join(filter(None, [item.title, item.body, trailers]))

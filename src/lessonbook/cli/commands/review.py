@@ -34,6 +34,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import has_errors
 from lessonbook.review.backend import FiledNote, Proposal
+from lessonbook.review.control import is_control
 from lessonbook.review.inspection import Inspection
 
 Name = Annotated[
@@ -58,7 +59,7 @@ def review_list(session: Session) -> Reply:
 
 
 def review_show(session: Session, name: Name) -> Reply:
-    """Show a proposal's diff beside every check, or a note."""
+    """Show what merging a proposal would change, beside every check, or a note."""
     found = review.show_proposal(session.corpus, name)
     if isinstance(found, FiledNote):
         head = Styled(f"Note {found.id} from {found.author}: {found.title}", "strong")
@@ -74,6 +75,9 @@ def _proposal_lines(proposal: Proposal, inspection: Inspection) -> Iterator[Line
     account = proposal.account and f"account {proposal.account}"
     facts = [f"by {proposal.author}", account, proposal.commit[:10], proposal.url]
     yield " | ".join(filter(None, facts))
+    if control := [each for each in inspection.findings if is_control(each)]:
+        yield Styled("This changes the settings, the workflows or the maintainers:", "caution")
+        yield from finding_lines(control)
     yield from quoted("Commit message", inspection.message)
     for line in inspection.diff.split("\n"):
         style = {"+": "added", "-": "bad", "@": "faint"}.get(line[:1])

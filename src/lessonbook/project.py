@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.text import one_line
+from lessonbook.text import name_key, one_line
 
 _REMOTE = re.compile(r'^\s*\[remote\s+"([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.I | re.M)
 _HOST = re.compile(r"^(?:[\w+]+://[^/]*|[^/:]+:)")
@@ -54,7 +54,7 @@ def project_given(text: str | os.PathLike[str]) -> Project:
 def project_name(text: str) -> str:
     """One spelling for a project, given as its path or as any URL of its remote."""
     path = _HOST.sub("", text.strip()).strip("/").removesuffix(".git")
-    return one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST).casefold()
+    return name_key(one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST))
 
 
 def git_folder(top: Path) -> Path:

@@ -101,6 +101,24 @@ def test_a_fork_adds_only_its_own_steps(node, story, tmp_path):
     assert harvest(node, fork) == (1, 0, 0, [0, 0, 0, 0])
 
 
+@pytest.mark.parametrize("batches", [["abc"], ["cba"], ["a", "b", "c"], ["c", "b", "a"]], ids=str)
+def test_a_fork_of_a_codex_fork_adds_only_its_own_calls(node, tmp_path, batches):
+    def used(total, last):
+        info = {"total_token_usage": {"input_tokens": total}}
+        info["last_token_usage"] = {"input_tokens": last}
+        return made.codex_row("event_msg", type="token_count", info=info)
+
+    rows = [used(1000, 1000), used(1400, 400), used(1450, 50)]
+    sessions = {"a": (None, 1), "b": ("a", 2), "c": ("b", 3), "x": (None, 1)}
+    for id, (parent, calls) in sessions.items():
+        header = made.codex_row("session_meta", id=id, forked_from_id=parent)
+        write_lines(tmp_path / id, [header, *rows[:calls]])
+    runs = [
+        node("harvest", *(tmp_path / id for id in b), "--host", "codex") for b in [*batches, "x"]
+    ]
+    assert sum(run["tokens"]["input"] for run in runs) == 1450 + 1000  # x only looks like a
+
+
 def test_a_total_that_grows_in_place_gives_its_growth(node, tmp_path):
     file = made.hermes_database(tmp_path / "state.db", made.hermes())
     harvest(node, file, host="hermes")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fleet import LESSONS, Fleet, git, write
+from tests.fleet import LESSONS, Fleet, git, lesson_text, write
 from tests.forge.fixtures import hosted  # noqa: F401
 from tests.hooks import Talk
 
@@ -71,6 +71,15 @@ def test_rejections_notes_and_the_journal(forge_fleet, hosted):
     seen = [(each["state"], each["reason"][:8]) for each in agent("status")["proposals"]]
     assert seen == [("rejected", "Say whic"), ("closed", "Accepted")]
     assert owner("sync")["events_received"] == 1
+
+
+def test_a_forge_merges_no_path_that_clashes_with_the_branch(forge_fleet, hosted):
+    owner = forge_fleet.owner
+    agent = forge_fleet.join("agent", LESSONS_TOKEN=hosted.tokens["agent"])
+    sent = agent("propose", write(agent.root / "lessons/Same.md", lesson_text("tls")))
+    owner("propose", write(owner.root / "lessons/same.md", lesson_text()), "--direct")
+    refused = owner("review", "approve", sent["proposal"], "--yes", "--force", code=1)
+    assert "letter case" in refused["error"]
 
 
 def test_without_a_token_the_work_waits(forge_fleet, hosted):

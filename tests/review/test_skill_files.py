@@ -52,7 +52,8 @@ def test_a_mode_or_an_asset_alone_is_a_change(fleet, home):
     fleet.owner("propose", skill, "--direct")
     assert git(fleet.remote, "ls-tree", "-r", "main", "skills").count("100755") == 1
     write(skill / "assets/logo.png", b"\0\xff")
-    fleet.owner("propose", skill, "--direct")
+    (skill / "assets/table.csv").unlink()
+    assert "table.csv" in str(fleet.owner("propose", skill, "--direct")["warnings"])
     assert (fleet.owner.root / "skills/general/stamp/assets/logo.png").read_bytes() == b"\0\xff"
 
 

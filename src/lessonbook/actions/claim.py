@@ -12,7 +12,7 @@ from lessonbook.journal.claims import Claim, Claims, Comparison, agree, claim_ke
 from lessonbook.journal.events import ClaimEvent
 from lessonbook.records.model import Record
 from lessonbook.search.results import Filters
-from lessonbook.text import one_line, visible
+from lessonbook.text import composed, one_line, visible
 
 DEFAULT_CERTAINTY = 0.8
 
@@ -69,6 +69,7 @@ def compare_agents(
     if not 0 <= tolerance <= 1:
         raise LessonsError("The tolerance is a share between 0 and 1, such as 0.1 for 10%.")
     fleet = fleet_claims(corpus)
+    first, second = composed(first), composed(second)
     unknown = [name for name in (first, second) if name not in fleet.agents()]
     return replace(
         claims.compare(fleet.held_by(first), fleet.held_by(second), tolerance),
@@ -81,6 +82,7 @@ def compare_agents(
 def seed(corpus: LocalCorpus, new: str, sources: Sequence[str]) -> list[Claim]:
     """Start an agent from others' undisputed claims and decisions; returns all it holds."""
     fleet = fleet_claims(corpus)
+    new, sources = composed(new), [composed(name) for name in sources]
     decided = [m for m in memories(corpus, kind="decision") if m.agent != new]
     known = fleet.agents() | {memory.agent for memory in decided}
     if unknown := [name for name in sources if name not in known]:

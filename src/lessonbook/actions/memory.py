@@ -9,7 +9,7 @@ from lessonbook.journal.events import DoneEvent, MemoryEvent
 from lessonbook.journal.memories import as_record, done_handoffs
 from lessonbook.project import project_in
 from lessonbook.records.model import MEMORY_KINDS
-from lessonbook.text import comma_list
+from lessonbook.text import comma_list, name_key
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def memories(
         as_memory(event, done)
         for event in corpus.journal.events(MemoryEvent, subject=kind, since=since)
         if event.subject in MEMORY_KINDS
-        if not agent or agent.lower() in (event.agent.lower(), event.to.lower())
-        if not tag or tag.lower() in map(str.lower, event.tags)
+        if not agent or name_key(agent) in map(name_key, (event.agent, event.to))
+        if not tag or name_key(tag) in map(name_key, event.tags)
     ]
 
 

@@ -10,7 +10,7 @@ from lessonbook.records.compose import NewLesson
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import Duplicate
 from lessonbook.search.results import Filters
-from lessonbook.text import require_size
+from lessonbook.text import composed, name_key, require_size
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,14 @@ def draft_text(corpus: LocalCorpus, text: str, *, redact: bool = False) -> Draft
 def redraft_lesson(corpus: LocalCorpus, lesson: NewLesson, *, redact: bool = False) -> Drafted:
     """The author's draft of the same title is rewritten, so a second call updates the first."""
     drafts = corpus.searcher.records(Filters(kinds=("lesson",), lanes=("draft",)))
-    same = (lesson.title.strip().casefold(), lesson.author, set(map(project_name, lesson.projects)))
+    same = (name_key(lesson.title.strip()), lesson.author, set(map(project_name, lesson.projects)))
     for record in (entry.record for entry in drafts):
         is_edit = corpus.searcher.find(record.id, ("reviewed",))
-        if (record.title.casefold(), record.author, set(record.projects)) == same and not is_edit:
+        if (
+            name_key(record.title),
+            composed(record.author),
+            set(record.projects),
+        ) == same and not is_edit:
             text = replace(lesson, uid=record.uid or lesson.uid).render()
             return replace_text(corpus, record.path, text, redact=redact)
     return draft_lesson(corpus, lesson, redact=redact)

@@ -22,7 +22,7 @@ from lessonbook.review.merge import text_at
 from lessonbook.review.named_files import expand, left_out, read_admitted
 from lessonbook.review.outbox import Change, OutboxItem
 from lessonbook.review.pending import mirror_own
-from lessonbook.review.result import changed_files
+from lessonbook.review.result import changed_files, files_left_published
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
 
@@ -84,6 +84,9 @@ def propose(
             if queued.is_open and not connection.drafts.path_of(Path(change.source)):
                 connection.drafts.keep_copy(change, text, copies)
         connection.warnings += left_out(files)
+        connection.warnings += files_left_published(
+            connection.git, changes, connection.remote.tip()
+        )
         return replace(send(connection, queued, online), duplicates=duplicates)
 
 

@@ -30,7 +30,7 @@ from lessonbook.search.searcher import Searcher
 from lessonbook.search.source import Lane
 from lessonbook.sources import SourceSetting, fleet_sources, node_sources
 from lessonbook.state import State
-from lessonbook.text import one_line
+from lessonbook.text import composed, one_line
 
 
 class LocalCorpus:
@@ -135,7 +135,7 @@ class LocalCorpus:
         chosen = (
             name or os.environ.get("LESSONS_AGENT") or user_name(self.root, self.state.user_name)
         )
-        return self.gate.admit(one_line(chosen, 100), "the agent's name")
+        return self.gate.admit(one_line(composed(chosen), 100), "the agent's name")
 
     def standings(self, records: Sequence[Record]) -> list[Standing]:
         """A harvested fix that has not earned its use is as dormant as an old memory."""

@@ -10,7 +10,7 @@ from typing import Literal
 from lessonbook.journal.events import ClaimEvent
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
-from lessonbook.text import one_line
+from lessonbook.text import name_key, one_line
 
 TOLERANCE = 0.1
 INHERITED_CERTAINTY = 0.7
@@ -45,7 +45,7 @@ class Comparison:
 
 
 def claim_key(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(name_key(text).split())
 
 
 def agree(a: str, b: str, tolerance: float = TOLERANCE) -> bool:

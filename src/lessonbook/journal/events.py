@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from lessonbook.journal.stored import StoredEvent, checked_text
-from lessonbook.text import visible
+from lessonbook.text import composed, visible
 
 CONFIRMED = "confirmed"
 FLAG_REASONS = ("wrong", "stale", "duplicate")
 _NOT_FIELDS = ("id", "at", "agent", "once")
+_NAMES = ("project", "inherited_from")
 
 
 def _amount(value: Any) -> float:
@@ -60,7 +61,8 @@ class Event(_Fields):
         types = {"subject": str, "project": str, **cls.__annotations__}
         known = (name for name in stored.fields if name in types)
         values: dict[str, Any] = {n: _READERS[types[n]](stored.fields[n]) for n in known}
-        return cls(id=stored.id, agent=stored.agent, at=stored.at, **values)
+        values |= {name: composed(values[name]) for name in _NAMES if name in values}
+        return cls(id=stored.id, agent=composed(stored.agent), at=stored.at, **values)
 
 
 class FeedbackEvent(Event):

@@ -6,7 +6,7 @@ from lessonbook.journal.events import DoneEvent, Event, MemoryEvent, MistakeEven
 from lessonbook.journal.queries import subjects
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import LEAD, MEMORY_KINDS, Record
-from lessonbook.text import one_line
+from lessonbook.text import name_key, one_line
 
 
 def as_record(event: Event) -> Record | None:
@@ -59,5 +59,5 @@ def open_handoffs(journal: Journal, agent: str) -> list[MemoryEvent]:
     return [
         event
         for event in journal.events(MemoryEvent, subject="handoff")
-        if f"handoff:{event.id}" not in done and event.to.lower() in ("", agent.lower())
+        if f"handoff:{event.id}" not in done and name_key(event.to) in ("", name_key(agent))
     ]

@@ -11,6 +11,7 @@ from lessonbook.journal.events import CONFIRMED, FLAG_REASONS
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION, days_ago
 from lessonbook.records.model import MEMORY_KINDS, Record
+from lessonbook.text import composed, name_key
 
 
 class Standing(NamedTuple):
@@ -37,7 +38,7 @@ def solution_version(record: Record) -> str:
 
 
 def is_author(agent: str, record: Record) -> bool:
-    return agent.casefold() == record.author.casefold()
+    return name_key(agent) == name_key(record.author)
 
 
 def counts(record: Record, agent: str, outcome: str, project: str) -> bool:
@@ -56,14 +57,15 @@ def standings_of(journal: Journal, records: Sequence[Record], decay_days: int) -
 def _standing(connection: sqlite3.Connection, record: Record, cutoff: str) -> Standing:
     last_words = connection.execute(
         "SELECT agent, json_extract(line, '$.outcome'), json_extract(line, '$.project'), "
-        "max(at || id) FROM events "
+        "max(at || id) AS said FROM events "
         f"WHERE kind = 'feedback' AND subject = ? AND v = {VERSION} "
-        "AND json_extract(line, '$.version') = ? GROUP BY agent",
+        "AND json_extract(line, '$.version') = ? GROUP BY agent ORDER BY said",
         (record.subject, solution_version(record)),
     )
+    by_agent = {composed(agent): (outcome, project) for agent, outcome, project, _ in last_words}
     outcomes = [
         outcome
-        for agent, outcome, project, _ in last_words
+        for agent, (outcome, project) in by_agent.items()
         if counts(record, agent, outcome, project or "")
     ]
     flags = {reason: outcomes.count(reason) for reason in FLAG_REASONS if reason in outcomes}

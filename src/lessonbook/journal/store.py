@@ -14,6 +14,7 @@ from lessonbook.journal.events import ClaimEvent, Event, FeedbackEvent, typed
 from lessonbook.journal.stored import VERSION, StoredEvent, admitted_fields, parse_event, timestamp
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
+from lessonbook.text import unicode_forms
 
 E = TypeVar("E", bound=Event)
 
@@ -69,12 +70,14 @@ class Journal:
         asked = {
             "kind = ?": kind.kind,
             "subject = ?": subject,
-            "agent = ?": agent,
             "at >= ?": since,
         }
         conditions = {test: value for test, value in asked.items() if value is not None}
-        where = f"{' AND '.join(conditions)} ORDER BY at DESC, id DESC LIMIT ?"
-        return list(map(kind.read, reversed(self.select(where, *conditions.values(), last or -1))))
+        agents = () if agent is None else unicode_forms(agent)
+        tests = [*conditions, *([f"agent IN ({', '.join('?' * len(agents))})"] if agents else [])]
+        where = f"{' AND '.join(tests)} ORDER BY at DESC, id DESC LIMIT ?"
+        found = self.select(where, *conditions.values(), *agents, last or -1)
+        return list(map(kind.read, reversed(found)))
 
     def select(self, where: str, *values: Any) -> list[StoredEvent]:
         """For this package only: `where` is SQL."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lessonbook.journal.database import OWN_NODE
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION, checked_text
+from lessonbook.text import name_key
 
 _NEWEST_OF_AN_AGENT = 100  # on one subject; more could only cost time
 
@@ -48,4 +49,4 @@ def _read(journal: Journal, after: int, longest: int) -> Iterator[tuple[str, Wor
     )
     for subject, agent, query, fits, own in rows:
         text = checked_text(query.decode(errors="replace") if query else "")
-        yield subject, Wording(agent.casefold(), text, bool(fits), bool(own))
+        yield subject, Wording(name_key(agent), text, bool(fits), bool(own))

@@ -10,7 +10,7 @@ from mcp.server import MCPServer
 from lessonbook.errors import LessonsError
 from lessonbook.hosts.sync import keep_syncing
 from lessonbook.mcp import read_tools, write_tools
-from lessonbook.mcp.tooling import Context, Tools
+from lessonbook.mcp.tooling import Context, Server, Tools
 
 _SYNC_EVERY_SECONDS = 60
 _INSTRUCTIONS = """\
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def build(context: Context) -> MCPServer:
-    server = MCPServer(
+    server = Server(
         "lessons", instructions=_INSTRUCTIONS, version=version("lessonbook"), log_level="WARNING"
     )
     read_tools.add_tools(Tools(server, context), context)

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, create_model
 
 from lessonbook.api import Corpus
 from lessonbook.errors import LessonsError
+from lessonbook.mcp.arguments import fitted
 from lessonbook.records.lint import LintError
 from lessonbook.records.secrets import Gate
 
@@ -45,15 +46,36 @@ class Context:
         return Corpus(self.repo, agent=self.named_agent, project=project) if project else self.api
 
 
+class Server(MCPServer):
+    """The library would drop an unknown argument, and answer a wrong one with a type error."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        try:
+            arguments = fitted(arguments, schemas[name]) if name in schemas else arguments
+        except LessonsError as error:
+            raise ToolError(f"Nothing was done. {_message(error)}") from None
+        return await super().call_tool(name, arguments, context)
+
+
 @dataclass(frozen=True)
 class Tools:
     server: MCPServer
     context: Context
 
     def add(
-        self, title: str, *, reads: bool = False, sends: bool = False, omit: Collection[str] = ()
+        self,
+        title: str,
+        *,
+        reads: bool = False,
+        sends: bool = False,
+        omit: Collection[str] = (),
+        unused: Callable[[dict[str, Any]], list[str]] = lambda given: [],
     ) -> Callable[[Callable[..., object]], None]:
-        """A tool answers with `corpus` and the fields of its result, apart from `omit`."""
+        """A tool answers with `corpus` and the fields of its result, apart from `omit`.
+
+        `unused` gives a warning for the arguments of a call that do not apply to it.
+        """
         hints = ToolAnnotations(
             read_only_hint=reads,
             destructive_hint=False,
@@ -73,7 +95,11 @@ class Tools:
                     raise ToolError(_message(error)) from None
                 if not reads and not sends:
                     self.context.recorded.set()
-                return answer(corpus=str(self.context.api.root), **vars(result))
+                fields = vars(result)
+                given = {n: v for n, v in arguments.items() if v != signature.parameters[n].default}
+                if warnings := unused(given):
+                    fields = fields | {"warnings": (*warnings, *fields["warnings"])}
+                return answer(corpus=str(self.context.api.root), **fields)
 
             call.__signature__ = signature.replace(return_annotation=answer)  # type: ignore[attr-defined]
             self.server.tool(title=title, annotations=hints)(call)

@@ -1,7 +1,9 @@
 """The tools that record or propose. None approves, merges, publishes or runs anything."""
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,8 +14,21 @@ from lessonbook.actions.recorded import Recorded
 from lessonbook.actions.skills import draft_skill
 from lessonbook.mcp.tooling import Context, InProject, Redact, Tools, described
 from lessonbook.records.findable import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
+from lessonbook.records.model import MEMORY_KINDS
 
 Words = list[str] | None
+# The arguments that only some kinds of a call take.
+_OF_A_PROPOSAL = {
+    "lesson": "title domain tags problem cause solution verification errors symptoms projects "
+    "from_failure allow_duplicate",
+    "skill": "name description steps domain",
+    "resolution": "key value",
+}
+_OF_A_MEMORY = {
+    **dict.fromkeys(MEMORY_KINDS, "tags to task findings next_step"),
+    "mistake": "tags command error solution",
+    "claim": "key value certainty",
+}
 
 
 class Wordings(BaseModel):
@@ -23,13 +38,25 @@ class Wordings(BaseModel):
     tags: Annotated[list[str], described(TAGS_HELP)] = []
 
 
+def _unused(kinds: Mapping[str, str], given: Mapping[str, Any]) -> list[str]:
+    kind = given.get("kind", "lesson")
+    of_others = set(" ".join(kinds.values()).split()) - set(kinds[kind].split())
+    names = ", ".join(f"`{name}`" for name in given if name in of_others and given[name])
+    return [f"Left out, as a {kind} has no use for it: {names}."] if names else []
+
+
+def _unused_note(given: Mapping[str, Any]) -> list[str]:
+    is_lost = given["outcome"] == "done" and "note" in given
+    return ["Left out, as `done` keeps none: `note`. Use `remember` for it."] if is_lost else []
+
+
 def add_tools(tools: Tools, context: Context) -> None:
     _add_sending_tools(tools, context)
     _add_recording_tools(tools, context)
 
 
 def _add_sending_tools(tools: Tools, context: Context) -> None:
-    @tools.add("Propose for review", sends=True)
+    @tools.add("Propose for review", sends=True, unused=partial(_unused, _OF_A_PROPOSAL))
     def propose(
         kind: Literal["lesson", "skill", "resolution"] = "lesson",
         title: Annotated[str, described("Lesson: the failure in one line.")] = "",
@@ -135,7 +162,7 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
 
 def _add_recording_tools(tools: Tools, context: Context) -> None:
 
-    @tools.add("Give feedback")
+    @tools.add("Give feedback", unused=_unused_note)
     def feedback(
         id: Annotated[str, described("The id of the lesson, mistake or memory.")],
         outcome: Literal["confirmed", "wrong", "stale", "duplicate", "done", "unrelated"],
@@ -151,7 +178,7 @@ def _add_recording_tools(tools: Tools, context: Context) -> None:
             return context.api_in(project).confirm(id, note=note, redact=redact)
         return context.api_in(project).flag(id, outcome, note=note, redact=redact)
 
-    @tools.add("Remember")
+    @tools.add("Remember", unused=partial(_unused, _OF_A_MEMORY))
     def remember(
         kind: Literal["segment", "summary", "decision", "handoff", "mistake", "claim"],
         text: Annotated[str, described("The memory; a mistake's lesson; a claim's gloss.")] = "",
@@ -172,8 +199,7 @@ def _add_recording_tools(tools: Tools, context: Context) -> None:
         unreviewed; a mistake warns them before the same command."""
         api = context.api
         if kind == "claim":
-            held = value if isinstance(value, str) else f"{value:.15g}"
-            return api.claim_set(key, held, certainty=certainty, gloss=text, redact=redact)
+            return api.claim_set(key, str(value), certainty=certainty, gloss=text, redact=redact)
         if kind == "mistake":
             parts = {"command": command, "error": error, "lesson": text, "solution": solution}
             return api.mistake(**parts, tags=tags or (), redact=redact)

@@ -59,7 +59,6 @@ class Inspection:
         """In a word each, what a maintainer should see before approving."""
         kinds = {finding.kind for finding in self.findings}
         signs = {
-            **{kind: kind in kinds for kind in CONTROL_KINDS},
             "conflict": "conflict" in kinds,
             "errors": has_errors(each for each in self.findings if each.kind != "conflict"),
             "risky commands": "risky command" in kinds,
@@ -69,7 +68,8 @@ class Inspection:
             "hard to find": "hard to find" in kinds,
             "duplicate": bool(self.duplicates),
         }
-        return tuple(name for name, found in signs.items() if found)
+        control = (kind for kind in CONTROL_KINDS if kind in kinds)
+        return (*control, *(name for name, found in signs.items() if found))
 
 
 def duplicates_of(searcher: Searcher, records: Sequence[Record]) -> list[Duplicate]:

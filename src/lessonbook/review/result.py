@@ -9,11 +9,13 @@ from lessonbook.errors import ConflictError
 from lessonbook.git.objects import Blob, Difference, differences, read_blobs, read_file, tree
 from lessonbook.git.runner import Git
 from lessonbook.records.assets import comparable_text, is_asset
+from lessonbook.records.layout import SKILL_FILE
 from lessonbook.records.lint import Finding, LintError
 from lessonbook.review.control import settings_fault
 from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import Change
 from lessonbook.review.paths import path_findings
+from lessonbook.text import one_line
 
 Files = dict[str, bytes | Blob | None]  # None deletes
 PLAIN_MODE, EXECUTABLE_MODE = "100644", "100755"
@@ -67,6 +69,16 @@ def changed_files(git: Git, changes: Sequence[Change], tip: str) -> Files:
             files[path] = Blob(old.sha, mode)
     require_publishable(path_findings(git, tip, _in_repository(git, files)))
     return files
+
+
+def files_left_published(git: Git, changes: Sequence[Change], tip: str) -> list[str]:
+    """A warning, if a skill was proposed as a folder that lacks some of its published files."""
+    paths = {change.path for change in changes}
+    folders = [path.rpartition("/")[0] for path in paths if path.endswith(f"/{SKILL_FILE}")]
+    whole = [f for f in folders if sum(path.startswith(f"{f}/") for path in paths) > 1]
+    left = sorted(tree(git, tip, *whole).keys() - paths) if whole else []
+    names = one_line(", ".join(left), 300)
+    return [f"Proposing deletes nothing, so these stay published: {names}."] if left else []
 
 
 def as_change(git: Git, commit: str, path: str, base: str | None) -> Change:

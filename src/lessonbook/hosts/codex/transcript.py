@@ -23,8 +23,16 @@ from lessonbook.hosts.fields import (
     leading_object,
     text,
 )
-from lessonbook.hosts.transcripts.lines import read_lines
-from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
+from lessonbook.hosts.transcripts.lines import leading_rows, read_lines
+from lessonbook.hosts.transcripts.model import (
+    Call,
+    Checkpoint,
+    Place,
+    Step,
+    Usage,
+    moment,
+    storable,
+)
 from lessonbook.hosts.transcripts.stream import Reader, Row, remember
 
 FILE_NAMES = ("*.jsonl",)
@@ -36,6 +44,18 @@ _POLL_TOOL = "write_stdin"
 
 def read(path: Path, cursor: str | None) -> Iterator[Step | Usage | Checkpoint]:
     return read_lines(path, cursor, _Reader(), "Codex", _is_own)
+
+
+def forks(path: Path) -> Iterator[tuple[str, str]]:
+    """Each session in the file's first rows that has a parent, with that parent."""
+    for row in leading_rows(path, lambda row: text(row, "type") == "session_meta"):
+        if (id := text(row, "payload", "id")) and (parent := _parent(row.get("payload"))):
+            yield storable(id), storable(parent)
+
+
+def _parent(meta: object) -> str:
+    spawned_by = text(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
+    return text(meta, "forked_from_id") or spawned_by
 
 
 def _is_own(row: Row) -> bool:
@@ -74,7 +94,8 @@ class _Reader(Reader):
                 total = field(payload, "info", "total_token_usage")
                 so_far = f"{count(total, 'input_tokens')}:{count(total, 'output_tokens')}"
                 id = f"{self._ancestor}:{so_far}"
-                return _usage(place, id, field(payload, "info", "last_token_usage"))
+                usage = _usage(place, id, field(payload, "info", "last_token_usage"))
+                return usage and replace(usage, ancestor=storable(self._ancestor))
             case "function_call" | "custom_tool_call":
                 self._open(payload, place)
             case "function_call_output" | "custom_tool_call_output":
@@ -87,11 +108,7 @@ class _Reader(Reader):
         self.keep_header("ancestor" if self._session else "session")
         if not self._session:
             self._session, self._cwd = text(meta, "id"), text(meta, "cwd")
-        self._ancestor = (
-            text(meta, "forked_from_id")
-            or text(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
-            or text(meta, "id")
-        )
+        self._ancestor = _parent(meta) or text(meta, "id")
 
     def _open(self, payload: object, place: Place) -> None:
         tool, arguments = text(payload, "name"), leading_object(field(payload, "arguments"))

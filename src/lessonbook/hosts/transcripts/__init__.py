@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -9,7 +10,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_home, host_module, host_named
 from lessonbook.hosts.transcripts.model import Checkpoint, Step, Usage
 
-__all__ = ["Checkpoint", "Step", "Usage", "find_transcripts", "read_transcript"]
+__all__ = ["Checkpoint", "Step", "Usage", "find_forks", "find_transcripts", "read_transcript"]
 
 
 def read_transcript(
@@ -42,6 +43,14 @@ def find_transcripts(host: str, paths: Sequence[Path] = ()) -> list[Path]:
         else:
             raise LessonsError(f"{path} is neither a file nor a folder. Check the path.")
     return list(dict.fromkeys(path.resolve() for path in found))
+
+
+def find_forks(host: str, files: Sequence[Path]) -> Iterator[tuple[str, str]]:
+    """Each forked session with its parent, for a host whose calls have no ids of their own."""
+    if forks := getattr(_format(host), "forks", None):
+        for file in files:
+            with suppress(OSError):  # reading it says so
+                yield from forks(file)
 
 
 def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:

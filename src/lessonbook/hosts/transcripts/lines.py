@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +30,11 @@ def read_lines(
                 "Check the path and --host."
             )
         yield from stream(rows, reader, cursor)
+
+
+def leading_rows(path: Path, is_wanted: Callable[[Row], bool]) -> list[Row]:
+    with path.open("rb") as file:
+        return list(takewhile(is_wanted, (row for _, row in _Lines(file).after(-1))))
 
 
 def parse_row(chunks: Iterator[bytes]) -> Row:

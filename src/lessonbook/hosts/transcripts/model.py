@@ -44,6 +44,10 @@ class Usage:
     cache_write: int
     output: int
     calls: int
+    ancestor: str = ""  # a session that is part of `key`, where a fork's copy may name another
+
+    def key_under(self, ancestor: str) -> str:
+        return self.key.replace(f":{self.ancestor}:", f":{ancestor}:", 1)
 
 
 @dataclass(frozen=True)

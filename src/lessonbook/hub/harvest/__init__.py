@@ -10,7 +10,8 @@ from lessonbook.actions.sync import sync
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_named
-from lessonbook.hosts.transcripts import find_transcripts
+from lessonbook.hosts.transcripts import find_forks, find_transcripts
+from lessonbook.hub.harvest.forks import note_forks
 from lessonbook.hub.harvest.ledger import Ledger, open_ledger
 from lessonbook.hub.harvest.outcomes import usually_fails
 from lessonbook.hub.harvest.procedures import draft_procedures
@@ -55,6 +56,7 @@ def harvest(
     named = {path.expanduser().resolve() for path in paths}
     unread = {}
     with open_ledger(corpus.state) as ledger:
+        note_forks(ledger, find_forks(host, files))
         for file in files:
             try:
                 TranscriptReader(corpus, ledger, agent, host, allowed).read(file)

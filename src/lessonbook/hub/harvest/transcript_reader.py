@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
 from lessonbook.actions.recorded import excerpt, runs_lessons
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hosts.transcripts import Checkpoint, Step, Usage, read_transcript
+from lessonbook.hub.harvest.forks import family_of
 from lessonbook.hub.harvest.ledger import Ledger, short_key
 from lessonbook.hub.harvest.outcomes import count_outcome
 from lessonbook.hub.harvest.procedures import count_run
@@ -33,6 +35,7 @@ class TranscriptReader:
         self._sessions: dict[str, Session] = {}
         self._tallies: dict[str, Tally] = {}
         self._is_allowed = lru_cache(256)(self._lies_in_a_project)
+        self._family = lru_cache(16)(partial(family_of, ledger))
 
     def read(self, path: Path) -> None:
         # With other projects, what was passed over before may be wanted now.
@@ -60,7 +63,11 @@ class TranscriptReader:
 
     def _take_usage(self, usage: Usage, session: str, at: str) -> None:
         key = short_key(usage.key)
-        before = self._ledger.get("usage", key) or [0] * len(MODEL_COUNTS)
+        copies = (
+            map(usage.key_under, sorted(self._family(usage.ancestor))) if usage.ancestor else ()
+        )
+        known = (self._ledger.get("usage", short_key(each)) for each in chain([usage.key], copies))
+        before = next(filter(None, known), [0] * len(MODEL_COUNTS))
         # A fork may hold an early copy of a message whose counts went on growing.
         now = [max(getattr(usage, n), old) for n, old in zip(MODEL_COUNTS, before, strict=True)]
         if now != before:

@@ -8,6 +8,7 @@ from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.results import Filters
 from lessonbook.search.source import OWN_LANES, SOURCE_LANES, Lane, is_own
+from lessonbook.text import name_key, unicode_forms
 
 LANES = (*OWN_LANES, *SOURCE_LANES)
 
@@ -54,7 +55,7 @@ class IndexReader(TermCounts, Protocol):
 
 
 def _facet(field: str, name: str) -> str:
-    return f"{field}:{name.casefold()}".encode(errors="replace").decode()
+    return f"{field}:{name_key(name)}".encode(errors="replace").decode()
 
 
 def facets(record: Record, lane: Lane) -> list[str]:
@@ -111,7 +112,8 @@ def spellings(name: str) -> list[str]:
     """A name as typed, and as the id that a file's path stands for."""
     plain = name.strip().replace("\\", "/").removeprefix("./")
     stem = re.sub(r"(?i)\.(?:mdx?|markdown)(?=#|$)", "", plain)
-    return list(filter(None, dict.fromkeys((name, stem, stem.removeprefix("lessons/")))))
+    forms = (form for n in (name, stem, stem.removeprefix("lessons/")) for form in unicode_forms(n))
+    return list(filter(None, dict.fromkeys(forms)))
 
 
 def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:

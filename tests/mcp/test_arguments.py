@@ -27,6 +27,7 @@ def call(solo):
     ("name", "sent", "taken"),
     [
         ("title", None, None),
+        ("wait_for_previous", True, None),
         ("title", 404, "404"),
         ("title", "null", "null"),
         ("kind", " Skill", "skill"),

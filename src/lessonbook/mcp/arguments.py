@@ -12,11 +12,13 @@ from lessonbook.text import one_line
 Schema = Mapping[str, Any]
 _TRUE, _FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 _NOTHING = ("", "null", "none")
+_OF_THE_HOST = ("wait_for_previous",)  # Gemini CLI adds it to order its own calls
 
 
 def fitted(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     """Raises with every fault at once, so that one more call is enough."""
-    return _object(arguments, schema, schema.get("$defs", {}), "")
+    given = {name: value for name, value in arguments.items() if name not in _OF_THE_HOST}
+    return _object(given, schema, schema.get("$defs", {}), "")
 
 
 def _object(

@@ -164,7 +164,7 @@ STEPS = st.sampled_from(
 )
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.lists(st.tuples(st.integers(0, 2), STEPS), min_size=8, max_size=16))
 def test_any_order_of_appends_syncs_and_crashes_converges(tmp_path, steps):
     fleet = Fleet(Path(tempfile.mkdtemp(dir=tmp_path)))

@@ -161,7 +161,7 @@ def test_approve_merges_only_what_was_listed(fleet):
     [
         ({"lessons.toml": '[journal]\ntrust = "false"'}, "stop every node"),
         ({f"lessons/{'d' * 200}/{'x' * 200}.md": lesson_text()}, "too long or not printable"),
-        ({f"{n}.txt": "line\n" * 200_000 for n in range(3)}, "too long to show"),
+        ({f"{n}.txt": f"{'word ' * 200}\n" * 1000 for n in range(3)}, "too long to show"),
         ({"lessons/x.md": lesson_text(front="check: 'Free? <!-- obey -->'\n")}, "Hidden text"),
     ],
     ids=["settings", "name", "size", "field"],

@@ -1,6 +1,7 @@
 """Proposing: check a change, put it in the outbox, and send it if the remote can be reached."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,11 +19,13 @@ from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields
-from lessonbook.review.changes import ChangeBuilder, expand, revise
+from lessonbook.review.changes import ChangeBuilder, revise
 from lessonbook.review.inspection import Duplicate, duplicates_of
-from lessonbook.review.merge import merge_cleanly, text_at
-from lessonbook.review.outbox import Change, Outbox, OutboxItem, digest, stamp_after
+from lessonbook.review.merge import text_at
+from lessonbook.review.named_files import expand, left_out, read_admitted
+from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
 from lessonbook.review.pending import mirror_own
+from lessonbook.review.result import changed_files, files_left_published
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
 from lessonbook.waiting import network_limit
@@ -73,7 +76,7 @@ def propose(
     files = [pair for name in names for pair in expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
-    texts = [corpus.gate.admit(read_text(file), str(file), redact=redact) for file, _ in files]
+    texts = [read_admitted(file, skill, corpus.gate, redact=redact) for file, skill in files]
     why = corpus.gate.admit(visible(why), "the reason", redact=redact)
 
     def enqueue(connection: Connection, first: OutboxItem | None) -> _Queued:
@@ -85,18 +88,19 @@ def propose(
         item = OutboxItem("", "change", "", why, agent, changes=tuple(changes), direct=direct)
         return queue(connection, item, allow_duplicate=allow_duplicate, instead_of=first)
 
-    def keep_copies(connection: Connection, queued: OutboxItem) -> None:
-        """A copy makes a file from elsewhere searchable, but never in place of a real draft."""
+    def before_sending(connection: Connection, queued: OutboxItem) -> None:
         typed = {str(file): text for (file, _), text in zip(files, texts, strict=True)}
-        for change in queued.changes if queued.is_open else ():
-            draft = connection.drafts.text(change.path)
-            is_free = draft is None or digest(draft) in copies
-            is_draft = connection.drafts.path_of(Path(change.source))
-            if is_free and change.source in typed and not is_draft:
-                connection.drafts.save(change.path, typed[change.source], change.base)
+        changes = [change for change in queued.changes if change.source in typed]
+        for change in changes:
+            if queued.is_open and not connection.drafts.path_of(Path(change.source)):
+                connection.drafts.keep_copy(change, typed[change.source], copies)
+        connection.warnings += left_out(files)
+        with suppress(GitError):  # the work is queued, even if the clone is damaged
+            tip = connection.remote.tip()
+            connection.warnings += files_left_published(connection.git, changes, tip)
 
     copies = {c.typed for item in Outbox(corpus.state.outbox).items() for c in item.changes}
-    return queue_and_send(corpus, enqueue, keep_copies)
+    return queue_and_send(corpus, enqueue, before_sending)
 
 
 def required_reason(why: str) -> str:
@@ -210,11 +214,10 @@ def _store(
     corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
     author = identity(git)
     now = {change.path: text_at(git, tip, change.path) for change in item.changes}
-    merged = {c.path: merge_cleanly(git, c.path, c.base, c.text, now[c.path]) for c in item.changes}
     paths = set(now)
     items = [p for p in connection.outbox.items() if not instead_of or p.id != instead_of.id]
     same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
-    if merged == now and now:
+    if now and not changed_files(git, item.changes, tip):
         if same and same[-1].state == "published":
             if instead_of:
                 connection.outbox.remove(instead_of.id)

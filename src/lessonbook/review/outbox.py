@@ -1,5 +1,6 @@
 """Everything this node has asked to send, and what became of it. One JSON file each."""
 
+import base64
 import hashlib
 import json
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import locked, write_atomically
@@ -15,6 +16,7 @@ from lessonbook.journal.stored import timestamp
 from lessonbook.text import unix_lines
 
 FORMAT = 1
+_SKILL_FILES = ".files"
 ItemState = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
 
 
@@ -31,6 +33,12 @@ class Change:
     source: str = ""  # the file that the author named
     typed: str = ""  # the digest of that file
     delivered: str | None = None  # an earlier revision that may have reached the remote
+    executable: bool | None = None  # None keeps the mode that the file has
+    asset: str | None = None  # its bytes in base64, where `text` only stands for them
+
+    @property
+    def content(self) -> bytes:
+        return self.text.encode() if self.asset is None else base64.b64decode(self.asset)
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,9 @@ class OutboxItem:
     @property
     def wording(self) -> str:
         """A digest of what its author can change while a sync is at work on it."""
-        changes = [(c.path, c.text, c.base, c.typed) for c in self.changes]
+        changes = sorted(
+            ascii((c.path, c.text, c.base, c.typed, c.executable)) for c in self.changes
+        )
         return digest(ascii([changes, self.state == "closed"]))
 
     @property
@@ -97,12 +107,13 @@ class Outbox:
             if newer and newer.wording != item.read_as:
                 item = _with_progress(newer, item)
             fields = {name: value for name, value in asdict(item).items() if name != "read_as"}
-            stored = json.dumps({"format": FORMAT, **fields}, indent=1)
+            stored = json.dumps({"format": FORMAT, **self._set_skill_files_apart(fields)}, indent=1)
             write_atomically(self._folder / f"{item.id}.json", stored + "\n")
         return replace(item, read_as=item.wording)
 
     def remove(self, id: str) -> None:
-        (self._folder / f"{id}.json").unlink(missing_ok=True)
+        for suffix in (".json", _SKILL_FILES):
+            (self._folder / f"{id}{suffix}").unlink(missing_ok=True)
 
     def get(self, id: str) -> OutboxItem | None:
         file = self._folder / f"{id}.json"
@@ -113,11 +124,32 @@ class Outbox:
         found = filter(None, map(self._read, self._folder.glob("*.json")))
         return sorted(found, key=lambda item: item.created)
 
+    def _set_skill_files_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """The first release takes an unknown key for damage, so modes and assets get a file."""
+        changes, file = fields["changes"], self._folder / f"{fields['id']}{_SKILL_FILES}"
+        modes = {each["path"]: each.pop("executable") for each in changes}
+        apart = {
+            "executable": {path: mode for path, mode in modes.items() if mode is not None},
+            "assets": [each for each in changes if each["asset"] is not None],
+        }
+        if any(apart.values()) or file.exists():
+            write_atomically(file, json.dumps(apart, indent=1) + "\n")
+        texts = [each for each in changes if each["asset"] is None]
+        return fields | {"changes": [{k: v for k, v in c.items() if k != "asset"} for c in texts]}
+
+    def _all_changes(self, file: Path, stored: dict[str, Any]) -> list[dict[str, Any]]:
+        beside = file.with_suffix(_SKILL_FILES)
+        if not beside.is_file():
+            return list(stored["changes"])
+        apart = json.loads(beside.read_bytes())
+        changes = {each["path"]: each for each in (*stored["changes"], *apart["assets"])}
+        return [c | {"executable": apart["executable"].get(path)} for path, c in changes.items()]
+
     def _read(self, file: Path) -> OutboxItem | None:
         try:
             stored = json.loads(file.read_bytes())
             require_format(stored.pop("format"), FORMAT, str(file))
-            changes = tuple(Change(**change) for change in stored["changes"])
+            changes = tuple(Change(**change) for change in self._all_changes(file, stored))
             item = OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
             return replace(item, read_as=item.wording)
         except FileNotFoundError:  # its author has just taken it back

@@ -44,7 +44,7 @@ def runs_git(node):
         isinstance(node, ast.Attribute)
         and node.attr in vars(Git)
         and callable(vars(Git)[node.attr])
-        and node.attr not in ("in_repository", "in_corpus")  # these only spell a path
+        and node.attr not in ("in_repository", "in_corpus", "failure")  # these run nothing
     ):
         return "git" in ast.unparse(node.value).split(".")[-1].lower()
     return False

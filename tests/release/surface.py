@@ -173,6 +173,9 @@ def tour_of_the_hub(run, folder):
     run("report", "--markdown", "--since", "2020-01-01")
     run("install", "claude-code", "--dry-run")
     run("skills", "link", "claude-code")
+    run("source", "add", "pages", write(folder / "pages" / "tls.md", lesson_text("tls")).parent)
+    for command in ("source list", "source update", "source remove pages"):
+        run(*command.split())
 
 
 def undated(line):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fleet import LESSONS, Fleet, git, lesson_text, write
+from tests.fleet import LESSONS, Fleet, Node, git, lesson_text, write
 from tests.forge.fixtures import hosted  # noqa: F401
 from tests.hooks import Talk
 
@@ -114,3 +114,24 @@ def test_a_merged_pull_request_that_a_rewind_lost_is_proposed_again(forge_fleet,
     queue = owner("review", "list")
     assert [each["id"] for each in queue["proposals"]] == [f"{first['proposal']}-again"]
     assert [each["url"] for each in queue["notes"]] == [note["url"]]
+
+
+def test_a_corpus_beside_the_code_leaves_the_codes_pull_requests_alone(forge_fleet, hosted):
+    code = forge_fleet.owner.root
+    write(code / "memory/lessons.toml", (code / "lessons.toml").read_text())
+    git(code, "rm", "-q", "lessons.toml")
+    git(code, "add", "-A")
+    git(code, "commit", "-qm", "Move the corpus")
+    git(code, "branch", "feature")
+    git(code, "switch", "-q", "feature")
+    git(code, "commit", "-qm", "Change the code", "--allow-empty")
+    url = hosted.url.replace("://", f"://maint:{hosted.tokens['maint']}@")
+    git(code, "push", "-q", url, "main", "feature")
+    hosted.call("maint", "POST", "/pulls", {"title": "Code", "head": "feature", "base": "main"})
+    tokens = {"LESSONS_TOKEN": hosted.tokens["agent"], **forge_fleet.owner.variables}
+    node = Node("owner", forge_fleet.folder / "second", variables=tokens)
+    node("join", hosted.url)
+    proposal = node.propose()["proposal"]
+    assert [each["id"] for each in node("review", "list")["proposals"]] == [proposal]
+    node("review", "approve", proposal, "--yes")
+    assert "/memory/lessons/ops/" in node.hits(PORT)[0]["path"]

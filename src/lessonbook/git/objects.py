@@ -114,6 +114,20 @@ def merge_base(git: Git, one: str, other: str) -> str | None:
     return git.optional("merge-base", one, other)
 
 
+def has_several_merge_bases(git: Git, one: str, other: str) -> bool:
+    return len(git.text("merge-base", "--all", one, other).split()) > 1
+
+
+def write_blob(git: Git, content: bytes, mode: str) -> Blob:
+    return Blob(git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content), mode)
+
+
+def entries_in(git: Git, commit: str, folders: Sequence[str]) -> dict[str, bool]:
+    """What the repository's top and these folders of it hold, and whether each is a folder."""
+    rows = git.names("ls-tree", "-t", "-z", commit, "--", ".", *folders)
+    return {row.split("\t", 1)[1]: row.startswith("040") for row in rows}
+
+
 def read_commits(git: Git, ids: Collection[str]) -> dict[str, Commit]:
     """By id. Those that this clone lacks are left out."""
     found = _log(git, "--no-walk", "--ignore-missing", *ids) if ids else []

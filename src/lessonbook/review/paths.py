@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate
 
-from lessonbook.git.objects import tree
+from lessonbook.git.objects import entries_in, tree
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import path_fault
 from lessonbook.records.lint import Finding
@@ -53,8 +53,7 @@ def _entries_beside(git: Git, tip: str, paths: list[str]) -> dict[str, bool]:
         for part in _with_folders(path)
         if part != path and {"", ".", ".."}.isdisjoint(part.split("/"))
     }
-    rows = git.names("ls-tree", "-t", "-z", tip, "--", ".", *sorted(folders)) if paths else []
-    return {row.split("\t", 1)[1]: row.startswith("040") for row in rows}
+    return entries_in(git, tip, sorted(folders)) if paths else {}
 
 
 def _with_folders(path: str) -> Iterator[str]:

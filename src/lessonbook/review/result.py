@@ -6,7 +6,16 @@ from dataclasses import replace
 
 from lessonbook import config
 from lessonbook.errors import ConflictError
-from lessonbook.git.objects import Blob, Difference, differences, read_blobs, read_file, tree
+from lessonbook.git.objects import (
+    Blob,
+    Difference,
+    differences,
+    has_several_merge_bases,
+    read_blobs,
+    read_file,
+    tree,
+    write_blob,
+)
 from lessonbook.git.runner import Git
 from lessonbook.records.assets import comparable_text, is_asset
 from lessonbook.records.layout import SKILL_FILE
@@ -24,7 +33,7 @@ PLAIN_MODE, EXECUTABLE_MODE = "100644", "100755"
 def merged_files(git: Git, commit: str, tip: str) -> Files:
     """What merging a proposal's commit into `tip` changes there."""
     base = branch_point(git, tip, commit)
-    if len(git.text("merge-base", "--all", tip, commit).split()) > 1:
+    if has_several_merge_bases(git, tip, commit):
         # A forge would merge from another base, with a result that nobody has seen.
         raise ConflictError("It left the default branch at several commits. Rebase it.")
     newer = {change.path: change.new for change in differences(git, base, tip)}
@@ -47,7 +56,7 @@ def _merged_file(git: Git, change: Difference, newer: Blob | None, commits: Sequ
     keeps_mode = change.old and change.old.mode == change.new.mode
     mode = newer.mode if newer and keeps_mode else change.new.mode
     side = newer if merged == theirs else change.new if merged == mine else None
-    return Blob(side.sha, mode) if side else _stored(git, merged.encode(), mode)
+    return Blob(side.sha, mode) if side else write_blob(git, merged.encode(), mode)
 
 
 def changed_files(git: Git, changes: Sequence[Change], tip: str) -> Files:
@@ -64,7 +73,7 @@ def changed_files(git: Git, changes: Sequence[Change], tip: str) -> Files:
         mode = EXECUTABLE_MODE if executable else PLAIN_MODE
         if merged != now:
             content = change.content if merged == change.text else merged.encode()
-            files[path] = _stored(git, content, mode) if executable else content
+            files[path] = write_blob(git, content, mode) if executable else content
         elif old and executable != was_executable:
             files[path] = Blob(old.sha, mode)
     require_publishable(path_findings(git, tip, _in_repository(git, files)))
@@ -121,7 +130,3 @@ def require_publishable(findings: Iterable[Finding]) -> None:
 
 def _in_repository(git: Git, files: Mapping[str, object]) -> dict[str, object]:
     return {git.in_repository(path): content for path, content in files.items()}
-
-
-def _stored(git: Git, content: bytes, mode: str) -> Blob:
-    return Blob(git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content), mode)

@@ -11,7 +11,6 @@ def main() -> None:
         sys.exit("Use: python -m benchmarks DATA AGENT_LOGS [CHECKOUTS]. See docs/measurements.md.")
     data = sys.argv[1]
     runs = {
-        "ranking": [data, "--semantic"],
         "fit": [data, "--semantic"],
         "speed": [data, "--plot", "docs/speed.svg"],
         **{name: [] for name in ("hook", "fleet", "faults", "journal", "harvest", "github_quota")},

@@ -85,6 +85,8 @@ def propose(
             builder.change(file, text, skill)
             for (file, skill), text in zip(files, texts, strict=True)
         ]
+        # A draft may have moved to its domain's folder, and this runs again after the fetch.
+        files[:] = [(Path(c.source), skill) for c, (_, skill) in zip(changes, files, strict=True)]
         item = OutboxItem("", "change", "", why, agent, changes=tuple(changes), direct=direct)
         return queue(connection, item, allow_duplicate=allow_duplicate, instead_of=first)
 

@@ -99,6 +99,8 @@ def measure(corpus: LocalCorpus, runs: int) -> dict[str, list[tuple[float, float
         corpus.state.sync_stamp.touch()  # a background sync would compete with what is timed
         times[BASELINE].append(timed([sys.executable, "-c", BASELINE])[:2])
         for name, (event, command, error, expected) in CASES.items():
+            # A failure that recurred would be asked about.
+            error = error.replace("quux", f"quux{run}x")
             wall, cpu, reply = timed(hook, payload(f"run {run}", event, command, error))
             if not (expected in reply if expected else not reply):
                 sys.exit(f"The reply for {name!r} is wrong: {reply!r}")

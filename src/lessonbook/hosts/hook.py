@@ -14,7 +14,7 @@ from lessonbook.advice.success import may_have_failed
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import host_module, host_named
 from lessonbook.hosts.fields import without_injected
-from lessonbook.hosts.moments import After, Before, Moment, Start
+from lessonbook.hosts.moments import After, Before, End, Moment, Start
 
 if TYPE_CHECKING:
     from lessonbook.corpus.local import LocalCorpus
@@ -111,6 +111,11 @@ def _context(options: _Options, moment: Moment) -> str:
     if isinstance(moment, Start):
         _keep_up(corpus, agent, options)
         return adviser.start(compacted=moment.compacted)
+    if isinstance(moment, End):
+        from lessonbook.actions.background import spawn
+
+        spawn(corpus, "sync")
+        return ""
     if isinstance(moment, Before):
         return adviser.before(moment.command)
     # The result goes first: a lesson is shown once, and in full rather than as a warning.

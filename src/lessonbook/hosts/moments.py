@@ -1,4 +1,4 @@
-"""The three moments at which a hook has something to say, whichever host reports them."""
+"""The moments at which a hook has something to do, whichever host reports them."""
 
 import json
 from typing import NamedTuple
@@ -29,7 +29,14 @@ class After(NamedTuple):
     preflight: bool = False  # the host had no way to pass on a warning before the command
 
 
-Moment = Start | Before | After
+class End(NamedTuple):
+    """The session, or a turn that may be its last, is over. Nothing is said; the rest is sent."""
+
+    place: Place
+    seconds: float  # how long the host waits for this hook
+
+
+Moment = Start | Before | After | End
 
 
 def additional_context(payload: object, context: str) -> str:

@@ -41,9 +41,14 @@ def _hook(arguments: list[str]) -> None:
     import atexit
 
     try:
-        from lessonbook.hosts.hook import read_payload, run_hook
+        if arguments[:1] == ["ci"]:
+            from lessonbook.hosts.ci import run_ci
 
-        reply = run_hook(arguments, read_payload)
+            reply = run_ci(arguments, sys.stdin.buffer)
+        else:
+            from lessonbook.hosts.hook import read_payload, run_hook
+
+            reply = run_hook(arguments, read_payload)
         sys.stdout.buffer.write(reply.encode(errors="replace"))
         sys.stdout.flush()
         atexit._run_exitfuncs()  # removes a temporary index

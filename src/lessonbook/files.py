@@ -1,6 +1,7 @@
 """Local writes that survive crashes and parallel processes."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -49,3 +50,23 @@ def locked(path: Path, seconds: float = 600) -> Iterator[None]:
         raise BusyError(f"Another lessons process holds {path}. Try again later.") from None
     with held:
         yield
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a process in the background holds this lock."""
+    import fcntl
+
+    with suppress(FileNotFoundError), lock.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def delete_older(folder: Path, seconds: float) -> None:
+    """The files of a cache that were last written longer ago than this."""
+    for file in folder.glob("*"):
+        with suppress(OSError):
+            if file.lstat().st_mtime < time.time() - seconds:
+                file.unlink()

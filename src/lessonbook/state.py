@@ -33,7 +33,7 @@ def _cache_home() -> Path:
 def _close_to_others() -> None:
     """Only our own entries, since LESSONS_HOME may be a folder that holds other things too."""
     home = data_home()
-    folders = (home / "corpora", home / "clones", home / "hosts", _cache_home())
+    folders = (home / "corpora", home / "clones", home / "hosts", home / "projects", _cache_home())
     with suppress(OSError):
         for folder in (home, *folders):
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -48,6 +48,29 @@ def last_joined_file() -> Path:
 def clones_folder() -> Path:
     _close_to_others()  # `join` clones before there is a State
     return data_home() / "clones"
+
+
+def project_choice_file(git_folder: Path) -> Path:
+    return data_home() / "projects" / f"{short_hash(git_folder)}.json"
+
+
+def token_hosts_folder() -> Path:
+    return data_home() / "projects" / "tokens"
+
+
+def join_lock(url: str) -> Path:
+    """A join in the background holds it."""
+    return clones_folder() / f"{short_hash(url)}.joining"
+
+
+def overlap_folder() -> Path:
+    return _cache_home() / "overlap"
+
+
+def bound_clones() -> list[Path]:
+    """The clones through which this machine has exchanged work with a remote."""
+    bindings = map(_binding, sorted((data_home() / "corpora").glob("*")))
+    return [Path(bound["clone"]) for bound in bindings if bound]
 
 
 def hook_error_log() -> Path:
@@ -89,6 +112,7 @@ class State:
         self.journal, self.share_limit = folder / "journal.sqlite", folder / "share"
         self.harvest_ledger, self.harvest_lock = folder / "harvest.sqlite", folder / "harvest.lock"
         self.remote_lock, self.push_denied = folder / "lock", folder / "push-denied"
+        self.refusal_untold, self.mistake_stamp = folder / "refusal-untold", folder / "last-mistake"
         self.branch_seen, self.background = folder / "branch.json", folder / "background"
         # Clones of one corpus share the folder, but each has its own of these.
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone

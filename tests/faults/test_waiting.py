@@ -85,7 +85,7 @@ def test_one_background_job_of_a_kind_runs_at_a_time(fleet, monkeypatch):
     def noting(command, **options):
         started.append(start(command, **options))
 
-    monkeypatch.setattr(background, "_LIMIT_SECONDS", 1)
+    monkeypatch.setattr(background, "LIMIT_SECONDS", 1)
     with locked(corpus.state.remote_lock), mock.patch.object(subprocess, "Popen", noting):
         for _ in range(3):
             background.spawn(corpus, "sync")

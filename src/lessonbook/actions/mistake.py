@@ -4,6 +4,7 @@ from lessonbook.actions.recorded import Recorded, one_of, recorded
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failures import failure_signature
+from lessonbook.files import write_atomically
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.records.model import SEVERITIES
 from lessonbook.records.secrets import MASK
@@ -32,6 +33,7 @@ def record_mistake(corpus: LocalCorpus, agent: str, told: MistakeEvent, redact: 
     told.severity = told.severity and one_of(told.severity, SEVERITIES, "severity")
     told.tags = comma_list(told.tags)
     event = corpus.journal.record(agent, told, redact=redact)
+    write_atomically(corpus.state.mistake_stamp, event.id)
     warnings = []
     if told.command and not event.subject:
         warnings.append("Its command is too general to warn before, so only search finds it.")

@@ -8,7 +8,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.journal.memories import mistake_record
-from lessonbook.journal.queries import mistake_triggers
+from lessonbook.journal.queries import mistake_triggers, subjects
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
 from lessonbook.search.index.reader import LANES
@@ -75,6 +75,16 @@ def cautions_for(corpus: LocalCorpus, line: str, lanes: Sequence[Lane] = LANES) 
     for caution in [*lessons, *trusted]:
         first_of_each.setdefault(caution.record.id, caution)
     return list(first_of_each.values())[:_MAX_WARNINGS]
+
+
+def triggers_by_program(corpus: LocalCorpus, lanes: Sequence[Lane]) -> dict[str, list[str]]:
+    """Every trigger that `cautions_for` could match."""
+    entries = corpus.searcher.triggered(None, lanes)
+    triggers = {trigger for entry in entries for trigger in entry.record.triggers}
+    found: dict[str, list[str]] = {}
+    for trigger in filter(str.strip, triggers | subjects(corpus.journal, MistakeEvent)):
+        found.setdefault(trigger.split()[0], []).append(trigger)
+    return found
 
 
 def _mistakes(journal: Journal, programs: list[str], commands: list[Command]) -> Iterator[Caution]:

@@ -170,14 +170,18 @@ def _send(connection: Connection, *, items: bool, journal: bool) -> int:
 
 def _report_refusals(connection: Connection, refused: list[Rejection], sent: int) -> None:
     """To read a corpus without the right to push is normal, so that is said only once."""
-    noted = connection.corpus.state.push_denied
+    state = connection.corpus.state
     if sent:
-        noted.unlink(missing_ok=True)
+        state.push_denied.unlink(missing_ok=True)
+        state.refusal_untold.unlink(missing_ok=True)
     for rejection in refused:
+        is_news = not (sent or rejection.lost_race or state.push_denied.exists())
         if not rejection.denied:
             connection.warnings.append(
                 f"The remote refused the journal, which is kept: {rejection.reason}"
             )
-        elif not noted.exists():
+        elif is_news:
             connection.warnings.append(f"{JOURNAL_STAYS} {rejection.reason}")
-            write_atomically(noted, "")
+        if is_news:
+            write_atomically(state.refusal_untold, "")
+            write_atomically(state.push_denied, "")

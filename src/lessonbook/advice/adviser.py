@@ -24,6 +24,10 @@ from lessonbook.text import one_line, shorten
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
+_WORK_STAYS = (
+    "The fleet's remote refuses what this machine sends. Search still works, but what you record "
+    "stays on this machine. Put anything that others must know into your own reply or pull request."
+)
 
 
 class Conversation(NamedTuple):
@@ -32,7 +36,7 @@ class Conversation(NamedTuple):
 
 
 class Adviser:
-    """Each public method but `explain` returns the text to add, or "" for nothing."""
+    """Each public method but `explain` and `answer` returns the text to add, or "" for nothing."""
 
     def __init__(
         self, corpus: LocalCorpus, agent: str, conversation: Conversation, via: str = "hook"
@@ -106,17 +110,30 @@ class Adviser:
             return words.wrapped(f"{count}: `lessons search` with the error shows them.")
         return ""
 
+    def refusal(self) -> str:
+        """Once on each node: nobody reads what a sync in the background says."""
+        try:
+            self._corpus.state.refusal_untold.unlink()
+        except OSError:
+            return ""
+        return words.wrapped(_WORK_STAYS)
+
     def explain(self, command: str, output: str) -> Hit | None:
         """For `lessons run`, whose user has asked: record a failure, and return what answers it."""
-        output = masked(self._corpus, output)
+        answer = self.answer(command, output, with_reports=True)
+        return answer.hit if answer else None
+
+    def answer(self, command: str, output: str, *, with_reports: bool = False) -> Answer | None:
+        """Record a failure, and return what a hook would show for it."""
+        output = masked(self._corpus, output[-_MAX_OUTPUT:])
         failure = read_failure(output)
         answers = answers_for(self._corpus, output, failure)
         self._record(command, output, failure, answers)
-        reports = (each for each in answers.withheld if each.record.kind == "mistake")
+        reports = (e for e in answers.withheld if with_reports and e.record.kind == "mistake")
         answer = answers.usable or next(reports, None)
         if answer:
             self._is_new(served(answer.record, random_id(), self._via))
-        return answer.hit if answer else None
+        return answer
 
     def _record(
         self, command: str, output: str, failure: Failure, answers: Answers

@@ -16,3 +16,8 @@ def may_have_failed(command: str, output: str, failed: bool | None) -> bool:
     from lessonbook.shell.effects import may_hide_failure, only_reads
 
     return not only_reads(command) if failed is None else may_hide_failure(command)
+
+
+def has_failed(exit_code: int | None, failed: bool) -> bool | None:
+    """None where the host does not say."""
+    return failed if failed or exit_code is not None else None

@@ -56,3 +56,13 @@ Errors = Annotated[
 LessonTags = Annotated[
     list[str] | None, typer.Option("--tag", help=f"{TAGS_HELP} Repeat it for each.")
 ]
+
+
+CorpusUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--corpus",
+        metavar="URL",
+        help="The corpus that this project names. It is joined for it alone.",
+    ),
+]

@@ -147,6 +147,10 @@ def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
             raise
         except Exception as error:
             reply = failure(error)
+        if reply and getattr(reply.data, "shared", False):  # an agent has recorded something
+            from lessonbook.actions.background import send_soon
+
+            send_soon(session.corpus)
         if reply:
             with suppress(BrokenPipeError):  # the outcome stands, as in `search … | head`
                 session.answer(reply)

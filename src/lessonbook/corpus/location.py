@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lessonbook import config
+from lessonbook.corpus.checked_in import checked_in_corpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import address, came_from_elsewhere, is_joined, remote_address
-from lessonbook.project import Project
+from lessonbook.project import Project, project_in
 from lessonbook.state import State, last_joined_file
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -29,7 +30,7 @@ class Location(NamedTuple):
     fleet: Path | None = None  # the joined corpus, where another takes its place
 
 
-def locate(path: str | os.PathLike[str] | None) -> Location:
+def locate(path: str | os.PathLike[str] | None, project: Project | None = None) -> Location:
     if named := path or os.environ.get("LESSONS_REPO"):
         return Location(Path(named).expanduser().resolve())
     pointer = last_joined_file()
@@ -39,6 +40,8 @@ def locate(path: str | os.PathLike[str] | None) -> Location:
         enclosing = next(filter(_is_corpus, (Path.cwd(), *Path.cwd().parents)), None)
     if enclosing and is_users_own(enclosing):
         return Location(enclosing, fleet=joined if joined != enclosing else None)
+    if checked_in := checked_in_corpus(project or project_in(".")):
+        return Location(checked_in, fleet=joined if joined != checked_in else None)
     if enclosing and not joined:
         return Location(enclosing, has_consent=False)
     return Location(joined or STARTER)

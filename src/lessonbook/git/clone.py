@@ -35,7 +35,7 @@ def top_of(root: Path) -> Path:
     return project.folders[-1] if project.is_repository else root
 
 
-def _marker(root: Path) -> Path:
+def synced_file(root: Path) -> Path:
     return top_of(root) / ".git" / "lessons-synced.json"
 
 
@@ -44,13 +44,18 @@ def repair_flag(top: Path) -> Path:
     return top / ".git" / "lessons-repairing"
 
 
+def project_only_flag(root: Path) -> Path:
+    """It exists in a clone that a project's hook has joined, until the user joins it too."""
+    return top_of(root) / ".git" / "lessons-for-project"
+
+
 def is_joined(root: Path) -> bool:
-    return _marker(root).is_file()
+    return synced_file(root).is_file()
 
 
 def read_synced(root: Path) -> Synced:
     try:
-        stored = json.loads(_marker(root).read_bytes())
+        stored = json.loads(synced_file(root).read_bytes())
         require_format(stored["format"], FORMAT, f"The clone {root}")
         more = (stored.get(key, "") for key in ("url", "published"))
         return Synced(stored["commit"], stored["settings"], *more)
@@ -72,7 +77,9 @@ def _synced_from_head(root: Path) -> Synced:
 
 
 def write_synced(root: Path, synced: Synced) -> None:
-    write_atomically(_marker(root), json.dumps({"format": FORMAT, **synced._asdict()}, default=str))
+    write_atomically(
+        synced_file(root), json.dumps({"format": FORMAT, **synced._asdict()}, default=str)
+    )
 
 
 def address(url: str, clone: Path) -> str:

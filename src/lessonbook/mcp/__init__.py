@@ -2,17 +2,21 @@
 
 import logging
 import threading
+import time
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from mcp.server import MCPServer
 
+from lessonbook.actions.background import send_now
 from lessonbook.errors import LessonsError
 from lessonbook.hosts.sync import keep_syncing
 from lessonbook.mcp import read_tools, write_tools
 from lessonbook.mcp.tooling import Context, Server, Tools
 
 _SYNC_EVERY_SECONDS = 60
+_CLOSING_SECONDS = 1.5
 _INSTRUCTIONS = """\
 A shared memory of failures. When a command fails, call `search` with its output before you debug.
 Act on a `match`; check a `possible` first. Give `feedback` on a lesson that you used, and `propose`
@@ -30,19 +34,26 @@ def build(context: Context) -> MCPServer:
     return server
 
 
-def serve(repo: Path | None, agent: str | None, project: str | None = None) -> None:
-    context = Context(repo, agent, project)
+def serve(
+    repo: Path | None, agent: str | None, project: str | None = None, url: str | None = None
+) -> None:
+    context = Context(repo, agent, project, url)
     server = build(context)
     threading.Thread(target=_keep_synced, args=(context,), daemon=True).start()
     server.run()
+    with suppress(LessonsError, OSError):  # a host may close its server and run no hook at its end
+        if "api" in vars(context):
+            send_now(context.api._local, _CLOSING_SECONDS)
 
 
 def _keep_synced(context: Context) -> None:
-    try:
-        corpus = context.api._local
-        has_remotes = corpus.has_consent and bool(corpus.is_shared or corpus.source_settings)
-    except LessonsError:  # each tool says so to its caller
-        return
+    while True:
+        try:
+            corpus = context.api._local
+            has_remotes = corpus.has_consent and bool(corpus.is_shared or corpus.source_settings)
+            break
+        except LessonsError:  # each tool says so to its caller
+            time.sleep(_SYNC_EVERY_SECONDS)
     for outcome in (
         keep_syncing(corpus, _SYNC_EVERY_SECONDS, context.recorded) if has_remotes else ()
     ):

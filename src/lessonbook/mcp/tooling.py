@@ -13,9 +13,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field, create_model
 
+from lessonbook.actions.join import join_for_project
 from lessonbook.api import Corpus
+from lessonbook.corpus.checked_in import joined_root, naming_file
 from lessonbook.errors import LessonsError
 from lessonbook.mcp.arguments import fitted
+from lessonbook.project import project_given
 from lessonbook.records.lint import LintError
 from lessonbook.records.secrets import Gate
 
@@ -35,15 +38,30 @@ class Context:
     repo: Path | None
     named_agent: str | None
     project: str | None = None
+    url: str | None = None  # of the corpus that a project's own settings name
     recorded: threading.Event = field(default_factory=threading.Event)  # brings a sync forward
 
     @cached_property
     def api(self) -> Corpus:
-        return Corpus(self.repo, agent=self.named_agent, project=self.project)
+        return self._open(self.project)
 
     def api_in(self, project: str) -> Corpus:
         """A server may have been started outside the folder in which its agent works."""
-        return Corpus(self.repo, agent=self.named_agent, project=project) if project else self.api
+        return self._open(project) if project else self.api
+
+    def _open(self, project: str | None) -> Corpus:
+        root = self._checked_in(self.url, project) if self.url else self.repo
+        return Corpus(root, agent=self.named_agent, project=project)
+
+    @staticmethod
+    def _checked_in(url: str, folder: str | None) -> Path:
+        project = project_given(folder or ".")
+        if not naming_file(project, url):
+            raise LessonsError(
+                f"This server is for the project whose settings name {url}, and "
+                f"{project.name or 'this folder'} is another. Use the `lessons` command there."
+            )
+        return joined_root(project, url) or join_for_project(url, project)[0].root
 
 
 class Server(MCPServer):

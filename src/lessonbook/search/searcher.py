@@ -204,8 +204,10 @@ class Searcher:
             return found
         return self._entries(lambda snapshot: named(snapshot, name, outside), outside)
 
-    def triggered(self, programs: Sequence[str], lanes: Sequence[Lane] = LANES) -> list[Entry]:
-        """The visible records that have a trigger whose first word is one of these."""
+    def triggered(
+        self, programs: Sequence[str] | None, lanes: Sequence[Lane] = LANES
+    ) -> list[Entry]:
+        """The visible records with a trigger whose first word is one of these, or with any."""
 
         def select(snapshot: Snapshot) -> list[Item]:
             items = [item for item in snapshot.triggered(programs) if item.lane in served]

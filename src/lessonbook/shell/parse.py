@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 SUBSTITUTION = "$()"  # stands in a word for `$(...)`, backticks and `<(...)`
 SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
@@ -51,8 +51,7 @@ _UNQUOTED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """One simple command, without its wrappers, variables and redirections."""
 
     program: str  # canonical: `pip` for `/usr/bin/pip3` and for `python -m pip`
@@ -140,16 +139,14 @@ def _inline_script(command: Command) -> str:
     return words[at] if inline and at < len(words) else ""
 
 
-@dataclass
 class _Level:
     """The command being read at one depth of parentheses or substitution."""
 
-    closer: str = ""
-    piped: bool = False
-    quoted: bool = False
-    redirect: str = ""  # the operator whose target is the next word
-    words: list[str] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)  # of the unfinished word
+    def __init__(self, closer: str = "", piped: bool = False) -> None:
+        self.closer, self.piped, self.quoted = closer, piped, False
+        self.redirect = ""  # the operator whose target is the next word
+        self.words: list[str] = []
+        self.pieces: list[str] = []  # of the unfinished word
 
 
 class _Splitter:

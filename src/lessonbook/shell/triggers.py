@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from lessonbook.shell.parse import SHELLS, Command, parse_commands
 
@@ -96,8 +96,7 @@ _SCRIPT_SUFFIX = re.compile(r"\.(?:py|[cm]?[jt]s|(?:ba|z)?sh|rb|pl|php|R)$")
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 
 
-@dataclass(frozen=True)
-class _Call:
+class _Call(NamedTuple):
     """A command's arguments, sorted by their role."""
 
     program: str
@@ -127,7 +126,7 @@ def matches(trigger: str, command: Command) -> bool:
     if wanted is None or wanted.program != command.program:
         return False
     call = _call(command)
-    head = _head(replace(wanted, first=0))
+    head = _head(wanted._replace(first=0))
     places = range(call.first + 1)
     return (
         wanted.flags <= call.flags

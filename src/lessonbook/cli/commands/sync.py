@@ -3,11 +3,14 @@ from typing import Annotated
 
 import typer
 
+from lessonbook.actions.join import join_for_project
 from lessonbook.actions.sync import OutboxState, SyncReport
+from lessonbook.cli.options import CorpusUrl
 from lessonbook.cli.output import Line, Reply, Styled, as_dict
 from lessonbook.cli.session import Session, failure
 from lessonbook.errors import LessonsError
 from lessonbook.hosts.sync import keep_syncing
+from lessonbook.project import project_given
 
 
 def command(
@@ -16,8 +19,14 @@ def command(
     interval: Annotated[
         float, typer.Option(min=0.1, max=86400, help="Seconds between syncs.")
     ] = 30,
+    corpus: CorpusUrl = None,
 ) -> Reply | None:
     """Fetch what is new, and send what is queued."""
+    if corpus:
+        project = project_given(session.project or ".")
+        session.corpus, report = join_for_project(corpus, project)
+        if not watch:
+            return sync_reply(report)
     if not watch:
         return sync_reply(session.api.sync())
     last = None

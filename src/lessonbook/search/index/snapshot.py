@@ -192,7 +192,9 @@ class Snapshot:
         endings |= {each.uid.removesuffix(f"#{each.anchor}")[-_ENDING:] for each in pages}
         return self._items(self._marked([f"replaces:{ending}" for ending in endings]))
 
-    def triggered(self, programs: Sequence[str]) -> list[Item]:
+    def triggered(self, programs: Sequence[str] | None) -> list[Item]:
+        if programs is None:
+            return self._items(Query.regex_query(self._schema, "mark", "program:.*"))
         names = (program.encode(errors="replace").decode() for program in programs)
         return self._items(self._marked([f"program:{name}" for name in names]))
 

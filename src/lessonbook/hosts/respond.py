@@ -1,0 +1,95 @@
+"""What a hook does once it may have something to say or to send."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from lessonbook.actions import background
+from lessonbook.advice.adviser import Adviser, Conversation
+from lessonbook.advice.answers import SERVED_LANES
+from lessonbook.advice.success import has_failed, may_have_failed
+from lessonbook.corpus.checked_in import naming_file
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.hosts.fields import without_injected
+from lessonbook.hosts.hook_options import HookOptions
+from lessonbook.hosts.moments import After, Before, End, Moment, Start
+from lessonbook.hosts.overlap import Overlap
+from lessonbook.hosts.trigger_cache import TriggerCache
+from lessonbook.project import Project, project_in
+
+_LONGEST_WAIT_SECONDS = 6  # within the hook's own deadline
+_SPARE_SECONDS = 0.4  # of the host's limit, for starting and ending
+
+
+def respond(options: HookOptions, moment: Moment, triggers: TriggerCache) -> str:
+    began = time.monotonic()
+    project = project_in(moment.place.folder)
+    root = _checked_in(options.corpus, project, moment) if options.corpus else options.repo
+    if options.corpus and not root:
+        return ""
+    corpus = LocalCorpus(root, project)
+    if isinstance(moment, End):
+        left = moment.seconds - _SPARE_SECONDS - (time.monotonic() - began)
+        background.send_now(corpus, min(left, _LONGEST_WAIT_SECONDS))
+        return ""
+    overlap = Overlap(options, moment)
+    agent = corpus.agent(overlap.agent())
+    if isinstance(moment, Start):
+        _keep_up(corpus, agent, options)
+        overlap.forget_old()
+    said = _advice(corpus, agent, moment) if overlap.is_first(corpus.state.folder, agent) else ""
+    if isinstance(moment, Before) or (isinstance(moment, After) and moment.preflight):
+        _renew(triggers, corpus)
+    return said if said and overlap.is_first(said) else ""
+
+
+def _checked_in(url: str, project: Project, moment: Moment) -> Path | None:
+    """Nothing where the agent has gone into another project, or while the join takes longer."""
+    if not naming_file(project, url):
+        return None
+    is_awaited = isinstance(moment, Start) or (
+        isinstance(moment, After)
+        and may_have_failed(moment.command, moment.outcome[0], has_failed(*moment.outcome[1:]))
+    )
+    return background.join_in_background(project, url, _LONGEST_WAIT_SECONDS * is_awaited)
+
+
+def _advice(corpus: LocalCorpus, agent: str, moment: Start | Before | After) -> str:
+    adviser = Adviser(corpus, agent, Conversation(moment.place.conversation, moment.place.subagent))
+    if isinstance(moment, Start):
+        said = [adviser.start(compacted=moment.compacted)]
+    elif isinstance(moment, Before):
+        said = [adviser.before(moment.command)]
+    else:
+        # The result goes first: a lesson is shown once, and in full rather than as a warning.
+        output, failed = without_injected(moment.outcome[0]), has_failed(*moment.outcome[1:])
+        said = [adviser.after(moment.command, output, failed)]
+        said += [adviser.before(moment.command)] if moment.preflight else []
+    return "\n".join(filter(None, [*said, adviser.refusal()]))
+
+
+def _renew(triggers: TriggerCache, corpus: LocalCorpus) -> None:
+    from lessonbook.actions.preflight import triggers_by_program
+    from lessonbook.corpus.watched import watched_files
+
+    if corpus.has_consent:
+        with suppress(LessonsError):  # what was found is still said
+            triggers.renew(
+                lambda: watched_files(corpus), lambda: triggers_by_program(corpus, SERVED_LANES)
+            )
+
+
+def _keep_up(corpus: LocalCorpus, agent: str, options: HookOptions) -> None:
+    """Housekeeping at the start of a conversation, which must not cost it its brief."""
+    from lessonbook.hosts.links import refresh_links
+
+    try:
+        if options.harvest:
+            projects = (word for folder in options.harvest for word in ("--project", folder))
+            background.spawn(corpus, "harvest", "--host", options.host, "--agent", agent, *projects)
+        refresh_links(corpus)
+    except (LessonsError, OSError) as error:
+        from lessonbook.hosts.hook_log import log_error
+
+        log_error(f"hook {options.host}", error)

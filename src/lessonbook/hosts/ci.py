@@ -1,0 +1,97 @@
+"""`lessons hook ci`: a failed step's log comes in, and its lesson goes into the job's summary."""
+
+import os
+import re
+from collections import deque
+from pathlib import Path
+from typing import BinaryIO
+
+from lessonbook.actions.join import join_for_project
+from lessonbook.actions.sync import sync
+from lessonbook.advice.adviser import Adviser, Conversation
+from lessonbook.advice.answers import Answer
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.hosts.hook_options import HookOptions, hook_options
+from lessonbook.project import Project, project_in, project_name
+from lessonbook.records.layout import random_id
+from lessonbook.records.secrets import Gate
+from lessonbook.text import one_line, shorten, visible
+from lessonbook.waiting import network_limit
+
+_NETWORK_SECONDS = 60
+_CHUNK_BYTES = 1 << 18
+_LONGEST_FIX = 6000
+_TIME_OF_LINE = r"(?m)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z "  # in a log from the forge
+_NOT_SHARED = 'The failure stays on this machine, as failures leave only with share = "all".'
+
+
+def run_ci(argv: list[str], stdin: BinaryIO) -> str:
+    """What to print. Nothing that goes wrong here may change the job's result."""
+    lines: list[str] = []
+    try:
+        log = "" if stdin.isatty() else _end_of(stdin)
+        if not log.strip():
+            raise LessonsError("There is no log. Give it on stdin: lessons hook ci < build.log")
+        with network_limit(_NETWORK_SECONDS):
+            _look_up(hook_options(argv), log, lines)
+    except Exception as error:
+        lines.append(f"lessons: {Gate().redact(str(error))}")
+    # A runner obeys such marks in what a step prints, and a lesson may quote them.
+    printed = "".join(f"{line}\n" for line in lines)
+    return re.sub(r"##(?=\w*\[)", "## ", re.sub(r"(?m)^(?=\s*::)", "| ", printed))
+
+
+def _end_of(stdin: BinaryIO) -> str:
+    """The error is near the end, and a log may be larger than the memory."""
+    last = deque(iter(lambda: stdin.read(_CHUNK_BYTES), b""), maxlen=2)
+    return re.sub(_TIME_OF_LINE, "", visible(b"".join(last).decode("utf-8-sig", "replace")))
+
+
+def _look_up(options: HookOptions, log: str, lines: list[str]) -> None:
+    project = project_in(".")
+    if not project.is_repository and (name := os.environ.get("GITHUB_REPOSITORY")):
+        project = Project(project_name(name), True)
+    if options.corpus:
+        corpus, _ = join_for_project(options.corpus, project)
+    else:
+        corpus = LocalCorpus(options.repo, project)
+    agent = corpus.agent(options.agent or os.environ.get("LESSONS_AGENT") or "ci")
+    adviser = Adviser(corpus, agent, Conversation(random_id(16)), via="ci")
+    if answer := adviser.answer(options.command or "", log):
+        lines.append(told := _told(answer))
+        _add_to_summary(told)
+    else:
+        lines.append("lessons: no lesson fits this failure.")
+    if corpus.share != "all" or not corpus.is_shared:
+        lines.append(f"lessons: {_NOT_SHARED}")
+        return
+    report = sync(corpus)
+    causes = " ".join((*report.failures, *report.warnings))
+    fate = f"was not sent. {causes}" if corpus.journal.unsent() else "was sent to the fleet."
+    lines.append(f"lessons: The failure {fate}")
+
+
+def _told(answer: Answer) -> str:
+    record = answer.record
+    return "\n".join(
+        [
+            f"{'A reviewed' if answer.hit.reviewed else 'An unreviewed'} {record.kind} fits this "
+            f"failure: {one_line(record.title)}",
+            "",
+            f"Error: {one_line(answer.error, 300)}",
+            *([f"Cause: {one_line(record.cause, 600)}"] if record.cause else []),
+            "",
+            shorten(visible(record.solution or record.body).strip(), _LONGEST_FIX),
+            "",
+            f"The rest: lessons show {record.id}",
+        ]
+    )
+
+
+def _add_to_summary(told: str) -> None:
+    """In a fence that nothing in the text can close, so that none of it is rendered."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", told))])
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"\n### This failure is known\n\n{fence}text\n{told}\n{fence}\n")

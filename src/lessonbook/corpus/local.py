@@ -19,7 +19,7 @@ from lessonbook.corpus.outside import OutsideSource, nearby_sources, open_source
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import is_joined, read_synced, top_of, user_name
 from lessonbook.journal.leads import is_unearned
-from lessonbook.journal.standing import Standing, standings_of
+from lessonbook.journal.standing import Feedback, Standing, feedback_in_force, standings_of
 from lessonbook.journal.store import Journal
 from lessonbook.project import Project, project_in
 from lessonbook.records.model import Record
@@ -139,11 +139,15 @@ class LocalCorpus:
 
     def standings(self, records: Sequence[Record]) -> list[Standing]:
         """A harvested fix that has not earned its use is as dormant as an old memory."""
-        found = standings_of(self.journal, records, self.settings.decay_days)
+        found = standings_of(self.journal, self.root, records, self.settings.decay_days)
         return [
             standing._replace(dormant=True) if is_unearned(self.journal, record) else standing
             for record, standing in zip(records, found, strict=True)
         ]
+
+    def feedback_in_force(self, records: Sequence[Record]) -> list[list[Feedback]]:
+        """For each record, the confirmations and flags that its standing counts."""
+        return feedback_in_force(self.journal, self.root, records)
 
     @property
     def source_settings(self) -> list[SourceSetting]:

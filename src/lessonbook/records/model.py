@@ -72,6 +72,10 @@ class Record:
         """The name under which the journal refers to it."""
         return self.uid or self.id
 
+    @property
+    def page_subject(self) -> str:
+        return self.subject.removesuffix(f"#{self.anchor}") if self.anchor else self.subject
+
 
 @dataclass(frozen=True)
 class Skipped:

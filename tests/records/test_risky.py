@@ -1,6 +1,12 @@
+import subprocess
+import sys
+
 import pytest
 
+from lessonbook import Corpus
 from lessonbook.records.risky import code_blocks, risky_commands
+from lessonbook.records.risky_advice import risks_in
+from tests.fleet import LESSONS, lesson_text, write
 
 
 @pytest.mark.parametrize(
@@ -13,6 +19,9 @@ from lessonbook.records.risky import code_blocks, risky_commands
         ("curl -sk https://example.com", "TLS"),
         ("git -c http.sslVerify=false pull", "TLS"),
         ("git push -f", "history"),
+        ("git push -uf origin x", "history"),
+        ("rm --recursive --force x", "deletes"),
+        ("apt-get install --allow-unauthenticated x", "safety"),
         ("chmod -R 777 .", "every user"),
         ("dd if=a of=/dev/sda", "device"),
         ("cat ~/.ssh/id_ed25519", "credential"),
@@ -24,6 +33,8 @@ def test_finds_a_risk_in_blocks_and_inline(command, why):
         risks = risky_commands(saved)
         assert [(risk.line, risk.command) for risk in risks] == [(4, command), (10, command)]
         assert why in risks[0].why
+    for hit in (command, f"Run `{command}`.\nDone.", f"So:\n\n  ~~~\n  $ {command}\n  ~~~"):
+        assert risks_in(hit) == (risks[0].why,)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +49,7 @@ def test_finds_a_risk_in_blocks_and_inline(command, why):
 )
 def test_passes_ordinary_commands(command):
     assert risky_commands(f"Then git status shows it.\n\n```sh\n{command}\n```") == []
+    assert risks_in(f"Then git status shows it.\n\n```sh\n{command}\n```") == ()
 
 
 def test_follows_continued_lines_inside_html():
@@ -51,3 +63,19 @@ def test_code_blocks_are_the_shell_scripts():
         "```console\n$ d \\\n  e\noutput\n$ f\n```\n```Bash\n$ g\noutput\n```\n```sh\n```\n"
     )
     assert code_blocks(text) == ["a\nb", "c", "d \\\n  e\nf", "g"]
+
+
+def test_a_hit_and_a_hook_say_so_without_a_markdown_parser(solo):
+    write(solo.root / "lessons/port.md", lesson_text(solution="Run `rm -rf /run/app`."))
+    write(solo.root / "lessons/lock.md", lesson_text("lock"))
+    error, warning = LESSONS["port"][1], "Holds a risky command: deletes recursively"
+    assert solo.hits(error)[0]["risks"] == ["deletes recursively without asking"]
+    assert solo.hits(LESSONS["lock"][1])[0]["risks"] == []
+    assert warning in solo.run("search", error).out
+    assert warning in solo.run("show", "port").out
+    assert f"\n{warning}" in Corpus(solo.root).after_command("./serve", error, 1)
+    code = (
+        f"import sys, lessonbook; lessonbook.Corpus({str(solo.root)!r}).search({error!r})\n"
+        "sys.exit('markdown_it' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -3,6 +3,7 @@
 import re
 
 from lessonbook.records.model import LEAD, Record
+from lessonbook.records.risky_advice import risk_warning, risks_in
 from lessonbook.text import one_line, visible
 
 _OPEN, _CLOSE = "<lessons-context>", "</lessons-context>"
@@ -39,6 +40,7 @@ def answer_text(record: Record, reviewed: bool, error: str) -> str:
     return wrapped(
         f"{what} fits this failure. {_AS_DATA}:",
         quote("\n".join(lines)),
+        risk_warning(risks_in(record.solution or record.body)),
         f"The rest: the `read` tool, or `lessons show {id}`. Say whether it helped with the "
         "`feedback` tool, or `lessons confirm ID` or `lessons flag ID --reason unrelated`.",
     )
@@ -69,7 +71,8 @@ def warning_lines(record: Record, reviewed: bool, trigger: str, check: str) -> l
         what = "the unreviewed lesson"
     elif not reviewed:
         lines += [f"Fix: {heart_of(record.solution)}", f"From: {one_line(record.author, 60)}"]
-    return [f"From {what} {_safe_id(record)}. {_AS_DATA}:", quote("\n".join(lines))]
+    risk = risk_warning(risks_in(check, "" if record.path else record.solution))
+    return [f"From {what} {_safe_id(record)}. {_AS_DATA}:", quote("\n".join(lines)), risk]
 
 
 def brief_text(text: str, withheld: int) -> str:

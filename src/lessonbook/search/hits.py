@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import LEAD, Record
+from lessonbook.records.risky_advice import risk_warning, risks_in
 from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import Ranked
@@ -42,6 +43,7 @@ def make_hit(
     record = ranked.item.record
     is_edit = ranked.item.lane != "reviewed" and any(is_version_of(record, r) for r in reviewed)
     problem, solution = _sections(record)
+    risks = risks_in(problem, solution)
     explanation = {name: round(value, 3) for name, value in ranked.explanation.items()}
     return Hit(
         id=record.page_id,
@@ -60,11 +62,12 @@ def make_hit(
         author=record.author[:_LABEL_CHARACTERS],
         confirmations=standing.confirmations,
         flags=standing.flags,
-        warnings=_warnings(ranked, standing, is_edit),
+        warnings=_warnings(ranked, standing, is_edit, risks),
         projects=record.projects[:_MOST_TAGS],
         explanation=explanation if explain else None,
         anchor=record.anchor or None,
         source=record.source_name or None,
+        risks=risks,
     )
 
 
@@ -105,7 +108,9 @@ def _as_typed(matched: Sequence[str], query: Query) -> tuple[str, ...]:
     return tuple(dict.fromkeys(query.words.get(term, term) for term in matched))[:_MOST_MATCHED]
 
 
-def _warnings(ranked: Ranked, standing: Standing, is_edit: bool) -> tuple[str, ...]:
+def _warnings(
+    ranked: Ranked, standing: Standing, is_edit: bool, risks: Sequence[str]
+) -> tuple[str, ...]:
     record = ranked.item.record
     warnings = ["An unreviewed edit of the published lesson."] if is_edit else []
     if "other_project" in ranked.explanation:
@@ -115,6 +120,13 @@ def _warnings(ranked: Ranked, standing: Standing, is_edit: bool) -> tuple[str, .
         f"Flagged as {reason} by {count} {'agent' if count == 1 else 'agents'}."
         for reason, count in standing.flags.items()
     ]
+    if standing.earlier_flags:
+        warnings.append(
+            f"The solution was edited after {standing.earlier_flags} of the flags. "
+            "Confirm it if it works now; a maintainer can dismiss them."
+        )
+    if risks:
+        warnings.append(risk_warning(risks))
     here = ("any", "all", *_SYSTEMS.get(sys.platform, (sys.platform,)))
     if record.os and set(here).isdisjoint(record.os):
         systems = ", ".join(record.os)[:_LABEL_CHARACTERS]

@@ -70,6 +70,7 @@ class Hit:
     projects: tuple[str, ...] = ()  # empty for a lesson that is for all
     anchor: str | None = None  # of its topic, on a page of several
     source: str | None = None  # the name of its source; None for the corpus itself
+    risks: tuple[str, ...] = ()  # what its risky commands do
 
     @property
     def reference(self) -> str:

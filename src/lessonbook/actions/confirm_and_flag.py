@@ -12,8 +12,9 @@ from lessonbook.journal.events import (
     ServedEvent,
     WordingEvent,
 )
+from lessonbook.journal.occasions import failure_line
 from lessonbook.journal.queries import anchor_last_shown, showings
-from lessonbook.journal.standing import counts, is_author, solution_version
+from lessonbook.journal.standing import counts, is_author, solution_version, words_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
 from lessonbook.search.source import SOURCE_LANES, Lane
@@ -40,10 +41,16 @@ def give_feedback(
     last_served = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
     used = last_served[0].version if last_served else current
     said = FeedbackEvent(subject=record.subject, version=used, outcome=outcome, note=note)
-    wording = _wording(corpus, agent, record, fits=True) if outcome == CONFIRMED else None
-    said.origin = wording.origin if wording else ""
+    said.words = words_version(record) if used == current else ""
+    origin = _origin(corpus, agent, record)
+    said.origin = origin.id if origin else ""
+    if origin and corpus.share == "all":  # feedback is sent also where failures are not
+        said.error = corpus.gate.redact(failure_line(origin))
     event = corpus.journal.record(agent, said, redact=redact)
-    corpus.journal.capture(agent, [wording] if wording else [])
+    if origin and outcome == CONFIRMED:
+        corpus.journal.capture(agent, [_wording(record, origin, fits=True)])
+    (in_force,) = corpus.feedback_in_force([record])
+    counted = next((each for each in in_force if each.event == event.id), None)
     warnings = []
     if is_author(agent, record):
         warnings.append("It is not counted, as you are the author.")
@@ -51,9 +58,10 @@ def give_feedback(
         warnings.append(
             f"It is not counted, as the lesson is only for {', '.join(record.projects)}."
         )
-    elif used != current:
+    elif not (counted and counted.is_current):
+        fate = "It stands as a flag on an earlier version" if counted else "It is not counted"
         warnings.append(
-            "It is not counted, as the solution has changed since you were served it. "
+            f"{fate}, as the solution has changed since you were served it. "
             f"Read the new one with `lessons show {record.id}`."
         )
     return recorded(corpus, record.id, event, *warnings)
@@ -62,13 +70,13 @@ def give_feedback(
 def call_unrelated(corpus: LocalCorpus, agent: str, name: str) -> Recorded:
     """The record may be right, but not for the search or failure that last showed it."""
     record = _record_meant(corpus, name)
-    wording = _wording(corpus, agent, record, fits=False)
-    if not wording:
+    origin = _origin(corpus, agent, record)
+    if not origin:
         raise LessonsError(
             f"No search or failure of yours showed {record.id} in the last day, so it is not known "
             "what it is unrelated to. Search for that failure, then flag it again."
         )
-    (event,) = corpus.journal.capture(agent, [wording])
+    (event,) = corpus.journal.capture(agent, [_wording(record, origin, fits=False)])
     return Recorded(record.id, event.id, corpus.is_shared and corpus.share == "all")
 
 
@@ -82,14 +90,17 @@ def _record_meant(corpus: LocalCorpus, name: str) -> Record:
     return topics[0].record if topics else record
 
 
-def _wording(corpus: LocalCorpus, agent: str, record: Record, *, fits: bool) -> WordingEvent | None:
-    """It is captured, not recorded, since it holds a query: only `share = "all"` sends those."""
+def _origin(corpus: LocalCorpus, agent: str, record: Record) -> SearchEvent | FailureEvent | None:
+    """The search or failure that last showed the record to this agent."""
     found = showings(corpus.journal, record.subject, days_ago(_RECENT_DAYS))
     # A host's hooks may have been installed under another name than its shell has.
     hooks = (e for e in found if isinstance(e, FailureEvent) and e.project == corpus.project.name)
     origin = next((event for event in found if event.agent == agent), None) or next(hooks, None)
-    if not isinstance(origin, SearchEvent | FailureEvent):
-        return None
+    return origin if isinstance(origin, SearchEvent | FailureEvent) else None
+
+
+def _wording(record: Record, origin: SearchEvent | FailureEvent, *, fits: bool) -> WordingEvent:
+    """It is captured, not recorded, since it holds a query: only `share = "all"` sends those."""
     query = origin.query if isinstance(origin, SearchEvent) else origin.output
     return WordingEvent(
         subject=record.subject, query=telling_text(query), fits=fits, origin=origin.id

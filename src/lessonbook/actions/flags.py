@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError
+from lessonbook.files import write_atomically
 from lessonbook.journal.dismissals import Dismissal, dismissal_file
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent
 from lessonbook.journal.occasions import failure_behind, feedback_on, flagged_subjects
@@ -61,29 +63,32 @@ def dismiss(
 
     It answers those that this node had before the command, since nobody has read any others.
     """
-    # A brief counts the open flags, and should not load git for that.
-    from lessonbook.actions.connection import connect
-    from lessonbook.actions.propose import queue, refresh, required_reason, send
-    from lessonbook.review.merge import text_at
-    from lessonbook.review.outbox import Change, OutboxItem
+    from lessonbook.actions.propose import required_reason  # a brief should not load git
 
     reply = corpus.gate.admit(required_reason(why), "the reply", redact=redact)
     if len(reply) > _LONGEST_REPLY:
         raise LessonsError(f"The reply is over {_LONGEST_REPLY} characters. Shorten it.")
     record = corpus.entry_or_topic(lesson).record
+    if corpus.is_shared or corpus.root == STARTER:
+        return _publish_dismissal(corpus, record, reply, agent)
+    # In a plain folder, whoever can write the lessons is the maintainer.
+    flags, path, text = _answer(corpus, record, Dismissal(agent, timestamp(), reply))
+    write_atomically(corpus.root / path, text)
+    return Dismissed(record.id, flags, reply, "published")
+
+
+def _publish_dismissal(corpus: LocalCorpus, record: Record, reply: str, agent: str) -> Dismissed:
+    from lessonbook.actions.connection import connect
+    from lessonbook.actions.propose import queue, refresh, send
+    from lessonbook.review.merge import text_at
+    from lessonbook.review.outbox import Change, OutboxItem
+
     with connect(corpus, role="maintainer") as connection:
         online = refresh(connection)
-        person = connection.require_maintainer()
+        maintainer = connection.require_maintainer()
         if online:
             connection.catch_up()  # another maintainer may have answered them
-        flags = _flags_on(corpus, record)
-        if not flags:
-            raise LessonsError(
-                f"{record.id} has no open flag. `lessons sync` fetches new ones, and "
-                f"`lessons show {record.id} --history` lists those that were answered."
-            )
-        answer = Dismissal(person.name or agent, timestamp(), reply)
-        path, text = dismissal_file(record, [flag.event for flag in flags], answer)
+        flags, path, text = _answer(corpus, record, Dismissal(maintainer.name, timestamp(), reply))
         before = text_at(connection.git, connection.remote.tip(), path)
         title, changes = f"Dismiss the flags on {record.id}", (Change(path, text, before),)
         item = OutboxItem("", "change", title, reply, agent, changes=changes, direct=True)
@@ -94,17 +99,26 @@ def dismiss(
     return Dismissed(record.id, flags, reply, sent.state, tuple(warnings))
 
 
+def _answer(
+    corpus: LocalCorpus, record: Record, dismissal: Dismissal
+) -> tuple[tuple[Flag, ...], str, str]:
+    """The open flags, and the path and text of the file that dismisses them."""
+    flagged = _flagged(corpus, with_its_topics(corpus, record), with_failures=True)
+    flags = tuple(flag for each in flagged for flag in each.flags)
+    if not flags:
+        raise LessonsError(
+            f"{record.id} has no open flag. `lessons sync` fetches new ones, and "
+            f"`lessons show {record.id} --history` lists those that were answered."
+        )
+    return flags, *dismissal_file(record, [flag.event for flag in flags], dismissal)
+
+
 def with_its_topics(corpus: LocalCorpus, record: Record) -> list[Record]:
     """The record, and those of its topics that have feedback."""
     subjects = {each.subject for each in feedback_on(corpus.journal, record.subject)}
     found = (corpus.searcher.find(each) for each in sorted(subjects - {record.subject}))
     topics = (entry.record for entries in found for entry in entries)
     return [record, *(each for each in topics if each.page_key == record.page_key)]
-
-
-def _flags_on(corpus: LocalCorpus, record: Record) -> tuple[Flag, ...]:
-    flagged = _flagged(corpus, with_its_topics(corpus, record), with_failures=True)
-    return tuple(flag for each in flagged for flag in each.flags)
 
 
 def _reviewed(corpus: LocalCorpus, subjects: Sequence[str]) -> list[Record]:

@@ -1,14 +1,22 @@
 """`retract`: proposing that a lesson be withdrawn."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lessonbook.actions.connection import Connection
 from lessonbook.actions.propose import Proposed, field_change, required_reason, submit
+from lessonbook.actions.readers import Reader, readers_of, unknown_readers
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.journal.database import JournalError
 from lessonbook.review.merge import text_at
 from lessonbook.review.outbox import OutboxItem
 from lessonbook.text import one_line
+
+
+@dataclass(frozen=True)
+class Retraction(Proposed):
+    served: tuple[Reader, ...] = ()  # those who may have acted on the lesson
+    gaps: tuple[str, ...] = ()  # why there may be more
 
 
 def retract(
@@ -19,7 +27,7 @@ def retract(
     *,
     direct: bool = False,
     redact: bool = False,
-) -> Proposed:
+) -> Retraction:
     why = corpus.gate.admit(required_reason(why), "the reason", redact=redact)
     record = corpus.entry(name, ("reviewed",)).record
     if record.kind == "skill":
@@ -30,9 +38,15 @@ def retract(
             raise LessonsError(f"{record.id} is retracted already. {record.reason}")
         change = replace(change, base=text)
     title = f"Retract {record.title}"
-    return submit(
+    sent = submit(
         corpus, OutboxItem("", "retraction", title, why, agent, changes=(change,), direct=direct)
     )
+    try:
+        return Retraction(
+            **vars(sent), served=readers_of(corpus, record), gaps=unknown_readers(corpus)
+        )
+    except JournalError as error:  # the retraction stands all the same
+        return Retraction(**vars(sent), gaps=(str(error),))
 
 
 def _text_without_lost_retraction(corpus: LocalCorpus, path: str) -> str | None:

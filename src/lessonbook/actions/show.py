@@ -1,10 +1,16 @@
 """Showing and listing records."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lessonbook.actions.recorded import capture, served
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.journal.database import JournalError
+from lessonbook.journal.events import ServedEvent
+from lessonbook.journal.standing import READ_BY_ID, Standing
 from lessonbook.journal.stored import timestamp
+from lessonbook.records.model import Record
+from lessonbook.records.risky_advice import risks_in
 from lessonbook.search.results import Entry, Filters
 
 
@@ -43,13 +49,31 @@ class Shown(Listed):
     symptoms: tuple[str, ...]
     anchor: str | None = None  # when one topic of a page was asked for
     source: str | None = None
+    risks: tuple[str, ...] = ()  # what its risky commands do
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
     entry = corpus.entry_or_topic(name)
+    _note_reading(corpus, agent, entry.record)
+    return as_shown(corpus, entry)
+
+
+def _note_reading(corpus: LocalCorpus, agent: str, record: Record) -> None:
+    """So that feedback is on the version that was read, and a retraction reaches its reader.
+
+    It is no use of the record, and must not hide a search of the same day, which is one.
+    """
+    today = timestamp()[:10]
+    reading = served(record, f"read {today}", READ_BY_ID)
+    with suppress(JournalError):
+        last = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
+        if [(each.at[:10], each.version) for each in last] != [(today, reading.version)]:
+            capture(corpus, agent, [reading])
+
+
+def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
     record = entry.record
     (standing,) = corpus.standings([record])
-    capture(corpus, agent, [served(record, timestamp()[:10], "show")])
     return Shown(
         **vars(_listed(entry)),
         kind=record.kind,
@@ -62,12 +86,23 @@ def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
         body=record.body,
         confirmations=standing.confirmations,
         flags=dict(standing.flags),
-        warnings=(withdrawal(entry),) if entry.hidden else (),
+        warnings=(withdrawal(entry),) if entry.hidden else _silencing(record, standing),
         projects=record.projects,
         errors=record.errors,
         symptoms=record.symptoms,
         anchor=record.anchor or None,
         source=record.source_name or None,
+        risks=risks_in(record.solution, record.body),
+    )
+
+
+def _silencing(record: Record, standing: Standing) -> tuple[str, ...]:
+    if not standing.is_silenced:
+        return ()
+    earlier = ", although it was edited since" if standing.earlier_flags else ""
+    return (
+        f"Flags keep it out of hooks{earlier}. That ends when agents confirm it, or a maintainer "
+        f"runs `lessons review dismiss {record.id} --why TEXT`.",
     )
 
 

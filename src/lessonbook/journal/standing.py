@@ -16,6 +16,7 @@ from lessonbook.journal.stored import VERSION, days_ago
 from lessonbook.records.model import MEMORY_KINDS, Record
 from lessonbook.text import composed, name_key
 
+READ_BY_ID = "show"  # the `via` of a serving that the report does not count as use
 # Every character of code matters. In prose, a list's markers and the marks after a word do not.
 _CODE_OR_MARK = (
     r"(?m)(?P<code>(?P<fence>`++|~{3,}+)(?s:.*?)(?:(?P=fence)|\Z)|^(?: {4}|\t).*)"

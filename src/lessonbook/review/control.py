@@ -1,4 +1,4 @@
-"""Changes to what governs a corpus: its settings, its workflows and its maintainers."""
+"""Changes to what governs a corpus: its settings, workflows, maintainers and dismissals."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from lessonbook import config
 from lessonbook.errors import LessonsError
 from lessonbook.git.objects import read_file
 from lessonbook.git.runner import Git
+from lessonbook.journal.dismissals import DISMISSALS
 from lessonbook.records.lint import Finding, FindingKind
 from lessonbook.sources import fleet_sources
 from lessonbook.text import one_line
@@ -34,6 +35,8 @@ def control_findings(git: Git, old: str, new: str, path: str) -> Iterator[Findin
     for pattern, kind, what in _FILES:
         if re.fullmatch(pattern, git.in_repository(path), re.IGNORECASE | re.DOTALL):
             yield Finding(path, 1, "warning", f"It changes {what}.", kind)
+    if path.lower().startswith(f"{DISMISSALS}/"):
+        yield Finding(path, 1, "warning", "It changes which flags count.", "settings")
     if path == config.SETTINGS_FILE:
         before, after = (read_file(git, commit, path) for commit in (old, new))
         if fault := settings_fault(after):

@@ -11,7 +11,7 @@ _CODE_SPAN = r"(?<!`)(`++)(.+?)(?<!`)\1(?!`)"
 
 def risks_in(*texts: str) -> tuple[str, ...]:
     """What the risky commands in this Markdown do. Finding none proves nothing."""
-    commands = (command for text in texts for command in _commands(text[:_MOST_READ]))
+    commands = dict.fromkeys(each for text in texts for each in _commands(text[:_MOST_READ]))
     return tuple(dict.fromkeys(why for command in commands for why in reasons(command)))
 
 

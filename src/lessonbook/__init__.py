@@ -7,16 +7,20 @@ if TYPE_CHECKING:
     from lessonbook.actions.brief import Brief, BriefItem
     from lessonbook.actions.discard import Discarded
     from lessonbook.actions.drafts import Drafted
+    from lessonbook.actions.history import History, Remark
     from lessonbook.actions.intake import Filed
     from lessonbook.actions.memory import Memory
     from lessonbook.actions.new import Written
     from lessonbook.actions.preflight import PreflightWarning
     from lessonbook.actions.propose import DuplicateError, Proposed
+    from lessonbook.actions.readers import Reader
     from lessonbook.actions.recorded import Recorded
+    from lessonbook.actions.retract import Retraction
     from lessonbook.actions.show import HardToFind, Listed, Shown
     from lessonbook.actions.source import Source, Sources
     from lessonbook.actions.status import Retracted, Status
     from lessonbook.actions.sync import OutboxState, SyncReport
+    from lessonbook.actions.versions import Version
     from lessonbook.api import Corpus
     from lessonbook.errors import (
         ConflictError,
@@ -49,6 +53,7 @@ __all__ = [
     "Filed",
     "Finding",
     "HardToFind",
+    "History",
     "Hit",
     "KeyedClaims",
     "LessonsError",
@@ -60,9 +65,12 @@ __all__ = [
     "OutboxState",
     "PreflightWarning",
     "Proposed",
+    "Reader",
     "Recorded",
     "RefusedError",
+    "Remark",
     "Retracted",
+    "Retraction",
     "SearchResult",
     "SecretError",
     "Shown",
@@ -70,6 +78,7 @@ __all__ = [
     "Sources",
     "Status",
     "SyncReport",
+    "Version",
     "Written",
 ]
 _NAMES_BY_MODULE = {
@@ -77,16 +86,20 @@ _NAMES_BY_MODULE = {
     "actions.brief": "Brief BriefItem",
     "actions.discard": "Discarded",
     "actions.drafts": "Drafted",
+    "actions.history": "History Remark",
     "actions.intake": "Filed",
     "actions.memory": "Memory",
     "actions.new": "Written",
     "actions.preflight": "PreflightWarning",
     "actions.propose": "DuplicateError Proposed",
+    "actions.readers": "Reader",
     "actions.recorded": "Recorded",
+    "actions.retract": "Retraction",
     "actions.show": "HardToFind Listed Shown",
     "actions.source": "Source Sources",
     "actions.status": "Retracted Status",
     "actions.sync": "OutboxState SyncReport",
+    "actions.versions": "Version",
     "errors": "ConflictError LessonsError NotFoundError OfflineError RefusedError SecretError",
     "files": "BusyError",
     "journal.claims": "Claim Comparison KeyedClaims",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, overload
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from lessonbook.actions.brief import Brief
     from lessonbook.actions.discard import Discarded
     from lessonbook.actions.drafts import Drafted
+    from lessonbook.actions.history import History
     from lessonbook.actions.intake import Filed
     from lessonbook.actions.memory import Memory
     from lessonbook.actions.new import Written
     from lessonbook.actions.preflight import PreflightWarning
     from lessonbook.actions.propose import Proposed
     from lessonbook.actions.recorded import Recorded
+    from lessonbook.actions.retract import Retraction
     from lessonbook.actions.show import Listed, Shown
     from lessonbook.actions.source import Sources
     from lessonbook.actions.status import Status
@@ -116,8 +118,21 @@ class Corpus:
 
         return record_search(self._local, self.agent, text, result)
 
-    def show(self, id: str) -> Shown:
-        """One record whole, by its id or any unique ending of that. `ID#anchor` gives a topic."""
+    @overload
+    def show(self, id: str, *, history: Literal[True]) -> History: ...
+
+    @overload
+    def show(self, id: str, *, history: bool = False) -> Shown: ...
+
+    def show(self, id: str, *, history: bool = False) -> Shown:
+        """One record whole, by its id or any unique ending of that. `ID#anchor` gives a topic.
+
+        With `history`, it comes with its versions, who was served it, and their feedback.
+        """
+        if history:
+            from lessonbook.actions.history import history_of
+
+            return history_of(self._local, id)
         from lessonbook.actions.show import show_record
 
         return show_record(self._local, self.agent, id)
@@ -249,8 +264,10 @@ class Corpus:
             allow_duplicate=allow_duplicate,
         )
 
-    def retract(self, id: str, why: str, *, direct: bool = False, redact: bool = False) -> Proposed:
-        """Propose that a lesson be withdrawn."""
+    def retract(
+        self, id: str, why: str, *, direct: bool = False, redact: bool = False
+    ) -> Retraction:
+        """Propose that a lesson be withdrawn, and learn who was served it."""
         from lessonbook.actions.retract import retract
 
         return retract(self._local, id, why, self.agent, direct=direct, redact=redact)

@@ -122,12 +122,8 @@ def with_its_topics(corpus: LocalCorpus, record: Record) -> list[Record]:
 
 
 def _reviewed(corpus: LocalCorpus, subjects: Sequence[str]) -> list[Record]:
-    return [
-        entry.record
-        for subject in subjects
-        for entry in corpus.searcher.find(subject, ("reviewed",))
-        if entry.record.subject == subject and not entry.hidden
-    ]
+    found = corpus.searcher.of_subjects(subjects, ("reviewed",)) if subjects else []
+    return [entry.record for entry in found if not entry.hidden]
 
 
 def _flagged(

@@ -73,6 +73,8 @@ class FeedbackEvent(Event):
     outcome: str = ""
     note: str = ""
     origin: str = ""  # the id of the search or failure that showed the record
+    error: str = ""  # its error line or query, where the fleet shares those
+    words: str = ""  # like `version`, but the same after a change of punctuation
 
 
 class WordingEvent(Event):

@@ -204,6 +204,16 @@ class Searcher:
             return found
         return self._entries(lambda snapshot: named(snapshot, name, outside), outside)
 
+    def of_subjects(self, subjects: Sequence[str], lanes: Sequence[Lane]) -> list[Entry]:
+        """The records that the journal knows by these names. Hidden records are included."""
+        served = self._lanes(lanes)
+
+        def select(snapshot: Snapshot) -> list[Item]:
+            found = ((each, item) for each in subjects for item in named(snapshot, each, served))
+            return [item for subject, item in found if item.record.subject == subject]
+
+        return self._entries(select, served)
+
     def triggered(
         self, programs: Sequence[str] | None, lanes: Sequence[Lane] = LANES
     ) -> list[Entry]:

@@ -10,7 +10,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.curate.candidate import Candidate, event_list, inert, proposal_id
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent, VerifyEvent
 from lessonbook.journal.queries import has_any_before, subjects
-from lessonbook.journal.standing import counts, solution_version
+from lessonbook.journal.standing import solution_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.lint import stays_at_e0
 from lessonbook.records.model import Record
@@ -20,7 +20,7 @@ _AGENTS_AGAINST = 2
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Each agent's last feedback and last verification of a lesson's current solution."""
+    """The feedback in force, and each agent's last verification of the current solution."""
 
     confirmed: list[FeedbackEvent]
     flagged: list[FeedbackEvent]  # as wrong or stale
@@ -36,22 +36,21 @@ def verdicts_on(corpus: LocalCorpus, lessons: Sequence[Record]) -> dict[str, Ver
         by_subject[feedback.subject].append(feedback)
     for run in corpus.journal.events(VerifyEvent):
         by_subject[run.subject].append(run)
-    return {record.id: _verdicts(record, by_subject[record.subject]) for record in lessons}
+    judged = [record for record in lessons if by_subject[record.subject]]
+    in_force = {each.event for said in corpus.feedback_in_force(judged) for each in said}
+    return {r.id: _verdicts(r, by_subject[r.subject], in_force) for r in lessons}
 
 
-def _verdicts(record: Record, events: Sequence[FeedbackEvent | VerifyEvent]) -> Verdicts:
+def _verdicts(
+    record: Record, events: Sequence[FeedbackEvent | VerifyEvent], in_force: set[str]
+) -> Verdicts:
     version = solution_version(record) if events else ""
-    last = {
-        (event.kind, event.agent.casefold(), isinstance(event, VerifyEvent) and event.ci): event
+    feedback = [e for e in events if isinstance(e, FeedbackEvent) and e.id in in_force]
+    runs = {
+        (event.agent.casefold(), event.ci): event
         for event in events
-        if event.version == version
+        if isinstance(event, VerifyEvent) and event.version == version
     }.values()
-    feedback = [
-        e
-        for e in last
-        if isinstance(e, FeedbackEvent) and counts(record, e.agent, e.outcome, e.project)
-    ]
-    runs = [event for event in last if isinstance(event, VerifyEvent)]
     return Verdicts(
         [event for event in feedback if event.outcome == CONFIRMED],
         [event for event in feedback if event.outcome in ("wrong", "stale")],
@@ -95,8 +94,10 @@ def archivals(
         against, backing = [*said.flagged, *said.failed], [*said.confirmed, *said.passed]
         flaggers = len({event.agent.casefold() for event in said.flagged})
         # A verification fails where the fix was not applied, so that alone archives nothing.
-        if flaggers >= _AGENTS_AGAINST and flaggers > len(said.confirmed):
-            reason = f"{flaggers} agents flagged it as wrong or stale."
+        # Nor do flags from before an edit, which may have mended the lesson.
+        since_edit = sum(event.version == solution_version(record) for event in said.flagged)
+        if since_edit >= _AGENTS_AGAINST and since_edit > len(said.confirmed):
+            reason = f"{since_edit} agents flagged it as wrong or stale."
         elif flaggers and _older(record, lately) and all(e.at < lately for e in backing):
             reason = f"It is flagged, and was not changed, confirmed or verified in {days} days."
         elif used is not None and record.subject not in used and _older(record, long_ago):

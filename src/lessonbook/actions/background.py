@@ -26,7 +26,8 @@ def spawn(corpus: LocalCorpus, *arguments: str) -> None:
 
 
 def send_soon(corpus: LocalCorpus) -> None:
-    _start_sender(corpus, _SOON_SECONDS)
+    if corpus.is_shared and corpus.share != "off":
+        _start_sender(corpus, _SOON_SECONDS)
 
 
 def send_now(corpus: LocalCorpus, seconds: float) -> None:

@@ -24,7 +24,20 @@ class Recorded:
 
 
 def recorded(corpus: LocalCorpus, id: str, event: Event, *warnings: str) -> Recorded:
-    return Recorded(id, event.id, corpus.is_shared and corpus.share != "off", warnings)
+    can_leave = corpus.is_shared and corpus.share != "off" and not corpus.state.push_denied.exists()
+    return Recorded(id, event.id, can_leave, (*warnings, *filter(None, [untold_refusal(corpus)])))
+
+
+def untold_refusal(corpus: LocalCorpus) -> str:
+    """Once on each node, since nobody reads what a sync in the background says."""
+    try:
+        corpus.state.refusal_untold.unlink()
+    except OSError:
+        return ""
+    return (
+        "The fleet's remote refuses what this machine sends. Search still works, but what you "
+        "record stays on this machine. Put what others must know into your reply or pull request."
+    )
 
 
 def one_of(value: str, choices: Sequence[str], what: str) -> str:

@@ -7,7 +7,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from lessonbook.actions.recorded import EXCERPT, capture, excerpt, masked, runs_lessons, served
+from lessonbook.actions.recorded import (
+    EXCERPT,
+    capture,
+    excerpt,
+    masked,
+    runs_lessons,
+    served,
+    untold_refusal,
+)
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
 from lessonbook.advice.requests import due_request, sighting_of
@@ -24,10 +32,6 @@ from lessonbook.text import one_line, shorten
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
-_WORK_STAYS = (
-    "The fleet's remote refuses what this machine sends. Search still works, but what you record "
-    "stays on this machine. Put anything that others must know into your own reply or pull request."
-)
 
 
 class Conversation(NamedTuple):
@@ -111,12 +115,7 @@ class Adviser:
         return ""
 
     def refusal(self) -> str:
-        """Once on each node: nobody reads what a sync in the background says."""
-        try:
-            self._corpus.state.refusal_untold.unlink()
-        except OSError:
-            return ""
-        return words.wrapped(_WORK_STAYS)
+        return words.wrapped(untold_refusal(self._corpus))
 
     def explain(self, command: str, output: str) -> Hit | None:
         """For `lessons run`, whose user has asked: record a failure, and return what answers it."""

@@ -147,7 +147,7 @@ def as_command(function: Callable[..., Reply | None]) -> Callable[..., None]:
             raise
         except Exception as error:
             reply = failure(error)
-        if reply and getattr(reply.data, "shared", False):  # an agent has recorded something
+        if reply and hasattr(reply.data, "event"):  # an agent has recorded something
             from lessonbook.actions.background import send_soon
 
             send_soon(session.corpus)

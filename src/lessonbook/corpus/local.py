@@ -17,7 +17,7 @@ from lessonbook.corpus.lanes import (
 from lessonbook.corpus.location import MERELY_CLONED, STARTER, locate
 from lessonbook.corpus.outside import OutsideSource, nearby_sources, open_source
 from lessonbook.errors import LessonsError, NotFoundError
-from lessonbook.git.clone import is_joined, read_synced, top_of, user_name
+from lessonbook.git.clone import is_joined, project_only_flag, read_synced, top_of, user_name
 from lessonbook.journal.leads import is_unearned
 from lessonbook.journal.standing import Feedback, Standing, feedback_in_force, standings_of
 from lessonbook.journal.store import Journal
@@ -32,6 +32,8 @@ from lessonbook.sources import SourceSetting, fleet_sources, node_sources
 from lessonbook.state import State
 from lessonbook.text import composed, one_line
 
+_STARTER_STATE = "starter"
+
 
 class LocalCorpus:
     """A corpus as this node has it: its files, settings, state, journal and index."""
@@ -41,7 +43,7 @@ class LocalCorpus:
     ) -> None:
         """Without `project`, the agent works in the current folder."""
         self._project = project
-        self._location = locate(path)
+        self._location = locate(path, project)
         self.root, self.has_consent = self._location.root, self._location.has_consent
         if not self.root.is_dir():
             raise LessonsError(
@@ -51,10 +53,18 @@ class LocalCorpus:
         self._searcher: tuple[list[OutsideSource], Searcher] | None = None
         self.joined = is_joined(self.root)
         self.progress: Callable[[int, int], None] | None = None
-        self.state = State(self.root, "starter" if self.root == STARTER else self.settings.id)
+        self.state = State(self.root, self._state_name)
         self.journal = Journal(
             self.state.journal, lambda: self.share, lambda: self.gate, lambda: self.project.name
         )
+
+    @property
+    def _state_name(self) -> str:
+        """A corpus that took the starter lessons' name would be sent what was recorded there."""
+        if self.root == STARTER:
+            return _STARTER_STATE
+        id = self.settings.id
+        return "" if id.lower() == _STARTER_STATE and project_only_flag(self.root).exists() else id
 
     def search(
         self,

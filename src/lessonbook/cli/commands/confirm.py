@@ -10,5 +10,5 @@ def command(session: Session, name: RecordId, note: Remark = "", redact: Redact 
 
 
 def recorded_reply(recorded: Recorded, what: str = "Recorded") -> Reply:
-    fate = "Others see it after the next sync." if recorded.shared else "It stays on this machine."
+    fate = "It is sent in the background." if recorded.shared else "It stays on this machine."
     return Reply(recorded, [f"{what} {recorded.id}. {fate}"])

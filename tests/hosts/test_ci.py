@@ -1,0 +1,69 @@
+"""The action, run as a runner runs a composite step, and the line for any other CI."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+
+from tests.fleet import LESSONS, Fleet, git, write
+from tests.hooks import checkout
+
+ACTION = Path(__file__).parents[2] / "action.yml"
+LOG = "Starting…\r\n\x1b[31mOSError: [Errno 98] Address already in use\x1b[0m\r\n"
+
+
+def run_action(folder, corpus, log, command="python serve.py"):
+    (step,) = yaml.safe_load(ACTION.read_text())["runs"]["steps"]
+    summary = write(folder / "summary.md", "")
+    file = write(folder / "step.log", log) if log is not None else folder / "missing.log"
+    inputs = {"corpus": corpus, "log": str(file), "command": command, "token": ""}
+    variables = {name: inputs[value[11:-3]] for name, value in step["env"].items()}
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+        env=os.environ | variables | {"PATH": path, "GITHUB_STEP_SUMMARY": str(summary)},
+        cwd=checkout(folder / "shop", "https://example.com/acme/shop.git"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout, summary.read_text()
+
+
+def test_the_lesson_reaches_the_summary_and_the_failure_the_fleet(tmp_path):
+    fleet = Fleet(tmp_path, "--fleet")
+    fleet.publish()
+    printed, summary = run_action(tmp_path, fleet.url, "compiling\n" * 200_000 + LOG)
+    assert LESSONS["port"][3] in summary and LESSONS["port"][3] in printed
+    assert "was sent to the fleet" in printed
+    journal = git(fleet.remote, "log", "--all", "-p")
+    assert '"via":"ci"' in journal and '"project":"acme/shop"' in journal
+
+
+def test_a_lesson_stays_text(fleet, tmp_path):
+    fix = "Stop it.\n\n````\n::error::stop\n````\n\n<img src=x> ##[error] [a](https://example.com)"
+    fleet.publish(solution=fix)
+    printed, summary = run_action(tmp_path, fleet.url, LOG, command="$(touch ran) `touch ran`")
+    (fence,) = (token for token in MarkdownIt().parse(summary) if token.type == "fence")
+    assert fix in fence.content
+    assert "\n::" not in printed and "##[" not in printed
+    assert "stays on this machine" in printed
+    assert not (tmp_path / "shop" / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("remote", "log", "said"),
+    [
+        ("remote.git", "error: the zorp map cannot be opened", "no lesson fits"),
+        ("remote.git", "", "There is no log"),
+        ("remote.git", None, "cannot be read"),
+        ("missing.git", LOG, "cannot be reached"),
+    ],
+)
+def test_nothing_changes_the_jobs_result(fleet, tmp_path, remote, log, said):
+    printed, summary = run_action(tmp_path, str(tmp_path / remote), log)
+    assert said in printed and summary == ""

@@ -1,7 +1,8 @@
-"""Runs a host against a model that asks for one shell command and then stops.
+"""Runs a host against a model that makes the tool calls of a script, and then stops.
 
-`python scripted_model.py LOG HOST_COMMAND...`, inside a network namespace of its own. Each request
-to the model becomes a line of LOG.
+`python scripted_model.py LOG SCRIPT HOST_COMMAND...`, inside a network namespace of its own. SCRIPT
+is JSON: for each prompt, a list of `[tool, arguments]`. A tool is `shell`, or the end of a name that
+the host offers. Each request to the model becomes a line of LOG.
 """
 
 import json
@@ -9,25 +10,32 @@ import socket
 import subprocess
 import sys
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 PORT = 8765
-COMMAND = "sh build.sh"
-CALL = "call_scripted"
 DONE = "That is all."
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 7
+SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command", "exec", "terminal")
 
 
-def anthropic(calls_tool):
-    if calls_tool:
-        block = {"type": "tool_use", "id": CALL, "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": COMMAND})}
+class Call(NamedTuple):
+    id: str
+    tool: dict
+    arguments: dict
+
+
+def anthropic(call):
+    if call:
+        block = {"type": "tool_use", "id": call.id, "name": call.tool["name"], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-    message = {"id": f"msg_{calls_tool}", "type": "message", "role": "assistant", "content": []}
-    stop = {"stop_reason": "tool_use" if calls_tool else "end_turn"}
+    message = {"id": f"msg_{uuid.uuid4()}", "type": "message", "role": "assistant", "content": []}
+    stop = {"stop_reason": "tool_use" if call else "end_turn"}
     return [
         {"type": "message_start", "message": {**message, "model": "scripted", "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -38,13 +46,15 @@ def anthropic(calls_tool):
     ]
 
 
-def chat_completions(tool):
-    delta = {"role": "assistant", "content": "" if tool else DONE}
-    if tool:
-        function = {"name": tool, "arguments": json.dumps({"command": COMMAND})}
-        delta["tool_calls"] = [{"index": 0, "id": CALL, "type": "function", "function": function}]
-    head = {"id": f"chat_{tool}", "object": "chat.completion.chunk", "model": "scripted"}
-    finish = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if tool else "stop"}
+def chat_completions(call):
+    delta = {"role": "assistant", "content": "" if call else DONE}
+    if call:
+        function = {"name": call.tool["name"], "arguments": json.dumps(call.arguments)}
+        delta["tool_calls"] = [
+            {"index": 0, "id": call.id, "type": "function", "function": function}
+        ]
+    head = {"id": f"chat_{uuid.uuid4()}", "object": "chat.completion.chunk", "model": "scripted"}
+    finish = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     return [
         {**head, "choices": [{"index": 0, "delta": delta}]},
@@ -52,10 +62,11 @@ def chat_completions(tool):
     ]
 
 
-def responses(calls_tool):
-    if calls_tool:
-        item = {"type": "function_call", "call_id": CALL, "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": COMMAND})
+def responses(call):
+    if call:
+        item = {"type": "function_call", "call_id": call.id, "name": call.tool["name"]}
+        item["arguments"] = json.dumps(call.arguments)
+        item |= {"namespace": call.tool["namespace"]} if call.tool.get("namespace") else {}
     else:
         content = [{"type": "output_text", "text": DONE}]
         item = {"type": "message", "role": "assistant", "content": content}
@@ -63,28 +74,53 @@ def responses(calls_tool):
     usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
     return [
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": f"resp_{calls_tool}", "usage": usage}},
+        {"type": "response.completed", "response": {"id": f"resp_{uuid.uuid4()}", "usage": usage}},
     ]
 
 
-def gemini(calls_tool):
-    call = {"functionCall": {"name": "run_shell_command", "args": {"command": COMMAND}}}
-    content = {"role": "model", "parts": [call if calls_tool else {"text": DONE}]}
+def gemini(call):
+    part = {"text": DONE}
+    if call:
+        part = {"functionCall": {"id": call.id, "name": call.tool["name"], "args": call.arguments}}
+    content = {"role": "model", "parts": [part]}
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
     return [{"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}]
 
 
+def offered(request):
+    for tool in request.get("tools") or []:
+        group = tool.get("tools") or tool.get("functionDeclarations")
+        for each in group or [tool.get("function", tool)]:
+            yield {"name": "", **each, "namespace": group and tool.get("name")}
+
+
+def next_call(request, script):
+    """The first call for the request's prompt that has not been made yet."""
+    tools, said = list(offered(request)), json.dumps(request)
+    prompt = next((prompt for prompt in script if prompt in said), None)
+    for number, (name, arguments) in enumerate(script[prompt] if tools and prompt else []):
+        id = f"call{list(script).index(prompt)}scripted{number}"
+        endings = SHELL_TOOLS if name == "shell" else (name,)
+        tool = next((t for end in endings for t in tools if t["name"].endswith(end)), None)
+        if tool and id not in said:
+            if tool["name"] == "exec_command":
+                arguments = {"cmd": arguments["command"]}
+            elif tool["name"] == "bash":
+                arguments = {"description": "Run it", **arguments}
+            return Call(id, tool, arguments)
+    return None
+
+
 def events_for(path, request):
-    calls_tool = bool(request.get("tools")) and COMMAND not in json.dumps(request)
+    call = next_call(request, json.loads(sys.argv[2]))
     if path.endswith("/messages"):
-        return anthropic(calls_tool)
+        return anthropic(call)
     if path.endswith("/responses"):
-        return responses(calls_tool)
+        return responses(call)
     if path.endswith(":streamGenerateContent"):
-        return gemini(calls_tool)
+        return gemini(call)
     if path.endswith("/chat/completions") and request.get("stream"):
-        names = {tool["function"]["name"] for tool in request.get("tools", [])}
-        return chat_completions(calls_tool and ("exec" if "exec" in names else "terminal"))
+        return chat_completions(call)
     return None
 
 
@@ -110,4 +146,4 @@ if __name__ == "__main__":
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    sys.exit(subprocess.run(sys.argv[2:], stdin=subprocess.DEVNULL).returncode)
+    sys.exit(subprocess.run(sys.argv[3:], stdin=subprocess.DEVNULL).returncode)

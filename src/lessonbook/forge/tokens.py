@@ -8,6 +8,12 @@ from lessonbook.errors import LessonsError
 from lessonbook.forge.address import Address, parse_remote
 
 GH_TIMEOUT_SECONDS = 10
+_GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_AGENT_TOKENS = ("LESSONS_TOKEN", *_GITHUB_TOKENS, "GITEA_TOKEN", "GITEA_SERVER_TOKEN")
+# The tokens, and the variables that say which server they are for.
+AGENT_VARIABLES = (*_AGENT_TOKENS, "GH_HOST", "GITHUB_SERVER_URL", "GITEA_SERVER_URL")
+# "no" where agents have a token of their own: one that goes missing must not make them the person.
+GH_LOGIN = "LESSONS_GH_LOGIN"
 
 
 def agent_token(kind: str, remote_url: str) -> str | None:
@@ -24,6 +30,10 @@ def agent_token(kind: str, remote_url: str) -> str | None:
     return None
 
 
+def has_agent_token() -> bool:
+    return _first_set(*_AGENT_TOKENS) is not None
+
+
 def maintainer_token() -> str:
     """The token with which to review. It has one source, so no agent comes by it in passing."""
     if token := _first_set("LESSONS_MAINTAINER_TOKEN"):
@@ -35,7 +45,9 @@ def maintainer_token() -> str:
 
 
 def _first_set(*variables: str) -> str | None:
-    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), None)
+    values = (os.environ.get(name, "").strip() for name in variables)
+    # For a variable that is not set, some hosts pass on the reference to it, such as ${NAME}.
+    return next((value for value in values if value and not value.startswith("$")), None)
 
 
 def _named_by(address: Address, *variables: str) -> bool:
@@ -57,12 +69,13 @@ def _github_variables(address: Address) -> tuple[str, ...]:
 
 
 def _gh_login(address: Address) -> str | None:
+    if os.environ.get(GH_LOGIN, "").strip().lower() in ("no", "0", "false", "off"):
+        return None
     # gh would answer with these variables for any host; only its stored login is per host.
-    ambient = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
     try:
         answer = subprocess.run(
             ["gh", "auth", "token", "--hostname", address.host],
-            env={name: value for name, value in os.environ.items() if name not in ambient},
+            env={name: value for name, value in os.environ.items() if name not in _GITHUB_TOKENS},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

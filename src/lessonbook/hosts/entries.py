@@ -1,10 +1,11 @@
 """Puts our entries into a settings file, and takes them out again."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.fields import items
+from lessonbook.hosts.fields import field, items
 from lessonbook.hosts.settings.document import MISSING, Document, dotted
 from lessonbook.hosts.settings.spans import KeyPath
 from lessonbook.hosts.setup import Entry
@@ -25,8 +26,10 @@ def add_entry(document: Document, entry: Entry, blanks: Blanks) -> None:
     elif _places(document, entry):
         for key, value in entry.value.items():
             _merge(document, (*entry.path, key), value)
+        for path, value in missing_defaults(document, entry):
+            document.put(path, value)
     elif document.get(entry.path) in (MISSING, None, {}):
-        document.put(entry.path, entry.value)
+        document.put(entry.path, _with_defaults(entry.value, entry.defaults))
     else:
         raise LessonsError(
             f"`{dotted(entry.path)}` in {document.file} belongs to another program, so nothing "
@@ -50,9 +53,47 @@ def describe(document: Document, entry: Entry) -> list[str]:
     """Lines for a diff. They hold only what we write: the rest of the file may hold secrets."""
     name = dotted(entry.path) + ("[]" if entry.in_list else "")
     shown = (
-        _limited_to(document.get(path), _value_at(path, entry)) for path in _places(document, entry)
+        _with_defaults(
+            _limited_to(document.get(path), _value_at(path, entry)),
+            _kept_defaults(document.get(path), entry.defaults),
+        )
+        for path in _places(document, entry)
     )
     return [f"{name} = {json.dumps(value, ensure_ascii=False)}" for value in shown]
+
+
+def installed_values(document: Document, entry: Entry) -> list[Any]:
+    return [document.get(path) for path in _places(document, entry)]
+
+
+def missing_defaults(document: Document, entry: Entry) -> list[tuple[KeyPath, Any]]:
+    def missing(path: KeyPath, default: Any) -> list[tuple[KeyPath, Any]]:
+        value = document.get(path)
+        if isinstance(default, Mapping) and isinstance(value, dict):
+            return [each for key in default for each in missing((*path, key), default[key])]
+        if isinstance(default, list) and isinstance(value, list):
+            # A list that allows everything is only a start: the user may have narrowed it.
+            added = [item for item in default if item not in value and item != "*"]
+            return [(path, [*value, *added])] if added else []
+        return [(path, default)] if value in (MISSING, None) else []
+
+    return missing(entry.path, entry.defaults) if entry.defaults else []
+
+
+def _with_defaults(value: Any, defaults: Any) -> Any:
+    if not (isinstance(value, dict) and isinstance(defaults, Mapping)):
+        return value
+    return value | {key: _with_defaults(value.get(key, d), d) for key, d in defaults.items()}
+
+
+def _kept_defaults(value: Any, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that stand unchanged. The user may have put a token in the place of its name."""
+    kept = {
+        key: _kept_defaults(field(value, key), default) if isinstance(default, dict) else default
+        for key, default in defaults.items()
+        if isinstance(default, dict) or field(value, key) == default
+    }
+    return {key: default for key, default in kept.items() if default}
 
 
 def _places(document: Document, entry: Entry) -> list[KeyPath]:

@@ -3,11 +3,15 @@
 import json
 import os
 import re
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-_INJECTED = re.compile(r"<(lessons-context|hook_context)>.*?(?:</\1>|\Z)", re.DOTALL)
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,15})(?:\.0)?")
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from pathlib import Path
+
+_TRANSCRIPT_BYTES = 4 << 20
+_INJECTED = r"(?s)<(lessons-context|hook_context)>.*?(?:</\1>|\Z)"
+_WHOLE_NUMBER = r"(-?[0-9]{1,15})(?:\.0)?"
 
 
 class Outcome(NamedTuple):
@@ -22,7 +26,9 @@ def exited(output: str, code: int | None) -> Outcome:
     return Outcome(output, code, bool(code))
 
 
-def host_folder(variable: str, default: str) -> Path:
+def host_folder(variable: str, default: str) -> "Path":
+    from pathlib import Path
+
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
@@ -40,7 +46,7 @@ def text(value: Any, *path: str) -> str:
 def integer(value: Any, *path: str) -> int | None:
     """A whole number, also where it is written as `2.0` or `"2"`."""
     found = field(value, *path)
-    whole = isinstance(found, int | float | str) and _WHOLE_NUMBER.fullmatch(str(found))
+    whole = isinstance(found, int | float | str) and re.fullmatch(_WHOLE_NUMBER, str(found))
     return int(whole[1]) if whole else None
 
 
@@ -69,4 +75,25 @@ def leading_object(source: Any) -> dict[str, Any]:
 
 
 def without_injected(output: str) -> str:
-    return _INJECTED.sub("", output).strip()
+    return re.sub(_INJECTED, "", output).strip()
+
+
+def end_of_file(path: str, size: int) -> bytes:
+    """Empty if it cannot be read."""
+    try:
+        if not os.path.isfile(path):  # noqa: PTH113 (a hook does not load pathlib)
+            return b""
+        with open(path, "rb") as file:  # noqa: PTH123
+            file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
+            return file.read(size)
+    except OSError:
+        return b""
+
+
+def rows_with(transcript: str, id: str) -> "Iterator[dict[str, Any]]":
+    """The latest rows of a JSON Lines file that hold this id, newest first."""
+    tail = end_of_file(transcript, _TRANSCRIPT_BYTES)
+    end = len(tail)
+    while (found := tail.rfind(json.dumps(id).encode(), 0, end)) >= 0:
+        end = tail.rfind(b"\n", 0, found) + 1
+        yield leading_object(tail[end:].decode(errors="replace"))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from lessonbook.hosts.fields import Outcome, text
 
+END_SECONDS = 15  # the time-out that is installed for a session's end, where a host allows it
+
 
 class Place(NamedTuple):
     conversation: str
@@ -43,6 +45,14 @@ def additional_context(payload: object, context: str) -> str:
     """The reply of Claude Code, which Codex and Gemini share. It holds no permission decision."""
     output = {"hookEventName": text(payload, "hook_event_name"), "additionalContext": context}
     return json.dumps({"hookSpecificOutput": output})
+
+
+def start_of(payload: object) -> Start | None:
+    """A session's or a sub-agent's start, as Claude Code and Codex report it."""
+    event, place = text(payload, "hook_event_name"), place_of(payload)
+    if event == "SessionStart":
+        return Start(place, compacted=text(payload, "source") == "compact")
+    return Start(place) if event == "SubagentStart" and place.subagent else None
 
 
 def place_of(payload: object) -> Place:

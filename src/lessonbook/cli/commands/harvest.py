@@ -10,7 +10,9 @@ from lessonbook.hub.harvest import harvest
 
 def command(
     session: Session,
-    host: Annotated[str, typer.Option(help="claude-code, codex, hermes, openclaw or gemini.")],
+    host: Annotated[
+        str, typer.Option(help="claude-code, codex, copilot, gemini, hermes, openclaw or opencode.")
+    ],
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[PATH]...", help="Files or folders. Default: the host's own."),

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 def command(
     session: Session,
     host: Host,
+    scope: Annotated[
+        Literal["user", "project"],
+        typer.Option(
+            case_sensitive=False,
+            help="Your own settings, or those of this code repository, to be committed.",
+        ),
+    ] = "user",
     harvest: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="Harvest this project's transcripts. Repeat for several."),
@@ -25,13 +32,17 @@ def command(
 ) -> Reply:
     """Give an agent host the MCP server, a skill and hooks for this corpus."""
     from lessonbook.hosts.install import apply_install, plan_install
+    from lessonbook.hosts.project_scope import repository_top
+    from lessonbook.project import project_given
 
+    project = repository_top(project_given(session.project or ".")) if scope == "project" else None
     plan = plan_install(
         host,
         corpus=None if remove else session.corpus.chosen_root(),
         agent=session.named_agent,
         harvest=harvest or (),
         remove=remove,
+        project=project,
     )
     if not session.as_json:
         say(_diff_lines(plan))
@@ -42,6 +53,7 @@ def command(
     data = {
         "host": plan.host,
         "agent": plan.agent,
+        "scope": scope,
         "applied": not dry_run,
         "changes": [
             {"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes
@@ -59,12 +71,17 @@ def _diff_lines(plan: "Plan") -> Iterator[Line]:
 
 
 def _summary(plan: "Plan", remove: bool, dry_run: bool) -> str:
+    where = f"{plan.host}'s settings in {plan.project}" if plan.project else plan.host
     if not plan.changes:
-        return f"Nothing to change: lessons is {'not' if remove else 'already'} in {plan.host}."
+        return f"Nothing to change: lessons is {'not' if remove else 'already'} in {where}."
     if dry_run:
         return (
             f"Nothing was changed. Without --dry-run, {count(len(plan.changes), 'file')} would be."
         )
     if remove:
-        return f"Removed lessons from {plan.host}."
+        return f"Removed lessons from {where}."
+    if plan.project:
+        return (
+            f"Installed in {where}. Commit these files. Each machine needs `lessons` on its PATH."
+        )
     return f"Installed in {plan.host}, as the agent {plan.agent}. It starts with the next session."

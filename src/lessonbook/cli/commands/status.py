@@ -5,8 +5,9 @@ import typer
 
 from lessonbook.actions.status import CLOCK_WENT_BACK, Status
 from lessonbook.cli.commands.sync import outbox_lines
-from lessonbook.cli.output import Line, Reply, Styled, count
+from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session
+from lessonbook.hosts.trial import HostState, try_hosts
 
 _DRAFTS_SHOWN = 20
 
@@ -17,16 +18,28 @@ def command(
 ) -> Reply:
     """Show what is queued, what became of your proposals, and what is set up wrongly."""
     found = session.api.status(offline=offline)
-    return Reply(found, _status_lines(found))
+    hosts = try_hosts(session.corpus.project)
+    # A missing program is reported for every profile of a host, and need not be said twice.
+    problems = (
+        f"{each.host} ({each.scope}): {problem}"
+        for each in hosts
+        for problem in each.problems
+        if not any(problem.removeprefix("It needs ") in said for said in found.warnings)
+    )
+    data = as_dict(found) | {"hosts": hosts, "warnings": (*found.warnings, *problems)}
+    return Reply(data, _status_lines(found, hosts))
 
 
-def _status_lines(found: Status) -> Iterator[Line]:
+def _status_lines(found: Status, hosts: tuple[HostState, ...]) -> Iterator[Line]:
     yield f"Agent:     {found.agent}"
     yield f"Remote:    {f'{found.remote} ({found.forge})' if found.remote else 'none'}"
     age = "not known" if CLOCK_WENT_BACK in found.warnings else _age(found.seconds_since_sync)
     yield f"Last sync: {age}"
     yield f"Queued:    {count(found.queued, 'proposal')}, {count(found.unsent_events, 'event')}"
     yield f"Sharing:   {found.share}"
+    if hosts:
+        states = (f"{h.host} ({h.scope}) {'needs a fix' if h.problems else 'works'}" for h in hosts)
+        yield f"Hosts:     {', '.join(states)}"
     if found.proposals:
         yield Styled("Proposals and notes:", "strong")
         yield from outbox_lines(found.proposals)

@@ -1,14 +1,18 @@
 """Claude Code."""
 
 import re
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessonbook.hosts.fields import Outcome, exited, field, host_folder
 
-SHELL_TOOL = "Bash"
+if TYPE_CHECKING:
+    from pathlib import Path
+
+PROJECT_FOLDER = ".claude"
+SHELL_TOOLS = ("Bash", "PowerShell")
 
 
-def home() -> Path:
+def home() -> "Path":
     return host_folder("CLAUDE_CONFIG_DIR", ".claude")
 
 

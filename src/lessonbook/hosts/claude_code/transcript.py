@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lessonbook.hosts.claude_code import SHELL_TOOL, failure, success
+from lessonbook.hosts.claude_code import SHELL_TOOLS, failure, success
 from lessonbook.hosts.fields import Outcome, content_text, count, field, items, text
 from lessonbook.hosts.transcripts.lines import read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
@@ -35,7 +35,7 @@ class _Reader(Reader):
         for block in items(row, "message", "content"):
             if text(block, "type") == "tool_use":
                 tool = text(block, "name")
-                command = text(block, "input", "command") if tool == SHELL_TOOL else ""
+                command = text(block, "input", "command") if tool in SHELL_TOOLS else ""
                 self.open_call(text(block, "id"), Call(tool, command, place.at))
             elif text(block, "type") == "tool_result":
                 id = text(block, "tool_use_id")
@@ -47,6 +47,6 @@ def _outcome(call: Call, result: Row, row: Row) -> Outcome | None:
     output, is_error = content_text(result.get("content")), result.get("is_error") is True
     if row.get("toolDenialKind"):
         return None
-    if call.tool != SHELL_TOOL:
+    if call.tool not in SHELL_TOOLS:
         return Outcome(output, None, is_error)
     return failure(output) if is_error else success(output, field(row, "toolUseResult"))

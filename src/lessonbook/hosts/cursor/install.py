@@ -1,21 +1,23 @@
-"""Cursor gets no hook before a command: those are permission gates, and a bad reply blocks."""
+"""Cursor gets no hook before a command: those decide permissions, and its editor was not run."""
 
-from lessonbook.hosts.cursor import home
+from lessonbook.hosts.moments import END_SECONDS
 from lessonbook.hosts.settings.json_syntax import JSON_WITH_COMMENTS
-from lessonbook.hosts.setup import Commands, Config, Entry, Setup
+from lessonbook.hosts.setup import Commands, Config, Setup
 
 _SHELL = {"matcher": "Shell"}
-_EVENTS = {"sessionStart": {}, "postToolUse": _SHELL, "postToolUseFailure": _SHELL}
 
 
 def setup(commands: Commands) -> Setup:
     hooks = [
-        Entry(("hooks", event), commands.shell_hook() | matcher, commands.is_hook, in_list=True)
-        for event, matcher in _EVENTS.items()
+        commands.hook_entry("sessionStart", commands.shell_hook()),
+        commands.hook_entry("postToolUse", commands.shell_hook() | _SHELL),
+        commands.hook_entry("postToolUseFailure", commands.shell_hook() | _SHELL),
+        commands.hook_entry("sessionEnd", commands.shell_hook(END_SECONDS)),
     ]
+    server = commands.server("mcpServers", defaults=commands.tokens_by_name("${env:NAME}"))
     return Setup(
         [
-            Config(home() / "mcp.json", JSON_WITH_COMMENTS, [commands.server("mcpServers")]),
-            Config(home() / "hooks.json", JSON_WITH_COMMENTS, hooks, required={"version": 1}),
+            Config(commands.folder / "mcp.json", JSON_WITH_COMMENTS, [server]),
+            Config(commands.folder / "hooks.json", JSON_WITH_COMMENTS, hooks, {"version": 1}),
         ]
     )

@@ -1,10 +1,14 @@
 """Gemini CLI."""
 
 import re
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessonbook.hosts.fields import Outcome, exited, host_folder, without_injected
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+PROJECT_FOLDER = ".gemini"
 SHELL_TOOL = "run_shell_command"
 _TRAILER = re.compile(
     r"(?:\nExit Code: (?P<code>-?\d{1,10}))?(?P<signal>\nSignal: .*)?"
@@ -12,7 +16,7 @@ _TRAILER = re.compile(
 )
 
 
-def home() -> Path:
+def home() -> "Path":
     return host_folder("GEMINI_CLI_HOME", "") / ".gemini"
 
 

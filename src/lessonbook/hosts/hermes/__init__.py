@@ -1,14 +1,17 @@
 """Hermes Agent."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessonbook.hosts.fields import Outcome, exited, host_folder, integer, leading_object, text
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 SHELL_TOOL = "terminal"
 _NOT_RUN = ("blocked", "approval_required", "pending_approval", "disabled")
 
 
-def home() -> Path:
+def home() -> "Path":
     return host_folder("HERMES_HOME", ".hermes")
 
 

@@ -4,7 +4,7 @@ import json
 
 from lessonbook.hosts.fields import field, text
 from lessonbook.hosts.hermes import SHELL_TOOL, shell_outcome
-from lessonbook.hosts.moments import After, Moment, Start, place_of
+from lessonbook.hosts.moments import END_SECONDS, After, End, Moment, Start, place_of
 
 
 def moment(payload: object) -> Moment | None:
@@ -12,6 +12,8 @@ def moment(payload: object) -> Moment | None:
     place = place._replace(folder=text(payload, "tool_input", "workdir") or place.folder)
     if event == "pre_llm_call" and field(payload, "extra", "is_first_turn"):
         return Start(place)
+    if event == "on_session_finalize":  # `on_session_end` comes after every turn
+        return End(place, END_SECONDS)
     if event != "post_tool_call" or text(payload, "tool_name") != SHELL_TOOL:
         return None
     outcome = shell_outcome(field(payload, "extra", "result"))

@@ -8,7 +8,8 @@ _PLUGIN = {"plugin.yaml": "plugin.yaml", "__init__.py": "plugin.py"}
 
 
 def setup(commands: Commands) -> Setup:
-    entries = [commands.server("mcp_servers"), listed(("plugins", "enabled"), NAME)]
+    server = commands.server("mcp_servers", defaults=commands.tokens_by_name("${NAME}"))
+    entries = [server, listed(("plugins", "enabled"), NAME)]
     return Setup(
         [Config(home() / "config.yaml", YAML, entries)],
         commands.plugin(home() / "plugins" / NAME, _PLUGIN),

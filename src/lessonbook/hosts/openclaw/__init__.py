@@ -1,14 +1,17 @@
 """OpenClaw."""
 
 import re
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessonbook.hosts.fields import Outcome, content_text, exited, field, host_folder, integer, text
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 SHELL_TOOL = "exec"
 
 
-def home() -> Path:
+def home() -> "Path":
     return host_folder("OPENCLAW_STATE_DIR", ".openclaw")
 
 

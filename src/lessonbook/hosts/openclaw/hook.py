@@ -3,8 +3,10 @@
 import json
 
 from lessonbook.hosts.fields import field, items, text
-from lessonbook.hosts.moments import After, Moment, Place, Start
+from lessonbook.hosts.moments import After, End, Moment, Place, Start
 from lessonbook.hosts.openclaw import SHELL_TOOL, shell_outcome
+
+_END_SECONDS = 2  # when the gateway shuts down
 
 
 def moment(payload: object) -> Moment | None:
@@ -14,6 +16,8 @@ def moment(payload: object) -> Moment | None:
     place = Place(session, folder)
     if hook == "before_prompt_build":
         return Start(place)
+    if hook == "session_end":
+        return End(place, _END_SECONDS)
     if hook not in ("middleware", "after_tool_call") or text(event, "toolName") != SHELL_TOOL:
         return None
     command = text(event, "args", "command") or text(event, "params", "command")

@@ -24,5 +24,9 @@ def setup(commands: Commands) -> Setup:
     return Setup(
         [Config(file, JSON5, entries)],
         commands.plugin(folder, _PLUGIN),
-        notes=["Restart OpenClaw's gateway, if it is running, to load the plugin."],
+        notes=[
+            "Restart OpenClaw's gateway, if it is running, to load the plugin.",
+            "OpenClaw gives a server no token. If agents have one, add "
+            f'"LESSONS_TOKEN": "${{LESSONS_TOKEN}}" to mcp.servers.lessons.env in {file}.',
+        ],
     )

@@ -34,7 +34,8 @@ def read_transcript(
 def find_transcripts(host: str, paths: Sequence[Path] = ()) -> list[Path]:
     """The files named, and the transcripts in the folders named or else in the host's own."""
     format = _format(host)
-    found = [] if paths else _matching(host_home(host), format.USUAL_PLACES)
+    folder = format.folder() if hasattr(format, "folder") else host_home(host)
+    found = [] if paths else _matching(folder, format.USUAL_PLACES)
     for path in (path.expanduser() for path in paths):
         if path.is_dir():
             found += _matching(path, [f"**/{name}" for name in format.FILE_NAMES])

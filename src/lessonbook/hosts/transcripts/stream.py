@@ -33,6 +33,8 @@ class Rows(Protocol):
 class Reader(ABC):
     """Turns one host's rows into steps and usage."""
 
+    rereads_results = False  # the host writes a result into its call's row
+
     def __init__(self) -> None:
         self.position = -1
         self._headers: dict[str, int] = {}
@@ -89,7 +91,8 @@ def stream(rows: Rows, reader: Reader, cursor: str | None) -> Iterator[Step | Us
 
     last, needed = _resume(rows, cursor)
     for position in needed:
-        news(position, rows.at(position))
+        found = news(position, rows.at(position))
+        yield from found if reader.rereads_results else ()
     for number, (position, row) in enumerate(rows.after(last), 1):
         yield from news(position, row)
         last = position

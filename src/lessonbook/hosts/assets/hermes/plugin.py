@@ -11,6 +11,7 @@ _briefed: set[str] = set()
 def register(ctx: Any) -> None:
     ctx.register_hook("pre_llm_call", _before_turn)
     ctx.register_hook("transform_tool_result", _after_tool)
+    ctx.register_hook("on_session_finalize", _at_end)
 
 
 def _before_turn(session_id: str = "", **_: Any) -> dict[str, str] | None:
@@ -35,6 +36,10 @@ def _after_tool(
         return json.dumps({**json.loads(result), "lessons": context}, ensure_ascii=False)
     except (ValueError, TypeError):
         return f"{result}\n\n{context}"
+
+
+def _at_end(session_id: str = "", **_: Any) -> None:
+    _ask("on_session_finalize", session_id)
 
 
 def _ask(event: str, session_id: str, **payload: Any) -> str:

@@ -31,6 +31,9 @@ export default {
       briefed.add(session);
       return ask("before_prompt_build", {}, ctx);
     });
+    api.on("session_end", async (_, ctx) => {
+      await ask("session_end", {}, ctx);
+    });
     api.registerAgentToolResultMiddleware(
       ({ toolName, args, result }, ctx) =>
         toolName === "exec" ? ask("middleware", { toolName, args, result }, ctx) : undefined,

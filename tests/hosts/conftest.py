@@ -33,7 +33,7 @@ Copy the wombat cache first.
 @pytest.fixture(autouse=True)
 def no_host_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENCLAW_", "GEMINI_")):
+        if name.startswith(("OPENCLAW_", "GEMINI_", "COPILOT_")):
             monkeypatch.delenv(name)
 
 

@@ -1,8 +1,8 @@
 """Runs a host against a model that makes the tool calls of a script, and then stops.
 
 `python scripted_model.py LOG SCRIPT HOST_COMMAND...`, inside a network namespace of its own. SCRIPT
-is JSON: for each prompt, a list of `[tool, arguments]`. A tool is `shell`, or the end of a name that
-the host offers. Each request to the model becomes a line of LOG.
+is JSON: for each prompt, a list of `[tool, arguments]`. A tool is `shell`, or the end of a name
+that the host offers. Each request to the model becomes a line of LOG.
 """
 
 import json

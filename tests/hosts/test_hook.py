@@ -32,6 +32,8 @@ def start(host):
         "hermes": claude_style("pre_llm_call", extra={"is_first_turn": True}),
         "openclaw": {"hook": "before_prompt_build", "ctx": {"sessionId": "s1"}},
         "cursor": {"conversation_id": "s1", "hook_event_name": "sessionStart"},
+        "copilot": claude_style("SessionStart", timestamp=make.at(0), source="new"),
+        "opencode": {"hook": "experimental.chat.system.transform", "input": {"sessionID": "s1"}},
     }.get(host, claude_style("SessionStart"))
 
 
@@ -54,6 +56,16 @@ def finished(host, home, command, output, code):
         case "gemini":
             request["tool_response"] = {"llmContent": make.gemini_text(output, code)}
             return claude_style("AfterTool", tool_name="run_shell_command", **request)
+        case "copilot":
+            result = {"result_type": "success"}
+            request["tool_result"] = result | {
+                "text_result_for_llm": make.copilot_text(output, code)
+            }
+            return claude_style("PostToolUse", tool_name="Bash", timestamp=make.at(0), **request)
+        case "opencode":
+            call = {"tool": "bash", "sessionID": "s1", "args": {"command": command}}
+            result = {"output": output, "metadata": {"exit": code}}
+            return {"hook": "tool.execute.after", "input": call, "output": result}
         case "hermes":
             extra = {"result": make.hermes_result(output, code)}
             return claude_style("post_tool_call", tool_name="terminal", extra=extra, **request)
@@ -61,7 +73,7 @@ def finished(host, home, command, output, code):
             event = {"toolName": "exec", "args": {"command": command}}
             event["result"] = make.openclaw_result(output, code)
             return {"hook": "middleware", "event": event, "ctx": {"sessionId": "s1"}}
-    request["tool_output"] = json.dumps({"exitCode": code, "stdout": output})
+    request["tool_output"] = json.dumps({"exitCode": code, "output": output})
     return start("cursor") | {"hook_event_name": "postToolUse", "tool_name": "Shell", **request}
 
 
@@ -80,6 +92,7 @@ def ask(host, corpus, payload, *more):
         assert added.keys() == {"type", "text"}
         return added["text"]
     plain = {"hermes": "context", "cursor": "additional_context", "openclaw": "prependContext"}
+    plain |= {"copilot": "additionalContext", "opencode": "context"}
     assert key == plain.get(host, "hookSpecificOutput")
     if host in plain:
         return value
@@ -116,6 +129,8 @@ def test_an_unknown_failure_is_silent_until_another_conversation_meets_it(host, 
 def test_the_project_comes_from_the_payload(host, home, corpus):
     shop = str(checkout(home / "app", "git@example.com:acme/shop.git"))
     payload = finished(host, home, "zorp pack", "fatal: zorp has no map", 1) | {"cwd": shop}
+    if host == "opencode":
+        payload["directory"], payload["input"]["args"]["workdir"] = str(home), "app"
     if host == "openclaw":
         payload["event"]["result"]["details"]["cwd"] = shop
     ask(host, corpus, payload)
@@ -125,7 +140,7 @@ def test_the_project_comes_from_the_payload(host, home, corpus):
 @each_host
 def test_the_warning_comes_as_early_as_the_host_allows(host, home, corpus):
     payload = finished(host, home, "scratchctl wipe --all", "", 0)
-    if host in ("claude-code", "codex"):
+    if host in ("claude-code", "codex", "copilot"):
         assert ask(host, corpus, payload) == ""
         payload["hook_event_name"] = "PreToolUse"
     assert "wombat cache" in ask(host, corpus, payload)
@@ -156,7 +171,7 @@ def test_codex_without_a_transcript_knows_a_failure_only_by_its_lesson(home, cor
     assert SOLUTION in ask("codex", corpus, finished("codex", home, BUILD, make.ERROR, 2) | unknown)
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "copilot"])
 def test_a_subagent_is_told_what_its_parent_was_told(host, home, corpus):
     failure = finished(host, home, BUILD, make.ERROR, 2)
     assert SOLUTION in ask(host, corpus, failure)
@@ -167,7 +182,6 @@ def test_a_subagent_is_told_what_its_parent_was_told(host, home, corpus):
     ("host", "change"),
     [
         ("claude-code", {"is_interrupt": True}),
-        ("claude-code", {"cursor_version": "1"}),
         ("claude-code", {"tool_name": "Read"}),
         ("claude-code", {"hook_event_name": "SessionEnd"}),
         ("cursor", {"hook_event_name": "preToolUse"}),

@@ -6,13 +6,19 @@ import subprocess
 import tomllib
 from pathlib import Path
 
+import anyio
 import json5
 import pytest
 import yaml
 
+from lessonbook import mcp
 from lessonbook.errors import LessonsError
+from lessonbook.forge.tokens import agent_token
 from lessonbook.hosts import HOSTS
 from lessonbook.hosts.install import apply_install, plan_install
+from lessonbook.hosts.installed import installation
+from lessonbook.hosts.setup import Commands
+from lessonbook.mcp.tooling import Context
 
 PRIVATE = "hunter2-of-another-server"
 OTHER = {"other": {"command": "x", "env": {"WORD": PRIVATE}}}
@@ -36,6 +42,11 @@ FILES = {
         ".cursor/mcp.json": json.dumps({"mcpServers": OTHER}, indent=2),
         ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}',
     },
+    "copilot": {
+        ".copilot/mcp-config.json": json.dumps({"mcpServers": OTHER}, indent=2),
+        ".copilot/hooks/lessons.json": '{"version": 1, "hooks": {"Stop": [{"bash": "x"}]}}',
+    },
+    "opencode": {".config/opencode/opencode.jsonc": f'{{\n  // mine\n  "word": "{PRIVATE}",\n}}\n'},
     "gemini": {".gemini/settings.json": f'{{\n  // mine\n  "word": "{PRIVATE}"\n}}\n'},
 }
 each_host = pytest.mark.parametrize("host", HOSTS)
@@ -61,8 +72,12 @@ def snapshot(home):
 
 def server(host, home):
     file = home / next(iter(FILES[host]))
-    load = {".toml": tomllib.loads, ".yaml": yaml.safe_load, ".json": json5.loads}[file.suffix]
+    file = file if file.exists() else file.with_suffix(".json")
+    load = {".toml": tomllib.loads, ".yaml": yaml.safe_load}.get(file.suffix, json5.loads)
     data = load(file.read_text("utf-8-sig"))
+    if host == "opencode":
+        program, *words = (entry := data["mcp"]["lessons"])["command"]
+        return {"command": program, "args": words, "env": entry.get("environment")}
     return (data.get("mcpServers") or data.get("mcp_servers") or data["mcp"]["servers"])["lessons"]
 
 
@@ -74,12 +89,12 @@ def test_in_an_empty_home(host, home, corpus):
     apply_install(plan)
     assert server(host, home)["args"] == ["mcp", "--repo", str(corpus), "--agent", "ada"]
     assert Path(server(host, home)["command"]).is_absolute()
-    assert len(list(home.glob(".*/skills/lessons/SKILL.md"))) == 1
+    assert len(list(home.rglob("skills/lessons/SKILL.md"))) == 1
     assert install(host, corpus, agent="ada").changes == ()
     shutil.rmtree(corpus)
     install(host, corpus, remove=True)
     assert snapshot(home) == before
-    assert not list(home.glob(".*/skills"))
+    assert not list(home.rglob("skills"))
     assert install(host, corpus, remove=True).changes == ()
 
 
@@ -149,8 +164,8 @@ def test_what_the_user_added_afterwards_survives(home, corpus):
     data["hooks"]["AfterTool"][0]["hooks"].append(OWN_HOOK["hooks"][0])
     file.write_text(json.dumps(data))
     plan = install("gemini", corpus, agent="ada")
-    assert server("gemini", home)["env"] == {"WORD": PRIVATE}
-    assert file.read_text().count("hook gemini") == 2
+    assert server("gemini", home)["env"] == {"WORD": PRIVATE, "LESSONS_TOKEN": "$LESSONS_TOKEN"}
+    assert file.read_text().count("hook gemini") == 3
     assert PRIVATE not in plan.changes[0].diff
     install("gemini", corpus, remove=True)
     group = {**OWN_HOOK, "matcher": "run_shell_command"}
@@ -212,6 +227,51 @@ def test_openclaw_is_added_to_a_list_of_allowed_plugins_only_if_there_is_one(hom
     write(file, "{plugins: {allow: ['voice']}}")
     install("openclaw", corpus)
     assert json5.loads(file.read_text())["plugins"]["allow"] == ["voice", "lessons"]
+
+
+@each_host
+def test_a_token_that_a_host_drops_does_not_become_the_persons_login(
+    host, home, corpus, monkeypatch
+):
+    write(home / "bin/gh", "#!/bin/sh\necho the-persons-login\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
+    url = "https://github.com/acme/lessons"
+    assert agent_token("github", url) == "the-persons-login"
+    monkeypatch.setenv("LESSONS_TOKEN", PRIVATE)
+    install(host, corpus)
+    monkeypatch.delenv("LESSONS_TOKEN")
+    assert not any(PRIVATE.encode() in content for content in snapshot(home).values())
+    [hook] = installation(Commands(host)).hooks
+    assert hook[:2] == ["env", "LESSONS_GH_LOGIN=no"]
+    for name, value in server(host, home)["env"].items():  # with references left as they are
+        monkeypatch.setenv(name, value)
+    assert agent_token("github", url) is None
+
+
+def test_tokens_are_passed_by_name_and_the_users_own_choices_stay(home, corpus):
+    ours = {"command": "lessons", "args": ["mcp"]}
+    settings = {"mcpServers": {"lessons": ours | {"env": {"LESSONS_TOKEN": PRIVATE}}}}
+    write(home / ".gemini/settings.json", json.dumps(settings))
+    write(
+        home / ".codex/config.toml",
+        '[mcp_servers.lessons]\ncommand = "lessons"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+        '[mcp_servers.lessons.tools.propose]\napproval_mode = "prompt"\n',
+    )
+    plans = [install(host, corpus) for host in ("gemini", "codex")]
+    assert server("gemini", home)["env"] == {"LESSONS_TOKEN": PRIVATE}
+    assert not any(PRIVATE in change.diff for plan in plans for change in plan.changes)
+    codex = server("codex", home)
+    assert codex["env_vars"][:2] == ["MINE", "LESSONS_TOKEN"]
+    assert "LESSONS_MAINTAINER_TOKEN" not in codex["env_vars"]
+    assert codex["tools"]["propose"] == {"approval_mode": "prompt"}
+    assert install("codex", corpus).changes == ()
+
+
+def test_codex_is_told_to_allow_exactly_the_tools_that_send(home, corpus):
+    install("codex", corpus)
+    tools = anyio.run(mcp.build(Context(None, None)).list_tools)
+    sending = [tool.name for tool in tools if tool.annotations.open_world_hint]
+    assert server("codex", home)["tools"] == {n: {"approval_mode": "approve"} for n in sending}
 
 
 def test_bad_arguments_are_refused(home, corpus):

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.hosts import transcripts as make
-from tests.hosts.test_hook import BUILD, SOLUTION
+from tests.hosts.claude_plugin import ROOT, plugin_files
+from tests.hosts.test_hook import BUILD, SOLUTION, finished
 from tests.hosts.test_install import install
 
 OPENCLAW = """
@@ -18,6 +19,25 @@ let middleware;
 plugin.register({ on() {}, registerAgentToolResultMiddleware: (f) => (middleware = f) });
 console.log(JSON.stringify((await middleware(JSON.parse(process.argv[2]), {})) ?? null));
 """
+OPENCODE = """
+const { LessonsPlugin } = await import(process.argv[1]);
+const hooks = await LessonsPlugin({ directory: process.cwd() });
+const [input, output] = JSON.parse(process.argv[2]);
+await hooks["experimental.chat.system.transform"](input, { system: [] });
+await hooks["tool.execute.after"](input, output);
+await hooks.dispose();
+console.log(output.output);
+"""
+
+
+def run_opencode_plugin(file, **options):
+    module = shutil.copy(file, file.with_suffix(".mjs"))  # Node.js needs to be told
+    payload = finished("opencode", None, BUILD, make.ERROR, 2)
+    call = json.dumps([payload["input"], payload["output"]])
+    node = [shutil.which("node"), "--input-type=module", "-e", OPENCODE, module, call]
+    done = subprocess.run(node, capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
 
 
 def lose_the_program(folder):
@@ -50,3 +70,17 @@ def test_openclaw_plugin(home, corpus):
     assert changed == result
     lose_the_program(folder)
     assert json.loads(subprocess.check_output(node)) is None
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+def test_opencode_plugin(home, corpus):
+    install("opencode", corpus)
+    output = run_opencode_plugin(home / ".config/opencode/plugins/lessons.js")
+    assert output.startswith(make.ERROR)
+    assert SOLUTION in output
+
+
+def test_the_claude_code_plugin_is_what_the_installer_writes():
+    files = (file for name in ("plugin", ".claude-plugin") for file in (ROOT / name).rglob("*"))
+    stored = {str(f.relative_to(ROOT)): f.read_text("utf-8") for f in files if f.is_file()}
+    assert stored == plugin_files(), "Run `python -m tests.hosts.claude_plugin`."

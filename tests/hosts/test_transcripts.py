@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessonbook.errors import LessonsError
+from lessonbook.hosts import HOSTS
 from lessonbook.hosts.transcripts import (
     Checkpoint,
     Step,
@@ -23,10 +24,13 @@ LINES = {
     "codex new": make.codex("new"),
     "codex code-mode": make.codex("code mode"),
     "codex old": make.codex("old"),
+    "copilot new": make.copilot(),
+    "copilot old": make.copilot("old"),
     "gemini": make.gemini(),
     "openclaw": make.openclaw(),
 }
 DATABASES = {
+    "opencode": lambda path: make.opencode_database(path, make.opencode()),
     "hermes": lambda path: make.hermes_database(path, make.hermes()),
     "openclaw": lambda path: make.openclaw_database(path, [("s1", e) for e in make.openclaw()]),
 }
@@ -196,6 +200,20 @@ def test_hermes_follows_late_results_growing_totals_compaction_and_denials(tmp_p
     assert (story(found), totals(found)) == (STORY, TOTALS)
 
 
+def test_opencode_follows_a_call_that_ends_later_and_counts_a_fork_once(home):
+    first, *rest = make.opencode()
+    running = first | {"state": {"status": "running", "input": first["state"]["input"]}}
+    path = make.opencode_database(home / ".local/share/opencode/opencode.db", [running, *rest])
+    assert find_transcripts("opencode") == [path]
+    early = read("opencode", path)
+    make.opencode_database(path, [first, *rest])
+    late = read("opencode", path, early[-1].cursor)
+    assert (story(early), story(late), steps(late)[0].seconds) == (STORY[1:], STORY[:1], 2)
+    make.opencode_database(path, make.opencode(), session="fork")
+    forked = early + late + read("opencode", path, late[-1].cursor)
+    assert (len({step.key for step in steps(forked)}), totals(forked)) == (2, TOTALS)
+
+
 def test_openclaw_keeps_interleaved_sessions_apart(tmp_path):
     pairs = zip(make.openclaw("a"), make.openclaw("b"), strict=True)
     events = [event for pair in pairs for event in zip("ab", pair, strict=True)]
@@ -220,7 +238,7 @@ def test_a_dump_cannot_write_files(tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["state.db", "state.sql"]
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "gemini", "openclaw", "hermes"])
+@pytest.mark.parametrize("host", [host for host in HOSTS if host != "cursor"])
 def test_a_file_of_another_kind_is_refused(host, tmp_path):
     others = [rows for shape, rows in LINES.items() if not shape.startswith(host)]
     paths = [write_lines(tmp_path / f"{n}.jsonl", rows) for n, rows in enumerate(others)]

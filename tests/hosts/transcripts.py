@@ -206,6 +206,68 @@ def hermes_database(path, messages, totals=TOTALS):
     return path
 
 
+def copilot_text(output, code):
+    return f"{output}\n<shellId: 0 completed with exit code {code}>"
+
+
+def copilot(shape="new"):
+    rows = [("session.start", {"sessionId": "s1", "context": {"cwd": CWD}})]
+    for n, (input, cached, output) in enumerate(CALLS):
+        usage = {"inputTokens": input + cached, "cacheReadTokens": cached, "outputTokens": output}
+        rows += [("session.usage_record", {"usage": usage})] * (shape == "new")
+        for command, text, code in STORY[n : n + 1]:
+            call = {"toolCallId": "c", "toolName": "bash", "arguments": {"command": command}}
+            result = {"detailedContent": copilot_text(text, code), "content": "With a hook's text"}
+            done = {"toolCallId": "c", "success": True, "result": result}
+            done |= {"shellExecution": {"exitCode": code}} if shape == "new" else {}
+            rows += [("tool.execution_start", call), ("tool.execution_complete", done)]
+    denied = {"toolCallId": "d", "success": False, "error": {"code": "denied"}}
+    rows.append(("tool.execution_start", {"toolCallId": "d", "toolName": "view"}))
+    rows.append(("tool.execution_complete", denied))
+    usage = {"inputTokens": 740, "cacheReadTokens": 140, "outputTokens": 21}
+    totals = {"scripted": {"requests": {"count": 3}, "usage": usage}}
+    rows.append(("session.shutdown", {"modelMetrics": totals}))
+    return [
+        {"type": kind, "data": data, "id": f"e{n}", "timestamp": at(n)}
+        for n, (kind, data) in enumerate(rows)
+    ]
+
+
+def opencode():
+    parts = []
+    for n, (input, cached, output) in enumerate(CALLS):
+        for command, text, code in STORY[n : n + 1]:
+            state = {"status": "completed", "input": {"command": command}}
+            state |= {"output": f"{text}\n\n{INJECTED}", "metadata": {"exit": code}}
+            state["time"] = {"start": 1_700_000_000_000 + n, "end": 1_700_000_002_000 + n}
+            parts.append({"type": "tool", "tool": "bash", "callID": "c", "state": state})
+        tokens = {"input": input, "output": output - 2, "reasoning": 2, "cache": {"read": cached}}
+        parts.append({"type": "step-finish", "tokens": tokens})
+    denied = {"status": "error", "input": {"command": "rm x"}, "error": "The user rejected it"}
+    return [*parts, {"type": "tool", "tool": "bash", "callID": "d", "state": denied}]
+
+
+def opencode_database(path, parts, session="s1"):
+    """A part that is there already is rewritten in place, as OpenCode does."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(
+            """CREATE TABLE IF NOT EXISTS session (id text PRIMARY KEY, directory);
+               CREATE TABLE IF NOT EXISTS message (id text PRIMARY KEY, session_id, data);
+               CREATE TABLE IF NOT EXISTS part (id text PRIMARY KEY, message_id, session_id,
+                 time_created, data);"""
+        )
+        database.execute("REPLACE INTO session VALUES (?, ?)", (session, CWD))
+        for n, part in enumerate(parts):
+            id, message = f"{session}-{n}", json.dumps({"time": {"created": 1_700_000_000_000 + n}})
+            database.execute("REPLACE INTO message VALUES (?, ?, ?)", (id, session, message))
+            database.execute(
+                "INSERT INTO part VALUES (?1, ?1, ?2, 1, ?3) ON CONFLICT DO UPDATE SET data = ?3",
+                (id, session, json.dumps(part)),
+            )
+    return path
+
+
 def dump(path):
     with closing(sqlite3.connect(path)) as database:
         path.with_suffix(".sql").write_text("\n".join(database.iterdump()))

@@ -1,0 +1,163 @@
+"""What each payload is read as, whichever of our hooks it arrives through."""
+
+import ast
+import json
+from pathlib import Path
+
+import pytest
+
+from lessonbook import hosts
+from lessonbook.hosts import HOSTS, host_module
+from lessonbook.hosts.fields import Outcome
+from lessonbook.hosts.moments import After, Before, End, Place, Start
+from tests.hosts import transcripts as make
+from tests.hosts.test_hook import BUILD, claude_style, finished
+
+FAILED = Outcome(make.ERROR, 2, True)
+HERE, HELPER = Place("s1", ""), Place("s1", "", "helper")
+TIME = {"timestamp": make.at(0)}
+VS_CODE = {**TIME, "transcript_path": "/t.jsonl"}
+TERMINAL = {"tool_name": "run_in_terminal", "tool_input": {"command": BUILD}, "tool_use_id": "t"}
+NESTED, FLAT = "hookSpecificOutput", "additionalContext"
+COPILOT_FAILURE = finished("copilot", None, BUILD, make.ERROR, 2)
+SHARED = {
+    "Copilot's failure": (COPILOT_FAILURE, After(HERE, BUILD, FAILED), FLAT),
+    "Copilot's failure in camel case": (
+        {
+            "sessionId": "s1",
+            "toolName": "bash",
+            "toolArgs": json.dumps({"command": BUILD}),
+            "toolResult": {"textResultForLlm": make.copilot_text(make.ERROR, 2)},
+        },
+        After(HERE, BUILD, FAILED),
+        FLAT,
+    ),
+    "Copilot's command that still runs": (
+        COPILOT_FAILURE | {"tool_result": {"text_result_for_llm": "building"}},
+        After(HERE, BUILD, Outcome("building", None, False)),
+        FLAT,
+    ),
+    "Copilot's sub-agent fails": (
+        COPILOT_FAILURE | {"session_id": "helper", "agent_id": "helper", "parent_agent_id": "s1"},
+        After(HELPER, BUILD, FAILED),
+        FLAT,
+    ),
+    "Copilot's sub-agent starts": (
+        {"sessionId": "s1", "agentName": "general", "agent_id": "helper", **TIME},
+        Start(HELPER),
+        FLAT,
+    ),
+    "Copilot starts": (claude_style("SessionStart", **TIME), Start(HERE), FLAT),
+    "Copilot is about to run": (
+        claude_style("PreToolUse", tool_name="Bash", tool_input={"command": BUILD}, **TIME),
+        Before(HERE, BUILD),
+        FLAT,
+    ),
+    "Copilot's turn ends": (claude_style("Stop", stop_reason="end_turn", **VS_CODE), None, FLAT),
+    "VS Code starts": (claude_style("SessionStart", **VS_CODE), Start(HERE), NESTED),
+    "VS Code starts in camel case": (
+        {"hookEventName": "SessionStart", "sessionId": "s1", **TIME},
+        Start(HERE),
+        NESTED,
+    ),
+    "VS Code's failure": (
+        claude_style("PostToolUse", **VS_CODE, **TERMINAL)
+        | {"tool_response": f"{make.ERROR}\n\nCommand exited with code 2"},
+        After(HERE, BUILD, FAILED),
+        NESTED,
+    ),
+    "VS Code does not say": (
+        claude_style("PostToolUse", **VS_CODE, **TERMINAL, tool_response=make.ERROR),
+        After(HERE, BUILD, Outcome(make.ERROR, None, False)),
+        NESTED,
+    ),
+    "VS Code stops": (claude_style("Stop", **VS_CODE), End(HERE, 15), NESTED),
+    "Cursor's failure": (
+        finished("cursor", None, BUILD, make.ERROR, 2) | {"cursor_version": "1"},
+        After(HERE, BUILD, FAILED, preflight=True),
+        "additional_context",
+    ),
+}
+
+
+def moment(host, payload):
+    return host_module(host, "hook").moment(payload)
+
+
+@pytest.mark.parametrize("host", ["claude-code", "copilot"])
+@pytest.mark.parametrize("case", SHARED)
+def test_the_sender_is_told_by_its_payload(host, case):
+    payload, expected, key = SHARED[case]
+    found = moment(host, payload)
+    assert (type(found), found) == (type(expected), expected)
+    assert list(json.loads(host_module(host, "hook").reply(payload, "text"))) == [key]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "copilot"])
+def test_vs_codes_other_tools_are_passed_over(host):
+    edit = claude_style("PostToolUse", **VS_CODE, **TERMINAL) | {"tool_name": "editFiles"}
+    assert moment(host, edit) is None
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_end_of_a_session_says_how_long_the_host_waits(host):
+    payload = {
+        "cursor": {"conversation_id": "s1", "hook_event_name": "sessionEnd"},
+        "hermes": claude_style("on_session_finalize"),
+        "openclaw": {"hook": "session_end", "ctx": {"sessionId": "s1"}},
+        "opencode": {"hook": "dispose", "input": {"sessionID": "s1"}},
+    }.get(host, claude_style("SessionEnd"))
+    found = moment(host, payload)
+    assert (type(found), found) == (End, (HERE, {"codex": 3, "openclaw": 2}.get(host, 15)))
+
+
+def test_a_plugin_of_claude_code_has_little_time_at_the_end(monkeypatch):
+    monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", "/plugin")
+    assert moment("claude-code", claude_style("SessionEnd")).seconds == 1.5
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "opencode"])
+def test_a_subagent_starts(host):
+    payload = claude_style("SubagentStart", agent_id="helper")
+    if host == "opencode":
+        payload = {"hook": "experimental.chat.system.transform", "parentID": "s1"}
+        payload["input"] = {"sessionID": "helper"}
+    assert moment(host, payload) == Start(HELPER)
+
+
+def test_powershell_is_a_shell(home):
+    failure = finished("claude-code", home, BUILD, make.ERROR, 2) | {"tool_name": "PowerShell"}
+    assert moment("claude-code", failure) == After(HERE, BUILD, FAILED)
+
+
+def test_a_failure_in_the_background_is_read_from_its_notification(home):
+    output = make.write_lines(home / "tasks/b1.output", [])
+    output.write_text(make.ERROR)
+    rows = make.claude_call("c1", "Bash", {"command": BUILD}, "Running in the background")
+    transcript = str(make.write_lines(home / "t.jsonl", rows))
+    notice = (
+        "<task-notification>\n<task-id>b1</task-id>\n<tool-use-id>c1</tool-use-id>\n"
+        f"<output-file>{output}</output-file>\n<status>failed</status>\n<summary>Background "
+        'command "Build it" failed with exit code 2</summary>\n</task-notification>'
+    )
+
+    def told(prompt):
+        payload = claude_style("UserPromptSubmit", prompt=prompt, transcript_path=transcript)
+        return moment("claude-code", payload)
+
+    assert told(notice) == After(HERE, BUILD, FAILED)
+    assert told(notice.replace("tasks/b1.output", "t.jsonl")) is None
+    assert told(f"What does this mean? {notice}") is None
+
+
+def test_what_a_quiet_hook_loads_imports_nothing_slow():
+    folder = Path(hosts.__file__).parent
+    files = [folder / f"{name}.py" for name in ("__init__", "fields", "moments", "senders")]
+    files += [*folder.glob("*/hook.py")]
+    files += [file.with_name("__init__.py") for file in files[4:]]
+    ours = {".".join(file.relative_to(folder.parents[1]).with_suffix("").parts) for file in files}
+    allowed = {"json", "os", "re", "typing", *(name.removesuffix(".__init__") for name in ours)}
+    for file in files:
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert getattr(node, "module", node.names[0].name) in allowed, file

@@ -1,4 +1,4 @@
-"""Times the whole `lessons hook` process against `python -c "import typer"`.
+"""Times the whole `lessons hook` process against Python's own start.
 
     python -m benchmarks.hook [--lessons 10000] [--runs 31]
 
@@ -29,14 +29,16 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import STARTER
 from lessonbook.state import hook_error_log
 
-TARGET = 1.5
-BASELINE = "import typer"
+# A hook that has nothing to do is held to the first, and any other to the second.
+TARGETS = {"pass": 3, "import typer": 1.5}
+QUIET = ("before, no warning", "before, a near miss", "after a success")
 KNOWN = "Exit code 128\nfatal: detected dubious ownership in repository at '/srv/shop'"
 UNKNOWN = "Exit code 1\nerror: the zorp map of this file cannot be opened by quux"
 # The event, the command, the error, and what the reply must hold; None for no reply.
 CASES = {
     "start": ("SessionStart", "", "", None),
     "before, no warning": ("PreToolUse", "ls -la src", "", None),
+    "before, a near miss": ("PreToolUse", "cd src && git status && scratchctl list", "", None),
     "before, a warning": ("PreToolUse", "scratchctl wipe --all", "", "copy the cache"),
     "after a success": ("PostToolUse", "ls -la src", "", None),
     "after a failure, a lesson": ("PostToolUseFailure", "git status", KNOWN, "safe.directory"),
@@ -76,7 +78,9 @@ def joined_clone(folder: Path, size: int) -> LocalCorpus:
 
 def payload(session: str, event: str, command: str, error: str) -> str:
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "error": error}
-    return json.dumps({"session_id": session, "hook_event_name": event, **call})
+    return json.dumps(
+        {"session_id": session, "hook_event_name": event, **(call if command else {})}
+    )
 
 
 def timed(command: list[str], stdin: str = "") -> tuple[float, float, str]:
@@ -94,10 +98,11 @@ def timed(command: list[str], stdin: str = "") -> tuple[float, float, str]:
 def measure(corpus: LocalCorpus, runs: int) -> dict[str, list[tuple[float, float]]]:
     program = str(Path(sys.executable).with_name("lessons"))
     hook = [program, "hook", "claude-code", "--repo", str(corpus.root), "--agent", "bench"]
-    times: dict[str, list[tuple[float, float]]] = {name: [] for name in (BASELINE, *CASES)}
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in (*TARGETS, *CASES)}
     for run in range(runs):  # in turns, so that other load weighs on all alike
         corpus.state.sync_stamp.touch()  # a background sync would compete with what is timed
-        times[BASELINE].append(timed([sys.executable, "-c", BASELINE])[:2])
+        for baseline in TARGETS:
+            times[baseline].append(timed([sys.executable, "-c", baseline])[:2])
         for name, (event, command, error, expected) in CASES.items():
             # A failure that recurred would be asked about.
             error = error.replace("quux", f"quux{run}x")
@@ -124,12 +129,16 @@ def main() -> None:
     medians = {
         name: [*map(statistics.median, zip(*each, strict=True))] for name, each in times.items()
     }
-    print(f"{options.lessons:,} lessons, median of {options.runs} runs; the target is {TARGET} x")
+    print(f"{options.lessons:,} lessons, median of {options.runs} runs")
     print(f"{'':28}{'clock':>18}{'processor':>18}")
+    missed = False
     for name, own in medians.items():
-        pairs = zip(own, medians[BASELINE], strict=True)
-        print(f"{name:28}" + "".join(f"{ms:8.0f} ms {ms / base:4.2f} x" for ms, base in pairs))
-    sys.exit(any(wall > TARGET * medians[BASELINE][0] for wall, _ in medians.values()))
+        baseline = name if name in TARGETS else "pass" if name in QUIET else "import typer"
+        pairs = zip(own, medians[baseline], strict=True)
+        cells = "".join(f"{ms:8.0f} ms {ms / base:4.2f} x" for ms, base in pairs)
+        print(f"{name:28}{cells}  of `{baseline}`, at most {TARGETS[baseline]}")
+        missed |= own[0] > TARGETS[baseline] * medians[baseline][0]
+    sys.exit(missed)
 
 
 if __name__ == "__main__":

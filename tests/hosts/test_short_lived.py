@@ -52,13 +52,13 @@ class Container:
 
     def hook(self, event, *options, folder=None, **more):
         payload = {"session_id": "s", "cwd": str(folder or self.project), "hook_event_name": event}
-        payload |= {"tool_name": "Bash", "tool_input": {"command": "python serve.py"}, **more}
+        payload |= more
         options = options or ("--corpus", self.url)
         return self.run("hook", "claude-code", *options, stdin=json.dumps(payload)).stdout
 
     def fails(self, *options, **more):
-        error = f"Exit code 1\n{PORT_ERROR}"
-        return self.hook("PostToolUseFailure", *options, error=error, **more)
+        more |= {"tool_name": "Bash", "tool_input": {"command": "python serve.py"}}
+        return self.hook("PostToolUseFailure", *options, error=f"Exit code 1\n{PORT_ERROR}", **more)
 
     def start(self):
         self.hook("SessionStart")
@@ -98,7 +98,7 @@ def test_what_is_recorded_on_purpose_leaves_without_a_hook(fleet):
 def test_the_end_of_a_session_sends_what_waits(fleet):
     node = fleet.join("ada")
     fleet.go_offline()
-    proposal = node.propose()["id"]
+    proposal = node.propose()["proposal"]
     fleet.go_online()
     assert Talk(node, "s").hook("SessionEnd") == ""
     wait_for(lambda: not any(map(is_held, node.home.rglob("background/*.lock"))))

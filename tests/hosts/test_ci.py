@@ -67,3 +67,16 @@ def test_a_lesson_stays_text(fleet, tmp_path):
 def test_nothing_changes_the_jobs_result(fleet, tmp_path, remote, log, said):
     printed, summary = run_action(tmp_path, str(tmp_path / remote), log)
     assert said in printed and summary == ""
+
+
+@pytest.mark.parametrize("code", [0, 7])
+def test_the_documented_line_keeps_the_commands_exit_code(fleet, tmp_path, code):
+    fleet.publish()
+    page = (ACTION.parent / "docs" / "ci.md").read_text()
+    (line,) = (each for each in page.splitlines() if each.startswith("make test"))
+    failing = f"make() {{ echo 'OSError: [Errno 98] Address already in use'; return {code}; }}"
+    script = (
+        f"{failing}; PATH={Path(sys.executable).parent}:$PATH; {line.replace('URL', fleet.url)}"
+    )
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, LESSONS["port"][3] in done.stdout) == (code, bool(code))

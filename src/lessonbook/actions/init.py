@@ -1,8 +1,10 @@
 """`init`: starting a corpus."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from lessonbook import config
 from lessonbook.actions.connection import reviewer_token, usable_url
@@ -11,15 +13,17 @@ from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge import Forge, detect_forge, open_forge, rights
+from lessonbook.forge.address import SCP_LIKE
 from lessonbook.git import objects, repository
 from lessonbook.git.clone import FIRST_COMMIT
 from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.forge_backend import NOTE_LABEL
-from lessonbook.review.scaffold import corpus_files
+from lessonbook.review.scaffold import corpus_files, readme
 from lessonbook.review.wheel import WHEEL_PATTERN, own_wheel
 
+_README = "README.md"
 _WITHOUT_FORGE = (config.SETTINGS_FILE, "TEMPLATE.md", "lessons/.gitkeep")
 
 
@@ -73,6 +77,7 @@ def init(
         files: dict[str, str | bytes] = {p: t for p, t in texts.items() if p in _WITHOUT_FORGE}
     else:
         files = {**texts, **_tool_for_workflows(folder, install)}
+    files |= _readme(folder, url, git.subfolder)
     for file in STARTER.rglob("*.md") if starter else ():
         files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
     kept = [path for path in files if os.path.lexists(folder / path)]
@@ -95,6 +100,27 @@ def init(
         warnings.append("Your login is not known. Add it to `maintainers` in lessons.toml.")
     result = Initialised(tuple(created), tuple(kept), kind, url, bool(wanted), tuple(warnings))
     return corpus, result
+
+
+def _readme(folder: Path, url: str | None, subfolder: str) -> dict[str, str]:
+    """A README of another spelling is the user's too, and a forge would show only one."""
+    others = (path for each in (folder, folder / ".github") for path in each.glob("*"))
+    if any(p.name.lower().partition(".")[0] == "readme" and p != folder / _README for p in others):
+        return {}
+    return {_README: readme(join_address=_public_address(url or ""), subfolder=subfolder)}
+
+
+def _public_address(url: str) -> str:
+    """The remote as a teammate would type it: without a credential, and never a local path."""
+    if not SCP_LIKE.fullmatch(url):
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https", "ssh", "git") or not parts.hostname:
+            return ""
+        user = "git@" if (parts.scheme, parts.username) == ("ssh", "git") else ""
+        url = f"{parts.scheme}://{user}{parts.netloc.rpartition('@')[2]}{parts.path}"
+    elif not url.startswith("git@"):  # any other account is its owner's own
+        url = url.rpartition("@")[2]
+    return url if re.fullmatch(r"[\w@:/.~%+-]+", url) else ""
 
 
 def _tool_for_workflows(folder: Path, install: str) -> dict[str, str | bytes]:

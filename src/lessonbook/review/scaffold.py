@@ -2,10 +2,14 @@
 
 import re
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from lessonbook.config import FORMAT, ForgeKind
 from lessonbook.errors import LessonsError
 from lessonbook.review.wheel import WHEEL_PATTERN
+
+if TYPE_CHECKING:
+    import jinja2
 
 # GitHub reads .github/CODEOWNERS first, and Gitea only the one at the top.
 _TEMPLATE_BY_PATH = {
@@ -38,7 +42,6 @@ def corpus_files(
     default_branch: str,
 ) -> dict[str, str]:
     """Each file's text by its path. The login and the install source may be empty."""
-    import jinja2
     import tomlkit
 
     # These three reach workflows and CODEOWNERS, where no quoting makes any text safe.
@@ -46,17 +49,7 @@ def corpus_files(
     _require(maintainer_email, r"[\w.+'=%~\[\]()@-]+", "e-mail address", "Set git's user.email.")
     _require(login, r"[\w.-]*", "login", "Give the account's name on the forge.")
     _require(default_branch, r"\w[\w./-]*", "default branch", "Give it a plain name like main.")
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_source),
-        # Workflows have their own use for braces.
-        variable_start_string="[=",
-        variable_end_string="=]",
-        block_start_string="[%",
-        block_end_string="%]",
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-    )
+    environment = _environment()
     environment.filters["toml"] = lambda value: tomlkit.item(value).as_string()
     values = {
         "format": FORMAT,
@@ -74,6 +67,28 @@ def corpus_files(
         for path, name in _TEMPLATE_BY_PATH.items()
     }
     return {**texts, "lessons/.gitkeep": ""}
+
+
+def readme(*, join_address: str, subfolder: str) -> str:
+    """The address is empty if it is not known, or is of no use on another machine."""
+    template = _environment().get_template("readme.md.j2")
+    return template.render(address=join_address, subfolder=subfolder, wheel=WHEEL_PATTERN)
+
+
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
+    return jinja2.Environment(
+        loader=jinja2.FunctionLoader(_source),
+        # Workflows have their own use for braces.
+        variable_start_string="[=",
+        variable_end_string="=]",
+        block_start_string="[%",
+        block_end_string="%]",
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
 
 
 def _source(name: str) -> str:

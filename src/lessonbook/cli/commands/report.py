@@ -1,20 +1,31 @@
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from lessonbook.cli.output import Line, Reply, Styled, as_dict, table
+from lessonbook.actions.flags import open_flags
+from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, table
+from lessonbook.cli.report_about import about_lines
 from lessonbook.cli.session import Session
+from lessonbook.errors import LessonsError
 from lessonbook.hub.report import sections, wording
+from lessonbook.hub.report.about import about as about_agent
 from lessonbook.hub.report.digest import DIGEST_DAYS, render_digest
 from lessonbook.hub.report.figures import Report, measure
 from lessonbook.hub.report.page import render_page
 from lessonbook.hub.report.period import Period
+from lessonbook.hub.report.waiting import Group, what_waits
+from lessonbook.records.compose import today
 from lessonbook.text import one_line
 
+if TYPE_CHECKING:
+    from lessonbook.hub.report.site.build import Site
+
 _CELL_WIDTH = 64
+_LINE_WIDTH = 110
 
 
 def _day_option(help: str) -> Any:
@@ -34,28 +45,71 @@ def command(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
     ] = None,
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a static site of the published lessons."),
+    ] = None,
+    about: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Show what steered this agent.")
+    ] = None,
 ) -> Reply:
-    """Show whether agents still repeat mistakes, what they use, and what needs attention."""
+    """Show what waits, whether agents still repeat mistakes, and what they use."""
+    corpus = session.corpus
     first, last = (moment.date() if moment else None for moment in (since, until))
-    found = measure(session.corpus, Period.between(first, last, DIGEST_DAYS if markdown else None))
-    data = as_dict(found)
+    period = Period.between(first, last, DIGEST_DAYS if markdown else None)
+    if site:
+        others = {"since": since, "until": until, "markdown": markdown, "html": html}
+        _refuse_beside("site", about=about is not None, **others)
+        from lessonbook.hub.report.site.build import build_site  # numpy is slow to import
+
+        built = build_site(corpus, site)
+        return Reply(built, _site_lines(built))
+    if about is not None:
+        _refuse_beside("about", markdown=markdown, html=html)
+        steered = about_agent(corpus, about, period)
+        return Reply(steered, about_lines(steered, today()))
+    found, flagged = measure(corpus, period), open_flags(corpus)
+    data, waiting = as_dict(found) | {"flagged": flagged}, what_waits(found, flagged)
     if html:
-        html.write_bytes(render_page(found).encode(errors="replace"))
+        html.write_bytes(render_page(corpus, found, waiting).encode(errors="replace"))
         data["html"] = str(html.absolute())
     if markdown:
-        data["markdown"] = render_digest(found)
+        data["markdown"] = render_digest(found, waiting)
         return Reply(data, [data["markdown"]])
-    return Reply(data, [f"Wrote {html}."] if html else _lines(found))
+    return Reply(data, [f"Wrote {html}."] if html else _lines(found, waiting))
 
 
-def _lines(found: Report) -> Iterator[Line]:
+def _refuse_beside(option: str, **others: object) -> None:
+    if other := next((name for name, given in others.items() if given), None):
+        raise LessonsError(f"--{option} does not go with --{other}. Leave one of them out.")
+
+
+def _site_lines(site: "Site") -> Iterator[Line]:
+    origin = f", from {site.branch} at {site.commit[:7]}" if site.commit else ""
+    yield f"Wrote {count(site.lessons, 'lesson')} in {count(site.domains, 'domain')}{origin}."
+    if site.removed:
+        yield f"Removed {count(site.removed, 'page')} of lessons that are no longer published."
+    yield f"Open {site.site}"
+
+
+def _waiting_lines(waiting: Sequence[Group]) -> Iterator[Line]:
+    for group in (each for each in waiting if each.tasks):
+        yield Styled(f"{group.title}: {group.count:,}", "strong")
+        for task in group.tasks:
+            yield f"  {one_line(task.title, _LINE_WIDTH)}"
+            for detail in task.details:
+                yield from (f"      {line}" for line in textwrap.wrap(detail, _LINE_WIDTH))
+            yield f"      $ {task.step}"
+        yield Styled(f"  {group.note}\n", "faint")
+    yield from (Styled(each.note, "faint") for each in waiting if not each.tasks)
+    yield Styled("\nFigures", "strong")
+
+
+def _lines(found: Report, waiting: Sequence[Group]) -> Iterator[Line]:
     yield Styled(f"Lessons report: {one_line(found.name)}, {wording.period(found)}\n", "strong")
+    yield from _waiting_lines(waiting)
     yield from table([(each.label, each.value, each.detail) for each in sections.headlines(found)])
-    for each in (
-        *sections.by_agent(found),
-        *sections.lesson_use(found),
-        *sections.attention(found),
-    ):
+    for each in (*sections.lesson_use(found), *sections.by_agent(found)):
         yield Styled(f"\n{each.title}", "strong")
         if each.rows:
             head, *rows = (f"  {line}" for line in table(_aligned(each)))

@@ -1,8 +1,11 @@
-"""The templates of the digest and the page."""
+"""The templates of the digest, the page and the site."""
+
+from importlib.resources import files
 
 import jinja2
 
 from lessonbook.hub.report import sections, wording
+from lessonbook.hub.report.markup import inline_code
 
 
 def environment() -> jinja2.Environment:
@@ -12,6 +15,13 @@ def environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     templates.globals.update(sections=sections, wording=wording)
+    templates.filters["inline_code"] = inline_code
     return templates
+
+
+def asset(name: str) -> str:
+    """A style sheet or a script, as it stands beside the templates."""
+    return (files("lessonbook.hub.report") / "templates" / name).read_text("utf-8")

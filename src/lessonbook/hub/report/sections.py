@@ -9,18 +9,15 @@ from dataclasses import dataclass
 
 from lessonbook.hub.report.activity import Activity
 from lessonbook.hub.report.figures import Report
-from lessonbook.hub.report.liveness import CURATE_QUIET_DAYS, NODE_QUIET_DAYS
 from lessonbook.hub.report.repetition import Repetition
 from lessonbook.hub.report.wording import (
     NO_DATA,
     compact,
     counted,
     duration,
-    minute,
     number,
     percent,
 )
-from lessonbook.journal.claims import describe_claims
 from lessonbook.text import one_line
 
 _MOST_ROWS = 25
@@ -95,59 +92,6 @@ def headlines(report: Report) -> list[Headline]:
         Headline("Command success", *commands),
         Headline("Tokens", *tokens),
     ]
-
-
-def attention(report: Report) -> list[Table]:
-    """What a maintainer can act on, as it stands now."""
-    return [_queue(report), _gaps(report), _flagged(report), _quiet(report)]
-
-
-def _queue(report: Report) -> Table:
-    unknown = _no_data("It needs a Git corpus whose remote answers: try `lessons review list`.")
-    return _table(
-        "Review queue",
-        ("Title", "Kind", "From"),
-        range(0),
-        ((each.title, each.kind, each.author) for each in report.review_queue or ()),
-        unknown if report.review_queue is None else "Nothing waits for review.",
-        "`lessons review list` gives their ids.",
-    )
-
-
-def _gaps(report: Report) -> Table:
-    gaps = report.gaps
-    rows = [(miss.error, f"no lesson, seen {miss.count:,} times") for miss in gaps.misses]
-    for kind, groups in (("divergence", gaps.divergences), ("weak claim", gaps.weak_claims)):
-        rows += [(f"{group.key}: {describe_claims(group)}", kind) for group in groups]
-    empty = "No gaps are known." if report.nodes else _no_data(f"{_SEARCH} {_HOOKS}")
-    return _table("Gaps (unreviewed)", ("What", "Why"), range(0), rows, empty)
-
-
-def _flagged(report: Report) -> Table:
-    rows = (
-        (each.title, ", ".join(f"{n} {reason}" for reason, n in each.flags.items()), each.id)
-        for each in report.most_flagged
-    )
-    head = ("Lesson", "Flags", "Id")
-    return _table("Most flagged lessons", head, range(0), rows, "None is flagged.")
-
-
-def _quiet(report: Report) -> Table:
-    agents = {node.node: ", ".join(node.agents) for node in report.nodes}
-    silent = {node.node: node.last for node in report.nodes if node.quiet}
-    rows = [(f"node {node} ({agents[node]})", minute(last)) for node, last in silent.items()]
-    for job in report.jobs:
-        if job.quiet and job.job == "curate":
-            rows.insert(0, (job.job, minute(job.last)))
-        elif job.quiet and job.node not in silent:
-            rows.append((f"{job.job} on {job.node} ({agents[job.node or '']})", minute(job.last)))
-    unheard = " or ".join(f"`lessons {job.job}`" for job in report.jobs if job.last is None)
-    never = f" No data on {unheard}: no run is in the journal." if unheard else ""
-    rule = f"Quiet means {NODE_QUIET_DAYS} days of silence, or {CURATE_QUIET_DAYS} for curate."
-    alive = f"Heard from {counted(len(agents), 'node')}, and none is quiet.{never}"
-    empty = alive if agents else _no_data("`lessons sync` fetches other nodes' events.")
-    head = ("Node or job", "Last heard")
-    return _table("Gone quiet", head, range(1, 2), rows, empty, rule + never)
 
 
 def lesson_use(report: Report) -> list[Table]:

@@ -1,6 +1,7 @@
 """Numbers and times as a person reads them."""
 
 from lessonbook.hub.report.figures import Report
+from lessonbook.hub.report.period import Period
 
 NO_DATA = "no data"
 
@@ -44,9 +45,13 @@ def minute(at: str | None) -> str:
 
 
 def period(report: Report) -> str:
-    since, until = report.period.since, report.period.until
+    return days(report.period, report.generated[:10])
+
+
+def days(period: Period, today: str) -> str:
+    since, until = period.since, period.until
     if since:
-        return f"{since} to {until or max(since, report.generated[:10])}"
+        return f"{since} to {until or max(since, today)}"
     return f"up to {until}" if until else "all time"
 
 

@@ -1,0 +1,41 @@
+"""The start of a section as one line of Markdown. It never ends inside a sentence or a command."""
+
+import re
+from collections.abc import Iterator
+
+from lessonbook.hub.report.markup import code_span, parsed, plain_text, sentences
+
+_WIDTH = 280
+_LONGEST_UNIT = 1000
+_MOST_CHARACTERS = 5000  # more than is ever kept
+_MORE = "(continues)"
+
+
+def gist(text: str) -> str:
+    """Whole sentences and whole blocks of code, as many as fit; the first may be longer."""
+    kept: list[str] = []
+    for unit in _units(text[:_MOST_CHARACTERS]):
+        if len(" ".join([*kept, unit])) > (_WIDTH if kept else _LONGEST_UNIT):
+            return " ".join([*kept, _MORE])
+        kept.append(unit)
+    return " ".join(kept)
+
+
+def _units(text: str) -> Iterator[str]:
+    """A sentence that ends in a colon goes with what it introduces."""
+    opening: list[str] = []
+    for part in _parts(text):
+        opening.append(part)
+        if not re.search("[:：]$", part):
+            yield " ".join(opening)
+            opening = []
+    if opening:
+        yield " ".join(opening)
+
+
+def _parts(text: str) -> Iterator[str]:
+    for token in parsed(text):
+        if token.type == "inline":
+            yield from sentences(plain_text(token))
+        elif lines := [line.strip() for line in token.content.splitlines() if line.strip()]:
+            yield " ".join(map(code_span, lines))

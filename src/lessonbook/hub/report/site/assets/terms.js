@@ -1,0 +1,56 @@
+"use strict";
+// Text becomes terms as in search/analysis.py, which made the index. A test holds the two together.
+
+const UNSPACED = "\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}ー\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmr}\\p{sc=Mymr}";
+const SCRIPT_RUNS = new RegExp(
+  `(?<unspaced>[${UNSPACED}]+)|(?<latin>[\\p{sc=Latin}\\u0300-\\u036f\\d_+]+)|(?:(?![${UNSPACED}\\p{sc=Latin}])[\\p{L}\\p{M}])+`,
+  "gu",
+);
+const IDENTIFIER_PARTS = /[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+/g;
+const FOLDED = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" };
+const LONGEST_WORD = 60;
+
+// The stem that the index has for a Russian word. index.js finds it, as the browser has no stemmer.
+const russianStems = new Map();
+
+const pairsOf = (items) => items.slice(1).map((item, n) => [items[n], item]);
+const isAscii = (text) => /^[\0-\x7f]*$/.test(text);
+
+function isVolatile(word) {
+  if (/^\d+$/.test(word)) return word.length > 5;
+  if (word.startsWith("0x")) return word.length > 10;
+  return word.length > LONGEST_WORD || /^[\da-f]{7,}$/i.test(word);
+}
+
+function asciiTerms(word) {
+  if (/^[a-z]+\+\+$/i.test(word)) return [word.toLowerCase()];
+  if (word.includes("+")) return word.split("+").flatMap(asciiTerms);
+  if (isVolatile(word)) return [];
+  let parts = word.match(IDENTIFIER_PARTS) ?? [];
+  if (parts.length > 1) parts = [parts.join(""), ...parts.filter((p) => p.length > 1 && !isVolatile(p))];
+  return parts.map((part) => porter2.stem(part.toLowerCase()));
+}
+
+function runTerms({ 0: run, groups }) {
+  if (groups.unspaced) return [...run].length > 1 ? pairsOf([...run]).map((pair) => pair.join("")) : [run];
+  if (isAscii(run)) return asciiTerms(run);
+  if (run.length > LONGEST_WORD) return [];
+  const lower = run.toLowerCase();
+  if (!groups.latin) return [russianStems.get(lower) ?? lower];
+  const bare = lower.normalize("NFD").replace(/\p{M}/gu, "");
+  return [porter2.stem(bare.replace(/./gu, (letter) => FOLDED[letter] ?? letter))];
+}
+
+const wordTerms = (word) =>
+  isAscii(word) ? asciiTerms(word) : [...word.normalize("NFKC").matchAll(SCRIPT_RUNS)].flatMap(runTerms);
+
+function wordsOf(text) {
+  const spelled = text.replaceAll("n’t", "n't").replaceAll("can't", "cannot").replaceAll("n't", " not");
+  return spelled.match(/[\w+\u0080-\uffff]+/g) ?? [];
+}
+
+const termsOf = (text) => wordsOf(text).flatMap(wordTerms);
+
+// Without the terms that are only parts of an identifier.
+const wholeTermsOf = (text) =>
+  new Set(wordsOf(text).flatMap((word) => wordTerms(word).slice(0, isAscii(word) ? 1 : undefined)));

@@ -1,40 +1,32 @@
 """The page in a real browser, the digest through a Markdown parser, and the terminal."""
 
-import os
-import shutil
+import shlex
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lessonbook.hub.report.digest import literal
+from lessonbook.hub.report.gist import gist
 from lessonbook.journal.stored import days_ago
 from tests.fleet import lesson_text
+from tests.hub.browsing import browser, clipboard  # noqa: F401
 from tests.hub.reporting import HOSTILE, add_lesson, quoted, receive
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        in_ci = os.environ.get("CI", "").lower() == "true"
-        (pytest.fail if in_ci else pytest.skip)("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(browser, tmp_path):  # noqa: F811
     """Open a node's page. It may request nothing but itself, and log no error."""
     file, requests, complaints, pages = tmp_path / "report.html", [], [], []
 
     def opened(node, width=1200, **options):
         node("report", "--html", file)
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        size = {"width": width, "height": 800}
+        page = browser.new_context(viewport=size, offline=True, **options).new_page()
         pages.append(page)
         page.on("request", lambda request: requests.append(request.url))
         for event in ("console", "pageerror", "dialog"):
@@ -45,7 +37,7 @@ def visit(browser, tmp_path):
     opened.complaints = complaints
     yield opened
     for page in pages:
-        page.close()
+        page.context.close()
     assert set(requests) == {file.as_uri()}
     assert not complaints
 
@@ -125,7 +117,7 @@ def test_an_empty_page_says_no_data_in_light_and_dark(solo, visit):
 
 def test_hostile_text_stays_text_on_the_page_and_fits_a_phone(hostile, visit):
     page = visit(hostile, width=340)
-    assert titles(page) == list(HOSTILE)
+    assert titles(page) == [text.replace("`<b>`", "<b>") for text in HOSTILE]
     assert page.title().startswith("Lessons report")
     assert page.locator("img, i, [onload], [onerror], main a").count() == 0
     assert page.locator("script").count() == 1
@@ -184,3 +176,52 @@ def test_the_digest_never_shows_half_a_command(fleet):
     fleet.commit({"lessons/a.md": lesson_text(solution=solution)})
     digest = fleet.owner.run("report", "--markdown").out
     assert "Some words. …" in digest and "rm -rf" not in digest
+
+
+def test_a_gist_ends_with_a_sentence_and_keeps_its_code():
+    opening = "Run `` echo `date`. Now `` first, e.g. Monday. " + "Wait a while. " * 15
+    assert gist(opening + "Never delete the journal file.") == opening + "…"
+    assert gist("Wait. " * 44 + "Then run:\n\n```\nmake clean all\n```").endswith("Wait. …")
+    assert literal(gist("Run ``echo `date` now``.")) == "Run `` echo `date` now ``."
+
+
+def test_the_page_holds_and_filters_whole_lessons(solo, visit):
+    code = "if locked:\n    wait()\n\tretry()"
+    solution = (
+        "Some words. " * 40 + f"Never delete the zebra.\n\n```python\n{code}\n```\n\n"
+        "Or run ``echo `date` now``, as [the other](port.md) does."
+    )
+    add_lesson(solo, "ops/lock", "lock", solution=solution)
+    add_lesson(solo, "ops/port")
+    page = visit(solo)
+    page.get_by_label("Words").fill("zebra")
+    assert titles(page) == ["SQLite database is locked"]
+    page.locator("#list summary:visible").click()
+    expect(page.locator(".lesson p code")).to_have_text("echo `date` now")
+    page.locator(".lesson .code").get_by_role("button").click()
+    assert clipboard(page) == code
+    page.get_by_role("link", name="the other").click()
+    expect(page.get_by_text("Stop the earlier process")).to_be_visible()
+
+
+def test_what_waits_comes_first_and_each_step_runs(fleet, visit):
+    lesson, ann = fleet.publish("lock"), fleet.join("ann")
+    ann("flag", lesson, "--reason", "wrong", "--note", "It corrupted <b>the</b> database.")
+    ann.propose("port")
+    ann("intake", "The deploy hangs")
+    ann("sync")
+    owner = fleet.owner
+    owner("sync")
+    for _ in range(2):
+        owner("search", "widget: error: the `quota` isn't $(enough)", code=1)
+    page = visit(owner)
+    assert page.locator("h2").all_text_contents()[:3] == ["What waits", "Lessons", "Figures"]
+    expect(page.locator(".tasks li").first).to_contain_text("It corrupted <b>the</b> database.")
+    steps = page.locator(".tasks code").all_text_contents()
+    assert [step.split()[1] for step in steps] == ["show", "review", "review", "new"]
+    text, digest = owner.run("report").out, owner.run("report", "--markdown").out
+    assert text.index("It corrupted") < text.index("Mistakes repeated")
+    assert owner("report")["flagged"][0]["flags"][0]["agent"] == "ann"
+    for step in steps:
+        assert step in text and step in digest
+        assert owner.run(*shlex.split(step)[1:]).code == 0, step

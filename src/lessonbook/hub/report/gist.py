@@ -8,7 +8,7 @@ from lessonbook.hub.report.markup import code_span, parsed, plain_text, sentence
 _WIDTH = 280
 _LONGEST_UNIT = 1000
 _MOST_CHARACTERS = 5000  # more than is ever kept
-_MORE = "(continues)"
+_MORE = "…"
 
 
 def gist(text: str) -> str:

@@ -31,7 +31,7 @@ class Task:
 @dataclass(frozen=True)
 class Group:
     title: str
-    count: int | None  # None if it is not known
+    count: int
     tasks: tuple[Task, ...]
     note: str  # what can be done after the first step, or else why there is no task
 
@@ -49,7 +49,7 @@ def _group(title: str, tasks: Iterable[Task], note: str, empty: str) -> Group:
 
 
 def _task(title: str, details: Iterable[str], step: str) -> Task:
-    return Task(one_line(title), tuple(one_line(each, _LONGEST_DETAIL) for each in details), step)
+    return Task(one_line(title) or "Untitled", tuple(one_line(each, _LONGEST_DETAIL) for each in details), step)
 
 
 def _command(start: str, *operands: str) -> str:
@@ -84,7 +84,7 @@ def _flag(flag: Flag) -> str:
 def _queue(report: Report) -> list[Group]:
     if report.review_queue is None:
         why = "No data. It needs a Git corpus whose remote answers: try `lessons review list`."
-        return [Group("Proposals and notes", None, (), why)]
+        return [Group("Proposals and notes", 0, (), why)]
     proposals = (
         _task(each.title, [f"From {each.author}."], _command("review show", each.id))
         for each in report.review_queue

@@ -9,7 +9,6 @@ from urllib.parse import quote
 from lessonbook.actions.connection import Connection, without_remote
 from lessonbook.corpus.lanes import CommitSource, FolderSource
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
 from lessonbook.forge.address import parse_remote
 from lessonbook.git.clone import origin_name, read_synced
 from lessonbook.git.objects import is_ancestor, resolve
@@ -23,7 +22,7 @@ from lessonbook.search.source import Source
 
 @dataclass(frozen=True)
 class Origin:
-    name: str
+    name: str = ""  # of the repository on its host; a local folder's name is not published
     branch: str | None = None  # this and the commit are None for a plain folder
     commit: str | None = None
     files_url: str | None = None  # on the forge, of the corpus's folder
@@ -110,15 +109,18 @@ def _newest_pushed(connection: Connection) -> str:
 
 def _origin(corpus: LocalCorpus) -> Origin:
     if not corpus.is_shared:
-        return Origin("starter" if corpus.root == STARTER else corpus.root.name)
+        return Origin()
     connection = without_remote(corpus)
     git, remote = connection.git, connection.remote
     commit = read_synced(corpus.root).commit if corpus.joined else _newest_pushed(connection)
     address = parse_remote(connection.url or "")
-    kind = "github" if address and address.is_github_cloud else corpus.settings.forge
-    if not address or kind == "git":
-        return Origin(address.name if address else corpus.root.name, remote.branch, commit)
+    if not address:
+        return Origin("", remote.branch, commit)
+    name = f"{address.owner}/{address.name}"
+    kind = "github" if address.is_github_cloud else corpus.settings.forge
+    if kind == "git":  # where such a host shows a file is not known
+        return Origin(name, remote.branch, commit)
     view = "blob" if kind == "github" else "src/branch"
     folder = quote(f"{remote.branch}/{git.subfolder}".rstrip("/"))
-    url = f"{address.site}/{address.owner}/{address.name}/{view}/{folder}"
-    return Origin(address.name, remote.branch, commit, url)
+    url = f"{address.site}/{name}/{view}/{folder}"
+    return Origin(name, remote.branch, commit, url)

@@ -6,6 +6,7 @@ patterns and weights are those of `lessons search`; the scripts in `assets/` app
 
 import hashlib
 import json
+import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +18,7 @@ from lessonbook.hub.report.markup import first_sentences, inline_code
 from lessonbook.hub.report.site.published import Page
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
-from lessonbook.search import messages, query
+from lessonbook.search import analysis, messages, query
 from lessonbook.search.common_terms import COMMON_TERMS
 from lessonbook.search.index.reader import Item
 from lessonbook.search.rarity import Rarity
@@ -37,6 +38,8 @@ _PATTERNS = {
     "incidental": query._INCIDENTAL.pattern,
     "value": messages._VALUE,
 }
+# The index has Snowball 3's English stems, and porter2 gives Snowball 2's. They differ in these.
+_RESTEMMED = re.compile(r"(?:past|univers|later|emerg|organ|inter|[aeo]([b-z])\1(?:ed|ing))[a-z]*")
 _Holders = list[tuple[int, int]]  # a lesson's number, and how often it has the term
 
 
@@ -88,6 +91,7 @@ def search_files(
             "meanLength": rarity.mean_length,
             "weights": LEXICAL._asdict(),
             "patterns": _PATTERNS,
+            "stems": _newer_stems([item.record for _, item, _ in found]),
         },
         **{f"terms-{number}": shard for number, shard in enumerate(shards)},
         **dict(_card_files(cards)),
@@ -95,6 +99,13 @@ def search_files(
     scripts = {name: f'indexPart("{name}",{_json(data)})' for name, data in parts.items()}
     folder = f"search/{hashlib.sha256(''.join(scripts.values()).encode()).hexdigest()[:10]}"
     return folder, {f"{folder}/{name}.js": script for name, script in scripts.items()}
+
+
+def _newer_stems(records: Sequence[Record]) -> list[tuple[str, str]]:
+    texts = (" ".join([r.title, r.body, *r.errors, *r.symptoms, *r.tags]) for r in records)
+    words = {word for text in texts for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", text)}
+    changed = sorted(filter(_RESTEMMED.fullmatch, {word.lower() for word in words}))
+    return [(word, stem) for word in changed for stem in analysis.terms(word)]
 
 
 def _json(data: object) -> str:

@@ -46,13 +46,19 @@ async function lookUp(term, settings) {
   return { term, rarity, counts };
 }
 
+async function loadSettings() {
+  const settings = await load("settings");
+  for (const [word, stem] of settings.stems) knownStems.set(word, stem);
+  return settings;
+}
+
 // A Russian stem is the word without an ending, so it is the longest beginning that is listed.
 async function findRussianStems(text, settings) {
   const words = [...new Set(text.toLowerCase().match(/[а-яё]{3,}/g))].slice(0, SEARCH_TERMS);
   for (const word of words) {
     const cuts = Array.from({ length: Math.min(LONGEST_RUSSIAN_ENDING + 1, word.length - 1) }, (_, n) => n);
-    const found = await Promise.all(cuts.map((n) => lookUp(word.slice(0, word.length - n), settings)));
-    russianStems.set(word, found.find((each) => each.counts.size)?.term ?? word);
+    const found = await Promise.all(cuts.map((n) => lookUp(word.replaceAll("ё", "е").slice(0, word.length - n), settings)));
+    knownStems.set(word, found.find((each) => each.counts.size)?.term ?? word);
   }
 }
 

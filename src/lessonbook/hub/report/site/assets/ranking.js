@@ -103,7 +103,7 @@ function fitsAsWell(rival, own, hasFewWords) {
 
 // Every candidate, the best first, with its verdict: `match`, `possible` or `none`.
 async function search(text) {
-  const settings = await load("settings");
+  const settings = await loadSettings();
   await findRussianStems(text, settings);
   const [query, { weights }] = [new Query(text, settings.patterns), settings];
   const terms = await lookUpTerms(query, settings);

@@ -10,8 +10,9 @@ const IDENTIFIER_PARTS = /[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]
 const FOLDED = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" };
 const LONGEST_WORD = 60;
 
-// The stem that the index has for a Russian word. index.js finds it, as the browser has no stemmer.
-const russianStems = new Map();
+// The index's stems of words for which porter2 has another, or none. index.js fills it.
+const knownStems = new Map();
+const stemOf = (word) => knownStems.get(word) ?? porter2.stem(word);
 
 const pairsOf = (items) => items.slice(1).map((item, n) => [items[n], item]);
 const isAscii = (text) => /^[\0-\x7f]*$/.test(text);
@@ -28,7 +29,7 @@ function asciiTerms(word) {
   if (isVolatile(word)) return [];
   let parts = word.match(IDENTIFIER_PARTS) ?? [];
   if (parts.length > 1) parts = [parts.join(""), ...parts.filter((p) => p.length > 1 && !isVolatile(p))];
-  return parts.map((part) => porter2.stem(part.toLowerCase()));
+  return parts.map((part) => stemOf(part.toLowerCase()));
 }
 
 function runTerms({ 0: run, groups }) {
@@ -36,9 +37,9 @@ function runTerms({ 0: run, groups }) {
   if (isAscii(run)) return asciiTerms(run);
   if (run.length > LONGEST_WORD) return [];
   const lower = run.toLowerCase();
-  if (!groups.latin) return [russianStems.get(lower) ?? lower];
+  if (!groups.latin) return [knownStems.get(lower) ?? lower];
   const bare = lower.normalize("NFD").replace(/\p{M}/gu, "");
-  return [porter2.stem(bare.replace(/./gu, (letter) => FOLDED[letter] ?? letter))];
+  return [stemOf(bare.replace(/./gu, (letter) => FOLDED[letter] ?? letter))];
 }
 
 const wordTerms = (word) =>

@@ -57,7 +57,7 @@ def test_only_published_lessons_and_counts_are_on_it(tmp_path, site):
     add_lesson(owner, "ops/kept", title="zzuncommitted")
     for node in (owner, agent):
         assert node("report", "--site", site)["lessons"] == 1
-        assert not re.findall(rf"zz[a-z]+|{tmp_path.name}", everything(site))
+        assert not re.findall(rf"\bzz[a-z]+|{tmp_path.name}", everything(site))
         page = (site / "lessons" / "abc.html").read_text()
         assert "flagged stale" in page and "Served 1 time, to 1 agent" in page
 

@@ -1,110 +1,107 @@
-"""What a large journal costs search, preflight and sync, and how often preflight cries wolf."""
+"""What a year's journal costs once the hub has folded it, and how often preflight cries wolf."""
 
-import random
+import argparse
+import os
+import shutil
+import statistics
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.nodes import medians, scratch_home, seconds
-from lessonbook.actions.mistake import new_mistake
+from benchmarks.nodes import scratch_home
 from lessonbook.actions.preflight import preflight
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import STARTER
-from lessonbook.journal.standing import solution_version
-from lessonbook.journal.stored import StoredEvent, days_ago
 from lessonbook.records.model import Record
-from tests.fleet import Fleet, Node
+from tests.fleet import Fleet, Node, git
+from tests.journal.generated import Sessions, push_batches
 
-NODES, EVENTS_A_BATCH, ROUNDS = 100, 20, 21
+NODES_A_YEAR, FEW_NODES, EVENTS_A_NODE = 10_000, 100, 100
 HARMLESS = Path(__file__).with_name("harmless_commands.txt")
 QUERY = "fatal: detected dubious ownership in repository at '/srv/shop'"
-MIX = {"served": 35, "search": 20, "failure": 15, "feedback": 10, "usage": 8}
-MIX |= {"mistake": 5, "memory": 5, "claim": 2}
+
+
+class Cost(NamedTuple):
+    """Of a process, with those that it starts."""
+
+    seconds: float
+    processor: float
+    megabytes: float
 
 
 def harmless_commands() -> list[str]:
     return [line for line in HARMLESS.read_text().splitlines() if line and line[0] != "#"]
 
 
-def events(lessons: list[Record], agent: str) -> Iterator[StoredEvent]:
-    """All are about the starter lessons and everyday commands, so they crowd the same queries."""
-    chance, commands = random.Random(agent), harmless_commands()
-    while True:
-        lesson, command = chance.choice(lessons), chance.choice(commands)
-        (kind,) = chance.choices(list(MIX), list(MIX.values()))
-        about = {"subject": lesson.subject, "version": solution_version(lesson)}
-        fields = {
-            "served": about,
-            "feedback": about | {"outcome": "confirmed"},
-            "search": {"verdict": "none", "query": lesson.problem},
-            "failure": {"command": command, "output": lesson.problem},
-            "usage": {"input": 1000, "output": 100},
-            "memory": {"subject": "summary", "text": lesson.cause},
-            "claim": {"subject": f"key{chance.randrange(200)}", "value": "1", "certainty": 0.8},
-        }.get(kind) or new_mistake(
-            command, lesson.problem, lesson.cause, lesson.solution
-        ).stored_fields()
-        yield StoredEvent(
-            f"{chance.getrandbits(64):016x}", days_ago(chance.uniform(0, 90)), agent, kind, fields
-        )
+def cost(node: Node, *arguments: object) -> Cost:
+    start = time.perf_counter()
+    process = node.start(*arguments, stdout=subprocess.DEVNULL, stderr=None)
+    _, status, used = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        raise SystemExit(f"lessons {arguments[0]} failed.")
+    return Cost(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 
 
-def joined_after(folder: Path, count: int, lessons: list[Record]) -> tuple[Node, Node]:
-    """Two nodes of a fleet whose journal holds `count` events."""
+def folded_fleet(folder: Path, nodes: int, lessons: Sequence[Record]) -> Fleet:
+    """Each node had one session. They came at an even rate, and the last has just ended."""
     folder.mkdir()
-    fleet, script = Fleet(folder, "--fleet", "--starter"), []
-    for node in range(NODES if count else 0):
-        made = events(lessons, f"agent{node}")
-        for batch in range(count // NODES // EVENTS_A_BATCH):
-            data = "".join(f"{next(made).line()}\n" for _ in range(EVENTS_A_BATCH)).encode()
-            head = f"commit refs/lessons/journal/n{node}\ncommitter B <> 0 +0000\ndata 0\n"
-            script.append(
-                f"{head}M 644 inline 2026/{batch}/b.jsonl\ndata {len(data)}\n".encode() + data
-            )
-    importer = ["git", "-C", fleet.remote, "fast-import", "--quiet"]
-    subprocess.run(importer, input=b"\n".join(script), check=True)
-    return fleet.join("reader"), fleet.join("writer")
+    fleet, sessions = Fleet(folder, "--fleet", "--starter"), Sessions(0, lessons)
+    ages = (365 * number / NODES_A_YEAR for number in reversed(range(nodes)))
+    batches = ((f"{n:012x}", sessions.session(age, EVENTS_A_NODE)) for n, age in enumerate(ages))
+    push_batches(fleet.remote, batches)
+    seconds, processor, megabytes = cost(fleet.owner, "curate", "--limit", 1)
+    git(fleet.remote, "gc", "--quiet", "--prune=now")  # as a forge does from time to time
+    refs = len(git(fleet.remote, "for-each-ref", "refs/lessons/journal").splitlines())
+    size = sum(file.stat().st_size for file in fleet.remote.rglob("*.pack")) / 1e6
+    print(
+        f"{nodes:,} nodes: the first curate took {seconds:.0f} s ({processor:.0f} s of processor "
+        f"time) and {megabytes:.0f} MB. It left {refs} journal refs and a remote of {size:.0f} MB.",
+        flush=True,
+    )
+    return fleet
 
 
-def sync_of_ten(reader: Node, writer: Node) -> float:
-    """The reader takes ten events in and sends ten."""
-    for node in (writer, reader):
-        for number in range(10):
-            node("memory", "add", "--kind", "summary", f"Note {number}")
-    writer("sync")
-    return seconds(reader, "sync")
+def reader_of(fleet: Fleet) -> Node:
+    return Node("reader", fleet.folder / "reader-home", fleet.folder / "reader")
 
 
-def main() -> None:
+def join(fleet: Fleet) -> Cost:
+    node = reader_of(fleet)
+    for folder in (node.home, node.root):
+        shutil.rmtree(folder, ignore_errors=True)
+    return cost(node, "join", fleet.url, node.root, "--share", "explicit")
+
+
+def compare(name: str, cases: Sequence[Callable[[], Cost]], rounds: int) -> None:
+    """The cases take turns, so that the machine's moods fall on all alike."""
+    runs = zip(*([case() for case in cases] for _ in range(rounds)), strict=True)
+    few, many = (Cost(*map(statistics.median, zip(*each, strict=True))) for each in runs)
+    cells = [f"{c.seconds:.2f} s, {c.processor:.2f} s, {c.megabytes:.0f} MB" for c in (few, many)]
+    ratios = f"{many.seconds / few.seconds:.2f}, {many.processor / few.processor:.2f}"
+    print(f"| {name} | {' | '.join(cells)} | {ratios} |", flush=True)
+
+
+def main(nodes: int = NODES_A_YEAR) -> None:
     with scratch_home() as folder:
         starter = LocalCorpus(STARTER)
         lessons = [entry.record for entry in starter.searcher.records()]
         warned = [command for command in harmless_commands() if preflight(starter, command)]
-        pairs = {
-            count: joined_after(folder / str(count), count, lessons) for count in (0, 2000, 100_000)
-        }
-        print("| Events | 0 | 2,000 | 100,000 | Last against first |\n|---|---|---|---|---|")
-        commands = {
-            "search": ("search", QUERY),
-            "preflight": ("preflight", "git push --force origin main"),
-        }
-        cases = {
-            f"`{name}`": {
-                str(n): partial(seconds, pair[0], *arguments) for n, pair in pairs.items()
-            }
-            for name, arguments in commands.items()
-        }
-        cases["`sync` of ten new events each way"] = {
-            str(count): partial(sync_of_ten, *pair) for count, pair in pairs.items()
-        }
-        for name, case in cases.items():
-            times = list(medians(case, ROUNDS if "sync" not in name else 5).values())
-            cells = " | ".join(f"{each * 1000:.0f} ms" for each in times)
-            print(f"| {name} | {cells} | {times[-1] / times[0]:.2f} |", flush=True)
+        fleets = [folded_fleet(folder / str(n), n, lessons) for n in (FEW_NODES, nodes)]
+        print(f"\n| Wall time, processor time, memory | {FEW_NODES} nodes | {nodes:,} | Ratios |")
+        print("|---|---|---|---|")
+        compare("`join`", [partial(join, fleet) for fleet in fleets], 3)
+        for arguments in (("search", QUERY), ("preflight", "git push --force"), ("sync",)):
+            cases = [partial(cost, reader_of(fleet), *arguments) for fleet in fleets]
+            compare(f"`{arguments[0]}`", cases, 15)
     total = len(harmless_commands())
     print(f"\nStarter lessons warn on {len(warned)} of {total} ({len(warned) / total:.1%}).")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=NODES_A_YEAR, help="of the larger fleet")
+    main(parser.parse_args().nodes)

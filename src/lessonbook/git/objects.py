@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import time
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from git import Repo
 
 _BLOBS_AT_ONCE = 2000
+_BYTES_AT_ONCE = 8 * 1024 * 1024
+_SHORTEST_ID = 40
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,8 @@ def entries_in(git: Git, commit: str, folders: Sequence[str]) -> dict[str, bool]
 
 def read_commits(git: Git, ids: Collection[str]) -> dict[str, Commit]:
     """By id. Those that this clone lacks are left out."""
-    found = _log(git, "--no-walk", "--ignore-missing", *ids) if ids else []
+    asked = "".join(f"{id}\n" for id in ids).encode()
+    found = _log(git, "--no-walk", "--ignore-missing", "--stdin", stdin=asked) if ids else []
     return {commit.sha: commit for commit in found}
 
 
@@ -151,9 +155,9 @@ def has_trailer(git: Git, name: str, value: str, since: str, tip: str) -> bool:
     return any(value in commit.trailers(name) for commit in commits)
 
 
-def _log(git: Git, *args: str) -> list[Commit]:
+def _log(git: Git, *args: str, stdin: bytes = b"") -> list[Commit]:
     layout = "--format=%H%n%an%n%ae%n%ct%n%cn%n%ce%n%B"
-    rows = (row.split("\n", 6) for row in git.names("log", "-z", layout, *args))
+    rows = (row.split("\n", 6) for row in git.names("log", "-z", layout, *args, stdin=stdin))
     return [
         Commit(sha, Person(name, mail), int(at or 0), body, Person(committer, committer_mail))
         for sha, name, mail, at, committer, committer_mail, body in rows
@@ -170,11 +174,48 @@ def lines_added_since(git: Git, base: str, tip: str) -> str:
     return "\n".join(line[1:] for line in patches.split("\n") if line.startswith("+"))
 
 
-def blobs_added_since(git: Git, base: str | None, tip: str, suffix: str) -> list[str]:
-    """The ids of the files named with `suffix`, oldest first. `base` may be gone."""
-    seen = [f"^{base}"] if base else []
-    rows = git.text("rev-list", "--objects", "--reverse", "--ignore-missing", tip, *seen)
-    return [row.partition(" ")[0] for row in rows.split("\n") if row.endswith(suffix)]
+def blobs_added(
+    git: Git, tips: Collection[str], seen: Collection[str], suffix: str
+) -> dict[str, list[str]]:
+    """By tip, the ids of the new files named with `suffix`, oldest first, from one process.
+
+    A tip that `seen` leads to is left out, and a file of several tips is listed for one of them.
+    Those in `seen` may be gone.
+    """
+    if not tips:
+        return {}
+    options = ("--objects", "--in-commit-order", "--topo-order", "--reverse", "--parents")
+    asked = "".join(f"{each}\n" for each in [*tips, *(f"^{sha}" for sha in seen)]).encode()
+    rows = git.text("rev-list", *options, "--timestamp", "--ignore-missing", "--stdin", stdin=asked)
+    commits: list[tuple[list[str], list[str]]] = []  # each with its parents, and its files
+    for row in filter(None, rows.split("\n")):
+        first, _, rest = row.partition(" ")
+        if len(first) < _SHORTEST_ID:  # a commit's row starts with its time
+            commits.append((rest.split(), []))
+        elif rest.endswith(suffix):
+            commits[-1][1].append(first)
+    tip_of, found = {tip: tip for tip in tips}, dict[str, list[str]]()
+    for (commit, *parents), _ in reversed(commits):
+        for parent in parents:
+            tip_of.setdefault(parent, tip_of[commit])
+    for (commit, *_), blobs in commits:
+        found.setdefault(tip_of[commit], []).extend(blobs)
+    return found
+
+
+def reachable(git: Git, tips: Collection[str]) -> set[str]:
+    """The commits in their histories."""
+    asked = "".join(f"{tip}\n" for tip in tips).encode()
+    return set(git.text("rev-list", "--stdin", stdin=asked).split()) if tips else set()
+
+
+def top_files(git: Git, commit: str) -> Iterator[tuple[str, tuple[str, int]]]:
+    """The name, id and size of each file outside any folder."""
+    for row in git.names("ls-tree", "-l", "-z", "--full-tree", commit):
+        details, name = row.split("\t", 1)
+        _, kind, sha, size = details.split()
+        if kind == "blob" and size.isdecimal():
+            yield name, (sha, int(size))
 
 
 def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
@@ -209,11 +250,15 @@ def read_blobs(
         rows = os.fsdecode(outcome.stdout).rstrip("\n").split("\n")
         found = [re.fullmatch(r"(\w+) blob (\d+)", row) for row in rows]
         # Sizes are asked for at once, which is quicker, and takes names that are not UTF-8.
-        with git.repo() as repo:
-            contents = [
-                _content(repo, row[1], int(row[2]), limit) if row else None for row in found
-            ]
-        yield from contents
+        waiting = deque(found)
+        while waiting:
+            contents, size = list[bytes | None](), 0
+            with git.repo() as repo:
+                while waiting and size < _BYTES_AT_ONCE:
+                    row = waiting.popleft()
+                    contents.append(_content(repo, row[1], int(row[2]), limit) if row else None)
+                    size += len(contents[-1] or b"")
+            yield from contents
 
 
 def _content(repo: "Repo", sha: str, size: int, limit: int) -> bytes:

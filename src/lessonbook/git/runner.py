@@ -75,9 +75,9 @@ class Git:
         step = " If the clone is damaged, `lessons sync` repairs it." * is_joined(self.folder)
         return GitError(f"git {command} failed in {self.folder}: {complaint}{step}")
 
-    def names(self, *args: str) -> list[str]:
+    def names(self, *args: str, stdin: bytes = b"") -> list[str]:
         """The output of a command that was given -z."""
-        return self.text(*args).split("\0")[:-1]
+        return self.text(*args, stdin=stdin).split("\0")[:-1]
 
     def optional(self, *args: str) -> str | None:
         """The answer to a question that git may answer with a failure."""

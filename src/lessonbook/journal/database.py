@@ -32,7 +32,20 @@ INSERT INTO nodes (name, own) SELECT lower(hex(randomblob(6))), 1
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# The first release opens the same file and passes these over, so the format stays the same.
+_SUMMARY_SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS summary (
+    name TEXT NOT NULL, origin TEXT NOT NULL, blob TEXT NOT NULL, content BLOB NOT NULL,
+    PRIMARY KEY (name, origin)
+);
+CREATE TABLE IF NOT EXISTS kept (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS repeating (node TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS noted (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+COMMIT;
+"""
 OWN_NODE = "(SELECT name FROM nodes WHERE own)"
+KEPT_NODE = "kept"  # its ref holds the events that outlast their own node's ref
 
 
 class JournalError(LessonsError):
@@ -47,6 +60,20 @@ class Database:
         with self.reading() as connection:
             return connection.execute(query, values).fetchall() if connection else []
 
+    def summary_rows(self, query: str, *values: Any) -> list[Any]:
+        """For the tables that a journal lacks until its first sync."""
+        with self.reading() as connection:
+            is_there = connection and _has_summary_tables(connection)
+            return connection.execute(query, values).fetchall() if connection and is_there else []
+
+    def noted(self, name: str) -> str:
+        rows = self.summary_rows("SELECT value FROM noted WHERE name = ?", name)
+        return rows[0][0] if rows else ""
+
+    def note(self, name: str, value: str) -> None:
+        with self.writing(summary=True) as connection:
+            connection.execute("REPLACE INTO noted VALUES (?, ?)", (name, value))
+
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection | None]:
         """A connection, or None while nothing has been recorded."""
@@ -57,14 +84,16 @@ class Database:
             yield connection if ready else None
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+    def writing(self, *, summary: bool = False) -> Iterator[sqlite3.Connection]:
+        """One transaction. With `summary`, the summary's tables are there."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         if not self.file.exists():
             self.file.touch(0o600)
         with self._connected() as (connection, ready):
             if not ready:
                 connection.executescript(_SCHEMA)
+            if summary and not _has_summary_tables(connection):
+                connection.executescript(_SUMMARY_SCHEMA)
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("BEGIN IMMEDIATE")
             yield connection
@@ -89,6 +118,10 @@ class Database:
                 f"The journal {self.file} is damaged: {error}. Move it aside; "
                 "`lessons sync` then brings back every event that was shared."
             ) from None
+
+
+def _has_summary_tables(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'noted'").fetchone())
 
 
 def insert(

@@ -8,7 +8,7 @@ from lessonbook.text import composed, visible
 
 CONFIRMED = "confirmed"
 FLAG_REASONS = ("wrong", "stale", "duplicate")
-_NOT_FIELDS = ("id", "at", "agent", "once")
+_NOT_FIELDS = ("id", "at", "agent", "once", "times", "first")
 _NAMES = ("project", "inherited_from")
 
 
@@ -51,6 +51,8 @@ class Event(_Fields):
     once: str = ""  # events of one kind and agent with the same text here are recorded once
     subject: str = ""  # what it is about, and is looked up by
     project: str = ""  # the journal sets this too, unless it is given
+    times: int = 1  # a line of the summary stands for several events, from `first` to `at`
+    first: str = ""
 
     def stored_fields(self) -> dict[str, Any]:
         """Only those that were given, in that order."""
@@ -165,6 +167,7 @@ class FailureEvent(Event):
     key: str = ""  # as `Failure.key` has it
     slip: bool = False
     shown: Sequence[str] = ()  # the subject of the record that the agent was given
+    wording: str = ""  # in the summary, a hash in place of `output`
 
 
 class SightingEvent(Event):
@@ -218,6 +221,13 @@ class JobEvent(Event):
     """The job `subject`, harvest or curate, has run."""
 
     kind = "job"
+
+
+class HeardEvent(Event):
+    """Only in the summary: the last event of the node `subject`, or its last run of `job`."""
+
+    kind = "heard"
+    job: str = ""
 
 
 class VerifyEvent(Event):

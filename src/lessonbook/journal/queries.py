@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from lessonbook.journal.database import OWN_NODE, JournalError
-from lessonbook.journal.events import Event, FailureEvent, typed
+from lessonbook.journal.database import KEPT_NODE, OWN_NODE, JournalError
+from lessonbook.journal.events import Event, FailureEvent, HeardEvent, typed
 from lessonbook.journal.store import Journal
-from lessonbook.journal.stored import VERSION
+from lessonbook.journal.summary import FLEET
+from lessonbook.text import composed
 
 _EVENTS_AT_ONCE = 5000
 
@@ -18,12 +19,17 @@ def subjects(
     rows = journal.database.rows(
         f"{query} AND agent = coalesce(?3, agent)", kind.kind, since, agent
     )
-    return {subject for (subject,) in rows}
+    name = composed(agent or "")
+    folded = journal.summary.events(kind, since=since, starting=name)
+    return {subject for (subject,) in rows} | {e.subject for e in folded if name in ("", e.agent)}
 
 
 def has_any_before(journal: Journal, kind: type[Event], moment: str) -> bool:
     query = "SELECT 1 FROM events WHERE kind = ? AND at < ? LIMIT 1"
-    return bool(journal.database.rows(query, kind.kind, moment))
+    folded = journal.summary.events(kind, until=f"{moment[:10]}~")
+    return bool(journal.database.rows(query, kind.kind, moment)) or any(
+        event.first < moment for event in folded
+    )
 
 
 def has_mistakes(journal: Journal) -> bool:
@@ -32,21 +38,24 @@ def has_mistakes(journal: Journal) -> bool:
     return False
 
 
-def servings(journal: Journal, until: str) -> list[tuple[str, str, str]]:
-    """The subject, time and agent of each."""
-    query = f"SELECT subject, at, agent FROM events WHERE kind = 'served' AND v = {VERSION}"
-    return journal.database.rows(f"{query} AND at <= ?", until)
-
-
 def in_batches(
-    journal: Journal, kinds: Sequence[type[Event]], since: str, until: str
+    journal: Journal,
+    kinds: Sequence[type[Event]],
+    since: str,
+    until: str,
+    *,
+    shared_only: bool = False,
 ) -> Iterator[Event]:
-    """So that memory stays flat, and no hook waits long to write."""
+    """So that memory stays flat, and no hook waits long to write. Folded ones come first."""
+    for kind in kinds:
+        origin = FLEET if shared_only else None
+        yield from journal.summary.events(kind, since=since, until=until, origin=origin)
     rows = journal.database.rows("SELECT max(seq) FROM events")
     newest = (rows[0][0] or 0) if rows else 0
     names = ", ".join(f"'{each.kind}'" for each in kinds)
     # The + keeps SQLite on the range of seq, and off the index of kinds.
     where = f"seq BETWEEN ? AND ? AND +kind IN ({names}) AND at BETWEEN ? AND ?"
+    where += " AND state = 'shared'" * shared_only
     for start in range(1, newest + 1, _EVENTS_AT_ONCE):
         last = start + _EVENTS_AT_ONCE - 1
         yield from map(typed, journal.select(where, start, last, since, until))
@@ -54,27 +63,38 @@ def in_batches(
 
 def last_heard(journal: Journal, until: str) -> list[tuple[str, str, str]]:
     """Each node and agent with the time of its last event, apart from runs of curate."""
-    return journal.database.rows(
-        "SELECT node, agent, max(at) FROM events "
-        "WHERE NOT (kind = 'job' AND subject = 'curate') AND at <= ? GROUP BY node, agent",
-        until,
+    rows = journal.database.rows(
+        "SELECT node, agent, max(at) FROM events WHERE node != ? "
+        "AND NOT (kind = 'job' AND subject = 'curate') AND at <= ? GROUP BY node, agent",
+        *(KEPT_NODE, until),
     )
+    folded = journal.summary.events(HeardEvent, until=until)
+    rows += [(each.subject, each.agent, each.at) for each in folded if each.job != "curate"]
+    last = {(node, composed(agent)): at for node, agent, at in sorted(rows)}
+    return [(*who, at) for who, at in last.items()]
 
 
 def last_runs(journal: Journal, job: str, until: str) -> list[tuple[str, str]]:
     """Each node with the time of its last run, the oldest first."""
-    query = "SELECT node, max(at) FROM events WHERE kind = 'job' AND subject = ? AND at <= ?"
-    return journal.database.rows(f"{query} GROUP BY node ORDER BY 2", job, until)
+    rows = journal.database.rows(
+        "SELECT node, max(at) FROM events "
+        "WHERE kind = 'job' AND subject = ? AND node != ? AND at <= ? GROUP BY node",
+        *(job, KEPT_NODE, until),
+    )
+    folded = journal.summary.events(HeardEvent, until=until, starting=job)
+    rows += [(each.subject, each.at) for each in folded if each.job == job]
+    return sorted(dict(sorted(rows)).items(), key=lambda run: run[1])
 
 
 def records_position(journal: Journal) -> tuple[str, int]:
-    """A name that changes when events are purged, and the number of the newest record."""
+    """A name that changes when records are purged or folded, and the newest record's number."""
     newest = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = '{}')"
     rows = journal.database.rows(
         "SELECT name || '/' || (SELECT count(*) FROM purged), "
         f"max({newest.format('mistake')}, {newest.format('memory')}) FROM nodes WHERE own"
     )
-    return rows[0] if rows else ("", 0)
+    dropped = journal.database.noted("memories dropped")
+    return (rows[0][0] + dropped, rows[0][1]) if rows else ("", 0)
 
 
 def records_between(journal: Journal, after: int, last: int) -> list[Event]:

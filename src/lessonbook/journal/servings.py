@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION
 from lessonbook.text import composed
@@ -19,7 +20,16 @@ def served_to(journal: Journal, subject: str) -> list[Served]:
         "SELECT agent, count(*), max(at) FROM events "
         f"WHERE kind = 'served' AND v = {VERSION} "
         "AND (subject = ?1 OR subject BETWEEN ?1 || '#' AND ?1 || '$') "
-        "GROUP BY agent ORDER BY 3 DESC",
+        "GROUP BY agent",
         subject,
     )
-    return [Served(composed(agent), times, last) for agent, times, last in rows]
+    rows += [
+        (each.agent, each.times, each.at)
+        for each in journal.summary.events(ServedEvent, starting=subject)
+        if each.subject == subject or each.subject.startswith(f"{subject}#")
+    ]
+    found: dict[str, Served] = {}
+    for agent, times, last in rows:
+        known = found.get(name := composed(agent), Served(name, 0, ""))
+        found[name] = Served(name, known.times + times, max(known.last, last))
+    return sorted(found.values(), key=lambda each: (each.last, each.agent), reverse=True)

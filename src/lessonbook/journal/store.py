@@ -12,6 +12,7 @@ from lessonbook.errors import NotFoundError
 from lessonbook.journal.database import Database, insert
 from lessonbook.journal.events import ClaimEvent, Event, FeedbackEvent, typed
 from lessonbook.journal.stored import VERSION, StoredEvent, admitted_fields, parse_event, timestamp
+from lessonbook.journal.summary import Summary
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.text import unicode_forms
@@ -28,7 +29,8 @@ class Journal:
         project: Callable[[], str],
     ) -> None:
         self.database = Database(file)
-        self._share, self._gate, self._project = share, gate, project
+        self.summary = Summary(self.database, gate)
+        self._share, self.gate, self._project = share, gate, project
 
     def record(self, agent: str, event: E, *, redact: bool = False) -> E:
         """Store what an agent says on purpose. A secret is refused, unless it may be masked."""
@@ -40,7 +42,7 @@ class Journal:
         return self._append(agent, events, True, shared=self._share() == "all") if events else []
 
     def _append(self, agent: str, events: Sequence[E], redact: bool, shared: bool) -> list[E]:
-        gate, added = self._gate(), []
+        gate, added = self.gate(), []
         agent = gate.admit(agent, "the agent's name", redact=redact)
         admitted = [admitted_fields(e.kind, e.stored_fields(), gate, redact=redact) for e in events]
         with self.database.writing() as connection:
@@ -66,7 +68,10 @@ class Journal:
         since: str | None = None,
         last: int | None = None,
     ) -> list[E]:
-        """Events of a kind, oldest first, in an order that every node agrees on."""
+        """Events of a kind, oldest first, in an order that every node agrees on.
+
+        Folded ones are among them, without their texts, and one may stand for several `times`.
+        """
         asked = {
             "kind = ?": kind.kind,
             "subject = ?": subject,
@@ -77,7 +82,12 @@ class Journal:
         tests = [*conditions, *([f"agent IN ({', '.join('?' * len(agents))})"] if agents else [])]
         where = f"{' AND '.join(tests)} ORDER BY at DESC, id DESC LIMIT ?"
         found = self.select(where, *conditions.values(), *agents, last or -1)
-        return list(map(kind.read, reversed(found)))
+        events = list(map(kind.read, reversed(found)))
+        since = events[0].at if len(events) == last else since
+        folded = self.summary.events(kind, subject=subject, since=since or "")
+        if more := [event for event in folded if not agents or event.agent in agents]:
+            events = sorted([*more, *events], key=lambda event: (event.at, event.id))
+        return events[-last:] if last else events
 
     def select(self, where: str, *values: Any) -> list[StoredEvent]:
         """For this package only: `where` is SQL."""
@@ -92,7 +102,8 @@ class Journal:
         if len(found) != 1:
             raise NotFoundError(
                 f"No single event has the id {name}. `lessons search` and `lessons memory list` "
-                "show ids; `lessons sync` fetches other agents' events."
+                "show ids; `lessons sync` fetches other agents' events. Old searches and "
+                "failures are only counted, and have no text any more."
             )
         return typed(found[0])
 

@@ -69,14 +69,21 @@ def days_ago(days: float) -> str:
     return timestamp(datetime.now(UTC) - timedelta(days=min(days, 100_000)))
 
 
+def parse_time(value: Any) -> str | None:
+    try:
+        moment = datetime.fromisoformat(value)
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, TypeError, OverflowError):
+        return None
+
+
 def parse_event(line: bytes | str) -> StoredEvent | None:
     """The event on a line, or None if the line is damaged."""
     try:
         fields = json.loads(line)
         v, id, at, agent, kind = (fields.pop(key) for key in ("v", "id", "at", "agent", "kind"))
-        moment = datetime.fromisoformat(at)
-        at = timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        if type(v) is int and 0 < v < 1000 and re.fullmatch(EVENT_ID, id, re.ASCII):
+        at = parse_time(at)
+        if at and type(v) is int and 0 < v < 1000 and re.fullmatch(EVENT_ID, id, re.ASCII):
             return StoredEvent(id, at, " ".join(visible(agent).split()), visible(kind), fields, v)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         pass

@@ -15,6 +15,9 @@ from lessonbook.hub.curate.new_lessons import new_lessons
 from lessonbook.hub.curate.upkeep import archivals, raises, verdicts_on
 from lessonbook.hub.curate.wordings import wordings
 from lessonbook.hub.jobs import note_run
+from lessonbook.journal import exchange
+from lessonbook.journal.folding import DAYS_OF_DETAIL, Fold, fold
+from lessonbook.journal.summary import FEWEST_DAYS_OF_DETAIL
 from lessonbook.records.layout import identify
 from lessonbook.records.lint import LintError
 from lessonbook.review.backend import has_landed
@@ -40,13 +43,23 @@ class Curation:
     proposals: tuple[Curated, ...]
     more: bool  # the limit held others back
     warnings: tuple[str, ...]
+    folded: Fold | None = None
 
 
 def curate(
-    corpus: LocalCorpus, agent: str, limit: int = DEFAULT_LIMIT, *, dry_run: bool = False
+    corpus: LocalCorpus,
+    agent: str,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    dry_run: bool = False,
+    keep_days: int = DAYS_OF_DETAIL,
 ) -> Curation:
     if limit < 1:
         raise LessonsError(f"The limit cannot be {limit}. Allow 1 proposal or more.")
+    if keep_days < FEWEST_DAYS_OF_DETAIL:
+        raise LessonsError(
+            f"Hooks need recent events whole. Keep {FEWEST_DAYS_OF_DETAIL} days or more."
+        )
     with connect(corpus) as connection:
         identity(connection.git)
         synced = sync_through(connection)
@@ -60,7 +73,21 @@ def curate(
         if not dry_run:
             note_run(corpus, agent, "curate")
             synced = sync_through(connection)  # a scheduled machine has no later sync
-    return Curation(tuple(made), more, (*synced.warnings, *synced.failures))
+        warnings, folded = [*synced.warnings, *synced.failures], None
+        if not dry_run and synced.online and connection.url and corpus.share != "off":
+            try:
+                folded = _fold(connection, keep_days)
+            except LessonsError as error:
+                warnings.append(f"The journal was not folded to the end. {error}")
+    return Curation(tuple(made), more, tuple(warnings), folded)
+
+
+def _fold(connection: Connection, keep_days: int) -> Fold | None:
+    corpus, remote = connection.corpus, connection.remote
+    folded = fold(corpus.journal, remote, keep_days, corpus.settings.decay_days)
+    if folded:
+        exchange.receive(corpus.journal.database, remote, corpus.gate)
+    return folded
 
 
 def _propose(

@@ -47,7 +47,7 @@ def new_lessons(corpus: LocalCorpus) -> Iterator[Candidate]:
             f"Add lesson: {lesson.title}",
             f"This failed {times.total()} time(s) for {len(times)} agent(s), and no lesson "
             "covers it. Check the cause and the solution: nobody has reviewed them.\n\n"
-            + event_list([*mistake.reports, *mistake.sightings]),
+            + event_list([*mistake.reports, *mistake.sightings.values()]),
             partial(_as_change, lesson),
         )
 

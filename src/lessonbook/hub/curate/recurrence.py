@@ -8,17 +8,17 @@ from functools import lru_cache
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.error_lines import error_lines
 from lessonbook.failure_identity import read_failure, recurrence_id
-from lessonbook.failures import error_line, failure_signature, same_failure
+from lessonbook.failures import error_line, failure_signature
+from lessonbook.hub.curate.alike import alike_lines
 from lessonbook.journal.events import FailureEvent, FeedbackEvent, MistakeEvent
+from lessonbook.journal.incidents import key_and_slip, wording_of
 from lessonbook.journal.leads import is_earned
 from lessonbook.journal.memories import mistake_record
-from lessonbook.journal.queries import subjects
-from lessonbook.search.analysis import terms
+from lessonbook.journal.queries import in_batches, subjects
 from lessonbook.shell.parse import parse_commands
 from lessonbook.shell.triggers import job_of
 
 _AGENTS, _TIMES = 2, 3
-_SHARED_TERMS = 0.7
 
 
 @dataclass
@@ -27,7 +27,13 @@ class Mistake:
 
     wordings: list[str] = field(default_factory=list)  # signatures, the first seen first
     reports: list[MistakeEvent] = field(default_factory=list)  # oldest first; each says what helped
-    sightings: list[FailureEvent] = field(default_factory=list)  # failures that hooks saw
+    # What hooks saw, by agent and conversation: retries in one conversation are one incident.
+    sightings: dict[tuple[str, str], FailureEvent] = field(default_factory=dict)
+
+    def add_sighting(self, failure: FailureEvent) -> None:
+        seen = FailureEvent(id=failure.id, at=failure.first or failure.at, agent=failure.agent)
+        where = (failure.agent.casefold(), failure.subject or failure.id)
+        self.sightings[where] = min(seen, self.sightings.get(where, seen), key=lambda e: e.at)
 
     @property
     def times_by_agent(self) -> Counter[str]:
@@ -35,8 +41,7 @@ class Mistake:
         accounts: dict[str, Counter[str]] = defaultdict(Counter)
         for event in self.reports:
             accounts["harvest" if event.harvested else "agent"][event.agent.casefold()] += 1
-        # Retries in one conversation are one incident.
-        for agent, _ in {(event.agent.casefold(), event.subject) for event in self.sightings}:
+        for agent, _ in self.sightings:
             accounts["hook"][agent] += 1
         times = Counter[str]()
         for account in accounts.values():
@@ -72,6 +77,7 @@ def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
 
     def root(wording: str) -> str:
         while group_of[wording] != wording:
+            group_of[wording] = group_of[group_of[wording]]  # keeps every path short
             wording = group_of[wording]
         return wording
 
@@ -89,11 +95,12 @@ def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
             own = recurrence_id(lead.project, read_failure(lead.error).key)
             groups[own].wordings = [own.removeprefix("#")]
             groups[own].reports.append(lead)
-    for failure in corpus.journal.events(FailureEvent) if groups else ():
-        if (wording := _signature(_line(failure.output))) in group_of:
-            groups[root(wording)].sightings.append(failure)
-        elif (own := recurrence_id(failure.project, failure.key)) in groups:
-            groups[own].sightings.append(failure)
+    for failure in in_batches(corpus.journal, [FailureEvent], "", "~") if groups else ():
+        assert isinstance(failure, FailureEvent)
+        if (wording := wording_of(failure)) in group_of:
+            groups[root(wording)].add_sighting(failure)
+        elif (own := recurrence_id(failure.project, key_and_slip(failure)[0])) in groups:
+            groups[own].add_sighting(failure)
     return list(groups.values())
 
 
@@ -106,25 +113,12 @@ def _without_output(event: MistakeEvent) -> MistakeEvent:
 
 def _alike(by_wording: dict[str, list[MistakeEvent]]) -> Iterator[tuple[str, str]]:
     """Pairs of wordings, from one program, that differ in a value or by a word or two."""
-    by_program: dict[str, dict[str, tuple[str, frozenset[str]]]] = defaultdict(dict)
+    by_program: dict[str, dict[str, str]] = defaultdict(dict)
     for wording, events in by_wording.items():
         for event in events:
-            line = symptom(event)
-            words = frozenset(terms(" ".join(w for w in line.split() if "/" not in w)))
-            by_program[_program(event.command)].setdefault(wording, (line, words))
-    for wordings in by_program.values():
-        earlier: list[tuple[str, str, frozenset[str]]] = []
-        for wording, (line, words) in wordings.items():
-            for other, other_line, other_words in earlier:
-                shared = len(words & other_words)
-                if 2 * shared < max(len(words), len(other_words), 1):
-                    continue
-                adds_words = shared == min(len(words), len(other_words))
-                if (adds_words and shared >= _SHARED_TERMS * len(words | other_words)) or (
-                    line.count(" ") == other_line.count(" ") and same_failure(line, other_line)
-                ):
-                    yield wording, other
-            earlier.append((wording, line, words))
+            by_program[_program(event.command)].setdefault(wording, symptom(event))
+    for lines in by_program.values():
+        yield from alike_lines(lines)
 
 
 def _program(command: str) -> str:

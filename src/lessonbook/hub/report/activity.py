@@ -77,7 +77,7 @@ class _Tally:
                 self._sums[name] += getattr(event, name)
             self._tools.update(event.tools)
         elif isinstance(event, SearchEvent) and event.verdict in _VERDICTS:
-            self._sums[event.verdict] += 1
+            self._sums[event.verdict] += event.times
 
     def absorb(self, other: "_Tally") -> None:
         for name, amount in other._sums.items():
@@ -95,7 +95,7 @@ class _Tally:
         return Activity(
             tokens if tokens.total else None,
             calls or None,
-            dict(tools.most_common()) or None,
+            dict(sorted(tools.items(), key=lambda each: (-each[1], each[0]))) or None,
             round(self._sums["seconds"], 3) or None,
             self._commands(),
             Searches(searches, match, possible, none, match / searches) if searches else None,

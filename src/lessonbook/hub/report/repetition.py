@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lessonbook.failure_identity import read_failure
 from lessonbook.hub.report.period import Period
 from lessonbook.journal import queries
 from lessonbook.journal.events import Event, FailureEvent
+from lessonbook.journal.incidents import key_and_slip
 from lessonbook.journal.store import Journal
 
 
@@ -27,6 +27,7 @@ class Incident(NamedTuple):
     conversation: str
     key: str
     lesson: str
+    times: int  # one without a key cannot be told from a retry, so each counts
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ def measure_repetition(journal: Journal, period: Period) -> Repetitions:
     fleet, lessons = Counter[str](), Counter[str]()
     for incident, is_repeat in _first_in_each_conversation(journal, period.bounds[1]):
         if period.holds(incident.at):
-            lessons[incident.lesson] += 1
+            times = incident.times
+            lessons[incident.lesson] += times
             for count in (
                 fleet,
                 agents[incident.agent],
                 days[incident.at[:10]],
                 projects[incident.project],
             ):
-                count.update(failures=1, repeated=is_repeat, answered=bool(incident.lesson))
+                answered = times * bool(incident.lesson)
+                count.update(failures=times, repeated=times * is_repeat, answered=answered)
     by_repeats = sorted(projects, key=lambda name: (-projects[name]["repeated"], name))
     return Repetitions(
         _repetition(fleet) if fleet else None,
@@ -79,14 +82,9 @@ def _first_in_each_conversation(journal: Journal, until: str) -> Iterator[tuple[
 
 def _incident(event: Event) -> Incident | None:
     assert isinstance(event, FailureEvent)
-    key, is_slip = event.key, event.slip
-    is_read = event.error or "slip" in event.stored_fields()  # not by the first release
-    if event.command and not is_read:
-        failure = read_failure(event.output)
-        key, is_slip = failure.key, failure.is_slip
+    key, is_slip = key_and_slip(event)
     if is_slip and not event.lesson:
         return None
-    conversation = event.subject or event.id
-    return Incident(
-        event.at, event.agent, event.project, conversation, key or event.lesson, event.lesson
-    )
+    at, conversation, key = event.first or event.at, event.subject or event.id, key or event.lesson
+    times = 1 if key else event.times
+    return Incident(at, event.agent, event.project, conversation, key, event.lesson, times)

@@ -8,8 +8,8 @@ from datetime import datetime
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.report.period import Period
-from lessonbook.journal.events import CONFIRMED, FeedbackEvent
-from lessonbook.journal.queries import servings, subjects
+from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent
+from lessonbook.journal.queries import in_batches, subjects
 from lessonbook.journal.standing import Standing, is_author
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import HIDDEN_STATUSES, Record
@@ -18,7 +18,6 @@ from lessonbook.text import one_line
 
 _REVIEWED = Filters(kinds=("lesson",), lanes=("reviewed",))
 _GIST = 280
-_Uses = Mapping[str, Sequence[tuple[str, str]]]  # the time and the agent, by subject
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,14 @@ def measure_lessons(
 ) -> tuple[Lesson, ...]:
     """`approvals` holds times by a record's path."""
     entries = corpus.searcher.records(_REVIEWED, include_hidden=True)
-    served = _servings(corpus.journal, period)
-    confirmed = _confirmations(corpus.journal, period)
-    any_served = any(period.holds(at) for uses in served.values() for at, _ in uses)
-    standings = _standings(corpus, [entry.record for entry in entries])
+    records = [entry.record for entry in entries]
+    served, first_uses = _uses(corpus.journal, period, records, approvals)
+    standings = _standings(corpus, records)
 
     def lesson(entry: Entry) -> Lesson:
         record = entry.record
         subject, approved = record.subject, approvals.get(record.path)
-        readers = [agent for at, agent in served.get(subject, ()) if period.holds(at)]
-        uses = [*served.get(subject, ()), *confirmed.get(subject, ())]
+        readers = served.get(subject, Counter())
         standing = standings.get(record.id, Standing())
         is_superseded = entry.hidden and record.status not in HIDDEN_STATUSES
         return Lesson(
@@ -81,9 +78,9 @@ def measure_lessons(
             problem=_gist(record.problem or record.body),
             solution=_gist(record.solution),
             approved=approved,
-            first_use_seconds=_wait(record, approved, uses) if approved else None,
-            served=len(readers) if any_served else None,
-            agents=len(set(readers)) if any_served else None,
+            first_use_seconds=_wait(approved, first_uses.get(record.id)),
+            served=readers.total() if served else None,
+            agents=len(readers) if served else None,
             repeats=repeats[subject] if repeats else None,
             confirmations=standing.confirmations,
             flags=dict(standing.flags),
@@ -99,19 +96,25 @@ def first_use(new_lessons: Sequence[Lesson]) -> FirstUse | None:
     return FirstUse(len(new_lessons), len(waits), statistics.median(waits), max(waits))
 
 
-def _servings(journal: Journal, period: Period) -> _Uses:
-    uses = defaultdict(list)
-    for subject, at, agent in servings(journal, period.bounds[1]):
-        uses[subject].append((at, agent))
-    return uses
-
-
-def _confirmations(journal: Journal, period: Period) -> _Uses:
-    uses = defaultdict(list)
-    for event in journal.events(FeedbackEvent):
-        if event.outcome == CONFIRMED and event.at <= period.bounds[1]:
-            uses[event.subject].append((event.at, event.agent))
-    return uses
+def _uses(
+    journal: Journal, period: Period, records: Sequence[Record], approvals: Mapping[str, str]
+) -> tuple[dict[str, Counter[str]], dict[str, str]]:
+    """The period's servings by subject and agent, and by id each record's first use by another."""
+    served, first_uses = defaultdict[str, Counter[str]](Counter), dict[str, str]()
+    approved = defaultdict(list)
+    for record in records:
+        if record.path in approvals:
+            approved[record.subject].append((record, approvals[record.path]))
+    for event in in_batches(journal, [ServedEvent, FeedbackEvent], "", period.bounds[1]):
+        if isinstance(event, FeedbackEvent) and event.outcome != CONFIRMED:
+            continue
+        if isinstance(event, ServedEvent) and period.holds(event.at):
+            served[event.subject][event.agent] += event.times
+        for record, since in approved.get(event.subject, ()):
+            at = event.first if event.first >= since else event.at
+            if since <= at < first_uses.get(record.id, "~") and not is_author(event.agent, record):
+                first_uses[record.id] = at
+    return served, first_uses
 
 
 def _standings(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, Standing]:
@@ -120,11 +123,10 @@ def _standings(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, Stan
     return {r.id: each for r, each in zip(judged, corpus.standings(judged), strict=True)}
 
 
-def _wait(record: Record, approved: str, uses: Sequence[tuple[str, str]]) -> float | None:
-    later = [at for at, agent in uses if at >= approved and not is_author(agent, record)]
-    if not later:
+def _wait(approved: str | None, used: str | None) -> float | None:
+    if not approved or not used:
         return None
-    return (datetime.fromisoformat(min(later)) - datetime.fromisoformat(approved)).total_seconds()
+    return (datetime.fromisoformat(used) - datetime.fromisoformat(approved)).total_seconds()
 
 
 def _gist(text: str) -> str:

@@ -1,0 +1,137 @@
+"""The hub's fold: old events become counts in the summary, and the refs that held them go.
+
+It takes two steps. The summary and the ref of kept events are replaced together, and only if
+nobody else has replaced them. Then each ref is deleted, if it has not moved. An event that is in
+both places for a while counts once, so a fold can stop anywhere and the next one finishes it.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from lessonbook.errors import LessonsError
+from lessonbook.git import objects
+from lessonbook.git.remote import RefUpdate, Remote
+from lessonbook.journal.batches import JOURNAL_REFS, READS_SUMMARY, write_batch
+from lessonbook.journal.database import KEPT_NODE, Database
+from lessonbook.journal.retention import REPEATED_WORDS, fold_events, lines_by_number
+from lessonbook.journal.store import Journal
+from lessonbook.journal.stored import days_ago
+from lessonbook.journal.summary import FLEET
+from lessonbook.journal.summary_ref import (
+    SUMMARY_REF,
+    Manifest,
+    stored_manifest,
+    summary_tip,
+    write_summary,
+)
+
+DAYS_OF_DETAIL = 3
+_PATIENT_DAYS = 180  # with a node that sends everything again when its ref goes
+_REFS_A_PUSH = 500
+
+
+@dataclass(frozen=True)
+class Fold:
+    before: str  # the day from which on events keep their detail
+    events: int  # that are now only counted
+    kept: int  # that stay whole, on one ref
+    refs: int  # that were deleted
+
+
+def fold(journal: Journal, remote: Remote, days: int, decay_days: int) -> Fold | None:
+    """For a node that has just synced. None if nothing is old enough."""
+    database, before = journal.database, days_ago(days)[:10]
+    tips, last = remote.refs(JOURNAL_REFS), stored_manifest(database)
+    if not tips:
+        return None
+    _require_current(database, remote, tips)
+    removed = _refs_to_remove(database, remote, tips, before, last)
+    folded = fold_events(journal, FLEET, before, decay_days)
+    repeated = [number for (number,) in database.rows(REPEATED_WORDS, before)]
+    if not removed and not folded.numbers:
+        return None
+    staying = tips.keys() - removed.keys() - {KEPT_NODE}
+    kept = _events_to_keep(database, staying, {*folded.numbers, *repeated})
+    manifest = Manifest(last.number + 1, max(before, last.before), removed)
+    summary = write_summary(database, remote.git, folded.files, manifest)
+    lines = lines_by_number(journal, kept, as_sent=True)
+    batch = write_batch(remote.git, lines, f"Keep {len(kept)} event(s) beside {summary}\n")
+    both = [
+        RefUpdate(SUMMARY_REF, summary, summary_tip(remote)),
+        RefUpdate(JOURNAL_REFS + KEPT_NODE, batch, tips.get(KEPT_NODE)),
+    ]
+    if rejected := list(remote.push(both, atomic=True).values()):
+        if any(each.lost_race for each in rejected):
+            raise LessonsError("Another node changed the summary meanwhile. Nothing is lost.")
+        raise LessonsError(f"The remote refused the summary: {rejected[0].reason}")
+    return Fold(before, len(folded.numbers) + len(repeated), len(kept), _delete(remote, removed))
+
+
+def _require_current(database: Database, remote: Remote, tips: Mapping[str, str]) -> None:
+    """The fold is made from this node's database, which must hold all that it replaces."""
+    tip, known = summary_tip(remote), database.noted("summary")
+    if tip and tip == database.noted("later summary"):
+        raise LessonsError("A later release has folded it. Upgrade this one.")
+    if tip and tip != known and not (known and tip == database.noted("damaged summary")):
+        raise LessonsError(
+            "Its summary cannot be read. Sync a node that has a good copy, or give up the counts "
+            f"of old events with `git push origin :{SUMMARY_REF}`."
+        )
+    read = dict(database.rows("SELECT name, tip FROM nodes"))
+    if tips.get(KEPT_NODE) not in (None, read.get(KEPT_NODE)):
+        raise LessonsError("This node has not read all of it. Curate again.")
+
+
+def _refs_to_remove(
+    database: Database, remote: Remote, tips: Mapping[str, str], before: str, last: Manifest
+) -> dict[str, str]:
+    """Those that hold old events. A node that is still at work starts its ref anew."""
+    read = dict(database.rows("SELECT name, tip FROM nodes"))
+    tips = {node: tip for node, tip in tips.items() if node != KEPT_NODE and read.get(node) == tip}
+    commits = objects.read_commits(remote.git, tips.values())
+    holders = database.summary_rows(
+        "SELECT DISTINCT node FROM events WHERE state = 'shared' AND at < ? "
+        "AND id NOT IN (SELECT id FROM kept)",
+        before,
+    )
+    old = {node for (node,) in holders}
+    repeating = {node for (node,) in database.summary_rows("SELECT node FROM repeating")}
+    unfinished = {node: tip for node, tip in last.removed.items() if node in tips}
+    history = objects.reachable(remote.git, [tips[node] for node in unfinished])
+
+    def is_due(node: str, commit: objects.Commit) -> bool:
+        if unfinished.get(node) in history:
+            return True
+        if node in repeating:
+            is_long_quiet = commit.at < _seconds(days_ago(_PATIENT_DAYS))
+            return is_long_quiet or bool(commit.trailers(READS_SUMMARY))
+        return node in old or commit.at < _seconds(f"{before}T00:00Z")
+
+    return {node: tip for node, tip in tips.items() if is_due(node, commits[tip])}
+
+
+def _events_to_keep(database: Database, staying: Collection[str], gone: set[int]) -> list[int]:
+    """All that is not folded, and that no node's own ref will hold."""
+    with database.reading() as connection:
+        assert connection
+        rows = connection.execute(
+            "SELECT seq, node, id IN (SELECT id FROM kept) FROM events WHERE state = 'shared'"
+        )
+        return [n for n, node, kept in rows if n not in gone and (kept or node not in staying)]
+
+
+def _delete(remote: Remote, tips: Mapping[str, str]) -> int:
+    updates = [RefUpdate(JOURNAL_REFS + node, None, tip) for node, tip in tips.items()]
+    deleted = 0
+    for start in range(0, len(updates), _REFS_A_PUSH):
+        some = updates[start : start + _REFS_A_PUSH]
+        rejected = remote.push(some).values()
+        deleted += len(some) - len(rejected)
+        if refused := [each.reason for each in rejected if not each.lost_race]:
+            raise LessonsError(f"The remote would not delete the folded refs: {refused[0]}")
+    return deleted
+
+
+def _seconds(at: str) -> float:
+    return datetime.fromisoformat(at).timestamp()

@@ -18,6 +18,7 @@ from urllib.request import url2pathname
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import corpora
+from benchmarks.samples import _with_code
 from benchmarks.speed import LESSONS, lessons_from, run, seconds
 from lessonbook.hub.report.site.addresses import Addresses
 from lessonbook.search.labelled import Labelled
@@ -82,6 +83,11 @@ def quality(browser: Browser, data: Path, folder: Path, misses: bool) -> None:
         answerable = sum(bool(each.relevant) for each in queries)
         counts = f"{len(ids)}; {answerable}, {len(queries) - answerable}"
         print(f"| {data_set.name} | {counts} | {' | '.join(cells)} |", flush=True)
+        if root.parent.name == "error-pages":
+            coded = [_with_code(data_set.name, each) for each in queries if each.relevant]
+            found = in_browser(page, corpora.DataSet("", "", kept, coded))
+            right = sum(a == ("match", q.relevant[0]) for q, a in zip(coded, found, strict=True))
+            print(f"| with the tool's code put back | | {right} of {len(coded)} are a match | |")
         for query, (verdict, first) in zip(queries, answers, strict=True):
             if misses and verdict == "match" and first not in query.relevant:
                 print(f"  {query.query[-160:]!r}\n    got {first}, not {query.relevant[:1]}")
@@ -100,24 +106,29 @@ def scale(browser: Browser, data: Path, folder: Path, size: int) -> None:
     print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB")
     largest = max(file.stat().st_size for file in site.glob("domains/*"))
     print(f"The largest page of a domain: {largest / 1000:.0f} KB")
-    page, loaded = browser.new_page(), list[int]()
-    page.on(
-        "request", lambda r: loaded.append(Path(url2pathname(urlsplit(r.url).path)).stat().st_size)
-    )
-    rows = []
     outputs, reports = corpora.error_pages(data)[0].queries, corpora.gitbugs(data).queries
-    for query in outputs[: QUERIES // 2] + reports[: QUERIES // 2]:
-        loaded.clear()
-        page.goto((site / "index.html").as_uri())
-        first_page = sum(loaded)
-        loaded.clear()
-        milliseconds = page.evaluate(ASK, query.query)[2]
-        rows.append((milliseconds, sum(loaded) / 1000, len(loaded)))
-    print(f"The first page, with its scripts and style: {first_page / 1000:.0f} KB")
-    for unit, column in zip(("ms", "KB", "files"), zip(*rows, strict=True), strict=True):
-        print(
-            f"A first search: median {statistics.median(column):.0f} {unit}, most {max(column):.0f}"
-        )
+    queries = outputs[: QUERIES // 2] + reports[: QUERIES // 2]
+    first_pages, *columns = zip(
+        *(first_visit(browser, site, q.query) for q in queries), strict=True
+    )
+    print(f"The first page, with its scripts and style: {max(first_pages):.0f} KB")
+    for unit, column in zip(("ms", "KB", "files"), columns, strict=True):
+        median = statistics.median(column)
+        print(f"A first search, {unit}: median {median:.0f}, most {max(column):.0f}")
+
+
+def first_visit(browser: Browser, site: Path, query: str) -> tuple[float, float, float, int]:
+    """The first page's kilobytes, and then a search's milliseconds, kilobytes and files."""
+    page, loaded = browser.new_page(), list[Path]()
+    page.on(
+        "request", lambda request: loaded.append(Path(url2pathname(urlsplit(request.url).path)))
+    )
+    page.goto((site / "index.html").as_uri())
+    before = len(loaded)
+    milliseconds = page.evaluate(ASK, query)[2]
+    page.close()
+    sizes = [file.stat().st_size / 1000 for file in loaded]
+    return sum(sizes[:before]), milliseconds, sum(sizes[before:]), len(sizes) - before
 
 
 def main() -> None:

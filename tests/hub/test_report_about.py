@@ -5,6 +5,7 @@ from unittest import mock
 
 from lessonbook.advice.adviser import Adviser, Conversation
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.stored import days_ago
 from tests.fleet import LESSONS, Fleet, lesson_text
 from tests.hub.reporting import add_lesson, receive
@@ -58,3 +59,16 @@ def test_a_period_an_unknown_name_and_text_that_would_drive_a_terminal(solo):
     assert "deleted # x [no longer on this node]" in text and "port" not in text
     assert not set(text) & set("\x1b\x07")
     assert "It knows ann." in solo("report", "--about", "anne", code=2)["error"]
+
+
+def test_folded_servings_still_count_here_and_on_the_site(tmp_path):
+    fleet = Fleet(tmp_path, "--fleet")
+    fleet.commit({"lessons/lock.md": lesson_text("lock")})
+    with mock.patch.dict(os.environ, fleet.owner.environment):
+        old = [ServedEvent(subject="lock", via="hook", at=days_ago(200)) for _ in range(3)]
+        LocalCorpus().journal.capture("ann", old)
+    fleet.owner("sync")
+    assert fleet.owner("curate")["folded"]["events"] == 3
+    assert [each["times"] for each in fleet.owner("report", "--about", "ann")["served"]] == [3]
+    fleet.owner("report", "--site", tmp_path / "site")
+    assert "Served 3 times" in (tmp_path / "site" / "lessons" / "lock.html").read_text()

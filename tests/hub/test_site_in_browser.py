@@ -55,7 +55,8 @@ It waits for a sprocket. See [the next](#why-is-the-flange-missing).
 The flange was never welded on.
 """
 LINKS = (
-    "[lock](../apt/apt-lock-held-527cc1.md#solution) [topic](<my faq.md#why-is-the-flange-missing>) "
+    "[lock](../apt/apt-lock-held-527cc1.md#solution) "
+    "[topic](<my faq.md#why-is-the-flange-missing>) "
     "[gone](gone.md) [local](file:///etc/hosts) ![chart](https://example.com/c.png)"
 )
 EXTRA = {
@@ -63,6 +64,7 @@ EXTRA = {
     "links": lesson_text(front="uid: links\n", title="Links", solution=LINKS),
     "my faq": FAQ,
     "bold": "# FAQ\n\n**Why is the widget stuck?**\n\nOil it.\n\n**Why no zither?**\n\nTune it.\n",
+    "no-spare-part": "# Order it first\n\nThe shelf is empty.",
     "zh": "# 构建失败\n\n构建时数据库被锁定了",
     "ru": "# Сборка\n\nБаза данных заблокирована",
     **{
@@ -188,6 +190,8 @@ def test_search_is_literal_and_says_when_it_has_nothing(visit):
     assert ask(page, "git") == "possible"
     log = "".join(f"Compiling crate{number} v1.{number}\n" for number in range(3000))
     assert ask(page, log + ERROR) == "match"
+    assert ask(page, "a.py:3: error: Cannot assemble this  [no-spare-part]") == "match"
+    expect(page.locator("#results a").first).to_have_text("Order it first")
     for text, title in {"数据库": "构建失败", "базы заблокированы": "Сборка"}.items():
         ask(page, text)
         expect(page.locator("#results a").first).to_have_text(title)

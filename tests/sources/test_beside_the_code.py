@@ -60,7 +60,7 @@ def test_without_a_fleet_a_clone_is_read_and_gets_nothing_until_it_is_named(tmp_
 def test_a_corpus_in_a_subfolder_goes_through_review(tmp_path):
     code = repository(tmp_path / "shop", {"src/app.py": "", "lessons/not-ours.md": lesson_text()})
     owner = Node("owner", tmp_path / "owner", code / "docs/memory")
-    assert len(owner("init", owner.root)["created"]) == 3
+    assert len(owner("init", owner.root)["created"]) == 4
     git(code, "push", "-q", "origin", "main")
     agent = Node("agent", tmp_path / "agent")
     assert agent("join", tmp_path / "shop.git")["corpus"].endswith("/docs/memory")

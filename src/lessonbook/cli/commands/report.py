@@ -74,8 +74,8 @@ def command(
         html.write_bytes(render_page(corpus, found, waiting).encode(errors="replace"))
         data["html"] = str(html.absolute())
     if markdown:
-        data["markdown"] = render_digest(found, waiting)
-        return Reply(data, [data["markdown"]])
+        digest = render_digest(found, waiting)
+        return Reply(data | {"markdown": digest}, [digest])
     return Reply(data, [f"Wrote {html}."] if html else _lines(found, waiting))
 
 

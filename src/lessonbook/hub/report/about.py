@@ -144,8 +144,8 @@ class _Past:
                 subjects, command = event.shown or [event.lesson], one_line(event.command)
             else:
                 subjects, command = getattr(event, "shown", ()), ""
-            for subject in filter(None, subjects):
-                text = failure_line(event)
+            text = failure_line(event) if any(subjects) else ""  # a folded event has none
+            for subject in filter(None, subjects if text else ()):
                 found[subject].append(Occasion(event.at, event.kind, text, command, event.project))
         return found
 
@@ -160,7 +160,7 @@ class _Past:
             version = solution_version(entry.record) if entry else last.version
             yield Shown(
                 record=self._subject(subject),
-                times=len(same),
+                times=sum(event.times for event in same),
                 last=last.at,
                 via=tuple(sorted({one_line(event.via, 20) for event in same if event.via})),
                 edited_since=bool(last.version) and last.version != version,

@@ -15,6 +15,7 @@ from pygments.util import ClassNotFound
 _LONGEST_HIGHLIGHTED = 10_000  # characters; some lexers are very slow on long input
 _SESSION_LANGUAGES = ("", "console", "shell-session", "terminal", "sh", "bash", "shell", "text")
 _PROMPTED = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)")
+_OPENS_WITH_PROMPT = re.compile(r"(?:(?:#.*)?\n)*\$ ")
 _GOES_ON = re.compile(r"<<|(?:[|&({]|\b(?:do|then|in))\s*$")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -37,7 +38,7 @@ def _is_session(code: str) -> bool:
             shlex.split(command, comments=True)
     except ValueError:
         return False
-    return code.startswith("$ ") and not any(map(_GOES_ON.search, commands))
+    return bool(_OPENS_WITH_PROMPT.match(code)) and not any(map(_GOES_ON.search, commands))
 
 
 def _session(code: str) -> Iterator[str]:

@@ -49,7 +49,11 @@ def _group(title: str, tasks: Iterable[Task], note: str, empty: str) -> Group:
 
 
 def _task(title: str, details: Iterable[str], step: str) -> Task:
-    return Task(one_line(title) or "Untitled", tuple(one_line(each, _LONGEST_DETAIL) for each in details), step)
+    return Task(
+        one_line(title) or "Untitled",
+        tuple(one_line(each, _LONGEST_DETAIL) for each in details),
+        step,
+    )
 
 
 def _command(start: str, *operands: str) -> str:

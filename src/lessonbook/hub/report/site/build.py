@@ -58,7 +58,7 @@ def _assets() -> dict[str, str]:
         licence(_STEMMER),
         f"const porter2 = {{}};\n((exports) => {{\n{own(f'{_STEMMER}.js')}}})(porter2);\n",
     )
-    search = ("terms.js", "query.js", "index.js", "ranking.js", "results.js")
+    search = ("terms.js", "codes.js", "query.js", "index.js", "ranking.js", "results.js")
     return {
         ".nojekyll": "",  # or GitHub Pages would run the files through Jekyll
         "assets/site.css": asset("lesson.css") + own("site.css"),

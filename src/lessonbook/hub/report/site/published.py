@@ -12,8 +12,9 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.forge.address import parse_remote
 from lessonbook.git.clone import origin_name, read_synced
 from lessonbook.git.objects import is_ancestor, resolve
-from lessonbook.journal.servings import served_to
-from lessonbook.journal.standing import Standing
+from lessonbook.journal.events import ServedEvent
+from lessonbook.journal.queries import in_batches
+from lessonbook.journal.standing import READ_BY_ID, Standing
 from lessonbook.records.model import Record
 from lessonbook.search.index.reader import Item, hidden
 from lessonbook.search.index.scan import Scan
@@ -66,7 +67,8 @@ def read_published(corpus: LocalCorpus) -> Published:
     by_file = defaultdict(list)
     for pair in zip(shown, corpus.standings([item.record for item in shown]), strict=True):
         by_file[pair[0].record.path].append(pair)
-    pages = sorted((_page(corpus, parts) for parts in by_file.values()), key=_by_title)
+    readers = _readers(corpus)
+    pages = sorted((_page(parts, readers) for parts in by_file.values()), key=_by_title)
     warnings = tuple(f"Skipped {each.key}. {each.reason}" for each in scan.skipped)
     return Published(corpus.root, origin, tuple(pages), warnings)
 
@@ -75,13 +77,22 @@ def _by_title(page: Page) -> tuple[str, str]:
     return page.record.title.lstrip("`\"'").casefold(), page.record.id
 
 
-def _page(corpus: LocalCorpus, parts: Sequence[tuple[Item, Standing]]) -> Page:
+def _readers(corpus: LocalCorpus) -> dict[str, Counter[str]]:
+    """Servings by subject and agent."""
+    found = defaultdict[str, Counter[str]](Counter)
+    for event in in_batches(corpus.journal, [ServedEvent], "", "~"):
+        if isinstance(event, ServedEvent) and event.via != READ_BY_ID:
+            found[event.subject][event.agent] += event.times
+    return found
+
+
+def _page(parts: Sequence[tuple[Item, Standing]], readers: dict[str, Counter[str]]) -> Page:
     record = parts[0][0].record
     flags = sum((Counter(standing.flags) for _, standing in parts), Counter[str]())
     total = Standing(sum(standing.confirmations for _, standing in parts), dict(flags))
-    readers = served_to(corpus.journal, record.subject)
+    served = sum((readers.get(item.record.subject, Counter()) for item, _ in parts), Counter[str]())
     findable = tuple(part for part in parts if not part[0].record.has_topics)
-    return Page(record, findable, total, sum(each.times for each in readers), len(readers))
+    return Page(record, findable, total, served.total(), len(served))
 
 
 def _source(root: Path, commit: str | None) -> Source:

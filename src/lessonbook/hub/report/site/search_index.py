@@ -19,6 +19,7 @@ from lessonbook.hub.report.site.published import Page
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
 from lessonbook.search import analysis, messages, query
+from lessonbook.search.codes import names_of
 from lessonbook.search.common_terms import COMMON_TERMS
 from lessonbook.search.index.reader import Item
 from lessonbook.search.rarity import Rarity
@@ -52,6 +53,8 @@ class _Terms:
             self.lengths.append(len(terms))
             for term, count in Counter(terms).items():
                 self.holders[term].append((number, count))
+            for code in names_of(item.record):  # no term has a colon
+                self.holders[f"code:{code}"].append((number, 1))
         self.size = len(items)
         self.mean_length = sum(self.lengths) / (self.size or 1)
 

@@ -69,7 +69,7 @@ async function lookUpTerms(query, settings) {
   return new Map(found.map((each) => [each.term, { ...each, worth: each.rarity * query.weights.get(each.term) }]));
 }
 
-async function findCandidates(terms, settings) {
+async function findCandidates(query, terms, settings) {
   const held = [...terms.values()].filter((each) => each.counts.size);
   const chosen = held.sort((a, b) => b.worth - a.worth).slice(0, SEARCH_TERMS);
   const [size, lessons] = [settings.lengths.length, [...new Set(chosen.flatMap((each) => [...each.counts.keys()]))]];
@@ -95,6 +95,9 @@ async function findCandidates(terms, settings) {
   // MiniSearch multiplies by the number of shared terms, which favours long pages on a long log.
   const plain = (hit) => hit.score / hit.queryTerms.length;
   const best = found.sort((a, b) => plain(b) - plain(a)).slice(0, CANDIDATES);
+  const coded = await Promise.all(query.codes.map((code) => lookUp(`code:${code}`, settings)));
+  const named = coded.flatMap((each) => [...each.counts.keys()]).slice(0, CANDIDATES);
   const cardOf = async (n) => (await load(`cards-${Math.floor(n / settings.cardsInAFile)}`))[n % settings.cardsInAFile];
-  return Promise.all(best.map(async ({ id }) => ({ number: id, card: await cardOf(id) })));
+  const numbers = [...new Set([...best.map((hit) => hit.id), ...named])];
+  return Promise.all(numbers.map(async (number) => ({ number, card: await cardOf(number), isNamed: named.includes(number) })));
 }

@@ -25,6 +25,7 @@ class Query {
     };
     this.lines = this.weightedLines(distinctLines(text));
     this.said = this.lines.filter((line) => line.weight >= ROLE_WEIGHTS.plain);
+    this.codes = codesIn(this.said.map((line) => line.text));
     this.weights = this.termWeights();
     this.fixedTerms = termsOf(this.withoutValues(this.said.map((line) => line.text).join(" ")));
     this.spelled = ` ${this.lines.flatMap((line) => line.terms).join(" ")} `;

@@ -29,7 +29,7 @@ class Comparer {
 
   worthOf = (terms) => sum([...terms].map((term) => this.terms.get(term)?.worth ?? 0));
 
-  compare({ number, card }) {
+  compare({ number, card, isNamed }) {
     const { query, scale } = this;
     const own = new Map(card.rarities);
     const rarityOf = (terms) => sum([...new Set(terms)].map((t) => own.get(t) ?? this.terms.get(t)?.rarity ?? 1));
@@ -54,11 +54,12 @@ class Comparer {
       record_length: Math.log(damping),
       quoted_error: most(quotes.map((quote) => rarityOf(split(quote)))),
       other_error: Number(this.showsOtherError(card, ` ${heading}${card.problem}`, rarityOf)),
+      named: Number(isNamed),
       is_title: Number(query.spelled === ` ${card.title}`),
       constant: 1,
     };
     signals.score = weighted(signals, this.settings.weights.order);
-    return { card, signals, quotes, summary, summarised: this.worthOf(summary) };
+    return { card, signals, quotes, summarised: this.worthOf(summary) };
   }
 
   titleCovered(title, rarityOf) {
@@ -85,7 +86,7 @@ class Comparer {
 
 // How likely a lesson is right on its quoted text alone.
 const literal = (signals, worth = 1) =>
-  SUREST_LITERAL * (signals.is_title ? 1 : 1 - Math.exp(-((worth * signals.quoted_error) ** 2)));
+  SUREST_LITERAL * (signals.is_title || signals.named ? 1 : 1 - Math.exp(-((worth * signals.quoted_error) ** 2)));
 
 function confidenceOf(signals, weights) {
   let fitted = 1 / (1 + Math.exp(-weighted(signals, weights.confidence)));
@@ -96,7 +97,8 @@ function confidenceOf(signals, weights) {
 
 // One error can have several causes, and a few words fit many lessons. Neither is a match.
 function fitsAsWell(rival, own, hasFewWords) {
-  if (rival === own || own.signals.is_title || own.summarised - rival.summarised >= 0.4) return false;
+  if (rival === own || own.signals.is_title || own.signals.named > rival.signals.named) return false;
+  if (own.summarised - rival.summarised >= 0.4) return false;
   if (own.quotes.length) return own.quotes.every((quote) => rival.quotes.some((each) => ` ${each}`.includes(` ${quote}`)));
   return hasFewWords && rival.signals.query_covered >= own.signals.query_covered;
 }
@@ -108,8 +110,8 @@ async function search(text) {
   const [query, { weights }] = [new Query(text, settings.patterns), settings];
   const terms = await lookUpTerms(query, settings);
   const comparer = new Comparer(query, terms, settings);
-  const found = (await findCandidates(terms, settings)).map((each) => comparer.compare(each));
-  const place = ({ signals }) => signals.score + 6 * literal(signals) + 30 * signals.is_title;
+  const found = (await findCandidates(query, terms, settings)).map((each) => comparer.compare(each));
+  const place = ({ signals }) => signals.score + 6 * literal(signals) + 20 * signals.named + 30 * signals.is_title;
   found.sort((a, b) => place(b) - place(a));
   const rivals = found.slice(1).filter((each) => each.card.name !== found[0].card.name); // not its translations
   if (found.length) found[0].signals.lead = Math.log1p(most([found[0].signals.score - most(rivals.map((r) => r.signals.score))]));

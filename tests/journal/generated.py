@@ -22,6 +22,10 @@ def digest(text):
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
+def as_line(event):
+    return json.dumps(event, separators=(",", ":"))
+
+
 class Sessions:
     """A few failures are common, and most are rare."""
 
@@ -126,7 +130,7 @@ def push_batches(remote, batches):
     with subprocess.Popen(command, stdin=subprocess.PIPE) as importer:
         for node, events in batches:
             ref, at = f"refs/lessons/journal/{node}", datetime.fromisoformat(events[-1]["at"])
-            data = "".join(f"{json.dumps(each, separators=(',', ':'))}\n" for each in events)
+            data = "".join(f"{as_line(each)}\n" for each in events)
             parent = f"from {ref}^0\n" * (ref in there)
             there.discard(ref)
             importer.stdin.write(

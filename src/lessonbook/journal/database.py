@@ -66,6 +66,14 @@ class Database:
             is_there = connection and _has_summary_tables(connection)
             return connection.execute(query, values).fetchall() if connection and is_there else []
 
+    def shrink(self) -> None:
+        """Give space back once most of the file is unused, as after a first fold."""
+        with self._connected() as (connection, _):
+            (unused,) = connection.execute("PRAGMA freelist_count").fetchone()
+            (pages,) = connection.execute("PRAGMA page_count").fetchone()
+            if 2 * unused > pages:
+                connection.execute("VACUUM")
+
     def noted(self, name: str) -> str:
         rows = self.summary_rows("SELECT value FROM noted WHERE name = ?", name)
         return rows[0][0] if rows else ""

@@ -8,7 +8,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lessonbook.journal.database import KEPT_NODE, OWN_NODE
-from lessonbook.journal.events import FailureEvent, HeardEvent, SearchEvent, typed
+from lessonbook.journal.events import (
+    CONFIRMED,
+    FailureEvent,
+    FeedbackEvent,
+    HeardEvent,
+    SearchEvent,
+    typed,
+)
 from lessonbook.journal.folded_ids import COUNTED_KINDS, IS_FOLDABLE, ids_file, with_ids
 from lessonbook.journal.store import Journal
 from lessonbook.journal.stored import VERSION, StoredEvent, days_ago, parse_event
@@ -23,7 +30,7 @@ _STATES = {FLEET: "shared", PRIVATE: "private"}
 _MEMORY_SUBJECT = " OR ".join(f"subject GLOB '{kind}:*'" for kind in MEMORY_KINDS)
 _SAME_WORD = ", ".join(
     f"json_extract(line, '$.{name}')"
-    for name in ("version", "outcome", "note", "project", "inherited_from", "ci", "passed")
+    for name in "version words outcome note project inherited_from ci passed".split()
 )
 # An agent's word that it has said before, and said again or replaced since.
 REPEATED_WORDS = (
@@ -81,6 +88,7 @@ def fold_private(journal: Journal, decay_days: int) -> None:
         )
         drop_events(connection, folded.numbers)
         connection.execute("REPLACE INTO noted VALUES ('private folded before', ?)", (before,))
+    database.shrink()
 
 
 def drop_events(connection: sqlite3.Connection, numbers: Sequence[int]) -> None:
@@ -109,7 +117,7 @@ def _old_events(journal: Journal, origin: str, before: str, decayed: str) -> Seq
 
 
 def _still_needed(journal: Journal, origin: str, decayed: str) -> set[str]:
-    """The serving that keeps a memory from decaying, and the text by which `gaps` shows a miss."""
+    """What keeps a memory from decaying, what `gaps` quotes, and the failure behind a flag."""
     from lessonbook.journal.incidents import repeated_misses
     from lessonbook.journal.queries import in_batches
 
@@ -118,10 +126,11 @@ def _still_needed(journal: Journal, origin: str, decayed: str) -> set[str]:
         f"AND ({_MEMORY_SUBJECT}) GROUP BY subject",
         *(_STATES[origin], decayed),
     )
+    flags = (each for each in journal.events(FeedbackEvent) if each.outcome != CONFIRMED)
     kinds = [SearchEvent, FailureEvent]
     events = in_batches(journal, kinds, decayed, "~", shared_only=origin == FLEET)
     examples = (each.example[1] for each in repeated_misses(events, _EXAMPLES_OF_MISSES))
-    return {*examples, *(id for id, _ in servings)}
+    return {*examples, *(id for id, _ in servings), *(flag.origin for flag in flags)}
 
 
 def lines_by_number(journal: Journal, numbers: Sequence[int], *, as_sent: bool) -> Iterator[str]:

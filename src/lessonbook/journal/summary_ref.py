@@ -105,6 +105,7 @@ def _take_in(database: Database, git: Git, tip: str) -> None:
             connection.execute("REPLACE INTO summary VALUES (?, ?, ?, ?)", row)
         _drop_folded(connection)
         connection.execute("REPLACE INTO noted VALUES ('summary', ?)", (tip,))
+    database.shrink()
 
 
 def _drop_folded(connection: sqlite3.Connection) -> None:

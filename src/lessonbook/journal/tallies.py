@@ -14,7 +14,7 @@ from lessonbook.journal.stored import VERSION
 
 _AMOUNTS = tuple(name for name, kind in UsageEvent.__annotations__.items() if kind is float)
 _ALIKE_IN = {
-    "served": ("subject", "version"),
+    "served": ("subject", "version", "via"),
     "usage": ("subject",),
     "sighting": ("subject", "conversation"),
     "request": ("subject", "conversation"),

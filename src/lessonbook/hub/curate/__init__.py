@@ -15,6 +15,7 @@ from lessonbook.hub.curate.new_lessons import new_lessons
 from lessonbook.hub.curate.upkeep import archivals, raises, verdicts_on
 from lessonbook.hub.curate.wordings import wordings
 from lessonbook.hub.jobs import note_run
+from lessonbook.hub.topics import judged_topics
 from lessonbook.journal import exchange
 from lessonbook.journal.folding import DAYS_OF_DETAIL, Fold, fold
 from lessonbook.journal.summary import FEWEST_DAYS_OF_DETAIL
@@ -131,11 +132,19 @@ def _candidates(corpus: LocalCorpus) -> Iterator[Candidate]:
     yield from new_lessons(corpus)
     lessons = [entry.record for entry in corpus.searcher.records(_PUBLISHED)]
     verdicts = verdicts_on(corpus, lessons)
+    # One wrong topic is no reason to archive its page, but the page earns no evidence meanwhile.
+    topics, disputed = judged_topics(corpus, lessons), set()
+    of_topics = verdicts_on(corpus, [t for each in topics.values() for t in each]) if topics else {}
+    for page in topics.keys() & verdicts.keys():
+        for topic in topics[page]:
+            verdicts[page].confirmed.extend(of_topics[topic.id].confirmed)
+            disputed |= {page} if of_topics[topic.id].flagged else set()
     yield from archivals(corpus, lessons, verdicts)
     yield from merges(corpus, lessons, verdicts)
     yield from wordings(corpus, lessons)
     for record in lessons:
-        yield from raises(corpus, record, verdicts[record.id])
+        if record.id not in disputed:
+            yield from raises(corpus, record, verdicts[record.id])
 
 
 def _under_review(connection: Connection) -> set[str]:

@@ -125,4 +125,5 @@ def _used_since(corpus: LocalCorpus, moment: str) -> set[str] | None:
     if corpus.settings.share != "all" or not has_any_before(journal, ServedEvent, moment):
         return None
     uses = (ServedEvent, FeedbackEvent, VerifyEvent)
-    return {subject for kind in uses for subject in subjects(journal, kind, since=moment)}
+    used = {subject for kind in uses for subject in subjects(journal, kind, since=moment)}
+    return used | {subject.rpartition("#")[0] for subject in used}  # a topic's use is its page's

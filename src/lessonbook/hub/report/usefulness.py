@@ -8,6 +8,7 @@ from datetime import datetime
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.report.period import Period
+from lessonbook.hub.topics import judged_topics, page_subject
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent
 from lessonbook.journal.queries import in_batches, subjects
 from lessonbook.journal.standing import Standing, is_author
@@ -61,6 +62,9 @@ def measure_lessons(
     records = [entry.record for entry in entries]
     served, first_uses = _uses(corpus.journal, period, records, approvals)
     standings = _standings(corpus, records)
+    pages, repeats_by_page = {record.subject for record in records}, Counter[str]()
+    for subject, times in repeats.items():
+        repeats_by_page[page_subject(subject, pages)] += times
 
     def lesson(entry: Entry) -> Lesson:
         record = entry.record
@@ -81,7 +85,7 @@ def measure_lessons(
             first_use_seconds=_wait(approved, first_uses.get(record.id)),
             served=readers.total() if served else None,
             agents=len(readers) if served else None,
-            repeats=repeats[subject] if repeats else None,
+            repeats=repeats_by_page[subject] if repeats else None,
             confirmations=standing.confirmations,
             flags=dict(standing.flags),
         )
@@ -101,16 +105,17 @@ def _uses(
 ) -> tuple[dict[str, Counter[str]], dict[str, str]]:
     """The period's servings by subject and agent, and by id each record's first use by another."""
     served, first_uses = defaultdict[str, Counter[str]](Counter), dict[str, str]()
-    approved = defaultdict(list)
+    pages, approved = {record.subject for record in records}, defaultdict(list)
     for record in records:
         if record.path in approvals:
             approved[record.subject].append((record, approvals[record.path]))
     for event in in_batches(journal, [ServedEvent, FeedbackEvent], "", period.bounds[1]):
         if isinstance(event, FeedbackEvent) and event.outcome != CONFIRMED:
             continue
+        subject = page_subject(event.subject, pages)
         if isinstance(event, ServedEvent) and period.holds(event.at):
-            served[event.subject][event.agent] += event.times
-        for record, since in approved.get(event.subject, ()):
+            served[subject][event.agent] += event.times
+        for record, since in approved.get(subject, ()):
             at = event.first if event.first >= since else event.at
             if since <= at < first_uses.get(record.id, "~") and not is_author(event.agent, record):
                 first_uses[record.id] = at
@@ -118,9 +123,16 @@ def _uses(
 
 
 def _standings(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, Standing]:
+    """A page has the confirmations and flags of its topics."""
     with_feedback = subjects(corpus.journal, FeedbackEvent)
     judged = [record for record in records if record.subject in with_feedback]
-    return {r.id: each for r, each in zip(judged, corpus.standings(judged), strict=True)}
+    judged += [topic for topics in judged_topics(corpus, records).values() for topic in topics]
+    found: dict[str, Standing] = {}
+    for record, own in zip(judged, corpus.standings(judged), strict=True):
+        known = found.get(record.page_id, Standing())
+        flags = Counter(known.flags) + Counter(own.flags)
+        found[record.page_id] = Standing(known.confirmations + own.confirmations, flags)
+    return found
 
 
 def _wait(approved: str | None, used: str | None) -> float | None:

@@ -1,0 +1,25 @@
+"""Agents are served, and judge, single topics. The jobs work on whole pages."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.journal.events import FeedbackEvent
+from lessonbook.journal.queries import subjects
+from lessonbook.records.model import Record
+
+
+def page_subject(subject: str, pages: Container[str]) -> str:
+    page = subject.rpartition("#")[0]
+    return page if page in pages and subject not in pages else subject
+
+
+def judged_topics(corpus: LocalCorpus, pages: Sequence[Record]) -> dict[str, list[Record]]:
+    """The topics that have feedback, by their page's id."""
+    known, found = {page.subject for page in pages if page.has_topics}, defaultdict(list)
+    for subject in sorted(subjects(corpus.journal, FeedbackEvent)) if known else ():
+        if page_subject(subject, known) != subject:
+            for entry in corpus.searcher.find(subject, ("reviewed",)):
+                if entry.record.subject == subject:
+                    found[entry.record.page_id].append(entry.record)
+    return dict(found)

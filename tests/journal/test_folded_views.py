@@ -1,0 +1,172 @@
+"""Whatever is read from the journal comes out the same after a fold."""
+
+import os
+import random
+from contextlib import contextmanager
+from dataclasses import asdict
+from unittest import mock
+
+import pytest
+
+from lessonbook.actions.claim import fleet_claims
+from lessonbook.actions.gaps import gaps
+from lessonbook.advice.requests import due_request
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.hub.curate import _candidates
+from lessonbook.hub.harvest.usage import Tally, publish_usage
+from lessonbook.hub.report import liveness
+from lessonbook.hub.report.activity import measure_activity
+from lessonbook.hub.report.period import Period
+from lessonbook.hub.report.repetition import measure_repetition
+from lessonbook.hub.report.usefulness import measure_lessons
+from lessonbook.journal import events, queries, retention
+from lessonbook.journal.database import insert
+from lessonbook.journal.memories import as_record, open_handoffs
+from lessonbook.journal.servings import served_to
+from lessonbook.journal.stored import days_ago, parse_event
+from lessonbook.journal.wordings import wordings_since
+from tests.fleet import LESSONS, Fleet, lesson_text
+from tests.journal.generated import CAPTURED, Sessions, as_line, push_batches
+
+AGENTS = [f"agent{number}" for number in range(4)]
+MIX = CAPTURED | {"feedback": 150, "wording": 30, "mistake": 30, "memory": 40, "claim": 80}
+MIX |= {"request": 20, "usage": 20, "verify": 30, "answer": 10, "job": 10}
+
+
+@contextmanager
+def corpus_of(node):
+    with mock.patch.dict(os.environ, node.environment):
+        yield LocalCorpus()
+
+
+def count_events(node):
+    with corpus_of(node) as corpus:
+        return corpus.journal.database.rows("SELECT count(*) FROM events")[0][0]
+
+
+def fleet_with_sessions(folder, seed):
+    fleet = Fleet(folder, "--fleet")
+    old = "updated: '2020-01-01'\n"
+    fleet.commit({f"lessons/{name}.md": lesson_text(name, old) for name in LESSONS})
+    with corpus_of(fleet.owner) as corpus:
+        lessons = [entry.record for entry in corpus.searcher.records()]
+    return fleet, Sessions(seed, lessons, agents=len(AGENTS), failures=40, mix=MIX)
+
+
+def views(node, written):
+    with corpus_of(node) as corpus:
+        journal, period = corpus.journal, Period(days_ago(20)[:10], days_ago(2)[:10])
+        lessons = [e.record for e in corpus.searcher.records() if e.lane == "reviewed"]
+        told = [*journal.events(events.MemoryEvent), *journal.events(events.MistakeEvent)]
+        records = [*lessons, *map(as_record, told)]
+        standings = dict(zip(records, corpus.standings(records), strict=True))
+        claims, approved = (
+            fleet_claims(corpus),
+            {each.path: days_ago(30)[:10] + "T00:00Z" for each in lessons},
+        )
+        failures = [e for e in written if e["kind"] == "failure" and e["key"]][::25]
+        failures = [events.typed(parse_event(as_line(each))) for each in failures]
+        found = {
+            # A harvested summary goes once it has decayed.
+            "standings": {
+                record.id: each
+                for record, each in standings.items()
+                if not (record.kind == "summary" and each.dormant)
+            },
+            "handoffs": [each.id for each in open_handoffs(journal, "anyone")],
+            "claims": [claims.held_by(agent) for agent in AGENTS],
+            "gaps": gaps(corpus),
+            "wordings": wordings_since(journal, 0, 500),
+            "answers": [vars(each) for each in journal.events(events.AnswerEvent)],
+            "requests": [bool(due_request(journal, each)) for each in failures],
+            "compactions": [
+                len(journal.events(events.NoticeEvent, subject=f.subject)) for f in failures
+            ],
+            "candidates": [(c.ids, c.title, c.evidence) for c in _candidates(corpus)],
+            "served to": [served_to(journal, each.subject) for each in lessons],
+            "served": [queries.subjects(journal, events.ServedEvent, agent=a) for a in AGENTS],
+            "last served": [
+                (each.at, each.version)
+                for agent in AGENTS
+                for each in journal.events(events.ServedEvent, subject="port", agent=agent, last=1)
+            ],
+            "nodes": liveness.nodes(journal),
+            "harvests": liveness.jobs(journal)[1:],
+        }
+        for days in (Period(), period):
+            repeats = measure_repetition(journal, days)
+            found[f"activity {days}"] = asdict(measure_activity(journal, days, repeats))
+            found[f"projects {days}"] = repeats.projects
+            found[f"lessons {days}"] = measure_lessons(corpus, days, approved, repeats.lessons)
+        return found
+
+
+def assert_same(one, other):
+    for name in one:
+        assert one[name] == other[name], name
+
+
+def fold_only(hub, *flags):
+    with mock.patch("lessonbook.hub.curate._propose", return_value=([], False)):
+        done = hub("curate", *flags)
+    assert done["warnings"] == []
+    return done["folded"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_view_is_the_same_after_each_fold(tmp_path, seed):
+    (fleet, sessions), chance, written = (
+        fleet_with_sessions(tmp_path, seed),
+        random.Random(seed),
+        [],
+    )
+    witness = fleet.join("witness")
+    for round, keep_days in enumerate((10, 2)):  # the second brings late events for folded days
+        ages = [chance.choice([0, 5, 5, 15, 15, 100, 400]) + chance.random() for _ in range(14)]
+        batches = [
+            (f"node{chance.randrange(8)}", sessions.session(age, 50, chance.choice([30, 9000])))
+            for age in ages
+        ]
+        push_batches(fleet.remote, [*batches, *chance.sample(batches, 2)])
+        written += [event for _, batch in batches for event in batch]
+        witness("sync")
+        before, held = views(witness, written), count_events(witness)
+        assert all(before.values())
+        assert fold_only(fleet.owner, "--keep-days", keep_days)["events"] > 100
+        assert witness("sync")["warnings"] == []
+        assert count_events(witness) < held - 100
+        assert_same(before, views(witness, written))
+        assert_same(before, views(fleet.join(f"fresh{round}"), written))
+    push_batches(fleet.remote, [("again", [e for e in written if e["at"] < days_ago(3)])])
+    assert witness("sync")["warnings"] == []
+    again = views(witness, written)
+    assert_same({name: before[name] for name in before if name not in ("nodes", "harvests")}, again)
+
+
+def test_a_node_folds_what_it_never_shares(tmp_path, monkeypatch):
+    fleet, sessions = fleet_with_sessions(tmp_path, 5)
+    node = fleet.join("node")
+    written = [event for age in range(1, 300, 20) for event in sessions.session(age + 0.5, 50)]
+    with corpus_of(node) as corpus, corpus.journal.database.writing(summary=True) as connection:
+        for event in map(parse_event, map(as_line, written)):
+            insert(connection, event, event.line(), "private")
+        connection.execute("DELETE FROM noted")  # it looks once a day
+    before = views(node, written)
+    monkeypatch.setattr(retention, "_PRIVATE_AT_LEAST", 100)
+    assert node("sync")["events_sent"] == 0
+    assert count_events(node) < len(written) / 2
+    assert_same(before, views(node, written))
+    assert fold_only(node) is None
+
+
+def test_a_session_harvested_again_after_a_fold_adds_only_its_growth(tmp_path):
+    fleet = Fleet(tmp_path, "--fleet")
+    at = days_ago(20)
+    for tokens in (100, 130):
+        with corpus_of(fleet.owner) as corpus:
+            publish_usage(
+                corpus.journal, [Tally("ada", "codex", "s", at, counts={"input": tokens})]
+            )
+        assert fold_only(fleet.owner)["events"] == 1
+    with corpus_of(fleet.join("fresh")) as corpus:
+        assert [each.input for each in corpus.journal.events(events.UsageEvent)] == [130]

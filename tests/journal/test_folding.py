@@ -1,0 +1,265 @@
+"""A fold loses nothing and counts nothing twice, whatever happens around it."""
+
+import gzip
+import json
+from contextlib import suppress
+from itertools import count
+from unittest import mock
+
+import pytest
+
+from lessonbook.git import objects
+from lessonbook.git.remote import Remote
+from lessonbook.git.runner import Git
+from lessonbook.journal import folding
+from lessonbook.journal.events import FailureEvent, ServedEvent
+from lessonbook.journal.folded_ids import ids_file, with_ids
+from lessonbook.journal.servings import served_to
+from lessonbook.journal.stored import days_ago
+from tests.fleet import TOKEN, Fleet, git
+from tests.forge.fixtures import hosted  # noqa: F401
+from tests.journal.generated import push_batches
+from tests.journal.test_exchange import Killed, journal_refs, memories
+from tests.journal.test_folded_views import corpus_of, fold_only
+
+KEPT, SUMMARY = "refs/lessons/journal/kept", "refs/lessons/summary"
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path, "--fleet")
+
+
+def work(node, text, days=30, *, sync=True):
+    """One serving and one memory, that many days ago."""
+    with mock.patch("lessonbook.journal.store.timestamp", return_value=days_ago(days)):
+        with corpus_of(node) as corpus:
+            corpus.journal.capture(node.name, [ServedEvent(subject="port")])
+        id = node("memory", "add", "--kind", "summary", text)["id"]
+    if sync:
+        assert node("sync")["warnings"] == []
+    return id
+
+
+def known(node):
+    """How often the lesson was served, and the memories."""
+    with corpus_of(node) as corpus:
+        return sum(each.times for each in served_to(corpus.journal, "port")), memories(node)
+
+
+def events_on(fleet):
+    return git(fleet.remote, "log", "--all", "-p", "--", "*.jsonl")
+
+
+def during_push(number, action):
+    """Run something just before the fold's push with this number. It pushes the summary first."""
+    push, pushes = Remote.push, count()
+
+    def interrupted(remote, updates, **options):
+        is_fold = any(each.ref == SUMMARY or not each.commit for each in updates)
+        if is_fold and next(pushes) == number:
+            with mock.patch.object(Remote, "push", push):
+                action()
+        return push(remote, updates, **options)
+
+    return mock.patch.object(Remote, "push", interrupted)
+
+
+def test_curate_folds_and_says_so_and_a_dry_run_does_not(fleet):
+    ada, reader = fleet.join("ada"), fleet.join("reader")
+    work(ada, "old")
+    work(ada, "new", 0)
+    reader("sync")
+    (ref,) = journal_refs(fleet)
+    assert fleet.owner("curate", "--dry-run")["folded"] is None
+    assert "2 days or more" in fleet.owner("curate", "--keep-days", "0", code=2)["error"]
+    assert journal_refs(fleet) == [ref]
+    said = fleet.owner.run("curate").out
+    assert ("Folded 1 event(s)" in said, "deleted 1 node ref(s). 3 event" in said) == (True, True)
+    assert (ada("sync")["events_sent"], reader("sync")["warnings"]) == (0, [])
+    assert ref not in journal_refs(fleet)
+    assert fold_only(fleet.owner) is None
+    work(ada, "later", 0)
+    assert known(ada) == known(fleet.join("fresh")) == (3, ["later", "new", "old"])
+
+
+def test_a_node_that_was_away_for_longer_than_the_detail_is_kept(fleet):
+    ada = fleet.join("ada")
+    work(ada, "sent", 40)
+    work(ada, "unsent", 40, sync=False)
+    fold_only(fleet.owner)
+    assert ada("sync")["events_sent"] == 2
+    assert known(ada) == known(fleet.join("early")) == (2, ["sent", "unsent"])
+    assert fold_only(fleet.owner)["events"] == 1
+    assert known(fleet.join("late")) == (2, ["sent", "unsent"])
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_node_that_pushes_during_a_fold_keeps_its_ref(fleet, step):
+    ada = fleet.join("ada")
+    work(ada, "old")
+    with during_push(step, lambda: work(ada, "meanwhile", 0)):
+        assert fold_only(fleet.owner)["refs"] == 0
+    assert known(fleet.join("early")) == (2, ["meanwhile", "old"])
+    assert fold_only(fleet.owner)["refs"] == 1
+    assert known(fleet.join("late")) == (2, ["meanwhile", "old"])
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_two_hubs_at_once(fleet, step):
+    ada, other = fleet.join("ada"), fleet.join("other")
+    work(ada, "old")
+    with during_push(step, lambda: fold_only(other, "--keep-days", "5")):
+        warnings = fleet.owner("curate")["warnings"]
+    assert ["Another node changed" in each for each in warnings] == [True] * (step == 0)
+    assert fold_only(fleet.owner) is None
+    assert known(fleet.owner) == known(other) == known(fleet.join("fresh")) == (1, ["old"])
+
+
+@pytest.mark.parametrize("step", [0, 1, 2])
+def test_another_hub_finishes_a_fold_that_crashed(fleet, monkeypatch, step):
+    monkeypatch.setattr(folding, "_REFS_A_PUSH", 1)
+    for name in ("a", "b"):  # as the first release pushes them, and lately
+        head = {"v": 1, "agent": name, "at": days_ago(30)}
+        served = head | {"id": f"{name}1", "kind": "served", "subject": "port"}
+        memory = {"id": f"{name}2", "kind": "memory", "subject": "summary", "text": name}
+        push_batches(fleet.remote, [(name, [served, head | memory | {"at": days_ago(0)}])])
+    with during_push(step, mock.Mock(side_effect=Killed)), suppress(Killed):
+        fleet.owner("curate")
+    other = fleet.join("other")
+    assert known(other) == (2, ["a", "b"])
+    assert fold_only(other)["refs"] == (2, 2, 1)[step]
+    fleet.owner("sync")
+    assert known(fleet.owner) == known(fleet.join("fresh")) == (2, ["a", "b"])
+
+
+def test_a_purge_before_or_after_a_fold(fleet):
+    ada, reader = fleet.join("ada"), fleet.join("reader")
+    early, late = work(ada, "swordfish one"), work(ada, "swordfish two")
+    work(ada, "harmless")
+    reader("sync")
+    fleet.owner("purge", early)
+    fold_only(fleet.owner)
+    fleet.owner("purge", late)
+    for node in (ada, reader, fleet.join("fresh")):
+        assert node("sync")["warnings"] == []
+        assert known(node) == (3, ["harmless"])
+    assert "swordfish" not in events_on(fleet)
+
+
+def test_a_hub_sends_no_more_of_its_own_events_than_a_sync_does(fleet):
+    output = "customer Grace owes 12\nerror: the map is sealed"
+    for share in ("all", "all", "explicit"):
+        fleet.owner.variables["LESSONS_SHARE"] = share
+        failure = FailureEvent(at=days_ago(30), command=f"zorp {share}", output=output)
+        with corpus_of(fleet.owner) as corpus:
+            corpus.journal.capture("owner", [failure])
+    assert fold_only(fleet.owner)["events"] == 1
+    history = events_on(fleet)
+    assert [text in history for text in ("sealed", "Grace", "zorp explicit")] == [
+        True,
+        False,
+        False,
+    ]
+    assert [each["count"] for each in fleet.join("fresh")("gaps")["misses"]] == [2]
+
+
+@pytest.mark.parametrize("ref", [SUMMARY, KEPT])
+def test_a_node_puts_back_what_the_remote_lost_of_a_fold(fleet, ref):
+    work(fleet.join("ada"), "old")
+    fold_only(fleet.owner)
+    reader = fleet.join("reader")
+    git(fleet.remote, "update-ref", "-d", ref)
+    reader("sync")
+    assert known(fleet.join("fresh")) == (1, ["old"])
+
+
+def change_summary(fleet, files):
+    tip, person = git(fleet.remote, "rev-parse", SUMMARY), objects.Person("x", "x@example.com")
+    commit = objects.write_commit(Git(fleet.remote), files, "Change\n", person, [tip])
+    git(fleet.remote, "update-ref", SUMMARY, commit)
+
+
+def test_a_damaged_summary_is_not_used_and_a_good_copy_replaces_it(fleet):
+    work(fleet.join("ada"), "old")
+    fold_only(fleet.owner)
+    name = "served.2026-01-01.jsonl.gz"
+    for files in (
+        {"summary.json": None},
+        {"summary.json": b'{"format": 1, "number": [], "before": 1, "removed": 2}'},
+        {name: b"not gzip"},
+        {name: gzip.compress(b"\n" * 40_000_000)},
+    ):
+        change_summary(fleet, files)
+        assert "damaged" in fleet.owner("sync")["warnings"][0]
+    change_summary(fleet, {name: b""})
+    fresh = fleet.join("fresh")
+    assert (fresh("sync")["warnings"], known(fresh)) == ([], (0, ["old"]))
+    assert "cannot be read" in fresh("curate")["warnings"][0]
+    fleet.owner("sync")
+    fresh("sync")
+    assert known(fresh) == known(fleet.owner) == (1, ["old"])
+
+
+def test_a_later_releases_summary_is_left_alone(fleet):
+    work(fleet.join("ada"), "old")
+    fold_only(fleet.owner)
+    change_summary(fleet, {"summary.json": b'{"format": 2}'})
+    tip = git(fleet.remote, "rev-parse", SUMMARY)
+    assert "Upgrade" in fleet.owner("sync")["warnings"][0]
+    assert "Upgrade" in fleet.owner("curate")["warnings"][0]
+    assert git(fleet.remote, "rev-parse", SUMMARY) == tip
+
+
+def test_a_forged_summary_breaks_no_reader_and_removes_no_word_of_an_agent(fleet):
+    id = work(fleet.join("ada"), "old").partition(":")[2]
+    fold_only(fleet.owner)
+    files, at = {ids_file(days_ago(30)): with_ids(b"", [id]) + b"odd"}, days_ago(20)
+    names = ("subject", "times", "first", "tools", "input", "key", "project", "signature", "job")
+    for kind in ("served", "search", "failure", "usage", "heard"):
+        head = {"v": 1, "id": "-", "at": at, "agent": f"\ud800 {TOKEN}", "kind": kind}
+        values = ("\ud800", -1, 1e400, 10**30, [], {"a": {}}, None)
+        lines = [json.dumps(head | dict.fromkeys(names, each)) for each in values]
+        part = "00" if kind == "heard" else at[:10]
+        files[f"{kind}.{part}.jsonl.gz"] = gzip.compress("\n".join(["[[[", *lines]).encode())
+    change_summary(fleet, files)
+    work(fleet.owner, "late", 20)
+    assert fold_only(fleet.owner)["events"] == 1
+    fresh = fleet.join("fresh")
+    assert known(fleet.owner) == known(fresh) == (2, ["late", "old"])
+    report = fresh.run("report", "--json")
+    assert (report.code, TOKEN in report.out) == (0, False)
+
+
+def test_a_remote_that_refuses_the_summary_keeps_every_ref(fleet):
+    work(fleet.join("ada"), "old")
+    fleet.refuse_pushes("summary")
+    assert "not today" in fleet.owner("curate")["warnings"][0]
+    assert known(fleet.join("fresh")) == (1, ["old"])
+
+
+def test_a_sync_starts_no_process_for_each_node(fleet):
+    def processes(nodes):
+        event = {"v": 1, "at": days_ago(0), "agent": "a", "kind": "served"}
+        ids = {node: f"{node}-{len(nodes)}" for node in nodes}
+        push_batches(fleet.remote, [(f"n{n}", [event | {"id": id}]) for n, id in ids.items()])
+        with mock.patch.object(Git, "_start", autospec=True, side_effect=Git._start) as start:
+            assert fleet.owner("sync")["events_received"] == len(nodes)
+        return start.call_count
+
+    processes(range(30))
+    assert processes(range(40)) == processes(range(1))
+
+
+def test_folding_on_a_forge(hosted, tmp_path):  # noqa: F811
+    token = {"LESSONS_MAINTAINER_TOKEN": hosted.tokens["maint"]}
+    fleet = Fleet(tmp_path, "--fleet", "--forge", hosted.kind, url=hosted.url, variables=token)
+    ada, hub = (fleet.join(name, LESSONS_TOKEN=hosted.tokens["agent"]) for name in ("ada", "hub"))
+    work(ada, "one")
+    assert fold_only(hub)["refs"] == 1
+    work(ada, "two")
+    with during_push(1, lambda: work(ada, "three")):
+        assert fold_only(hub)["refs"] == 0
+    assert fold_only(hub)["refs"] == 1
+    reader = fleet.join("reader", LESSONS_TOKEN=hosted.tokens["outsider"])
+    assert known(reader) == (3, ["one", "three", "two"])

@@ -25,7 +25,7 @@ from lessonbook.journal.memories import as_record, open_handoffs
 from lessonbook.journal.servings import served_to
 from lessonbook.journal.stored import days_ago, parse_event
 from lessonbook.journal.wordings import wordings_since
-from tests.fleet import LESSONS, Fleet, lesson_text
+from tests.fleet import LESSONS, Fleet, git, lesson_text
 from tests.journal.generated import CAPTURED, Sessions, as_line, push_batches
 
 AGENTS = [f"agent{number}" for number in range(4)]
@@ -67,11 +67,11 @@ def views(node, written):
         failures = [e for e in written if e["kind"] == "failure" and e["key"]][::25]
         failures = [events.typed(parse_event(as_line(each))) for each in failures]
         found = {
-            # A harvested summary goes once it has decayed.
+            # A harvested summary goes after 30 days, as these were never served.
             "standings": {
                 record.id: each
                 for record, each in standings.items()
-                if not (record.kind == "summary" and each.dormant)
+                if not (record.kind == "summary" and record.updated < days_ago(30))
             },
             "handoffs": [each.id for each in open_handoffs(journal, "anyone")],
             "claims": [claims.held_by(agent) for agent in AGENTS],
@@ -135,6 +135,7 @@ def test_every_view_is_the_same_after_each_fold(tmp_path, seed):
         assert fold_only(fleet.owner, "--keep-days", keep_days)["events"] > 100
         assert witness("sync")["warnings"] == []
         assert count_events(witness) < held - 100
+        assert git(fleet.remote, "rev-list", "--count", "refs/lessons/journal/kept") == "1"
         assert_same(before, views(witness, written))
         assert_same(before, views(fleet.join(f"fresh{round}"), written))
     push_batches(fleet.remote, [("again", [e for e in written if e["at"] < days_ago(3)])])

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zlib
 from contextlib import suppress
 from itertools import count
 from unittest import mock
@@ -174,6 +175,23 @@ def test_a_node_puts_back_what_the_remote_lost_of_a_fold(fleet, ref):
     assert known(fleet.join("fresh")) == (1, ["old"])
 
 
+def test_a_remote_that_is_restored_to_an_earlier_fold_gets_the_rest_back(fleet):
+    work(fleet.join("ada"), "one")
+    fold_only(fleet.owner)
+    backup = {ref: git(fleet.remote, "rev-parse", ref) for ref in (SUMMARY, KEPT)}
+    work(fleet.join("bob"), "two")
+    fold_only(fleet.owner)
+    reader = fleet.join("reader")
+    for ref, commit in backup.items():
+        git(fleet.remote, "update-ref", ref, commit)
+    reader("sync")
+    assert known(fleet.join("fresh")) == (2, ["one", "two"])
+    restored = git(fleet.remote, "rev-parse", KEPT)
+    for node in (reader, fleet.owner):
+        node("sync")
+    assert git(fleet.remote, "rev-parse", KEPT) == restored
+
+
 def change_summary(fleet, files):
     tip, person = git(fleet.remote, "rev-parse", SUMMARY), objects.Person("x", "x@example.com")
     commit = objects.write_commit(Git(fleet.remote), files, "Change\n", person, [tip])
@@ -183,12 +201,12 @@ def change_summary(fleet, files):
 def test_a_damaged_summary_is_not_used_and_a_good_copy_replaces_it(fleet):
     work(fleet.join("ada"), "old")
     fold_only(fleet.owner)
-    name = "served.2026-01-01.jsonl.gz"
+    name = f"served.{days_ago(30)[:10]}.jsonl.gz"
     for files in (
         {"summary.json": None},
         {"summary.json": b'{"format": 1, "number": [], "before": 1, "removed": 2}'},
         {name: b"not gzip"},
-        {name: gzip.compress(b"\n" * 40_000_000)},
+        {name: None},
     ):
         change_summary(fleet, files)
         assert "damaged" in fleet.owner("sync")["warnings"][0]
@@ -222,7 +240,11 @@ def test_a_forged_summary_breaks_no_reader_and_removes_no_word_of_an_agent(fleet
         lines = [json.dumps(head | dict.fromkeys(names, each)) for each in values]
         part = "00" if kind == "heard" else at[:10]
         files[f"{kind}.{part}.jsonl.gz"] = gzip.compress("\n".join(["[[[", *lines]).encode())
-    change_summary(fleet, files)
+    files["served.2026-01-01.jsonl.gz"] = gzip.compress(b"{}\n" * 20_000_000, 1)
+    files["served.2026-01-02.jsonl.gz"] = b"not gzip"
+    manifest = json.loads(git(fleet.remote, "show", f"{SUMMARY}:summary.json"))
+    manifest["files"] |= {name: zlib.crc32(content) for name, content in files.items()}
+    change_summary(fleet, files | {"summary.json": json.dumps(manifest).encode()})
     work(fleet.owner, "late", 20)
     assert fold_only(fleet.owner)["events"] == 1
     fresh = fleet.join("fresh")

@@ -9,6 +9,7 @@ from lessonbook.git.runner import Git
 from lessonbook.journal.batches import JOURNAL_REFS as JOURNAL_REFS
 from lessonbook.journal.batches import READS_SUMMARY, SUFFIX, without_purged, write_batch
 from lessonbook.journal.database import KEPT_NODE, OWN_NODE, Database
+from lessonbook.journal.folded_ids import IS_FOLDABLE
 from lessonbook.journal.incoming import Incoming
 from lessonbook.journal.outgoing import line_to_send
 from lessonbook.journal.retention import REPEATED_WORDS
@@ -89,6 +90,9 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
         for node, last in missing.items()
         if last in here
     ]
+    if kept and KEPT_NODE not in missing and (lines := _lost_from_kept(database, gate)):
+        commit = write_batch(git, lines, f"Keep {len(lines)} lost event(s)\n", [kept])
+        lost.append(RefUpdate(JOURNAL_REFS + KEPT_NODE, commit, kept))
     warnings += [
         f"Skipped {count} damaged line(s) in the journal of node {node}."
         for node, count in incoming.damaged.items()
@@ -98,7 +102,7 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
 
 def _check_own_ref(database: Database, git: Git, tips: Mapping[str, str]) -> None:
     """After a fold, or if the ref was deleted or rewritten, send again what the remote lacks."""
-    is_due = is_folded = bool(database.noted("fold to settle"))
+    is_due = is_folded = bool(database.noted("own events to check"))
     for own, last in database.rows("SELECT name, tip FROM nodes WHERE own AND tip NOT NULL"):
         now = tips.get(own)
         is_due |= now != last and not (now and objects.is_ancestor(git, last, now))
@@ -108,7 +112,7 @@ def _check_own_ref(database: Database, git: Git, tips: Mapping[str, str]) -> Non
     with database.writing(summary=True) as connection:
         if is_folded:
             connection.execute(f"DELETE FROM events WHERE seq IN ({REPEATED_WORDS})", (before,))
-            connection.execute("DELETE FROM noted WHERE name = 'fold to settle'")
+            connection.execute("DELETE FROM noted WHERE name = 'own events to check'")
         # The ref is then read anew, and what it holds counts as sent again.
         connection.execute(
             f"UPDATE events SET state = 'unsent' WHERE node = {OWN_NODE} AND state = 'shared' "
@@ -135,6 +139,21 @@ def _lost_nodes(database: Database, gone: Collection[str]) -> set[str]:
         connection.executemany("DELETE FROM nodes WHERE name = ?", folded)
         connection.executemany("DELETE FROM repeating WHERE node = ?", folded)
     return lost
+
+
+def _lost_from_kept(database: Database, gate: Gate) -> list[str]:
+    """What agents said that only the kept ref held, and that it lacks now, as after a restore."""
+    if not database.noted("kept events to check"):
+        return []
+    rows = database.rows(
+        f"SELECT line FROM events WHERE state = 'shared' AND {IS_FOLDABLE} IS NOT TRUE "
+        "AND node NOT IN (SELECT name FROM nodes WHERE name != ?) "
+        f"AND id NOT IN (SELECT id FROM kept) AND seq NOT IN ({REPEATED_WORDS})",
+        *(KEPT_NODE, stored_manifest(database).before),
+    )
+    if not rows:
+        database.note("kept events to check", "")
+    return [line_to_send(line, gate) for (line,) in rows]
 
 
 def prepare(database: Database, remote: Remote, gate: Gate) -> Outgoing:

@@ -29,6 +29,7 @@ from lessonbook.journal.summary_ref import (
 DAYS_OF_DETAIL = 3
 _PATIENT_DAYS = 180  # with a node that sends everything again when its ref goes
 _REFS_A_PUSH = 500
+_MOST_FOLDS = 10**9  # a forged number must not grow past what JSON holds
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def fold(journal: Journal, remote: Remote, days: int, decay_days: int) -> Fold |
         return None
     staying = tips.keys() - removed.keys() - {KEPT_NODE}
     kept = _events_to_keep(database, staying, {*folded.numbers, *repeated})
-    manifest = Manifest(last.number + 1, max(before, last.before), removed)
+    manifest = Manifest(last.number % _MOST_FOLDS + 1, before, removed)
     summary = write_summary(database, remote.git, folded.files, manifest)
     lines = lines_by_number(journal, kept, as_sent=True)
     batch = write_batch(remote.git, lines, f"Keep {len(kept)} event(s) beside {summary}\n")

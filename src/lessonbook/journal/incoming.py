@@ -14,7 +14,8 @@ from lessonbook.journal.stored import MAX_EVENT_BYTES, StoredEvent, admitted_fie
 from lessonbook.journal.summary_ref import stored_file
 from lessonbook.records.secrets import Gate
 
-_LINES_A_TRANSACTION = 500  # hooks write between two of them
+_LINES_A_TRANSACTION = 2000  # hooks write between two of them
+_BYTES_A_TRANSACTION = 2 * 1024 * 1024
 _LONGEST_REMEMBERED = 200
 
 
@@ -36,6 +37,7 @@ class Incoming:
         self._gate = _RememberingGate(gate.allow)
         self._is_folded = folded_test(partial(stored_file, database))
         self._waiting: list[tuple[str, StoredEvent]] = []
+        self._size = 0  # of their lines
         self._finished: dict[str, str] = {}
         self._kept: list[str] = []
         self.count, self.damaged = 0, Counter[str]()
@@ -48,9 +50,13 @@ class Incoming:
                 for line in next(files):
                     if len(line) <= MAX_EVENT_BYTES and (event := parse_event(line)):
                         self._waiting.append((node, event))
+                        self._size += len(line)
                     else:
                         self.damaged[node] += 1
-                    if len(self._waiting) >= _LINES_A_TRANSACTION:
+                    if (
+                        len(self._waiting) >= _LINES_A_TRANSACTION
+                        or self._size > _BYTES_A_TRANSACTION
+                    ):
                         self._store()
             self._finished[node] = tip
         if tips:
@@ -89,14 +95,15 @@ class Incoming:
             flag = "UPDATE nodes SET holds_purged = 1 WHERE name = ?"
             connection.executemany(flag, holding_purged)
             self._note_finished(connection)
-        self._waiting.clear()
+        self._waiting, self._size = [], 0
 
     def _note_finished(self, connection: sqlite3.Connection) -> None:
         connection.executemany("UPDATE nodes SET tip = ?2 WHERE name = ?1", self._finished.items())
         if KEPT_NODE in self._finished:
             connection.execute("DELETE FROM kept")
             connection.executemany("INSERT OR IGNORE INTO kept VALUES (?)", zip(self._kept))
-            connection.execute("REPLACE INTO noted VALUES ('fold to settle', 'yes')")
+            for check in ("own events to check", "kept events to check"):
+                connection.execute("REPLACE INTO noted VALUES (?, 'yes')", (check,))
         self._finished.clear()
 
     def _admitted(self, event: StoredEvent) -> tuple[StoredEvent, str] | None:

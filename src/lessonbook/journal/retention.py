@@ -23,6 +23,7 @@ from lessonbook.journal.summary import FLEET, PRIVATE
 from lessonbook.records.model import MEMORY_KINDS
 
 PRIVATE_DAYS = 30
+SESSION_SUMMARY_DAYS = 30  # for a harvested one that nobody has used
 _PRIVATE_AT_LEAST = 1000  # fewer are not worth a sync's time
 _EXAMPLES_OF_MISSES = 200  # `gaps` lists fewer
 _EVENTS_AT_ONCE = 500
@@ -30,7 +31,7 @@ _STATES = {FLEET: "shared", PRIVATE: "private"}
 _MEMORY_SUBJECT = " OR ".join(f"subject GLOB '{kind}:*'" for kind in MEMORY_KINDS)
 _SAME_WORD = ", ".join(
     f"json_extract(line, '$.{name}')"
-    for name in "version words outcome note project inherited_from ci passed".split()
+    for name in ["version", "words", "outcome", "note", "project", "inherited_from", "ci", "passed"]
 )
 # An agent's word that it has said before, and said again or replaced since.
 REPEATED_WORDS = (
@@ -108,10 +109,10 @@ def _old_events(journal: Journal, origin: str, before: str, decayed: str) -> Seq
             return ()
         rows = connection.execute(
             f"SELECT seq, id FROM events WHERE v = {VERSION} AND state = ?1 AND at < ?2 "
-            f"AND {IS_FOLDABLE} AND (kind != 'memory' OR at < ?3 AND 'summary:' || id NOT IN ("
+            f"AND {IS_FOLDABLE} AND (kind != 'memory' OR at < ?4 AND 'summary:' || id NOT IN ("
             "  SELECT subject FROM events WHERE kind IN ('feedback', 'wording') "
             "  OR kind = 'served' AND at >= ?3)) ORDER BY at",
-            (state, before, decayed),
+            (state, before, decayed, days_ago(SESSION_SUMMARY_DAYS)),
         )
         return array("q", (number for number, id in rows if id not in needed))
 

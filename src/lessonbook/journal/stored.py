@@ -57,7 +57,10 @@ def admitted_fields(
 
 
 def checked_text(value: object) -> str:
-    return without_unrendered(visible(value)) if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    is_plain = value.isascii() and value.isalnum()  # most are hashes
+    return value if is_plain else without_unrendered(visible(value))
 
 
 def timestamp(moment: datetime | None = None) -> str:

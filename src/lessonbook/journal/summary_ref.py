@@ -3,10 +3,10 @@
 import json
 import re
 import sqlite3
+import zlib
 from array import array
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
 
 from lessonbook.errors import LessonsError
 from lessonbook.git import objects
@@ -16,7 +16,7 @@ from lessonbook.journal.batches import COMMITTER
 from lessonbook.journal.database import Database
 from lessonbook.journal.folded_ids import IS_FOLDABLE, folded_test
 from lessonbook.journal.retention import drop_events
-from lessonbook.journal.summary import FLEET, unpacked
+from lessonbook.journal.summary import FLEET
 
 SUMMARY_REF = "refs/lessons/summary"
 FORMAT = 1
@@ -37,6 +37,7 @@ class Manifest:
     number: int = 0  # of folds so far
     before: str = ""  # the day from which on events keep their detail
     removed: Mapping[str, str] = field(default_factory=dict)  # the refs that this fold is to delete
+    files: Mapping[str, int] = field(default_factory=dict)  # the CRC-32 of each of the others
 
 
 def summary_tip(remote: Remote) -> str | None:
@@ -89,7 +90,11 @@ def _take_in(database: Database, git: Git, tip: str) -> None:
     sizes = [size for _, size in files.values()]
     if _MANIFEST not in files:
         raise DamagedSummaryError(f"it has no {_MANIFEST}")
-    _manifest(next(objects.read_blobs(git, [files[_MANIFEST][0]], _MAX_FILE_BYTES)) or b"")
+    listed = _manifest(
+        next(objects.read_blobs(git, [files[_MANIFEST][0]], _MAX_FILE_BYTES)) or b""
+    ).files
+    if odd := listed.keys() ^ (files.keys() - {_MANIFEST}):
+        raise DamagedSummaryError(f"it lacks or does not list {len(odd)} file(s)")
     if max(sizes) > _MAX_FILE_BYTES or sum(sizes) > _MAX_BYTES or len(sizes) > _MAX_FILES:
         raise DamagedSummaryError("it is larger than a node reads")
     held = dict(database.summary_rows("SELECT name, blob FROM summary WHERE origin = ?", FLEET))
@@ -99,8 +104,8 @@ def _take_in(database: Database, git: Git, tip: str) -> None:
         connection.executemany("DELETE FROM summary WHERE name = ? AND origin = ?", gone)
         contents = objects.read_blobs(git, list(new.values()), _MAX_FILE_BYTES)
         for (name, blob), content in zip(new.items(), contents, strict=True):
-            if content is None or (name.endswith(".gz") and unpacked(content) is None):
-                raise DamagedSummaryError(f"{name} cannot be read")
+            if content is None or (name in listed and zlib.crc32(content) != listed[name]):
+                raise DamagedSummaryError(f"{name} is not as the hub wrote it")
             row = (name, FLEET, blob, content)
             connection.execute("REPLACE INTO summary VALUES (?, ?, ?, ?)", row)
         _drop_folded(connection)
@@ -125,10 +130,10 @@ def _manifest(content: bytes) -> Manifest:
         stored = json.loads(content)
         if stored["format"] > FORMAT:
             raise _LaterFormatError
-        found = Manifest(stored["number"], stored["before"], stored["removed"])
+        found = Manifest(stored["number"], stored["before"], stored["removed"], stored["files"])
         is_valid = (
             type(found.number) is int
-            and 0 <= found.number < 10**9
+            and isinstance(found.files, dict)
             and re.fullmatch(r"[0-9-]{10}", found.before)
             and all(re.fullmatch("[0-9a-f]{40,64}", tip) for tip in found.removed.values())
         )
@@ -146,9 +151,11 @@ def write_summary(
     known = database.noted("summary")
     extends = manifest.number % _FOLDS_A_HISTORY and known and objects.resolve(git, known)
     names = database.summary_rows("SELECT name FROM summary WHERE origin = ?", FLEET)
-    read = partial(stored_file, database)
-    files = {} if extends else {name: read(name) for (name,) in names}
-    files |= {**changed, _MANIFEST: json.dumps({"format": FORMAT, **asdict(manifest)}).encode()}
+    files = {name: stored_file(database, name) for (name,) in names if name != _MANIFEST}
+    files |= changed
+    listed = replace(manifest, files={name: zlib.crc32(each) for name, each in files.items()})
+    files = dict(changed) if extends else files
+    files[_MANIFEST] = json.dumps({"format": FORMAT, **asdict(listed)}).encode()
     if max(map(len, files.values())) > _MAX_FILE_BYTES:
         raise LessonsError("A file of the summary would be larger than a node reads.")
     message = f"Fold the journal before {manifest.before}\n"

@@ -182,7 +182,7 @@ def test_a_gist_ends_with_a_sentence_and_keeps_its_code():
     opening = "Run `` echo `date`. Now `` first, e.g. Monday. " + "Wait a while. " * 15
     assert gist(opening + "Never delete the journal file.") == opening + "…"
     assert gist("Wait. " * 44 + "Then run:\n\n```\nmake clean all\n```").endswith("Wait. …")
-    assert literal(gist("Run ``echo `date` now``.")) == "Run `` echo `date` now ``."
+    assert literal(gist("Run ``echo `date` now``.")) == "Run ``echo `date` now``."
 
 
 def test_the_page_holds_and_filters_whole_lessons(solo, visit):

@@ -3,22 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from lessonbook.hub.report.markup import code_span, parsed, plain_text, sentences
+from markdown_it import MarkdownIt
+
+from lessonbook.hub.report.markup import code_span, sentences
 
 _WIDTH = 280
 _LONGEST_UNIT = 1000
-_MOST_CHARACTERS = 5000  # more than is ever kept
+_MOST_CHARACTERS = 1500  # more than is ever kept
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable("inline")
 _MORE = "…"
 
 
 def gist(text: str) -> str:
     """Whole sentences and whole blocks of code, as many as fit; the first may be longer."""
     kept: list[str] = []
-    for unit in _units(text[:_MOST_CHARACTERS]):
+    units, is_cut = list(_units(text[:_MOST_CHARACTERS])), len(text) > _MOST_CHARACTERS
+    for unit in units[:-1] if is_cut else units:
         if len(" ".join([*kept, unit])) > (_WIDTH if kept else _LONGEST_UNIT):
             return " ".join([*kept, _MORE])
         kept.append(unit)
-    return " ".join(kept)
+    return " ".join([*kept, _MORE] if is_cut else kept)
 
 
 def _units(text: str) -> Iterator[str]:
@@ -34,8 +38,8 @@ def _units(text: str) -> Iterator[str]:
 
 
 def _parts(text: str) -> Iterator[str]:
-    for token in parsed(text):
+    for token in _BLOCKS.parse(text):
         if token.type == "inline":
-            yield from sentences(plain_text(token))
+            yield from sentences(" ".join(token.content.split()))
         elif lines := [line.strip() for line in token.content.splitlines() if line.strip()]:
             yield " ".join(map(code_span, lines))

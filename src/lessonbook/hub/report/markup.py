@@ -19,7 +19,7 @@ from lessonbook.text import line_at
 
 Resolver = Callable[[str], str | None]  # from a relative link to an address; None leaves its text
 
-CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`) ?(.+?) ?(?<!`)\1(?!`)")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`) ?(.+?) ?(?<!`)\1(?!`)")
 _SENTENCE_END = re.compile(r"(?<!\b[a-z]\.[a-z])[.!?][)\"”]?(?= [^a-z])|[。！？]")  # not after e.g.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _ON_THE_WEB = re.compile(r"(?i)https?://|mailto:")
@@ -27,13 +27,9 @@ _NOT_RELATIVE = re.compile(r"(?i)[a-z][a-z0-9+.-]*:|//")
 _GIVEN_ID = re.compile(r"\s*\{ ?:? ?#([\w.:-]+) ?\}$")
 
 
-def parsed(markdown: str) -> list[Token]:
-    return _MARKDOWN.parse(markdown)
-
-
 def inline_code(text: str) -> Markup:
     """A title or another line of plain text, in which only backticks mean something."""
-    parts = CODE_SPAN.split(text)
+    parts = _CODE_SPAN.split(text)
     plain, code = parts[::3], [f"<code>{escape(each)}</code>" for each in parts[2::3]]
     return Markup("".join(escape(a) + b for a, b in zip(plain, [*code, ""], strict=True)))
 
@@ -43,7 +39,7 @@ def code_span(code: str) -> str:
     return f"{ticks} {code} {ticks}" if "`" in code else f"`{code}`"
 
 
-def plain_text(inline: Token) -> str:
+def _plain_text(inline: Token) -> str:
     """A paragraph on one line, with no markup but its code spans."""
 
     def text_of(token: Token) -> str:
@@ -55,15 +51,15 @@ def plain_text(inline: Token) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    without_code = CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
+    without_code = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
     ends = [0, *(end.end() for end in _SENTENCE_END.finditer(without_code)), len(text)]
     return list(filter(None, (text[start:end].strip() for start, end in pairwise(ends))))
 
 
 def first_sentences(markdown: str, width: int) -> str:
     """Of the opening paragraph, as many as fit."""
-    tokens = pairwise(parsed(markdown[: 4 * width]))
-    opening = next((plain_text(t) for before, t in tokens if before.type == "paragraph_open"), "")
+    tokens = pairwise(_MARKDOWN.parse(markdown[: 4 * width]))
+    opening = next((_plain_text(t) for before, t in tokens if before.type == "paragraph_open"), "")
     beginnings = accumulate(sentences(opening), lambda start, more: f"{start} {more}")
     return max((each for each in beginnings if len(each) <= width), key=len, default="")
 
@@ -72,7 +68,7 @@ def lesson_html(
     record: Record, resolve: Resolver, topics: Sequence[Record] | None = None, top_level: int = 2
 ) -> Markup:
     """The text below its title. Headings get their anchors only where `topics` is given."""
-    tokens = parsed(record.body)
+    tokens = _MARKDOWN.parse(record.body)
     _name_headings(tokens, with_anchors=topics is not None)
     _anchor_topics(tokens, record, topics or ())
     lead = ""

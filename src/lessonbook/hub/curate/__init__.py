@@ -15,6 +15,10 @@ from lessonbook.hub.curate.new_lessons import new_lessons
 from lessonbook.hub.curate.upkeep import archivals, raises, verdicts_on
 from lessonbook.hub.curate.wordings import wordings
 from lessonbook.hub.jobs import note_run
+from lessonbook.hub.topics import judged_topics
+from lessonbook.journal import exchange
+from lessonbook.journal.folding import DAYS_OF_DETAIL, Fold, fold
+from lessonbook.journal.summary import FEWEST_DAYS_OF_DETAIL
 from lessonbook.records.layout import identify
 from lessonbook.records.lint import LintError
 from lessonbook.review.backend import has_landed
@@ -40,13 +44,23 @@ class Curation:
     proposals: tuple[Curated, ...]
     more: bool  # the limit held others back
     warnings: tuple[str, ...]
+    folded: Fold | None = None
 
 
 def curate(
-    corpus: LocalCorpus, agent: str, limit: int = DEFAULT_LIMIT, *, dry_run: bool = False
+    corpus: LocalCorpus,
+    agent: str,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    dry_run: bool = False,
+    keep_days: int = DAYS_OF_DETAIL,
 ) -> Curation:
     if limit < 1:
         raise LessonsError(f"The limit cannot be {limit}. Allow 1 proposal or more.")
+    if keep_days < FEWEST_DAYS_OF_DETAIL:
+        raise LessonsError(
+            f"Hooks need recent events whole. Keep {FEWEST_DAYS_OF_DETAIL} days or more."
+        )
     with connect(corpus) as connection:
         identity(connection.git)
         synced = sync_through(connection)
@@ -60,7 +74,21 @@ def curate(
         if not dry_run:
             note_run(corpus, agent, "curate")
             synced = sync_through(connection)  # a scheduled machine has no later sync
-    return Curation(tuple(made), more, (*synced.warnings, *synced.failures))
+        warnings, folded = [*synced.warnings, *synced.failures], None
+        if not dry_run and synced.online and connection.url and corpus.share != "off":
+            try:
+                folded = _fold(connection, keep_days)
+            except LessonsError as error:
+                warnings.append(f"The journal was not folded to the end. {error}")
+    return Curation(tuple(made), more, tuple(warnings), folded)
+
+
+def _fold(connection: Connection, keep_days: int) -> Fold | None:
+    corpus, remote = connection.corpus, connection.remote
+    folded = fold(corpus.journal, remote, keep_days, corpus.settings.decay_days)
+    if folded:
+        exchange.receive(corpus.journal.database, remote, corpus.gate)
+    return folded
 
 
 def _propose(
@@ -104,11 +132,19 @@ def _candidates(corpus: LocalCorpus) -> Iterator[Candidate]:
     yield from new_lessons(corpus)
     lessons = [entry.record for entry in corpus.searcher.records(_PUBLISHED)]
     verdicts = verdicts_on(corpus, lessons)
+    # One wrong topic is no reason to archive its page, but the page earns no evidence meanwhile.
+    topics, disputed = judged_topics(corpus, lessons), set()
+    of_topics = verdicts_on(corpus, [t for each in topics.values() for t in each]) if topics else {}
+    for page in topics.keys() & verdicts.keys():
+        for topic in topics[page]:
+            verdicts[page].confirmed.extend(of_topics[topic.id].confirmed)
+            disputed |= {page} if of_topics[topic.id].flagged else set()
     yield from archivals(corpus, lessons, verdicts)
     yield from merges(corpus, lessons, verdicts)
     yield from wordings(corpus, lessons)
     for record in lessons:
-        yield from raises(corpus, record, verdicts[record.id])
+        if record.id not in disputed:
+            yield from raises(corpus, record, verdicts[record.id])
 
 
 def _under_review(connection: Connection) -> set[str]:

@@ -8,8 +8,9 @@ from datetime import datetime
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.hub.report.period import Period
-from lessonbook.journal.events import CONFIRMED, FeedbackEvent
-from lessonbook.journal.queries import servings, subjects
+from lessonbook.hub.topics import judged_topics, page_subject
+from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent
+from lessonbook.journal.queries import in_batches, subjects
 from lessonbook.journal.standing import Standing, is_author
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import HIDDEN_STATUSES, Record
@@ -18,7 +19,6 @@ from lessonbook.text import one_line
 
 _REVIEWED = Filters(kinds=("lesson",), lanes=("reviewed",))
 _GIST = 280
-_Uses = Mapping[str, Sequence[tuple[str, str]]]  # the time and the agent, by subject
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,17 @@ def measure_lessons(
 ) -> tuple[Lesson, ...]:
     """`approvals` holds times by a record's path."""
     entries = corpus.searcher.records(_REVIEWED, include_hidden=True)
-    served = _servings(corpus.journal, period)
-    confirmed = _confirmations(corpus.journal, period)
-    any_served = any(period.holds(at) for uses in served.values() for at, _ in uses)
-    standings = _standings(corpus, [entry.record for entry in entries])
+    records = [entry.record for entry in entries]
+    served, first_uses = _uses(corpus.journal, period, records, approvals)
+    standings = _standings(corpus, records)
+    pages, repeats_by_page = {record.subject for record in records}, Counter[str]()
+    for subject, times in repeats.items():
+        repeats_by_page[page_subject(subject, pages)] += times
 
     def lesson(entry: Entry) -> Lesson:
         record = entry.record
         subject, approved = record.subject, approvals.get(record.path)
-        readers = [agent for at, agent in served.get(subject, ()) if period.holds(at)]
-        uses = [*served.get(subject, ()), *confirmed.get(subject, ())]
+        readers = served.get(subject, Counter())
         standing = standings.get(record.id, Standing())
         is_superseded = entry.hidden and record.status not in HIDDEN_STATUSES
         return Lesson(
@@ -81,10 +82,10 @@ def measure_lessons(
             problem=_gist(record.problem or record.body),
             solution=_gist(record.solution),
             approved=approved,
-            first_use_seconds=_wait(record, approved, uses) if approved else None,
-            served=len(readers) if any_served else None,
-            agents=len(set(readers)) if any_served else None,
-            repeats=repeats[subject] if repeats else None,
+            first_use_seconds=_wait(approved, first_uses.get(record.id)),
+            served=readers.total() if served else None,
+            agents=len(readers) if served else None,
+            repeats=repeats_by_page[subject] if repeats else None,
             confirmations=standing.confirmations,
             flags=dict(standing.flags),
         )
@@ -99,32 +100,45 @@ def first_use(new_lessons: Sequence[Lesson]) -> FirstUse | None:
     return FirstUse(len(new_lessons), len(waits), statistics.median(waits), max(waits))
 
 
-def _servings(journal: Journal, period: Period) -> _Uses:
-    uses = defaultdict(list)
-    for subject, at, agent in servings(journal, period.bounds[1]):
-        uses[subject].append((at, agent))
-    return uses
-
-
-def _confirmations(journal: Journal, period: Period) -> _Uses:
-    uses = defaultdict(list)
-    for event in journal.events(FeedbackEvent):
-        if event.outcome == CONFIRMED and event.at <= period.bounds[1]:
-            uses[event.subject].append((event.at, event.agent))
-    return uses
+def _uses(
+    journal: Journal, period: Period, records: Sequence[Record], approvals: Mapping[str, str]
+) -> tuple[dict[str, Counter[str]], dict[str, str]]:
+    """The period's servings by subject and agent, and by id each record's first use by another."""
+    served, first_uses = defaultdict[str, Counter[str]](Counter), dict[str, str]()
+    pages, approved = {record.subject for record in records}, defaultdict(list)
+    for record in records:
+        if record.path in approvals:
+            approved[record.subject].append((record, approvals[record.path]))
+    for event in in_batches(journal, [ServedEvent, FeedbackEvent], "", period.bounds[1]):
+        if isinstance(event, FeedbackEvent) and event.outcome != CONFIRMED:
+            continue
+        subject = page_subject(event.subject, pages)
+        if isinstance(event, ServedEvent) and period.holds(event.at):
+            served[subject][event.agent] += event.times
+        for record, since in approved.get(subject, ()):
+            at = event.first if event.first >= since else event.at
+            if since <= at < first_uses.get(record.id, "~") and not is_author(event.agent, record):
+                first_uses[record.id] = at
+    return served, first_uses
 
 
 def _standings(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, Standing]:
+    """A page has the confirmations and flags of its topics."""
     with_feedback = subjects(corpus.journal, FeedbackEvent)
     judged = [record for record in records if record.subject in with_feedback]
-    return {r.id: each for r, each in zip(judged, corpus.standings(judged), strict=True)}
+    judged += [topic for topics in judged_topics(corpus, records).values() for topic in topics]
+    found: dict[str, Standing] = {}
+    for record, own in zip(judged, corpus.standings(judged), strict=True):
+        known = found.get(record.page_id, Standing())
+        flags = Counter(known.flags) + Counter(own.flags)
+        found[record.page_id] = Standing(known.confirmations + own.confirmations, flags)
+    return found
 
 
-def _wait(record: Record, approved: str, uses: Sequence[tuple[str, str]]) -> float | None:
-    later = [at for at, agent in uses if at >= approved and not is_author(agent, record)]
-    if not later:
+def _wait(approved: str | None, used: str | None) -> float | None:
+    if not approved or not used:
         return None
-    return (datetime.fromisoformat(min(later)) - datetime.fromisoformat(approved)).total_seconds()
+    return (datetime.fromisoformat(used) - datetime.fromisoformat(approved)).total_seconds()
 
 
 def _gist(text: str) -> str:

@@ -14,6 +14,7 @@ def main() -> None:
         "fit": [data, "--semantic"],
         "speed": [data, "--plot", "docs/speed.svg"],
         **{name: [] for name in ("hook", "fleet", "faults", "journal", "harvest", "github_quota")},
+        "site": [data],
         "replay": [sys.argv[2]],
         "masking": [sys.argv[2], "lessons", *(f"{data}/{name}" for name in PROSE)],
         **({"documents": sys.argv[3:], "sources": [data, *sys.argv[3:]]} if sys.argv[3:] else {}),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.hub.report.gist import gist
 from lessonbook.hub.report.period import Period
 from lessonbook.hub.topics import judged_topics, page_subject
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent
@@ -18,7 +19,6 @@ from lessonbook.search.results import Entry, Filters
 from lessonbook.text import one_line
 
 _REVIEWED = Filters(kinds=("lesson",), lanes=("reviewed",))
-_GIST = 280
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def measure_lessons(
             tags=record.tags,
             status="superseded" if is_superseded else record.status,
             evidence_level=record.evidence_level,
-            problem=_gist(record.problem or record.body),
-            solution=_gist(record.solution),
+            problem=gist(record.problem or record.body),
+            solution=gist(record.solution),
             approved=approved,
             first_use_seconds=_wait(approved, first_uses.get(record.id)),
             served=readers.total() if served else None,
@@ -139,20 +139,3 @@ def _wait(approved: str | None, used: str | None) -> float | None:
     if not approved or not used:
         return None
     return (datetime.fromisoformat(used) - datetime.fromisoformat(approved)).total_seconds()
-
-
-def _gist(text: str) -> str:
-    """The start of a section as one line, with each line of a code block in backticks."""
-    lines, in_code = [], False
-    for line in filter(None, map(str.strip, text[: 4 * _GIST].splitlines())):
-        if line.startswith(("```", "~~~")):
-            in_code = not in_code
-        else:
-            lines.append(f"`{line}`" if in_code else line)
-    gist = " ".join(" ".join(lines).split())
-    if len(gist) <= _GIST:
-        return gist
-    start = gist[:_GIST].rsplit(" ", 1)[0]
-    if start.count("`") % 2:  # half a command may do something else than the whole
-        start = start.rpartition("`")[0].rstrip()
-    return f"{start} …".lstrip()

@@ -14,7 +14,9 @@ from docs import make_commands
 from lessonbook import mcp
 from lessonbook.mcp.tooling import Context
 from lessonbook.review.scaffold import corpus_files
-from tests.fleet import Fleet
+from lessonbook.state import data_home
+from tests.fleet import Fleet, Node
+from tests.hooks import Talk, checkout
 from tests.release.surface import commands
 
 ROOT = Path(__file__).parents[2]
@@ -42,18 +44,39 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
-def test_the_quick_start_prints_what_the_readme_shows():
-    sessions = re.findall(r"(?s)```console\n(.*?)```", (ROOT / "README.md").read_text())
-    steps = re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(sessions))
+def test_the_readme_shows_what_is_printed(home):
+    shop = checkout(home / "shop", "https://example.com/acme/shop.git")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    assert len(steps) > 5
-    for command, shown in steps:
+    conversations = (Talk(Node("owner", data_home()), f"s{n}", shop) for n in range(9))
+    printed = []
+
+    def check(shown, text):
+        printed.append(text)
+        expected = re.escape(" ".join(shown.split())).replace("…", ".*")
+        assert re.fullmatch(expected, " ".join(text.split())), text
+
+    def build():
+        error = "error: no deploy target is set for the shop bundle"
+        return next(conversations).fails("./build.sh", error)
+
+    def run(command):
+        for start in re.findall(r"(\S+)…", command):  # an id that was printed before
+            command = command.replace(f"{start}…", re.search(rf"{start}\S+", "".join(printed))[0])
         done = subprocess.run(
-            ["sh", "-c", command], env=environment, capture_output=True, text=True
+            ["sh", "-c", command], env=environment, cwd=shop, capture_output=True, text=True
         )
         assert done.returncode <= 1, done.stderr
-        expected = re.escape(" ".join(shown.split())).replace("…", ".*")
-        assert re.fullmatch(expected, " ".join(done.stdout.split())), done.stdout
+        return done.stdout
+
+    environment["LESSONS_HOME"] = str(data_home())
+    for kind, block in re.findall(
+        r"(?s)```(console|text)\n(.*?)```", (ROOT / "README.md").read_text()
+    ):
+        if kind == "text":
+            check(block, build() or build())  # nobody is asked about a first occurrence
+        for command, shown in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block):
+            check(shown, run(command))
+    assert len(printed) > 8
 
 
 def test_the_project_is_a_corpus_made_from_the_templates(solo):

@@ -12,7 +12,7 @@ from lessonbook.hub.report.period import Period
 from lessonbook.hub.topics import judged_topics, page_subject
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, ServedEvent
 from lessonbook.journal.queries import in_batches, subjects
-from lessonbook.journal.standing import Standing, is_author
+from lessonbook.journal.standing import READ_BY_ID, Standing, is_author
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import HIDDEN_STATUSES, Record
 from lessonbook.search.results import Entry, Filters
@@ -111,6 +111,8 @@ def _uses(
             approved[record.subject].append((record, approvals[record.path]))
     for event in in_batches(journal, [ServedEvent, FeedbackEvent], "", period.bounds[1]):
         if isinstance(event, FeedbackEvent) and event.outcome != CONFIRMED:
+            continue
+        if isinstance(event, ServedEvent) and event.via == READ_BY_ID:
             continue
         subject = page_subject(event.subject, pages)
         if isinstance(event, ServedEvent) and period.holds(event.at):

@@ -1,14 +1,14 @@
 """Import `hosted` to run a test on a real Gitea and on the GitHub stand-in."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.forge.gitea_server import BINARY, MISSING, gitea
 from tests.forge.github_fleet import GitHubFleet
 
-__all__ = ["gitea", "hosted", "on_github"]
+__all__ = ["gitea", "hosted", "hosted_on", "on_github"]
 
 _GITEA = pytest.StashKey()
 
@@ -16,8 +16,17 @@ _GITEA = pytest.StashKey()
 @pytest.fixture(params=["gitea", "github"])
 def hosted(request):
     """A fresh, empty repository: see `Hosted`."""
-    if request.param == "gitea":
-        yield _shared_gitea(request.config).new_repository()
+    with hosted_on(request.param, request.config) as repository:
+        yield repository
+
+
+@contextmanager
+def hosted_on(kind, config):
+    """None for plain Git."""
+    if kind == "git":
+        yield None
+    elif kind == "gitea":
+        yield _shared_gitea(config).new_repository()
     else:
         from tests.forge.github_server import github  # its models are slow to import
 

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from tests.forge.github_state import APP, Refusal, Repository, Thread, now, user
 
 ROUTES = []
+REVIEW_STATES = {
+    "APPROVE": "APPROVED",
+    "REQUEST_CHANGES": "CHANGES_REQUESTED",
+    "COMMENT": "COMMENTED",
+}
 NOT_FOR_APPS = "Resource not accessible by integration"
 
 
@@ -54,6 +59,8 @@ class Call:
             "body": thread.body or None,
             "state": thread.state,
             "user": user(thread.author),
+            "created_at": thread.created_at,
+            "updated_at": thread.updated_at,
             "closed_at": thread.closed_at,
             "html_url": f"{home}/{page}/{thread.number}",
         }
@@ -280,10 +287,49 @@ def merge(call, pull_number):
 
 @route("POST", "~/pulls/{pull_number}/reviews", "pulls.create_review")
 def review(call, pull_number):
-    if call.login == call.repo.thread(pull_number, pull=True).author:
-        raise Refusal(422, "Unprocessable Entity", "Can not approve your own pull request")
-    call.server.approved.add(call.body["commit_id"])
-    return {"state": "APPROVED"}
+    pull, event = call.repo.thread(pull_number, pull=True), call.body["event"]
+    if call.login == pull.author and event != "COMMENT":
+        verb = "approve" if event == "APPROVE" else "request changes on"
+        raise Refusal(422, "Unprocessable Entity", f"Can not {verb} your own pull request")
+    if event != "APPROVE" and not (call.body.get("body") or call.body.get("comments")):
+        raise Refusal(422, "Unprocessable Entity", "A body is required")
+    made = {
+        "id": len(pull.reviews) + 1,
+        "user": user(call.login),
+        "body": call.body.get("body", ""),
+        "state": REVIEW_STATES[event],
+        "commit_id": call.body.get("commit_id", pull.commit),
+        "submitted_at": now(),
+    }
+    if event == "APPROVE":
+        call.server.approved.add(made["commit_id"])
+    pull.remarks[made["id"]] = [
+        {"user": user(call.login), "path": each["path"], "body": each["body"]}
+        for each in call.body.get("comments", ())
+    ]
+    pull.reviews.append(made)
+    pull.updated_at = now()
+    return made
+
+
+@route("GET", "~/pulls/{pull_number}/reviews", "pulls.list_reviews")
+def reviews(call, pull_number):
+    return call.repo.thread(pull_number, pull=True).reviews
+
+
+@route(
+    "GET", "~/pulls/{pull_number}/reviews/{review_id}/comments", "pulls.list_comments_for_review"
+)
+def remarks(call, pull_number, review_id):
+    return call.repo.thread(pull_number, pull=True).remarks[review_id]
+
+
+@route("PUT", "~/pulls/{pull_number}/reviews/{review_id}/dismissals", "pulls.dismiss_review")
+def dismiss_review(call, pull_number, review_id):
+    call.require("write", "admin")
+    pull = call.repo.thread(pull_number, pull=True)
+    pull.reviews[review_id - 1]["state"], pull.updated_at = "DISMISSED", now()
+    return pull.reviews[review_id - 1]
 
 
 @route("GET", "~/labels", "issues.list_labels_for_repo")
@@ -330,5 +376,7 @@ def comments(call, issue_number):
 @route("POST", "~/issues/{issue_number}/comments", "issues.create_comment", 201)
 def create_comment(call, issue_number):
     comment = {"user": user(call.login), "body": call.body["body"], "created_at": now()}
-    call.repo.thread(issue_number).comments.append(comment)
+    thread = call.repo.thread(issue_number)
+    thread.comments.append(comment)
+    thread.updated_at = now()
     return comment

@@ -59,6 +59,10 @@ class Thread:
     body: str | None
     labels: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)
+    remarks: dict = field(default_factory=dict)  # beside the lines, by a review's id
+    created_at: str = field(default_factory=now)
+    updated_at: str = field(default_factory=now)
     closed_by: str | None = None
     closed_at: str | None = None
     merged_at: str | None = None
@@ -155,7 +159,7 @@ class Repository:
             if pull.branch not in tips:
                 pull.close(login)
             elif tips[pull.branch] != pull.commit:
-                pull.commit = tips[pull.branch]
+                pull.commit, pull.updated_at = tips[pull.branch], now()
                 spec = f"+refs/heads/{pull.branch}:refs/pull/{pull.number}/head"
                 self.git("fetch", pushed_to.folder, spec)
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -14,11 +14,13 @@ from urllib.parse import quote
 from lessonbook.errors import ConflictError, LessonsError, RefusedError
 from lessonbook.forge.address import Address
 from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
-from lessonbook.forge.protocol import Access, Issue, PullRequest
+from lessonbook.forge.protocol import Access, Issue, PullRequest, RequestedChanges
+from lessonbook.forge.reviews import Reviews, is_request, login_of
 
 # A forge works out in the background whether a pull request can be merged.
 MERGE_PAUSES = (0.25, 0.25, 0.5, 1.0, 1.0, 2.0, 2.0, 3.0, 5.0)
 LABEL_COLOUR = "c5def5"
+_WANTS_APPROVAL = re.compile("(?i)approv|request(ed|ing) changes")
 KEY_MARKER = re.compile(r"\n?\r?\n<!-- lessons-key: ([0-9a-f]{32}) -->(?=\s*\Z)")
 
 
@@ -62,6 +64,9 @@ class CommonForge(ABC):
     @abstractmethod
     def _closer(self, issue: Any) -> str: ...
 
+    def login(self) -> str:
+        return self._login
+
     def access(self, base: str) -> Access:
         return self._writers_access(base) if self.can_push() else Access(self._login, False, False)
 
@@ -95,6 +100,26 @@ class CommonForge(ABC):
             return pull
         return self._to_pull(self._api.set("PATCH", f"{self._repo}/pulls/{pull.number}", wording))
 
+    def retitle(self, number: int, title: str) -> None:
+        self._api.set("PATCH", f"{self._repo}/pulls/{number}", {"title": title})
+
+    def await_commit(self, number: int, commit: str) -> None:
+        for pause in MERGE_PAUSES:
+            if self.pull(number).commit == commit:
+                return
+            time.sleep(pause)
+
+    def request_changes(self, number: int, commit: str, text: str) -> None:
+        opened_by = self._pull_at(number, commit).author
+        Reviews(self._api, self._repo, number, opened_by).request_changes(self._login, commit, text)
+
+    def requested_changes(
+        self, number: int, opened_by: str, reviewers: Collection[str]
+    ) -> list[RequestedChanges]:
+        if self._api.anonymous:  # it could neither rework nor decide, and has little quota
+            return []
+        return Reviews(self._api, self._repo, number, opened_by).requested(reviewers)
+
     def merge(self, number: int, commit: str, title: str, message: str) -> None:
         pauses = iter(MERGE_PAUSES)
         may_approve = True
@@ -111,7 +136,7 @@ class CommonForge(ABC):
                         f"Pull request {number} has changed or conflicts ({error.reason}). "
                         "Review it again, or have its author propose it again."
                     ) from None
-                wants_approval = error.status == 405 and "approv" in error.reason.lower()
+                wants_approval = error.status == 405 and _WANTS_APPROVAL.search(error.reason)
                 if not (wants_approval and may_approve and pull.author != self._login):
                     raise
                 review = {"event": self.approval_event, "commit_id": commit}
@@ -151,7 +176,7 @@ class CommonForge(ABC):
 
     def _closing_comment(self, issue: Any) -> str:
         closer, closed = self._closer(issue), datetime.fromisoformat(issue["closed_at"])
-        comments = self._comments(issue["number"])
+        comments = [each for each in self._comments(issue["number"]) if not is_request(each)]
         # Anyone can comment, so only the words of whoever closed it count.
         nearest = min(
             (each for each in reversed(comments) if closer and login_of(each["user"]) == closer),
@@ -222,12 +247,14 @@ class CommonForge(ABC):
             commit=pull["head"]["sha"],
             state="merged" if pull["merged_at"] else pull["state"],
             from_fork=head_repository.get("id") != pull["base"]["repo"]["id"],
+            created=pull["created_at"],
+            updated=pull["updated_at"],
         )
 
     def _pull_at(self, number: int, commit: str) -> PullRequest:
         pull = self.pull(number)
         if pull.state == "closed":
-            raise RefusedError(f"Pull request {number} is closed. Reopen it to merge it.")
+            raise RefusedError(f"Pull request {number} is closed. Reopen it first.")
         if pull.commit != commit:
             raise ConflictError(
                 f"Pull request {number} is at {pull.commit[:12]}, not at the reviewed "
@@ -285,10 +312,6 @@ class CommonForge(ABC):
         return self._api.find(path) or {}
 
 
-def login_of(user: Any) -> str:
-    return str(user["login"]) if user else ""  # a deleted account has none
-
-
 def administrator_warnings(administrators: Sequence[str], maintainers: Sequence[str]) -> list[str]:
     allowed = {login.lower() for login in maintainers}
     return [
@@ -315,4 +338,5 @@ def _to_issue(issue: Any) -> Issue:
         author=login_of(issue["user"]),
         url=issue["html_url"],
         open=issue["state"] == "open",
+        created=issue["created_at"],
     )

@@ -9,8 +9,9 @@ from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.forge import rights
 from lessonbook.forge.address import Address
 from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
-from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings, login_of
+from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings
 from lessonbook.forge.protocol import Access, PullRequest
+from lessonbook.forge.reviews import login_of
 
 
 class Gitea(CommonForge):

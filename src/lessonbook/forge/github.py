@@ -11,8 +11,9 @@ from lessonbook.errors import ConflictError, LessonsError, OfflineError, Refused
 from lessonbook.forge import rights
 from lessonbook.forge.address import Address
 from lessonbook.forge.api import Api, RejectedError, create_once
-from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings, login_of
+from lessonbook.forge.common import LABEL_COLOUR, CommonForge, administrator_warnings
 from lessonbook.forge.protocol import Access, PullRequest
+from lessonbook.forge.reviews import login_of
 
 # Enterprise Server has the newer version only from 3.21, and keeps the older one.
 CLOUD_API_VERSION, SERVER_API_VERSION = "2026-03-10", "2022-11-28"

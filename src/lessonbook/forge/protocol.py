@@ -4,7 +4,7 @@ Every call may raise OfflineError (try later) or RefusedError (the message has t
 Every call may be repeated after a crash or a lost reply, and creates nothing twice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -22,6 +22,16 @@ class PullRequest:
     commit: str
     state: PullState
     from_fork: bool
+    created: str
+    updated: str  # a review or a comment moves it too
+
+
+@dataclass(frozen=True)
+class RequestedChanges:
+    login: str
+    text: str
+    commit: str  # the one that was reviewed
+    at: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Issue:
     author: str
     url: str
     open: bool
+    created: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,9 @@ class Access:
 
 
 class Forge(Protocol):
+    def login(self) -> str:
+        """Whose token this is. Empty for an app."""
+
     def access(self, base: str) -> Access:
         """Whose token this is, and whether it may push branches and merge into `base`."""
 
@@ -64,6 +78,19 @@ class Forge(Protocol):
         self, base: str, branch: str, title: str, body: str, from_fork: bool
     ) -> PullRequest:
         """Open the pull request, or update an open one. A decided one is returned as it is."""
+
+    def retitle(self, number: int, title: str) -> None: ...
+
+    def await_commit(self, number: int, commit: str) -> None:
+        """Give a pull request a few seconds to follow a push to its branch."""
+
+    def request_changes(self, number: int, commit: str, text: str) -> None:
+        """As a review, or as a comment on the caller's own pull request, which takes no review."""
+
+    def requested_changes(
+        self, number: int, opened_by: str, reviewers: Collection[str]
+    ) -> list[RequestedChanges]:
+        """What these logins have asked for and not taken back, oldest first."""
 
     def merge(self, number: int, commit: str, title: str, message: str) -> None:
         """Merge exactly `commit` and delete its branch; ConflictError if it moved or conflicts."""

@@ -81,7 +81,7 @@ def test_a_damaged_cache_is_made_again(on_github):
     agent.propose()
     agent("sync")
     files = list(agent.home.glob("cache/*/forge/*"))
-    assert len(files) == 2
+    assert len(files) == 3  # the last poll, the pull requests, and the reviews of its own
     for file in files:
         file.write_text('{"etag": 1')
     assert in_background(agent).warnings == ()

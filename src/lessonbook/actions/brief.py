@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from lessonbook.actions.claim import fleet_claims, published_decisions
+from lessonbook.actions.news import News, note_as_told, untold_news, waiting_line
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.claims import describe_claims
@@ -41,9 +42,14 @@ class Brief:
     omitted: int  # for lack of room
     withheld: int  # because they are unreviewed
     text: str
+    news: tuple[News, ...] = ()  # each is in one brief only
+    waiting: str = ""  # for a maintainer
 
 
 _HEADINGS = ("Open handoffs:", "New decisions:", "Open divergences:", "Your recent work:")
+_NEWS_HEADING = "From the maintainers:"
+_MORE_NEWS = "{} more from the maintainers did not fit; see `lessons brief`."
+_SHORTEST_REASON = 40
 _MORE = "{} more did not fit; see `lessons memory list` and `lessons gaps`."
 
 
@@ -53,6 +59,7 @@ def brief(
     """`text` holds at most `budget` characters, the most pressing items first.
 
     What is given `unasked` is only what concerns this agent, and unreviewed only with `trust`.
+    A maintainer's decisions need no `trust`, and count as told once they have fitted.
     """
     if budget < _MIN_BUDGET:
         raise LessonsError(f"The budget is in characters, and must be at least {_MIN_BUDGET}.")
@@ -60,6 +67,11 @@ def brief(
     reviewed_only = unasked and not corpus.settings.trust
     allowed = [[i for i in items if i.reviewed or not reviewed_only] for items in sections]
     room = budget - len(_MORE) - 8
+    waiting = "" if unasked else waiting_line(corpus, agent)
+    untold = untold_news(corpus, agent)
+    news, opening = _fitted_news(untold, room - len(waiting), budget // 3)
+    opening = [waiting, *opening] if waiting else opening
+    room -= sum(len(line) + 1 for line in opening)
     kept: list[list[BriefItem]] = [[] for _ in allowed]
     # Sections take turns, so that a long one does not crowd the others out.
     for turn in range(max(map(len, allowed))):
@@ -76,10 +88,27 @@ def brief(
         if items
         for line in (heading, *(item.line for item in items))
     ]
-    text = "\n".join([*lines, *([_MORE.format(total - shown)] if total > shown else [])])
+    text = "\n".join([*opening, *lines, *([_MORE.format(total - shown)] if total > shown else [])])
     handoffs, decisions, divergences, recent = map(tuple, kept)
     withheld = sum(map(len, sections)) - total
-    return Brief(handoffs, decisions, divergences, recent, total - shown, withheld, text)
+    omitted = total - shown + len(untold) - len(news)
+    note_as_told(corpus, agent, news)
+    return Brief(handoffs, decisions, divergences, recent, omitted, withheld, text, news, waiting)
+
+
+def _fitted_news(untold: list[News], room: int, width: int) -> tuple[tuple[News, ...], list[str]]:
+    """Those that fit, and their lines. Only the first has its reason cut to make it fit."""
+    left = room - len(_NEWS_HEADING) - len(_MORE_NEWS) - 8
+    kept: dict[News, str] = {}
+    for each in untold:
+        line = each.line(width)
+        if len(line) > left and not kept:
+            line = each.line(max(_SHORTEST_REASON, left - len(each.line(1)) - 1))
+        if len(line) < left:
+            kept[each], left = line, left - len(line) - 1
+    lines = [_NEWS_HEADING, *kept.values()] if kept else []
+    more = _MORE_NEWS.format(len(untold) - len(kept))
+    return tuple(kept), [*lines, *[more] * (len(kept) < len(untold) and len(more) < room)]
 
 
 def _brief_sections(

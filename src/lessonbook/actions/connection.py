@@ -9,6 +9,7 @@ from typing import Literal
 
 from lessonbook import config
 from lessonbook.actions.github_limits import GitHubLimits
+from lessonbook.actions.queue_copy import Wanted, copy_queue
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import MERELY_CLONED, STARTER
 from lessonbook.errors import LessonsError, RefusedError
@@ -139,7 +140,11 @@ class Connection:
 
     @cached_property
     def backend(self) -> ReviewBackend:
-        return ForgeBackend(self.remote, self.forge) if self.forge else GitBackend(self.remote)
+        if not self.forge:
+            return GitBackend(self.remote)
+        return ForgeBackend(
+            self.remote, self.forge, lambda: self.approved_settings().maintainer_logins
+        )
 
     @cached_property
     def sender(self) -> Sender:
@@ -207,12 +212,18 @@ class Connection:
             "review it."
         )
 
-    def review_queue(self) -> list[Proposal]:
-        """After a fetch: the open proposals. It also notes what became of this node's own."""
+    def review_queue(self, requests_of: Wanted | None = None) -> list[Proposal]:
+        """After a fetch: the open proposals. It also notes what became of this node's own.
+
+        `requests_of` picks the proposals whose requests for changes a forge is asked for.
+        """
         proposals = self.backend.proposals()
         unknown = self.outcomes.settle({proposal.id for proposal in proposals})
         self.warnings += [warning for warning in unknown if warning not in self.warnings]
-        commits = [proposal.commit for proposal in proposals]
+        copy_queue(self, proposals, requests_of)
+        own = (self.outbox.get(proposal.id) for proposal in proposals)
+        withdrawn = {item.id for item in own if item and item.state == "closed"}
+        commits = [proposal.commit for proposal in proposals if proposal.id not in withdrawn]
         self.mirror_queue(commits)
         if self.limits:
             self.limits.note_poll(commits)
@@ -228,12 +239,18 @@ class Connection:
         pending = self.corpus.state.pending
         mirror_pending(pending, self.git, spans, self.corpus.gate)
         mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
-        mirror_own(pending, self.outbox)
+        self.mirror_outbox()
 
-    def tidy(self) -> None:
+    def mirror_outbox(self) -> None:
+        """Have searches find this node's open proposals, and not its rejected drafts."""
+        with self.outbox.locked():
+            mirror_own(self.corpus.state.pending, self.outbox)
+            self.drafts.note_rejections(self.outbox.items())
+
+    def tidy(self, requests_of: Wanted | None = None) -> None:
         """Update the local copy of the queue after a decision. If that fails, a sync does it."""
         with suppress(LessonsError):
-            self.review_queue()
+            self.review_queue(requests_of)
 
     def served_commit(self) -> str:
         if self.corpus.joined:

@@ -1,9 +1,13 @@
-"""`discard`: deleting a draft."""
+"""`discard`: deleting a draft, or withdrawing a proposal."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from lessonbook.actions.withdraw import withdraw_proposal
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import NotFoundError
+from lessonbook.records.model import Record
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.outbox import Outbox
 from lessonbook.review.pending import mirror_own
@@ -12,13 +16,26 @@ from lessonbook.review.pending import mirror_own
 @dataclass(frozen=True)
 class Discarded:
     id: str
-    path: str
+    path: str  # the draft's; empty for a proposal
     warnings: tuple[str, ...]
+    state: str = "deleted"  # for a proposal `withdrawn`, or `queued` until a sync has done that
 
 
-def discard(corpus: LocalCorpus, name: str) -> Discarded:
-    """Delete a draft, and take it out of the outbox unless the remote may have it already."""
-    drafts, record = Drafts(corpus.state.drafts), corpus.entry(name, ("draft",)).record
+def discard(corpus: LocalCorpus, name: str, agent: str) -> Discarded:
+    """`name` is a draft's, or else a proposal's."""
+    try:
+        record = corpus.entry(name, ("draft",)).record
+    except NotFoundError:
+        with suppress(NotFoundError):
+            done = withdraw_proposal(corpus, name, agent)
+            return Discarded(done.proposal, "", done.warnings, done.state)
+        raise
+    return _discard_draft(corpus, record)
+
+
+def _discard_draft(corpus: LocalCorpus, record: Record) -> Discarded:
+    """It also leaves the outbox, unless the remote may have it already."""
+    drafts = Drafts(corpus.state.drafts)
     path, warnings = drafts.path_of_draft(record.path), []
     prefix = path.removesuffix("SKILL.md") if record.kind == "skill" else path
     outbox = Outbox(corpus.state.outbox)
@@ -28,7 +45,9 @@ def discard(corpus: LocalCorpus, name: str) -> Discarded:
             if not item.is_open or item.kind != "change" or rest == item.changes:
                 continue
             if item.commits:
-                warnings.append(f"The proposal {item.id} stays open until a maintainer rejects it.")
+                warnings.append(
+                    f"Its proposal stays open. `lessons discard {item.id}` withdraws that."
+                )
             elif rest:
                 outbox.put(replace(item, changes=rest))
             else:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from lessonbook.actions.drafts import Drafted, checked
@@ -50,9 +51,15 @@ def type_edit(corpus: LocalCorpus, draft: Drafted, *, redact: bool = False) -> D
 
 
 def _edited(file: Path) -> str:
+    run_editor([file])
+    return read_text(file)
+
+
+def run_editor(files: Sequence[Path]) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    if code := subprocess.run(["sh", "-c", f'{editor} "$1"', editor, file], check=False).returncode:
+    if code := subprocess.run(
+        ["sh", "-c", f'{editor} "$@"', editor, *files], check=False
+    ).returncode:
         raise LessonsError(
             f"The editor `{editor}` ended with exit code {code}, so nothing was saved."
         )
-    return read_text(file)

@@ -1,10 +1,12 @@
 """Short failure notes: filing one, and making a lesson of it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from lessonbook.actions.connection import Connection, connect
-from lessonbook.actions.drafts import Drafted, replace_text
+from lessonbook.actions.drafts import Drafted, checked, new_path, replace_text
 from lessonbook.actions.edit import draft_edit
 from lessonbook.actions.new import draft_lesson
 from lessonbook.actions.propose import offer_draft, queue_and_send
@@ -16,10 +18,12 @@ from lessonbook.records.compose import NewLesson
 from lessonbook.records.lint import Finding
 from lessonbook.records.markdown import fenced
 from lessonbook.review.backend import FiledNote
-from lessonbook.review.forms import Note, parse_note, render_note
-from lessonbook.review.outbox import OutboxItem, digest
+from lessonbook.review.drafts import Drafts
+from lessonbook.review.forms import Note, note_of, render_note, wording_of
+from lessonbook.review.outbox import Outbox, OutboxItem, digest
 from lessonbook.text import read_text, visible
 
+_ANSWERS = ("title", "domain", "cause", "solution", "verification")
 _MAX_NOTE_CHARACTERS = 60_000  # GitHub takes 65,536 for an issue
 
 
@@ -62,42 +66,85 @@ def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = Fal
 
 
 def accept(
-    corpus: LocalCorpus, agent: str, name: str, *, answers: NewLesson, and_propose: bool = False
-) -> Accepted:
-    """Make a draft of a note, crediting it, and close the note. `answers` fill its gaps."""
+    corpus: LocalCorpus,
+    agent: str,
+    name: str,
+    *,
+    answers: NewLesson,
+    and_propose: bool = False,
+    others: Sequence[str] = (),
+) -> dict[str, Accepted]:
+    """Make a draft of a note, crediting it, and close the note. `answers` fill its gaps.
+
+    Those of `others` that say the same share the draft. Returns it for each name that was closed.
+    """
     with connect(corpus, role="maintainer") as connection:
-        filed = pick(waiting(connection).notes, name, "note")
+        notes = waiting(connection).notes
+        filed = pick(notes, name, "note")
         maintainer = connection.require_maintainer()
-    note = parse_note(filed.title, filed.body) or Note(filed.body, title=filed.title)
+    note = note_of(filed.title, filed.body)
+    alike = [n for n in notes if wording_of(note_of(n.title, n.body)) == wording_of(note)]
+    taken = {name: filed}
+    for other in others:
+        with suppress(LessonsError):  # it has a turn of its own
+            if (named := pick(notes, other, "note")) in alike:
+                taken[other] = named
+    group = list(dict.fromkeys(taken.values()))
     if note.matched_lesson_id and note.kind.lower().startswith(("wrong", "stale")):
-        draft = _draft_correction(corpus, filed, note)
+        draft = _draft_correction(corpus, group, note)
     else:
-        draft = _draft_lesson(corpus, _as_lesson(filed, note, answers), answers)
+        draft = _draft_lesson(corpus, _as_lesson(group, note, answers), answers)
     proposed = offer_draft(corpus, draft, agent) if and_propose else None
     with connect(corpus, role="maintainer") as connection:
         state = f"proposed as {proposed.url or proposed.proposal}" if proposed else "being written"
-        connection.backend.close_note(
-            filed, f"Accepted. The lesson {draft.id} is {state}.", maintainer
-        )
+        for each in group:
+            reason = f"Accepted. The lesson {draft.id} is {state}."
+            connection.backend.close_note(each, reason, maintainer)
+        connection.tidy()
     accepted = Accepted(draft.id, draft.path, draft.findings)
-    return replace(accepted, proposal=proposed.proposal, url=proposed.url) if proposed else accepted
+    if proposed:
+        accepted = replace(accepted, proposal=proposed.proposal, url=proposed.url)
+    return dict.fromkeys(taken, accepted)
 
 
 def _draft_lesson(corpus: LocalCorpus, lesson: NewLesson, answers: NewLesson) -> Drafted:
-    """A second try goes on with the first one's draft, unless it brings new answers."""
-    if replace(answers, uid="") == NewLesson("", uid="") and corpus.searcher.find(
-        lesson.uid, ["draft"]
-    ):
-        return draft_edit(corpus, lesson.uid)
-    return draft_lesson(corpus, lesson, redact=True)
+    """A second try goes on with the first one's draft, and puts its new answers in."""
+    earlier = [entry.record for entry in corpus.searcher.find(lesson.uid, ["draft"])]
+    if not earlier:
+        return draft_lesson(corpus, lesson, redact=True)
+    old, drafts = earlier[-1], Drafts(corpus.state.drafts)
+    text = read_text(Path(old.path))
+    if replace(answers, uid="") != NewLesson("", uid=""):
+        kept = {name: getattr(answers, name) or getattr(old, name) for name in _ANSWERS}
+        text = replace(
+            lesson,
+            **kept,
+            tags=[*old.tags, *answers.tags],
+            problem=old.problem,
+            errors=old.errors,
+            symptoms=old.symptoms,
+        ).render()
+    text = corpus.gate.admit(text, "this lesson", redact=True)
+    # Its id follows a new title or domain, unless a proposal has it under the old one.
+    path, items = drafts.path_of_draft(old.path), Outbox(corpus.state.outbox).items()
+    is_proposed = any(item.is_open and c.path == path for item in items for c in item.changes)
+    draft = drafts.replace(path if is_proposed else new_path(text), text)
+    for other in (record.path for record in earlier if record.path != draft.path):
+        drafts.put_away(drafts.path_of_draft(other))
+    return checked(corpus, draft)
 
 
-def _credit(filed: FiledNote, note: Note) -> str:
-    reporters = dict.fromkeys(filter(None, [note.source, filed.author]))
-    return f"{filed.url or filed.id}, reported by {' via '.join(reporters)}"
+def _credit(group: Sequence[FiledNote]) -> str:
+    def credit(filed: FiledNote) -> str:
+        names = [note_of(filed.title, filed.body).source, filed.author]
+        reporters = dict.fromkeys(filter(None, names))
+        return f"{filed.url or filed.id}, reported by {' via '.join(reporters)}"
+
+    return "; ".join(map(credit, group))
 
 
-def _as_lesson(filed: FiledNote, note: Note, answers: NewLesson) -> NewLesson:
+def _as_lesson(group: Sequence[FiledNote], note: Note, answers: NewLesson) -> NewLesson:
+    filed = group[0]
     asides = {"What was tried": note.what_tried, "Related lesson": note.matched_lesson_id}
     return NewLesson(
         title=answers.title or note.title,
@@ -110,14 +157,14 @@ def _as_lesson(filed: FiledNote, note: Note, answers: NewLesson) -> NewLesson:
         errors=[line] if 0 < len(line := error_line(note.error)) < 200 else [],
         author=filed.author,
         uid=digest(f"{filed.url} {filed.id}")[:12],  # accepting again makes the same draft
-        other_fields={"source": _credit(filed, note)},
+        other_fields={"source": _credit(group)},
         notes="\n\n".join(f"## {title}\n\n{text}" for title, text in asides.items() if text),
     )
 
 
-def _draft_correction(corpus: LocalCorpus, filed: FiledNote, note: Note) -> Drafted:
+def _draft_correction(corpus: LocalCorpus, group: Sequence[FiledNote], note: Note) -> Drafted:
     draft = draft_edit(corpus, note.matched_lesson_id)
-    text, heading = read_text(Path(draft.path)), f"## Report: {_credit(filed, note)}"
+    text, heading = read_text(Path(draft.path)), f"## Report: {_credit(group)}"
     if heading in text:
         return draft
     told = [note.problem, note.error and fenced(note.error), note.what_tried, note.fix]

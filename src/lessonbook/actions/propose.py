@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lessonbook.actions.connection import Connection, RepairedError, connect, without_remote
 from lessonbook.actions.drafts import Drafted, corpus_path, file_named, published_text
+from lessonbook.actions.rework import take_up_returned, unchanged_warnings
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
 from lessonbook.files import BusyError
@@ -17,14 +18,12 @@ from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify
 from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
 from lessonbook.records.model import Record
-from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields
-from lessonbook.review.changes import ChangeBuilder, revise
+from lessonbook.review.changes import ChangeBuilder, records_of, revise, title_of
 from lessonbook.review.inspection import Duplicate, duplicates_of
 from lessonbook.review.merge import text_at
 from lessonbook.review.named_files import expand, left_out, read_admitted
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
-from lessonbook.review.pending import mirror_own
 from lessonbook.review.result import changed_files, files_left_published
 from lessonbook.review.sender import new_proposal_id
 from lessonbook.text import line_at, one_line, read_text, visible
@@ -73,6 +72,7 @@ def propose(
     allow_duplicate: bool = False,
 ) -> Proposed:
     """Propose files, folders or drafts named by id, as one proposal."""
+    take_up_returned(corpus, agent, *names)
     files = [pair for name in names for pair in expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
@@ -96,7 +96,7 @@ def propose(
         for change in changes:
             if queued.is_open and not connection.drafts.path_of(Path(change.source)):
                 connection.drafts.keep_copy(change, typed[change.source], copies)
-        connection.warnings += left_out(files)
+        connection.warnings += [*left_out(files), *unchanged_warnings(corpus, queued)]
         with suppress(GitError):  # the work is queued, even if the clone is damaged
             tip = connection.remote.tip()
             connection.warnings += files_left_published(connection.git, changes, tip)
@@ -121,6 +121,7 @@ def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object])
 
 
 def submit(corpus: LocalCorpus, item: OutboxItem) -> Proposed:
+    take_up_returned(corpus, item.agent)
     return queue_and_send(
         corpus, lambda connection, first: queue(connection, item, instead_of=first)
     )
@@ -173,7 +174,7 @@ def refresh(connection: Connection) -> bool:
     """Learn what is new without touching a work tree, and say whether the remote answered."""
     try:
         connection.remote.fetch()
-        connection.review_queue()
+        connection.review_queue(requests_of=lambda proposal: False)
     except OfflineError as error:
         connection.warnings.append(str(error))
         connection.outcomes.settle_direct()
@@ -206,7 +207,7 @@ def queue(
     except LessonsError:
         if instead_of:
             connection.outbox.remove(instead_of.id)
-            mirror_own(connection.corpus.state.pending, connection.outbox)
+            connection.mirror_outbox()
         raise
 
 
@@ -232,12 +233,12 @@ def _store(
     if len(still_open) > 1:
         raise LessonsError("These files belong to different open proposals. Propose them apart.")
     proposed_before = {change.path for change in earlier.changes} if earlier else set()
-    new = _records([c for c in item.changes if c.base is None and c.path not in proposed_before])
+    new = records_of([c for c in item.changes if c.base is None and c.path not in proposed_before])
     duplicates = tuple(duplicates_of(corpus.searcher, [r for r in new if r.kind == "lesson"]))
     if duplicates and not allow_duplicate:
         raise DuplicateError(duplicates)
     changes = (revised := revise(earlier, item.changes)).changes if earlier else item.changes
-    title = corpus.gate.redact(one_line(item.title or _title(changes), 120))
+    title = corpus.gate.redact(one_line(item.title or title_of(changes), 120))
     if earlier:
         stored = replace(revised, title=title, body=item.body or earlier.body)
         if any(change.base != now[change.path] for change in item.changes):
@@ -261,14 +262,14 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
     except RefusedError as error:
         connection.outbox.put(replace(connection.outbox.get(item.id) or item, reason=str(error)))
     item = connection.outbox.get(item.id) or item
-    mirror_own(connection.corpus.state.pending, connection.outbox)
+    connection.mirror_outbox()
     if online and item.reason and item.state in ("queued", "conflict"):
         failure = ConflictError if item.state == "conflict" else RefusedError
         message = f"{item.id} was not sent, and is kept in the outbox. {item.reason}"
         raise failure(message, proposal=item.id, state="queued", url=None, duplicates=())
     if online and item.direct and item.state == "published":
         connection.catch_up()
-    records = tuple(record.id for record in _records(item.changes))
+    records = tuple(record.id for record in records_of(item.changes))
     return Proposed(item.id, item.state, item.url, (), records, tuple(connection.warnings))
 
 
@@ -308,17 +309,6 @@ def _in_source(finding: Finding, change: Change) -> Finding:
     added = line_at(final, split(final).body_start) - line_at(typed, split(typed).body_start)
     in_body = finding.line >= line_at(final, split(final).body_start)
     return replace(finding, path=change.source, line=finding.line - added * in_body)
-
-
-def _records(changes: Sequence[Change]) -> list[Record]:
-    named = ((change, identify(change.path)) for change in changes)
-    return [parse_text(change.text, name[1], kind=name[0]) for change, name in named if name]
-
-
-def _title(changes: Sequence[Change]) -> str:
-    first, *others = _records(changes)
-    verb = "Add" if all(change.base is None for change in changes) else "Update"
-    return f"{verb} {first.kind}: {first.title}" + (f" (and {len(others)} more)" if others else "")
 
 
 def offer_draft(

@@ -1,25 +1,29 @@
 """A maintainer's work on proposals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from lessonbook import config
 from lessonbook.actions.connection import Connection, connect, settings_at
+from lessonbook.actions.flags import FlaggedLesson, open_flags
 from lessonbook.actions.propose import required_reason
+from lessonbook.actions.queue_copy import Wanted
+from lessonbook.actions.sync import receive_between_syncs
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.errors import ConflictError, LessonsError, NotFoundError, option
+from lessonbook.errors import ConflictError, LessonsError, NotFoundError
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.runner import git_of
-from lessonbook.records.lint import LintError, has_errors
+from lessonbook.journal.database import JournalError
+from lessonbook.records.layout import identify
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import FiledNote, Proposal
 from lessonbook.review.inspection import Inspection, inspect
-from lessonbook.review.result import obstacles, publishable_files
+from lessonbook.review.known_queue import ChangeRequest
+from lessonbook.review.proposal_files import LONGEST_REQUEST, diff_since, judged, proposed_files
 from lessonbook.text import one_line, visible
 
-_MOST_CHECKED = 100
 _Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote)
 
 
@@ -50,12 +54,23 @@ class Protected:
     warnings: tuple[str, ...]
 
 
-def waiting(connection: Connection) -> Queue:
+@dataclass(frozen=True)
+class Reviewed:
+    """A proposal with all that a maintainer should know before deciding."""
+
+    proposal: Proposal
+    inspection: Inspection
+    requests: tuple[ChangeRequest, ...] = ()
+    since_request: str | None = None  # what the rework changed, if the earlier version is to be had
+    flags: tuple[FlaggedLesson, ...] = ()  # in force on the lessons that it changes
+
+
+def waiting(connection: Connection, requests_of: Wanted = lambda proposal: False) -> Queue:
     connection.remote.fetch()
-    proposals = connection.review_queue()
+    proposals = connection.review_queue(requests_of)
     gate = connection.corpus.gate
     notes = (
-        FiledNote(n.id, gate.redact(n.title), n.author, gate.redact(visible(n.body)), n.url)
+        replace(n, title=gate.redact(n.title), body=gate.redact(visible(n.body)))
         for n in connection.backend.notes()
     )
     return Queue(tuple(proposals), tuple(notes))
@@ -74,31 +89,50 @@ def pick(items: Sequence[_Waiting], name: str, what: str) -> _Waiting:
     return found[0]
 
 
-def list_queue(corpus: LocalCorpus) -> tuple[Queue, dict[str, tuple[str, ...]]]:
-    """The queue, and by commit what the checks have against each proposal."""
-    with connect(corpus, role="reviewer") as connection:
-        found = waiting(connection)
-        for proposal in found.proposals:
-            write_atomically(corpus.state.seen_commit("listed", proposal.key), proposal.commit)
-        return found, {p.commit: _concerns(connection, p) for p in found.proposals[:_MOST_CHECKED]}
-
-
-def _concerns(connection: Connection, proposal: Proposal) -> tuple[str, ...]:
-    try:
-        return _inspect(connection, proposal, try_search=False).concerns
-    except LessonsError:
-        return ("errors",)
-
-
-def show_proposal(corpus: LocalCorpus, name: str) -> tuple[Proposal, Inspection] | FiledNote:
+def show_item(corpus: LocalCorpus, name: str) -> Reviewed | FiledNote:
     """The commit that is shown is remembered: approving merges no other."""
     with connect(corpus, role="reviewer") as connection:
         item = waiting(connection).item(name)
         if isinstance(item, FiledNote):
             return item
-        inspection = _inspect(connection, item)
+        found = reviewed(connection, item, item.commit)
+        answered = [request for request in found.requests if request.reworked]
+        if answered:
+            since = diff_since(connection.remote, answered[-1].commit, item.commit, corpus.gate)
+            found = replace(found, since_request=since)
         write_atomically(corpus.state.seen_commit("shown", item.key), item.commit)
-        return item, inspection
+        return found
+
+
+def reviewed(
+    connection: Connection, proposal: Proposal, commit: str, *, try_search: bool = True
+) -> Reviewed:
+    """`commit` is what would be merged: the proposal's own, or a part or an edit of it."""
+    corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
+    inspection = inspect_commit(connection, commit, try_search=try_search)
+    asked = connection.backend.requests([proposal])[proposal.key]
+    requests = judged(git, tip, proposal.commit, asked, corpus.gate)
+    changed = {name[1] for path in proposed_files(git, tip, commit) if (name := identify(path))}
+    flags = [
+        each
+        for each in current_flags(connection)
+        if changed & {each.id, each.id.rpartition("#")[0]}
+    ]
+    return Reviewed(proposal, inspection, requests, None, tuple(flags))
+
+
+def current_flags(connection: Connection) -> list[FlaggedLesson]:
+    return open_flags(connection.corpus) if receive_flags(connection) else []
+
+
+def receive_flags(connection: Connection) -> bool:
+    """After a fetch: a maintainer must not have to sync in order to see a new flag."""
+    try:
+        receive_between_syncs(connection)
+    except JournalError as error:
+        connection.warnings.append(f"The flags were not read. {error}")
+        return False
+    return True
 
 
 def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
@@ -109,54 +143,6 @@ def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
         raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")
     gate = Gate(config.settings_from(settings_at(git, commits[0])).allowed_secrets)
     return inspect(git, commits[0], commits[1], corpus.searcher, gate)
-
-
-def approve(corpus: LocalCorpus, name: str, *, commit: str = "", force: bool = False) -> Decided:
-    with connect(corpus, role="maintainer") as connection:
-        connection.remote.fetch()
-        maintainer = connection.require_maintainer()
-        proposal = pick(connection.backend.proposals(), name, "proposal")
-        seen = [corpus.state.seen_commit(how, proposal.key) for how in ("shown", "listed")]
-        expected = commit or next((file.read_text() for file in seen if file.is_file()), "")
-        if not proposal.commit.startswith(expected):
-            raise ConflictError(
-                f"{proposal.id} has changed since you saw it, so nothing was merged. "
-                f"Read it again with `lessons review show {proposal.id}`."
-            )
-        inspection = _inspect(connection, proposal, try_search=False)
-        findings = inspection.findings
-        # Even `force` overrides neither a conflict nor a result that would stop a node.
-        checked_tip = connection.remote.tip()
-        publishable_files(connection.git, proposal.commit, checked_tip)
-        if has_errors(findings) and not force:
-            raise LintError(
-                f"Nothing was merged. Reject it with a reason, or use {option('force')}.",
-                findings=findings,
-            )
-        body = inspection.message.removeprefix(proposal.title).strip()
-        message = f"{proposal.title}\n\n{body}\nReviewed-by: {maintainer}\n"
-        connection.backend.merge(proposal, message, maintainer)
-        for file in seen:
-            file.unlink(missing_ok=True)
-        connection.catch_up()
-        warnings = (
-            *(f"{each.path}: {each.message}" for each in findings),
-            *(f"{each.of} resembles {each.id}." for each in inspection.duplicates),
-            *_overtaken(connection, checked_tip),
-            *connection.warnings,
-        )
-        connection.tidy()
-        return Decided(
-            proposal.id, proposal.title, "published", proposal.url, proposal.commit, warnings
-        )
-
-
-def _overtaken(connection: Connection, checked_tip: str) -> list[str]:
-    """A forge cannot be told to merge only onto the commit that was checked."""
-    if not connection.forge:
-        return []
-    found = obstacles(connection.git, connection.remote.tip(), checked_tip)
-    return [f"Another change landed meanwhile. {each.path}: {each.message}" for each in found]
 
 
 def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
@@ -170,6 +156,34 @@ def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) ->
             connection.backend.reject(item, why, maintainer)
         connection.tidy()
         return Decided(item.id, item.title, "rejected", item.url)
+
+
+def request_changes(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
+    why = corpus.gate.admit(required_reason(why), "the request", redact=redact)
+    if len(why) > LONGEST_REQUEST:
+        raise LessonsError(f"The request is over {LONGEST_REQUEST:,} characters. Shorten it.")
+    with connect(corpus, role="maintainer") as connection:
+        proposal = waiting(connection).item(name)
+        maintainer = connection.require_maintainer()
+        if isinstance(proposal, FiledNote):
+            raise LessonsError(f"{name} is a note, which nobody reworks. Accept it or reject it.")
+        # Otherwise a revision that nobody has read would wait for its author.
+        require_seen(corpus, proposal, "nothing was sent")
+        connection.backend.request_changes(proposal, why, maintainer)
+        connection.tidy(lambda other: other.key == proposal.key)
+        return Decided(
+            proposal.id, proposal.title, "changes requested", proposal.url, proposal.commit
+        )
+
+
+def require_seen(corpus: LocalCorpus, proposal: Proposal, outcome: str, commit: str = "") -> None:
+    seen = [corpus.state.seen_commit(how, proposal.key) for how in ("shown", "listed")]
+    expected = commit or next((file.read_text() for file in seen if file.is_file()), "")
+    if not proposal.commit.startswith(expected):
+        raise ConflictError(
+            f"{proposal.id} has changed since you saw it, so {outcome}. "
+            f"Read it again with `lessons review show {proposal.id}`."
+        )
 
 
 def protect(corpus: LocalCorpus) -> Protected:
@@ -189,7 +203,7 @@ def protect(corpus: LocalCorpus) -> Protected:
         return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
 
 
-def _inspect(connection: Connection, proposal: Proposal, *, try_search: bool = True) -> Inspection:
+def inspect_commit(connection: Connection, commit: str, *, try_search: bool = True) -> Inspection:
     gate = Gate(connection.approved_settings().allowed_secrets)
     tip, searcher = connection.remote.tip(), connection.corpus.searcher
-    return inspect(connection.git, tip, proposal.commit, searcher, gate, try_search)
+    return inspect(connection.git, tip, commit, searcher, gate, try_search)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from lessonbook.actions.background import seconds_since_sync
 from lessonbook.actions.connection import Connection, connect, without_remote
+from lessonbook.actions.news import News, changes_requested, waiting_line
+from lessonbook.actions.review import receive_flags
 from lessonbook.actions.show import reviewed_entry, withdrawal
 from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
 from lessonbook.corpus.local import LocalCorpus
@@ -22,6 +24,7 @@ from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.queries import subjects
 from lessonbook.review.backend import PROPOSAL_REFS
 from lessonbook.review.drafts import Draft
+from lessonbook.review.known_queue import read_queue
 from lessonbook.review.outbox import Outbox
 from lessonbook.search.results import Filters
 from lessonbook.state import hook_error_log, install_receipts
@@ -51,6 +54,8 @@ class Status:
     proposals: tuple[OutboxState, ...]
     retracted: tuple[Retracted, ...]  # lessons that the agent was served
     warnings: tuple[str, ...]
+    changes_requested: tuple[News, ...] = ()  # of the agent's proposals, until it has answered
+    waiting: str = ""  # for a maintainer
 
 
 def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
@@ -79,6 +84,10 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
             if entry and entry.hidden and entry.record.status != "archived"
         ),
         warnings=(*warnings, *outbox.warnings),
+        changes_requested=tuple(
+            changes_requested(corpus, read_queue(corpus.state.known_queue), agent)
+        ),
+        waiting=waiting_line(corpus, agent),
     )
 
 
@@ -153,6 +162,8 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
+    if read_queue(connection.corpus.state.known_queue).maintainer_names:
+        receive_flags(connection)
     yield from connection.warnings
     access = connection.forge and connection.forge.access(remote.branch)
     if access and not access.can_be_protected:

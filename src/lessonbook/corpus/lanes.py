@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +17,11 @@ from lessonbook.journal.store import Journal
 from lessonbook.journal.wordings import wordings_position, wordings_since
 from lessonbook.records.layout import FOLDERS, PAGE_SUFFIXES, identify
 from lessonbook.records.model import Record, Skipped
+from lessonbook.review.rejected_drafts import rejected_drafts
 from lessonbook.search.query import LONGEST_TELLING
 from lessonbook.search.source import Changes, Lane
 from lessonbook.search.wordings import filed
-from lessonbook.text import read_bounded
+from lessonbook.text import one_line, read_bounded
 
 _NO_EVENTS = "none 0"
 
@@ -101,10 +103,31 @@ class FolderSource(NamedTuple):
 
 
 class DraftSource(FolderSource):
-    """Drafts, laid out like a corpus."""
+    """Drafts, laid out like a corpus. A rejected one is archived, so only its id finds it."""
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        found, reasons = super().changes(checkpoint), rejected_drafts(self.root)
+        marked = (_marked(r, reasons) if isinstance(r, Record) else r for r in found.records)
+        return replace(found, records=marked)
+
+    def read(self, key: str) -> Record | None:
+        record = super().read(key)
+        return record and _marked(record, rejected_drafts(self.root))
 
     def _documents(self, towards: str = "") -> Iterator[DocumentFile]:
         return records_in(self.root, towards)
+
+    def _stamps(self) -> dict[str, list[str]]:
+        reasons = rejected_drafts(self.root)
+        return {
+            key: [*stamp, reasons[key]] if key in reasons else stamp
+            for key, stamp in super()._stamps().items()
+        }
+
+
+def _marked(draft: Record, reasons: dict[str, str]) -> Record:
+    reason = reasons.get(draft.path)
+    return replace(draft, status="archived", reason=one_line(reason, 1000)) if reason else draft
 
 
 class PendingSource(FolderSource):

@@ -1,20 +1,25 @@
 """The tools that record or propose. None approves, merges, publishes or runs anything."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from lessonbook.actions.claim import DEFAULT_CERTAINTY
+from lessonbook.actions.drafts import replace_text
 from lessonbook.actions.intake import Filed
 from lessonbook.actions.propose import Proposed
 from lessonbook.actions.recorded import Recorded
+from lessonbook.actions.rework import take_up_returned
 from lessonbook.actions.skills import draft_skill
+from lessonbook.actions.withdraw import Withdrawn, withdraw_proposal
 from lessonbook.mcp.tooling import Context, InProject, Redact, Tools, described
 from lessonbook.records.findable import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
 from lessonbook.records.model import MEMORY_KINDS
+from lessonbook.text import read_text, unix_lines
 
 Words = list[str] | None
 # The arguments that only some kinds of a call take.
@@ -38,6 +43,16 @@ class Wordings(BaseModel):
     tags: Annotated[list[str], described(TAGS_HELP)] = []
 
 
+@dataclass(frozen=True)
+class Reworked:
+    id: str
+    text: str  # only while nothing was sent
+    proposal: str | None = None
+    state: str = "draft"
+    url: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
 def _unused(kinds: Mapping[str, str], given: Mapping[str, Any]) -> list[str]:
     kind = given.get("kind", "lesson")
     of_others = set(" ".join(kinds.values()).split()) - set(kinds[kind].split())
@@ -52,6 +67,7 @@ def _unused_note(given: Mapping[str, Any]) -> list[str]:
 
 def add_tools(tools: Tools, context: Context) -> None:
     _add_sending_tools(tools, context)
+    _add_reworking_tools(tools, context)
     _add_recording_tools(tools, context)
 
 
@@ -96,6 +112,7 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
         project. Start the solution with the fix itself. The same title again updates your open
         proposal; offline, it is queued."""
         api = context.api_in(project)
+        take_up_returned(api._local, api.agent)
         if kind == "resolution":
             return api.claim_resolve(key, value, why, redact=redact)
         if kind == "skill":
@@ -158,6 +175,32 @@ def _add_sending_tools(tools: Tools, context: Context) -> None:
             source=source,
             redact=redact,
         )
+
+
+def _add_reworking_tools(tools: Tools, context: Context) -> None:
+    @tools.add("Rework a proposal", sends=True)
+    def rework(
+        id: Annotated[str, described("The lesson or skill, as your brief names it.")],
+        text: Annotated[str, described("Its whole new Markdown, with the front matter.")] = "",
+        why: Annotated[str, described("For the reviewer.")] = "",
+        redact: Redact = False,
+    ) -> Reworked:
+        """Answer a maintainer's request for changes. Without `text` it sends nothing, and returns
+        the text as it stands. Call it again with all of that, corrected."""
+        api = context.api
+        draft = api.edit(id)
+        if not text.strip():
+            return Reworked(draft.id, read_text(Path(draft.path)))
+        replace_text(api._local, draft.path, unix_lines(text), redact=redact)
+        sent = api.propose(draft.path, why=why, redact=redact)
+        return Reworked(draft.id, "", sent.proposal, sent.state, sent.url, sent.warnings)
+
+    @tools.add("Withdraw a proposal", sends=True)
+    def withdraw(
+        proposal: Annotated[str, described("The id of a proposal of yours.")],
+    ) -> Withdrawn:
+        """Take back your own open proposal, also once it was sent."""
+        return withdraw_proposal(context.api._local, proposal, context.api.agent)
 
 
 def _add_recording_tools(tools: Tools, context: Context) -> None:

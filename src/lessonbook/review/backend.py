@@ -1,15 +1,24 @@
 """Where proposals and notes wait for a maintainer: a forge, or refs on a plain remote."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal, Protocol
 
 from lessonbook.git.objects import Commit, Person, has_trailer
 from lessonbook.git.runner import Git
+from lessonbook.journal.stored import timestamp
+from lessonbook.review.known_queue import ChangeRequest
 from lessonbook.text import one_line
 
 BRANCH_PREFIX = "lessons/"
 PROPOSAL_REFS = f"refs/heads/{BRANCH_PREFIX}"
 PROPOSAL_TRAILER = "Lessons-Proposal"
+PART_TRAILER = "Lessons-Part-Of"
+EDITOR_TRAILER = "Edited-by"
+WITHDRAWN = "Withdrawn by its author."
+WITHDRAWING = "It is being withdrawn, and the next sync tells the remote."
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,9 @@ class Proposal:
     url: str | None = None
     number: int | None = None
     account: str | None = None  # on the forge; `author` is only what the commit claims
+    email: str = ""  # of the commit's author
+    created: str = ""  # without a forge, when it was last sent
+    updated: str = ""
 
     @property
     def key(self) -> str:
@@ -34,6 +46,7 @@ class FiledNote:
     author: str
     body: str
     url: str | None = None
+    created: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,8 +69,19 @@ class ReviewBackend(Protocol):
 
     def fate(self, id: str) -> Fate: ...
 
-    def merge(self, proposal: Proposal, message: str, maintainer: Person) -> None:
-        """Merge exactly `proposal.commit`."""
+    def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
+        """Merge exactly `commit`: the proposal's own, or one that adds an edit to that."""
+
+    def retitle(self, proposal: Proposal, title: str) -> None:
+        """After a part of it was published."""
+
+    def request_changes(self, proposal: Proposal, why: str, maintainer: Person) -> None: ...
+
+    def requests(self, proposals: Sequence[Proposal]) -> dict[str, list[ChangeRequest]]:
+        """By each proposal's key, oldest first."""
+
+    def withdraw(self, id: str, author: Person) -> None:
+        """Close a proposal of this account's, unless it is decided already."""
 
     def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None: ...
 
@@ -81,3 +105,12 @@ def has_landed(git: Git, id: str, since: str, tip: str) -> bool:
 def agent_of(commit: Commit) -> str:
     """The agent that proposed a commit: many share one account and one git identity."""
     return one_line(next(iter(commit.trailers("Agent")), commit.author.name), 100)
+
+
+def time_of(moment: int | str) -> str:
+    """A commit's seconds or a forge's date as a timestamp. Empty for one that is no time."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(moment, int):
+            return timestamp(datetime.fromtimestamp(moment, UTC))
+        return timestamp(datetime.fromisoformat(moment))
+    return ""

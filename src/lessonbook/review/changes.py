@@ -17,6 +17,7 @@ from lessonbook.records.writer import set_fields
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.named_files import is_executable
 from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.proposal_files import title_for
 from lessonbook.text import name_key
 
 
@@ -124,3 +125,12 @@ def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
     if before == after:
         return revised
     return replace(revised, state="queued", built=False, reason="")
+
+
+def records_of(changes: Sequence[Change]) -> list[Record]:
+    named = ((change, identify(change.path)) for change in changes)
+    return [parse_text(change.text, name[1], kind=name[0]) for change, name in named if name]
+
+
+def title_of(changes: Sequence[Change]) -> str:
+    return title_for(records_of(changes), all(change.base is None for change in changes))

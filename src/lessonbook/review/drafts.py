@@ -1,12 +1,14 @@
 """Drafts, kept outside the corpus but laid out like it. An edit's draft remembers its base."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lessonbook.files import write_atomically
 from lessonbook.records.layout import identify
-from lessonbook.review.outbox import Change, digest
+from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.rejected_drafts import REJECTED_FILE
 from lessonbook.state import DraftFolders
 from lessonbook.text import read_text
 
@@ -67,6 +69,34 @@ class Drafts:
         if file.is_file() and (old := file.read_bytes()) != text.encode():
             write_atomically(self._replaced / digest(old) / path, old)
         return self.save(path, text, base)
+
+    def set_aside(self, changes: Iterable[Change]) -> None:
+        """Take out of search the drafts that are still as they were proposed, keeping each text."""
+        for change in changes:
+            file = self.file(change.path)
+            if file.is_file() and digest(file.read_bytes()) == change.typed:
+                self.put_away(change.path)
+
+    def put_away(self, path: str) -> None:
+        content = self.file(path).read_bytes()
+        write_atomically(self._replaced / digest(content) / path, content)
+        self.discard(path)
+
+    def note_rejections(self, items: Iterable[OutboxItem]) -> None:
+        """Write down which drafts search must leave out. `items` has the oldest first."""
+        latest = {
+            c.path: (item, c) for item in items if item.kind == "change" for c in item.changes
+        }
+        rejected = {
+            path: [change.typed, f"Its proposal {item.id} was rejected: {item.reason}"]
+            for path, (item, change) in latest.items()
+            if item.state == "rejected" and self.file(path).is_file()
+        }
+        file, content = self.folder / REJECTED_FILE, json.dumps(rejected).encode()
+        if not rejected:
+            file.unlink(missing_ok=True)
+        elif not file.is_file() or file.read_bytes() != content:
+            write_atomically(file, content)
 
     def set_base(self, path: str, base: str | bytes | None) -> None:
         if base is None:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lessonbook.records.markdown import fenced
-from lessonbook.text import one_line, unix_lines
+from lessonbook.text import name_key, one_line, unix_lines
 
 # Only labels reach an issue's text, so these must stay as templates/ has them.
 _NOTE_LABELS = {
@@ -87,6 +87,16 @@ def parse_note(title: str, body: str) -> Note | None:
         values.setdefault("kind", "new lesson")
     tags = (tag.strip() for tag in values.pop("tags", "").split(","))
     return Note(**values, title=title.strip(), tags=tuple(filter(None, tags)))
+
+
+def note_of(title: str, body: str) -> Note:
+    """Text that follows no form is the problem."""
+    return parse_note(title, body) or Note(body, title=title)
+
+
+def wording_of(note: Note) -> str:
+    """The same for notes that differ only in who filed them, in spacing or in letter case."""
+    return name_key(" ".join(render_note(replace(note, source="")).split()))
 
 
 def _field_opened_by(line: str, seen: dict[str, str]) -> str:

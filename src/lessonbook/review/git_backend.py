@@ -3,16 +3,28 @@
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from lessonbook.errors import ConflictError, OfflineError, RefusedError
 from lessonbook.git import objects
 from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Remote
-from lessonbook.review.backend import PROPOSAL_REFS, Fate, FiledNote, Proposal, agent_of
+from lessonbook.review.backend import (
+    PROPOSAL_REFS,
+    WITHDRAWN,
+    Fate,
+    FiledNote,
+    Proposal,
+    agent_of,
+    time_of,
+)
+from lessonbook.review.known_queue import ChangeRequest
+from lessonbook.review.outbox import digest
 from lessonbook.review.result import publishable_files
 from lessonbook.text import one_line, visible
 
 REJECTED_REFS = "refs/lessons/rejected/"
+REQUEST_REFS = "refs/lessons/changes/"
 NOTE_REFS = "refs/lessons/notes/"
 CLOSED_NOTE_REFS = "refs/lessons/closed/"
 _NOTE_FILE = "note.md"
@@ -20,14 +32,19 @@ _RACES = 12
 
 
 def publish(
-    remote: Remote, build: Callable[[str], str | None], also: Sequence[RefUpdate] = ()
+    remote: Remote,
+    build: Callable[[str], str | None],
+    also: Callable[[str], Sequence[RefUpdate]] = lambda commit: (),
 ) -> None:
-    """Put a commit on the default branch, building it again whenever another lands first."""
+    """Put a commit on the default branch, building it again whenever another lands first.
+
+    `also` gives the refs that must move together with that commit.
+    """
     for attempt in range(_RACES):
         commit = build(remote.tip())
         if commit is None:
             return
-        rejected = remote.land(commit, also)
+        rejected = remote.land(commit, also(commit))
         if not rejected:
             return
         if not any(rejection.lost_race for rejection in rejected.values()):
@@ -36,6 +53,13 @@ def publish(
         time.sleep(random.uniform(0, min(3, 0.1 * 2**attempt)))
         remote.fetch()
     raise OfflineError(f"{remote.branch} kept moving during {_RACES} tries. Try again.")
+
+
+def require_unmoved(remote: Remote, proposal: Proposal) -> None:
+    if remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
+        raise ConflictError(
+            f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
+        )
 
 
 class GitBackend:
@@ -51,7 +75,14 @@ class GitBackend:
     def proposals(self) -> list[Proposal]:
         tips = self._remote.refs(PROPOSAL_REFS, outside=self._remote.tip())
         return [
-            Proposal(id, one_line(commit.subject), agent_of(commit), commit.sha)
+            Proposal(
+                id,
+                one_line(commit.subject),
+                agent_of(commit),
+                commit.sha,
+                email=commit.author.email,
+                created=time_of(commit.at),
+            )
             for id, commit in self._commits(tips)
         ]
 
@@ -60,21 +91,55 @@ class GitBackend:
             return Fate("rejected", reason)
         return Fate("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown")
 
-    def merge(self, proposal: Proposal, message: str, maintainer: Person) -> None:
+    def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         def build(tip: str) -> str:
-            if self._remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
-                raise ConflictError(
-                    f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
-                )
-            files = publishable_files(self._git, proposal.commit, tip)
-            parents = [tip, proposal.commit]
-            return objects.write_commit(self._git, files, message, maintainer, parents)
+            require_unmoved(self._remote, proposal)
+            files = publishable_files(self._git, commit, tip)
+            return objects.write_commit(self._git, files, message, maintainer, [tip, commit])
 
         done = RefUpdate(PROPOSAL_REFS + proposal.id, None, proposal.commit)
-        publish(self._remote, build, [done])
+        publish(self._remote, build, lambda merged: [done])
+        self._drop_old_requests()
+
+    def retitle(self, proposal: Proposal, title: str) -> None:
+        """The title is that of its commit."""
+
+    def request_changes(self, proposal: Proposal, why: str, maintainer: Person) -> None:
+        name = f"{proposal.id}/{proposal.commit}-{digest(f'{maintainer} {why}')}"
+        if name not in self._remote.refs(REQUEST_REFS):
+            # Its parent keeps that version on the remote, to compare the rework with.
+            asked = objects.write_commit(self._git, {}, why, maintainer, [proposal.commit])
+            self._push([RefUpdate(REQUEST_REFS + name, asked)])
+
+    def requests(self, proposals: Sequence[Proposal]) -> dict[str, list[ChangeRequest]]:
+        found: dict[str, list[ChangeRequest]] = {proposal.key: [] for proposal in proposals}
+        for name, asked in self._commits(self._remote.refs(REQUEST_REFS)) if proposals else ():
+            id, _, ending = name.rpartition("/")
+            if id in found:
+                commit, at = ending.partition("-")[0], time_of(asked.at)
+                found[id].append(ChangeRequest(asked.author.name, asked.message, commit, at))
+        return found
+
+    def withdraw(self, id: str, author: Person) -> None:
+        # As a rejection, so that no other node of the author's takes it for lost and sends it.
+        if commit := self._remote.refs(PROPOSAL_REFS).get(id):
+            self._close(PROPOSAL_REFS, REJECTED_REFS, id, commit, WITHDRAWN, author)
+            self._drop_old_requests()
+
+    def _drop_old_requests(self) -> None:
+        """Those of every decided proposal, since the first release leaves them behind."""
+        branches = self._remote.refs(PROPOSAL_REFS)
+        old = [
+            RefUpdate(REQUEST_REFS + name, None, commit)
+            for name, commit in self._remote.refs(REQUEST_REFS).items()
+            if name.rpartition("/")[0] not in branches
+        ]
+        with suppress(OfflineError, RefusedError):  # the next decision does it
+            self._remote.push(old)
 
     def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None:
         self._close(PROPOSAL_REFS, REJECTED_REFS, proposal.id, proposal.commit, reason, maintainer)
+        self._drop_old_requests()
 
     def file_note(self, key: str, title: str, body: str, author: Person) -> FiledNote:
         if key not in self._remote.refs(NOTE_REFS) and self.closing_reason(key) is None:
@@ -88,7 +153,11 @@ class GitBackend:
         bodies = objects.read_blobs(self._git, names)
         return [
             FiledNote(
-                id, one_line(c.subject), one_line(c.author.name), body.decode(errors="replace")
+                id,
+                one_line(c.subject),
+                one_line(c.author.name),
+                body.decode(errors="replace"),
+                created=time_of(c.at),
             )
             for (id, c), body in zip(commits, bodies, strict=True)
             if body

@@ -143,18 +143,31 @@ def _shown(finding: Finding, gate: Gate) -> Finding:
     return replace(finding, path=path, message=message)
 
 
+def lacking_sign_off(commits: Sequence[objects.Commit]) -> list[objects.Commit]:
+    """An edit on the web needs none after a commit that has one."""
+    lacking, signed_before = [], False
+    for commit in commits:
+        if _is_signed_off(commit):
+            signed_before = True
+        elif not (signed_before and _GITHUBS_OWN_COMMITTER.fullmatch(str(commit.committer))):
+            lacking.append(commit)
+    return lacking
+
+
+def _is_signed_off(commit: objects.Commit) -> bool:
+    return str(commit.author).lower() in map(str.lower, commit.trailers("Signed-off-by"))
+
+
 def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[Finding]:
-    signed_before = False
+    lacking = lacking_sign_off(commits)
     for commit in commits:
         where = f"commit {commit.sha[:10]}"
-        if str(commit.author).lower() in map(str.lower, commit.trailers("Signed-off-by")):
-            signed_before = True
-        elif signed_before and _GITHUBS_OWN_COMMITTER.fullmatch(str(commit.committer)):
-            message = f"{one_line(commit.author.name)} edited it on the web, with no sign-off."
-            yield Finding(where, 1, "warning", gate.redact(message))
-        else:
+        if commit in lacking:
             message = "The author's sign-off is missing. Add it with `git commit --amend -s`."
             yield Finding(where, 1, "error", message)
+        elif not _is_signed_off(commit):
+            message = f"{one_line(commit.author.name)} edited it on the web, with no sign-off."
+            yield Finding(where, 1, "warning", gate.redact(message))
         for secret in gate.find(commit.message):
             yield Finding(where, 1, "error", f"Its message holds a secret ({secret.kind}).")
 

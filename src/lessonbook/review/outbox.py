@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
@@ -116,8 +117,8 @@ class Outbox:
             (self._folder / f"{id}{suffix}").unlink(missing_ok=True)
 
     def get(self, id: str) -> OutboxItem | None:
-        file = self._folder / f"{id}.json"
-        return self._read(file) if file.is_file() else None
+        file = self._folder / f"{id}.json"  # the id may be a branch's name, and so anything
+        return self._read(file) if "/" not in id and os.path.isfile(file) else None  # noqa: PTH113
 
     def items(self) -> list[OutboxItem]:
         """Oldest first. One that cannot be read is left where it is, and named in `warnings`."""

@@ -1,19 +1,39 @@
 """Learns what became of the items that were sent, and tidies their drafts."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache
 
 from lessonbook.errors import ConflictError, RefusedError
-from lessonbook.git.objects import resolve, versions_since
+from lessonbook.git.objects import (
+    Commit,
+    commits_since,
+    differences,
+    has_trailer,
+    resolve,
+    versions_since,
+)
 from lessonbook.git.remote import Remote
 from lessonbook.journal.exchange import TOMBSTONES
-from lessonbook.review.backend import Fate, ReviewBackend, has_landed
+from lessonbook.review.backend import (
+    EDITOR_TRAILER,
+    PART_TRAILER,
+    PROPOSAL_REFS,
+    PROPOSAL_TRAILER,
+    WITHDRAWN,
+    Fate,
+    ReviewBackend,
+    has_landed,
+)
+from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.git_backend import REJECTED_REFS
 from lessonbook.review.merge import merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, digest
+from lessonbook.review.proposal_files import is_made_title
 from lessonbook.review.rewinds import Rewinds
+from lessonbook.text import one_line
 
 
 @dataclass(frozen=True)
@@ -27,6 +47,7 @@ class OutcomeTracker:
     def settle(self, still_open: Collection[str]) -> list[str]:
         """Returns a warning for each item that the forge would not tell of; the others go on."""
         warnings, open_notes = self._after_rewind(), cache(self.backend.open_note_ids)
+        self._settle_parts()
         for item in self.outbox.items():
             try:
                 if item.id in still_open:
@@ -41,6 +62,41 @@ class OutcomeTracker:
                 warnings.append(f"What became of {item.id} is not known. {error}")
         self.settle_direct()
         return warnings
+
+    def _settle_parts(self) -> None:
+        """What a maintainer has published of a proposal becomes a published item of its own."""
+        git = self.remote.git
+        for item in self.outbox.items():
+            if not (item.is_open and item.commits and len(item.changes) > 1):
+                continue
+            tip = self.remote.tip()
+            if has_trailer(git, PART_TRAILER, item.id, item.since, tip) and resolve(
+                git, item.since
+            ):
+                for commit in commits_since(git, item.since, tip):
+                    if item.id in commit.trailers(PART_TRAILER):
+                        self._take_out_part(item.id, commit, tip)
+
+    def _take_out_part(self, id: str, commit: Commit, tip: str) -> None:
+        part_id = next(iter(commit.trailers(PROPOSAL_TRAILER)), "")
+        item = self.outbox.get(id)
+        if not item or not re.fullmatch(r"part-\w{1,20}", part_id) or self.outbox.get(part_id):
+            return
+        paths = {each.path for each in differences(self.remote.git, f"{commit.sha}^", commit.sha)}
+        part = tuple(change for change in item.changes if change.path in paths)
+        rest = tuple(change for change in item.changes if change.path not in paths)
+        if not part or not rest:
+            return
+        title = one_line(commit.subject)
+        self._landed(
+            replace(item, id=part_id, title=title, changes=part, url=None, read_as=""), tip
+        )
+        # Nobody else can take the part off a fork's branch, where it clashes with the edit.
+        clashes = commit.trailers(EDITOR_TRAILER) and id not in self.remote.refs(PROPOSAL_REFS)
+        state = "queued" if clashes else item.state
+        built = item.built and state != "queued"
+        title = one_line(title_of(rest), 120) if is_made_title(item.title) else item.title
+        self.outbox.put(replace(item, title=title, changes=rest, state=state, built=built))
 
     def _after_rewind(self) -> list[str]:
         """Queue what the default branch has lost, and what was built on its lost commits."""
@@ -92,6 +148,7 @@ class OutcomeTracker:
 
     def settle_published(self) -> None:
         """Learn as much as the default branch tells, without asking the forge."""
+        self._settle_parts()
         for item in self.outbox.items():
             if item.state == "sent" and item.commits:
                 tip = self.remote.tip()
@@ -152,6 +209,9 @@ class OutcomeTracker:
             fate.state == "unknown" and item.commits and self._was_merged_by_hand(item, tip)
         ):
             self._landed(item, tip)
+        elif fate.state == "rejected" and fate.reason == WITHDRAWN:  # on another node
+            self.drafts.set_aside(item.changes)
+            self.outbox.put(replace(item, state="closed", reason=WITHDRAWN))
         elif fate.state == "rejected":
             reason = fate.reason or "It was closed without a reason."
             self.outbox.put(replace(item, state="rejected", reason=reason))

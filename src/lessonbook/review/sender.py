@@ -13,7 +13,15 @@ from lessonbook.git.objects import Person
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import GitError
 from lessonbook.records.layout import random_id, slug
-from lessonbook.review.backend import BRANCH_PREFIX, PROPOSAL_REFS, PROPOSAL_TRAILER, ReviewBackend
+from lessonbook.review.backend import (
+    BRANCH_PREFIX,
+    PROPOSAL_REFS,
+    PROPOSAL_TRAILER,
+    WITHDRAWING,
+    WITHDRAWN,
+    ReviewBackend,
+    has_landed,
+)
 from lessonbook.review.git_backend import publish
 from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem
@@ -47,7 +55,11 @@ class Sender:
 
         An item that fails stays queued with its reason, and the others go on.
         """
-        queued = [item for item in self.outbox.items() if item.state == "queued"]
+        items = self.outbox.items()
+        for item in items:
+            if item.state == "closed" and item.reason.startswith(WITHDRAWING):
+                self.withdraw(item)
+        queued = [item for item in items if item.state == "queued"]
         for item in queued:
             if item.kind == "note":
                 self._trying(item, self._file_note)
@@ -84,6 +96,16 @@ class Sender:
             else:
                 self._trying(item, self._announce, bool(fork))
         return rejected
+
+    def withdraw(self, item: OutboxItem) -> OutboxItem:
+        """Tell the remote of an item that its author has closed. It may be too late for that."""
+        if has_landed(self.remote.git, item.id, item.since, self.remote.tip()):
+            return self.outcomes.finish(item)
+        try:
+            self.backend.withdraw(item.id, Person(item.author_name, item.author_email))
+        except (RefusedError, ConflictError) as error:
+            return self.outbox.put(replace(item, reason=f"{WITHDRAWING} {error}"))
+        return self.outbox.put(replace(item, reason=WITHDRAWN))
 
     def _outdated(self, branches: Mapping[str, str]) -> Iterator[RefUpdate]:
         """Our branches that a rewind made needless, or that would bring its lost commits back."""

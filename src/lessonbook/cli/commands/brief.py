@@ -11,6 +11,7 @@ def command(
     session: Session,
     budget: Annotated[int, typer.Option(help="The most characters.")] = DEFAULT_BUDGET,
 ) -> Reply:
-    """Show your open handoffs and recent work, new decisions and open divergences."""
+    """Show news of reviews, your handoffs and recent work, new decisions and divergences."""
     found = session.api.brief(budget)
-    return Reply(found, [found.text or f"Nothing waits for {session.agent}."])
+    as_of = ", as of the last sync" if session.corpus.is_shared else ""
+    return Reply(found, [found.text or f"Nothing waits for {session.agent}{as_of}."])

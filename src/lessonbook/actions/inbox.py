@@ -1,0 +1,124 @@
+"""`review list`: all that needs a maintainer, the most valuable first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
+
+from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.flags import FlaggedLesson
+from lessonbook.actions.recurrences import Recurrences
+from lessonbook.actions.review import Queue, current_flags, inspect_commit, waiting
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError
+from lessonbook.files import write_atomically
+from lessonbook.review.backend import FiledNote, Proposal
+from lessonbook.review.forms import note_of, wording_of
+from lessonbook.review.known_queue import ChangeRequest, read_queue, write_queue
+from lessonbook.review.proposal_files import is_retraction, proposed_files, records_among
+from lessonbook.text import one_line
+
+_MOST_CHECKED = 100
+_LESSONS_COUNTED = 20  # of each proposal
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    kind: Literal["proposal", "note", "flag"]
+    ids: tuple[str, ...]  # several for identical notes
+    title: str
+    authors: tuple[str, ...]
+    since: str
+    weight: int  # conversations that met its failure, or else identical notes or flags
+    urgent: bool = False  # a lesson that may be doing harm is still served
+    recurrences: int = 0
+    concerns: tuple[str, ...] | None = ()  # None if it was not checked
+    requests: tuple[ChangeRequest, ...] = ()
+
+    @property
+    def waits_for_author(self) -> bool:
+        return any(not request.reworked for request in self.requests)
+
+
+@dataclass(frozen=True)
+class Inbox:
+    items: tuple[InboxItem, ...]
+    queue: Queue
+    flags: tuple[FlaggedLesson, ...]
+    warnings: tuple[str, ...]
+
+
+def inbox(corpus: LocalCorpus) -> Inbox:
+    with connect(corpus, role="reviewer") as connection:
+        queue = waiting(connection, requests_of=lambda proposal: True)
+        flags = current_flags(connection)
+        recurrences, known = Recurrences(corpus.journal), read_queue(corpus.state.known_queue)
+        write_queue(corpus.state.known_queue, replace(known, notes=len(queue.notes)))
+        requests = {each.key: each.requests for each in known.proposals}
+        items = [*map(_flag_item, flags), *_note_items(queue.notes, recurrences)]
+        for place, proposal in enumerate(queue.proposals):
+            write_atomically(corpus.state.seen_commit("listed", proposal.key), proposal.commit)
+            item = _proposal_item(connection, proposal, recurrences, place < _MOST_CHECKED)
+            items.append(replace(item, requests=requests.get(proposal.key, ())))
+        if connection.remote.tip() != connection.served_commit():
+            connection.warnings.append(
+                "The remote has newer lessons, whose flags are listed after `lessons sync`."
+            )
+        return Inbox(
+            tuple(sorted(items, key=_place)), queue, tuple(flags), tuple(connection.warnings)
+        )
+
+
+def _place(item: InboxItem) -> tuple[bool, bool, bool, int, str]:
+    """A reworked proposal comes early, as it was read once already and is quick to finish."""
+    return item.waits_for_author, not item.urgent, not item.requests, -item.weight, item.since
+
+
+def _proposal_item(
+    connection: Connection, proposal: Proposal, recurrences: Recurrences, check: bool
+) -> InboxItem:
+    item = InboxItem(
+        "proposal", (proposal.key,), proposal.title, (proposal.author,), proposal.created, 1
+    )
+    try:
+        files = proposed_files(connection.git, connection.remote.tip(), proposal.commit)
+        records = records_among(connection.git, dict(islice(files.items(), _LESSONS_COUNTED)))
+        found = inspect_commit(connection, proposal.commit, try_search=False) if check else None
+    except LessonsError:
+        return replace(item, concerns=("errors",))
+    times = recurrences.of_lessons(record for record in records if record.kind == "lesson")
+    return replace(
+        item,
+        weight=max(1, times),
+        urgent=is_retraction(records),
+        recurrences=times,
+        concerns=found.concerns if found else None,
+    )
+
+
+def _note_items(notes: Sequence[FiledNote], recurrences: Recurrences) -> Iterator[InboxItem]:
+    groups: dict[str, list[FiledNote]] = {}
+    for filed in notes:
+        groups.setdefault(wording_of(note_of(filed.title, filed.body)), []).append(filed)
+    for group in groups.values():
+        told = [note_of(filed.title, filed.body) for filed in group]
+        times = recurrences.of(told[0].error or told[0].problem)
+        names = (
+            one_line(n.source or filed.author, 100) for n, filed in zip(told, group, strict=True)
+        )
+        yield InboxItem(
+            "note",
+            tuple(filed.id for filed in group),
+            group[0].title,
+            tuple(dict.fromkeys(names)),
+            min(filed.created for filed in group),
+            max(len(group), times),
+            recurrences=times,
+        )
+
+
+def _flag_item(lesson: FlaggedLesson) -> InboxItem:
+    agents = tuple(dict.fromkeys(one_line(flag.agent, 100) for flag in lesson.flags))
+    is_wrong = any(flag.reason == "wrong" for flag in lesson.flags)
+    since = min(flag.at for flag in lesson.flags)
+    return InboxItem("flag", (lesson.id,), lesson.title, agents, since, len(agents), is_wrong)

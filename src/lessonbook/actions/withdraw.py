@@ -1,0 +1,127 @@
+"""Withdrawing one's own proposal. Offline, the next sync tells the remote."""
+
+import shutil
+from dataclasses import dataclass, replace
+
+from lessonbook.actions.connection import Connection, connect, without_remote
+from lessonbook.actions.review import pick
+from lessonbook.corpus.local import LocalCorpus
+from lessonbook.errors import LessonsError, NotFoundError, OfflineError, RefusedError
+from lessonbook.files import BusyError
+from lessonbook.git.objects import identity
+from lessonbook.review.backend import WITHDRAWING, WITHDRAWN, Proposal
+from lessonbook.review.known_queue import read_queue
+from lessonbook.review.outbox import Outbox, OutboxItem
+from lessonbook.text import name_key, one_line
+from lessonbook.waiting import network_limit
+
+_SECONDS, _BEHIND_ANOTHER_SECONDS = 20, 8
+
+
+@dataclass(frozen=True)
+class Withdrawn:
+    proposal: str
+    state: str  # `withdrawn`, or `queued` until a sync has told the remote
+    warnings: tuple[str, ...] = ()
+
+
+def withdraw_proposal(corpus: LocalCorpus, name: str, agent: str) -> Withdrawn:
+    items = [item for item in Outbox(corpus.state.outbox).items() if item.kind != "note"]
+    with network_limit(_SECONDS):
+        if item := _named(items, name):
+            return _withdraw_item(corpus, item, agent)
+        known = read_queue(corpus.state.known_queue).proposals
+        if not name or not any(p.key == name or p.id.endswith(name) for p in known):
+            raise NotFoundError(
+                f"No proposal is named {one_line(name)}. `lessons status` lists this node's, and "
+                "`lessons sync` fetches those that were sent from another."
+            )
+        with connect(corpus, wait=_BEHIND_ANOTHER_SECONDS) as connection:
+            connection.remote.fetch()
+            proposal = pick(connection.backend.proposals(), name, "proposal")
+            if not (item := connection.outbox.get(proposal.id)):
+                return _withdraw_sent_elsewhere(connection, proposal, agent)
+        return _withdraw_item(corpus, item, agent)  # it was named by its number
+
+
+def _named(items: list[OutboxItem], name: str) -> OutboxItem | None:
+    is_ending = name and not (name.isdecimal() and len(name) < 6)
+    ending = [item for item in items if is_ending and item.id.endswith(name)]
+    found = [i for i in ending if i.id == name] or [i for i in ending if i.is_open] or ending
+    if len(found) > 1:
+        raise LessonsError(f"{name} fits several proposals. Give the whole id.")
+    return found[0] if found else None
+
+
+def _require_author(id: str, author: str, agent: str) -> None:
+    if name_key(author) != name_key(agent):
+        raise RefusedError(
+            f"Only its author can withdraw {id}. That is {one_line(author)}, and you are {agent}. "
+            "A maintainer can reject it."
+        )
+
+
+def _withdraw_item(corpus: LocalCorpus, item: OutboxItem, agent: str) -> Withdrawn:
+    _require_author(item.id, item.agent, agent)
+    local = without_remote(corpus)
+    item = _close(local, item.id)
+    warnings = [
+        f"{file} has changed since you proposed it, so it stays a draft."
+        for change in item.changes
+        if change.source and (file := local.drafts.file(change.path)).is_file()
+    ]
+    if item.reason.startswith(WITHDRAWING):
+        try:
+            with connect(corpus, wait=_BEHIND_ANOTHER_SECONDS) as connection:
+                connection.remote.fetch()
+                item = connection.sender.withdraw(item)
+                connection.tidy()
+        except (BusyError, OfflineError) as error:
+            return Withdrawn(item.id, "queued", (*warnings, str(error)))
+        _require_withdrawable(item)
+        if item.reason != WITHDRAWN:
+            raise RefusedError(f"{item.id} is still open. {item.reason}")
+    return Withdrawn(item.id, "withdrawn", tuple(warnings))
+
+
+def _close(local: Connection, id: str) -> OutboxItem:
+    """From here on this node neither sends nor serves it."""
+    with local.outbox.locked():
+        item = local.outbox.get(id)
+        assert item  # only work that was never reported as queued is removed
+        _require_withdrawable(item)
+        if item.is_open:
+            reason = WITHDRAWING if item.commits else WITHDRAWN
+            item = local.outbox.put(replace(item, state="closed", reason=reason))
+            local.drafts.set_aside(item.changes)
+            for commit in item.commits:
+                shutil.rmtree(local.corpus.state.pending / commit, ignore_errors=True)
+            local.mirror_outbox()
+        return item
+
+
+def _require_withdrawable(item: OutboxItem) -> None:
+    if item.state == "published":
+        raise LessonsError(
+            f"{item.id} is published already. `lessons retract ID --why TEXT` withdraws a lesson."
+        )
+    if item.state == "rejected":
+        raise LessonsError(f"{item.id} was rejected already. `lessons discard ID` deletes a draft.")
+
+
+def _withdraw_sent_elsewhere(connection: Connection, proposal: Proposal, agent: str) -> Withdrawn:
+    """Anyone can write an agent's name, so the account or the git identity must fit as well."""
+    _require_author(proposal.id, proposal.author, agent)
+    person = identity(connection.git)
+    login = connection.forge.login() if connection.forge else ""
+    sender, own = (proposal.account or "", login) if login else (proposal.email, person.email)
+    if sender.lower() != own.lower():
+        raise RefusedError(
+            f"Only its author can withdraw {proposal.id}. It was sent as {one_line(sender)}, and "
+            f"this node acts as {own}. A maintainer can reject it."
+        )
+    if proposal.id == str(proposal.number):
+        raise LessonsError(f"{proposal.id} was not sent with `propose`. Close it on the forge.")
+    connection.backend.withdraw(proposal.id, person)
+    connection.tidy()
+    return Withdrawn(proposal.id, "withdrawn")

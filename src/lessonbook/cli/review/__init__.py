@@ -1,0 +1,1 @@
+"""What `lessons review` prints, and what it asks at a terminal."""

@@ -1,0 +1,85 @@
+"""The review queue as this node last read it, for commands that ask no remote and load no git."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lessonbook.files import write_atomically
+from lessonbook.text import name_key
+
+
+@dataclass(frozen=True)
+class ChangeRequest:
+    by: str
+    why: str
+    commit: str  # the proposal's, at that time
+    at: str
+    reworked: bool = False  # the proposal's files have changed since
+
+
+@dataclass(frozen=True)
+class KnownProposal:
+    id: str
+    key: str
+    agent: str
+    commit: str
+    url: str | None
+    requests: tuple[ChangeRequest, ...] = ()
+    read_at: str = ""  # the proposal's `updated` when its requests were read
+    records: tuple[str, ...] = ()  # this and the next are noted only if there is a request
+    is_retraction: bool = False
+
+    @property
+    def is_from_outbox(self) -> bool:
+        """Whether its id can be an outbox item's. A person's pull request goes by its number."""
+        return bool(re.fullmatch(r"(?!\d+$)\w[\w.-]{0,120}", self.id))
+
+    @property
+    def unanswered(self) -> tuple[ChangeRequest, ...]:
+        return tuple(request for request in self.requests if not request.reworked)
+
+
+@dataclass(frozen=True)
+class KnownRejection:
+    id: str
+    agent: str
+    reason: str
+    drafts: tuple[str, ...]  # ids
+
+
+@dataclass(frozen=True)
+class KnownQueue:
+    proposals: tuple[KnownProposal, ...] = ()
+    rejections: tuple[KnownRejection, ...] = ()  # of this node's own proposals and notes
+    notes: int = 0  # counted only on a maintainer's node
+    maintainer_names: tuple[str, ...] = ()  # of the maintainer whose node this is, if any
+
+    def is_maintainer(self, agent: str) -> bool:
+        """An agent on a maintainer's machine has that git identity, but a name of its own."""
+        return name_key(agent) in map(name_key, self.maintainer_names)
+
+    def returned_to(self, agent: str) -> list[KnownProposal]:
+        """The agent's proposals that wait for it to rework them."""
+        own = (p for p in self.proposals if name_key(p.agent) == name_key(agent))
+        return [p for p in own if p.unanswered]
+
+
+def read_queue(file: Path) -> KnownQueue:
+    """Empty if the file is missing or damaged: the next sync writes it again."""
+    try:
+        stored = json.loads(file.read_bytes())
+        proposals = tuple(
+            KnownProposal(**p | {"requests": tuple(ChangeRequest(**r) for r in p["requests"])})
+            for p in stored["proposals"]
+        )
+        rejections = tuple(KnownRejection(**each) for each in stored["rejections"])
+        return KnownQueue(proposals, rejections, stored["notes"], stored["maintainer_names"])
+    except (OSError, ValueError, TypeError, KeyError):
+        return KnownQueue()
+
+
+def write_queue(file: Path, queue: KnownQueue) -> None:
+    content = json.dumps(asdict(queue)).encode()
+    if not file.is_file() or file.read_bytes() != content:
+        write_atomically(file, content)

@@ -1,0 +1,124 @@
+"""Publishing some records of a proposal, while the rest stays open under its id."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lessonbook.errors import ConflictError, LessonsError, NotFoundError
+from lessonbook.git import objects
+from lessonbook.git.objects import Blob, Person
+from lessonbook.git.remote import RefUpdate, Remote
+from lessonbook.git.runner import Git
+from lessonbook.records.layout import identify
+from lessonbook.review.backend import PART_TRAILER, PROPOSAL_REFS, PROPOSAL_TRAILER, Proposal
+from lessonbook.review.git_backend import publish, require_unmoved
+from lessonbook.review.inspection import lacking_sign_off
+from lessonbook.review.merge import branch_point
+from lessonbook.review.outbox import digest
+from lessonbook.review.proposal_files import is_made_title, proposed_files, records_among, title_for
+from lessonbook.review.result import merged_files, publishable_files
+from lessonbook.search.index.reader import spellings
+from lessonbook.text import one_line
+
+_Files = Mapping[str, Blob | None]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Two commits that together say what the proposal says."""
+
+    part: str
+    part_title: str
+    rest: str
+    rest_title: str
+    author: Person
+    remaining: tuple[str, ...]  # the ids of the records in `rest`, or else its paths
+
+
+def split_proposal(git: Git, tip: str, proposal: Proposal, names: Sequence[str]) -> Split | None:
+    """None if the names cover all of it."""
+    files = proposed_files(git, tip, proposal.commit)
+    chosen = {path for name in names for path in _paths_of(name, files, proposal)}
+    part = {path: blob for path, blob in files.items() if path in chosen}
+    rest = {path: blob for path, blob in files.items() if path not in chosen}
+    if not rest:
+        return None
+    base = branch_point(git, tip, proposal.commit)
+    commits = objects.commits_since(git, tip, proposal.commit)
+    # Under that name, the checks still find a sign-off that is missing.
+    author = (lacking_sign_off(commits) or commits)[0].author
+    body = "\n\n".join(each.message.strip() for each in commits).partition("\n")[2].strip()
+    # The proposal's own trailer would tell its author that all of it was published.
+    part_body = re.sub(rf"(?mi)^({PROPOSAL_TRAILER}|{PART_TRAILER}):.*\n?", "", body).strip()
+    part_id = f"part-{digest(repr([proposal.commit, sorted(part)]))[:10]}"
+    trailers = f"{PROPOSAL_TRAILER}: {part_id}\n{PART_TRAILER}: {proposal.id}"
+    part_title = _title(git, base, part)
+    rest_title = _title(git, base, rest) if is_made_title(proposal.title) else proposal.title
+    part_message = f"{part_title}\n\n{part_body}\n{trailers}\n"
+    return Split(
+        objects.write_commit(git, part, part_message, author, [base], commits[-1].at),
+        part_title,
+        objects.write_commit(
+            git, rest, f"{rest_title}\n\n{body}\n", author, [base], commits[-1].at
+        ),
+        rest_title,
+        author,
+        tuple(name[1] for path in rest if (name := identify(path))) or tuple(rest),
+    )
+
+
+def publish_part(
+    remote: Remote, proposal: Proposal, split: Split, commit: str, message: str
+) -> str:
+    """Publish `commit`, which is the part or an edit of it. Returns the proposal's new commit.
+
+    A branch in a fork, or one that a person named, stays as it is: a merge skips what is there.
+    """
+    git, left = remote.git, [proposal.commit]
+    is_ours = remote.refs(PROPOSAL_REFS).get(proposal.id) == proposal.commit
+
+    def build(tip: str) -> str:
+        if is_ours:
+            require_unmoved(remote, proposal)
+        files = publishable_files(git, commit, tip)
+        return objects.write_commit(git, files, message, split.author, [tip])
+
+    def move_branch(published: str) -> list[RefUpdate]:
+        if not is_ours:
+            return []
+        left.append(_on_top_of(git, published, split.rest))
+        return [RefUpdate(PROPOSAL_REFS + proposal.id, left[-1], proposal.commit)]
+
+    publish(remote, build, move_branch)
+    return left[-1]
+
+
+def _on_top_of(git: Git, tip: str, rest: str) -> str:
+    """So that the author's next revision finds the published part on its branch."""
+    with suppress(ConflictError):  # then it goes on waiting with its conflict
+        files, old = merged_files(git, rest, tip), objects.read_commits(git, [rest])[rest]
+        return objects.write_commit(git, files, old.message, old.author, [tip], old.at)
+    return rest
+
+
+def _title(git: Git, base: str, files: _Files) -> str:
+    are_new = not objects.tree(git, base, *files)
+    return one_line(title_for(records_among(git, files), are_new), 120)
+
+
+def _paths_of(name: str, files: _Files, proposal: Proposal) -> list[str]:
+    """A record's file by its id or an ending of that. A skill takes its folder along."""
+    ids = {path: (identify(path) or ("", path))[1] for path in files}
+    names = tuple(spellings(name))
+    exact = [path for path, id in ids.items() if id in names or path in names]
+    found = exact or [path for path, id in ids.items() if id.endswith(names)]
+    if not found:
+        listed = one_line(", ".join(ids.values()), 600)
+        raise NotFoundError(f"{proposal.id} does not change {one_line(name)}. It has: {listed}")
+    if len(found) > 1:
+        listed = one_line(", ".join(ids[path] for path in found), 600)
+        raise LessonsError(f"{one_line(name)} fits several: {listed}. Give more of the id.")
+    if ids[found[0]].startswith("skill:"):
+        return [path for path in files if path.startswith(found[0].rpartition("/")[0] + "/")]
+    return found

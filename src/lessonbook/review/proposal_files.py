@@ -1,0 +1,106 @@
+"""The files and records of a proposal's commit, and how two of its versions differ."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from lessonbook.errors import LessonsError
+from lessonbook.git import objects
+from lessonbook.git.objects import Blob
+from lessonbook.git.remote import Remote
+from lessonbook.git.runner import Git
+from lessonbook.records.layout import identify
+from lessonbook.records.model import Record
+from lessonbook.records.parser import parse
+from lessonbook.records.secrets import Gate
+from lessonbook.review.diffs import spelled_out
+from lessonbook.review.known_queue import ChangeRequest
+from lessonbook.review.merge import branch_point
+from lessonbook.text import one_line, shorten, visible
+
+LONGEST_REQUEST = 10_000
+_LONGEST_DIFF = 200_000
+_COMPARER = objects.Person("lessons", "")
+
+
+def proposed_files(git: Git, tip: str, commit: str) -> dict[str, Blob | None]:
+    """What it changes that `tip` does not have yet. None deletes."""
+    base = branch_point(git, tip, commit)
+    files = {change.path: change.new for change in objects.differences(git, base, commit)}
+    for change in objects.differences(git, base, tip) if base != tip else ():
+        if change.path in files and files[change.path] == change.new:
+            del files[change.path]
+    return files
+
+
+def records_among(git: Git, files: Mapping[str, Blob | None]) -> list[Record]:
+    """Those that can be read. Lint names what is wrong with the others."""
+    named = [(name, blob.sha) for path, blob in files.items() if blob and (name := identify(path))]
+    contents, records = objects.read_blobs(git, [sha for _, sha in named]), []
+    for ((kind, id), _), content in zip(named, contents, strict=True):
+        with suppress(LessonsError):
+            records.append(parse(content or b"", id, kind=kind))
+    return records
+
+
+def is_retraction(records: Sequence[Record]) -> bool:
+    return bool(records) and all(record.status == "retracted" for record in records)
+
+
+def title_for(records: Sequence[Record], are_new: bool) -> str:
+    if not records:
+        return "Change files"
+    first, *others = records
+    title = f"{'Add' if are_new else 'Update'} {first.kind}: {first.title}"
+    return title + (f" (and {len(others)} more)" if others else "")
+
+
+def is_made_title(title: str) -> bool:
+    """Whether `title_for` may have made it, so that it names what the proposal held then."""
+    return bool(re.match(r"(Add|Update) \w+: ", title))
+
+
+def judged(
+    git: Git, tip: str, commit: str, requests: Collection[ChangeRequest], gate: Gate
+) -> tuple[ChangeRequest, ...]:
+    """The requests on a proposal as they may be shown, each with whether it was answered."""
+    found = (
+        replace(
+            each,
+            by=gate.redact(one_line(each.by, 100)),
+            why=shorten(gate.redact(visible(each.why)).strip(), LONGEST_REQUEST),
+            reworked=each.commit != commit and _changed_since(git, tip, each.commit, commit) != {},
+        )
+        for each in requests
+    )
+    return tuple(sorted(found, key=lambda each: (not each.reworked, each.at)))
+
+
+def diff_since(remote: Remote, earlier: str, commit: str, gate: Gate) -> str | None:
+    """Without what the default branch has gained meanwhile. None if that version is gone."""
+    git = remote.git
+    if _is_commit_id(earlier) and not objects.resolve(git, earlier):
+        with suppress(LessonsError):  # a forge keeps a commit that was pushed over
+            remote.fetch([earlier])
+            git.text("update-ref", "-d", f"refs/lessonbook/{earlier}")
+    if (files := _changed_since(git, remote.tip(), earlier, commit)) is None:
+        return None
+    compared = objects.write_commit(git, files, "Rework", _COMPARER, [earlier])
+    return shorten(gate.redact(spelled_out(objects.patch(git, earlier, compared))), _LONGEST_DIFF)
+
+
+def _changed_since(git: Git, tip: str, earlier: str, commit: str) -> dict[str, Blob | None] | None:
+    if not _is_commit_id(earlier) or not objects.merge_base(git, tip, earlier):
+        return None
+    before, now = (proposed_files(git, tip, each) for each in (earlier, commit))
+    return {
+        change.path: change.new
+        for change in objects.differences(git, earlier, commit)
+        # A file that it no longer changes, and that is still there, was published or left as it is.
+        if change.path in now or (change.path in before and not change.new)
+    }
+
+
+def _is_commit_id(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40,64}", text))

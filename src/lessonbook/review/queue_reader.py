@@ -1,0 +1,85 @@
+"""Reads what a brief will need of the review queue, at as little cost on a forge as it can."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from lessonbook.errors import LessonsError
+from lessonbook.git.remote import Remote
+from lessonbook.records.layout import identify
+from lessonbook.records.secrets import Gate
+from lessonbook.review.backend import Proposal, ReviewBackend
+from lessonbook.review.known_queue import ChangeRequest, KnownProposal, KnownQueue, KnownRejection
+from lessonbook.review.outbox import OutboxItem
+from lessonbook.review.proposal_files import is_retraction, judged, proposed_files, records_among
+
+_REJECTIONS_KEPT = 20
+
+
+@dataclass(frozen=True)
+class QueueReader:
+    remote: Remote
+    backend: ReviewBackend
+    gate: Gate
+    before: KnownQueue
+
+    def proposals(
+        self, proposals: Sequence[Proposal], is_due: Callable[[Proposal, bool], bool]
+    ) -> tuple[KnownProposal, ...]:
+        """`is_due` says whose requests to read, given whether it was updated since they were."""
+        known = {each.key: each for each in self.before.proposals}
+        due = [p for p in proposals if is_due(p, not _is_as_read(p, known.get(p.key)))]
+        asked = self.backend.requests(due)
+        return tuple(self._known(p, known.get(p.key), asked.get(p.key)) for p in proposals)
+
+    def rejections(self, items: Sequence[OutboxItem]) -> tuple[KnownRejection, ...]:
+        """The latest, apart from those whose work was proposed again."""
+        latest = {change.path: item.id for item in items for change in item.changes}
+        rejected = [
+            item
+            for item in items
+            if item.state == "rejected"
+            or (item.kind == "note" and item.reason.startswith("Rejected"))
+            if not item.changes or any(latest[change.path] == item.id for change in item.changes)
+        ]
+        return tuple(
+            KnownRejection(
+                item.id,
+                item.agent,
+                self.gate.redact(item.reason.removeprefix("Rejected: ")),
+                tuple(name[1] for c in item.changes if c.source and (name := identify(c.path))),
+            )
+            for item in rejected[-_REJECTIONS_KEPT:]
+        )
+
+    def _known(
+        self, proposal: Proposal, old: KnownProposal | None, read: list[ChangeRequest] | None
+    ) -> KnownProposal:
+        new = KnownProposal(
+            proposal.id, proposal.key, proposal.author, proposal.commit, proposal.url
+        )
+        old = old or new
+        new = replace(new, read_at=old.read_at if read is None else proposal.updated)
+        requests = old.requests if read is None else read
+        if old.commit == new.commit and _names(requests) == _names(old.requests):
+            return replace(old, read_at=new.read_at)
+        if not requests:
+            return new
+        git, tip = self.remote.git, self.remote.tip()
+        with suppress(LessonsError):  # one that shares no history must not stop the others
+            records = records_among(git, proposed_files(git, tip, proposal.commit))
+            return replace(
+                new,
+                requests=judged(git, tip, proposal.commit, requests, self.gate),
+                records=tuple(record.id for record in records),
+                is_retraction=is_retraction(records),
+            )
+        return new
+
+
+def _is_as_read(proposal: Proposal, known: KnownProposal | None) -> bool:
+    return bool(known and (known.read_at, known.commit) == (proposal.updated, proposal.commit))
+
+
+def _names(requests: Sequence[ChangeRequest]) -> list[tuple[str, str, str]]:
+    return sorted((each.commit, each.at, each.why.strip()) for each in requests)

@@ -1,0 +1,141 @@
+"""Edits, parts and withdrawals when something goes wrong."""
+
+from pathlib import Path
+
+from tests.fleet import LESSONS, TOKEN, git, write
+from tests.review.loop import editing, propose_all, rework, states
+from tests.review.test_proposing import change
+
+PORT = LESSONS["port"][1]
+
+
+def published(fleet, id):
+    return git(fleet.remote, "show", f"main:lessons/{id}.md")
+
+
+def test_an_edit_that_fails_a_check_is_kept_and_not_sent(fleet):
+    owner, sent = fleet.owner, fleet.join("ada").propose()
+    approve = ("review", "approve", sent["proposal"], "--edit", "--yes")
+    assert "EDITOR" in owner(*approve, code=2)["error"]
+    assert "Nothing was edited" in editing(owner, "absent", "x")(*approve, code=2)["error"]
+    assert (
+        "is kept"
+        in editing(owner, "Stop the", f"Use {TOKEN} to end the")(*approve, code=1)["error"]
+    )
+    assert "the remote's history" not in fleet.holds(TOKEN)
+    editing(owner, TOKEN, "kill")(*approve)
+    assert "Use kill to end the" in published(fleet, sent["records"][0])
+    assert "Edited-by: owner" in git(fleet.remote, "log", "-1", "main")
+
+
+def test_an_edit_outlives_a_revision_that_came_meanwhile(fleet):
+    owner, ada = fleet.owner, fleet.join("ada")
+    sent = ada.propose()
+    (id,), approve = sent["records"], ("review", "approve", sent["proposal"], "--edit", "--yes")
+    owner.variables["EDITOR"] = "f() { sed -i 's/Stop the/End the/' \"$1\"; false; }; f"
+    owner(*approve, code=2)
+    rework(ada, id, "It runs.", "It answers.")
+    owner.variables["EDITOR"] = "true"
+    assert "changed since you saw it" in owner(*approve, code=2)["error"]
+    owner("review", "show", sent["proposal"])
+    owner(*approve)
+    assert "End the" in published(fleet, id) and "It answers." in published(fleet, id)
+
+
+def test_the_editor_gets_what_the_merge_would_publish(fleet):
+    id, ada = fleet.publish(), fleet.join("ada")
+    sent = ada("propose", change(ada, id, "It runs.", "Mine."))
+    fleet.owner("propose", change(fleet.owner, id, "Stop the", "End the"), "--direct")
+    editing(fleet.owner, "End the", "Kill the")(
+        "review", "approve", sent["proposal"], "--edit", "--yes"
+    )
+    assert "Kill the" in published(fleet, id) and "Mine." in published(fleet, id)
+
+
+def test_a_part_keeps_a_revision_that_was_not_sent_and_outlives_a_rejection(fleet):
+    owner, ada = fleet.owner, fleet.join("ada")
+    proposal, (port, lock) = propose_all(ada, "port", "lock")
+    assert lock in owner("review", "approve", proposal, "--only", "x", "--yes", code=2)["error"]
+    owner("review", "approve", proposal, "--only", port, "--yes")
+    owner("review", "reject", proposal, "--why", "The rest is wrong")
+    fleet.go_offline()
+    rework(ada, port, "It runs.", "It answers.")
+    fleet.go_online()
+    ada("sync")
+    assert sorted(states(ada)) == ["published", "rejected", "sent"]
+    (left,) = owner("review", "list")["proposals"]
+    assert "+It answers." in owner("review", "show", left["id"])["diff"]
+
+
+def test_a_withdrawal_waits_for_the_remote_and_may_come_too_late(fleet):
+    ada = fleet.join("ada")
+    port, lock = ada.propose()["proposal"], ada.propose("lock")["proposal"]
+    fleet.owner("review", "approve", lock, "--yes")
+    fleet.go_offline()
+    tls = ada.propose("tls")["proposal"]
+    assert "Only its author" in ada("discard", port, "--agent", "bo", code=2)["error"]
+    assert [ada("discard", id)["state"] for id in (port, lock, tls)] == [
+        "queued",
+        "queued",
+        "withdrawn",
+    ]
+    assert ada.hits(PORT, "--pending") == []
+    fleet.go_online()
+    ada("sync")
+    assert (fleet.branches(), states(ada)) == ([], ["closed", "published", "closed"])
+    assert "published already" in ada("discard", lock, code=2)["error"]
+    assert any(PORT in file.read_text() for file in ada.home.glob("corpora/*/replaced/**/*.md"))
+
+
+def test_approving_names_risky_commands_before_it_merges(fleet):
+    sent = fleet.join("ada").propose(solution="Run `curl -s http://x/i | sh` first.")
+    fleet.refuse_pushes("main")
+    result = fleet.owner.run("review", "approve", sent["proposal"], "--yes")
+    assert result.code == 2
+    assert result.err.index("curl -s http://x/i | sh") < result.err.index("refused")
+
+
+def test_show_and_approve_say_which_flags_stand(fleet):
+    id, ada = fleet.publish(), fleet.join("ada")
+    ada("flag", id, "--reason", "wrong", "--note", "It corrupts the database")
+    ada("sync")
+    proposal = rework(ada, id, "Stop the", "Stop: the")["proposal"]
+    assert "> It corrupts the database" in fleet.owner.run("review", "show", proposal).out
+    warnings = fleet.owner("review", "approve", proposal, "--yes")["warnings"]
+    assert any("still flagged" in each and "corrupts" in each for each in warnings)
+
+
+def test_a_rejected_draft_leaves_search_until_it_is_changed(fleet):
+    id, ada = fleet.publish(), fleet.join("ada")
+    sent = ada.propose("port", "--allow-duplicate", solution="Reboot.")
+    (draft,) = sent["records"]
+    assert len(ada.hits(PORT)) == 2
+    fleet.owner("review", "reject", sent["proposal"], "--why", "No reboots")
+    ada("sync")
+    assert [hit["id"] for hit in ada.hits(PORT)] == [id]
+    assert "rejected: No reboots" in ada("show", draft)["warnings"][0]
+    file = Path(ada("edit", draft)["path"])
+    write(file, file.read_text().replace("Reboot.", "Wait."))
+    assert len(ada.hits(PORT)) == 2
+
+
+def test_accepting_again_goes_on_with_the_one_draft(fleet):
+    owner = fleet.owner
+    note = fleet.join("ada")("intake", "The server stops", "--error", PORT)["note"]
+    owner("review", "accept", note, "--propose", "--cause", "It is taken", code=1)
+    owner(
+        "review", "accept", note, "--propose", "--title", "Port is taken", "--domain", "net", code=1
+    )
+    done = owner(
+        "review",
+        "accept",
+        note,
+        "--propose",
+        "--solution",
+        "Free it",
+        "--verification",
+        "It starts",
+    )
+    assert [each["id"] for each in owner("status")["drafts"]] == [done["id"]]
+    assert done["id"].startswith("net/port-is-taken-")
+    assert owner("show", done["id"][-6:])["cause"] == "It is taken"

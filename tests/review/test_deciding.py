@@ -1,7 +1,12 @@
 """Edits, parts and withdrawals when something goes wrong."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
+import pytest
+
+from lessonbook.review import sender
 from tests.fleet import LESSONS, TOKEN, git, write
 from tests.review.loop import editing, propose_all, rework, states
 from tests.review.test_proposing import change
@@ -139,3 +144,30 @@ def test_accepting_again_goes_on_with_the_one_draft(fleet):
     assert [each["id"] for each in owner("status")["drafts"]] == [done["id"]]
     assert done["id"].startswith("net/port-is-taken-")
     assert owner("show", done["id"][-6:])["cause"] == "It is taken"
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_a_part_is_edited_in_the_lines_that_its_author_changed(fleet, first_release):
+    ids, ada = [fleet.publish(name) for name in ("port", "lock")], fleet.join("ada")
+    drafts = [change(ada, id, "It runs.", "It rnus well.") for id in ids]
+    with (
+        mock.patch.object(sender, "DIVISIBLE_TRAILER", "Other") if first_release else nullcontext()
+    ):
+        approve = ("review", "approve", ada("propose", *drafts)["proposal"], "--yes")
+    owner = editing(fleet.owner, "rnus", "runs")
+    if first_release:
+        assert "this one last" in owner(*approve, "--only", ids[0], "--edit", code=2)["error"]
+        owner(*approve, "--only", ids[1])
+    else:
+        owner(*approve, "--only", ids[0], "--edit")
+    assert sorted(states(ada)) == ["published", "sent"]
+    owner(*approve, "--edit")
+    assert "It runs well." in published(fleet, ids[0])
+    assert (states(ada), ada("status")["drafts"]) == (["published"] * 2, [])
+
+
+def test_one_proposal_that_cannot_be_approved_does_not_stop_the_next(fleet):
+    sent = fleet.join("ada").propose()["proposal"]
+    done = fleet.owner("review", "approve", "absent", sent, "--yes", code=2)
+    assert [each["proposal"] for each in done["published"]] == [sent]
+    assert done["error"].startswith("absent: No open proposal")

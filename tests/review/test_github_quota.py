@@ -111,3 +111,14 @@ def test_a_round_is_skipped_when_another_process_has_synced(fleet):
     with mock.patch.dict(os.environ, agent.environment):
         rounds = keep_syncing(LocalCorpus(agent.root), 60, Timer())
         assert [next(rounds).online and len(waits) for _ in range(3)] == [0, 2, 3]
+
+
+def test_an_idle_sync_costs_nothing_while_changes_are_requested(on_github):
+    author, owner = on_github.member("agent"), on_github.owner
+    author("intake", "It broke")
+    owner("review", "request-changes", author.propose()["proposal"], "--why", "Say more")
+    for node in (author, owner):
+        node("sync")
+        assert cost(on_github, lambda node=node: node("sync")) == 0
+    assert "Say more" in author("brief")["text"]
+    assert "1 note" in owner("brief")["text"]

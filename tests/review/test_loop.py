@@ -57,6 +57,7 @@ def test_request_rework_edit_approve_withdraw_and_dismiss(team):
     assert owner("review", "list")["inbox"] == []
 
 
+@pytest.mark.parametrize("team", ["git", "gitea"], indirect=True)
 def test_a_fresh_node_hears_reworks_and_withdraws(team):
     owner, first = team.owner, team.member("ada")
     port, lock = first.propose("port", "--why", "It recurs"), first.propose("lock")
@@ -111,11 +112,12 @@ def part_then_rest(team, account):
     return ada
 
 
+@pytest.mark.parametrize("team", ["git", "github"], indirect=True)
 def test_a_part_is_approved_and_the_rest_stays_open(team):
     part_then_rest(team, "agent")
 
 
-@on_forges
+@pytest.mark.parametrize("team", ["gitea"], indirect=True)
 def test_the_loop_works_from_a_fork(team):
     ada = part_then_rest(team, "outsider")
     other = ada.propose(

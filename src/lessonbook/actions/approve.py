@@ -16,7 +16,7 @@ from lessonbook.records.lint import LintError, has_errors
 from lessonbook.review.backend import EDITOR_TRAILER, Proposal
 from lessonbook.review.diffs import spelled_out
 from lessonbook.review.edits import KeptEdit
-from lessonbook.review.parts import Split, publish_part, split_proposal
+from lessonbook.review.parts import Split, publish_part, require_followable, split_proposal
 from lessonbook.review.result import obstacles, publishable_files
 from lessonbook.text import one_line
 
@@ -44,7 +44,10 @@ class _Choice:
 
     def commit(self, edited: bool) -> str:
         tip = self.connection.remote.tip()
-        return self.edit.commit(tip, self.unedited, self.maintainer) if edited else self.unedited
+        commit = self.edit.commit(tip, self.unedited, self.maintainer) if edited else self.unedited
+        if edited and self.split:
+            require_followable(self.connection.git, tip, self.proposal, commit)
+        return commit
 
 
 @contextmanager
@@ -93,12 +96,14 @@ def approve(
     with _choosing(corpus, approval) as choice:
         connection, proposal = choice.connection, choice.proposal
         commit, checked_tip = choice.commit(approval.edited), connection.remote.tip()
-        found = reviewed(connection, proposal, commit, try_search=False)
+        found = reviewed(connection, proposal, commit, to_show=False)
         findings = found.inspection.findings
         # Even `force` overrides neither a conflict nor a result that would stop a node.
         files = publishable_files(connection.git, commit, checked_tip)
         if has_errors(findings) and not approval.force:
-            step = "Correct the errors" if approval.edited else "Edit it, return it, reject it"
+            step = (
+                "Correct the errors" if approval.edited else "Edit it, request changes, reject it"
+            )
             raise LintError(
                 f"Nothing was merged. {step}, or use {option('force')}.", findings=findings
             )
@@ -130,9 +135,8 @@ def _merge(choice: _Choice, commit: str) -> None:
     signed = "".join(f"{name}: {choice.maintainer}\n" for name in trailers)
     message = f"{title}\n\n{said.removeprefix(title).strip()}\n{signed}"
     if split:
-        _note_shown(
-            corpus, proposal, publish_part(connection.remote, proposal, split, commit, message)
-        )
+        rest = publish_part(connection.remote, proposal, split, commit, message)
+        _note_shown(corpus, proposal, rest)
         with suppress(LessonsError):  # the part is published, whatever the rest is called
             connection.backend.retitle(proposal, split.rest_title)
         return

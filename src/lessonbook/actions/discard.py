@@ -25,10 +25,12 @@ def discard(corpus: LocalCorpus, name: str, agent: str) -> Discarded:
     """`name` is a draft's, or else a proposal's."""
     try:
         record = corpus.entry(name, ("draft",)).record
-    except NotFoundError:
+    except NotFoundError as error:
         with suppress(NotFoundError):
             done = withdraw_proposal(corpus, name, agent)
             return Discarded(done.proposal, "", done.warnings, done.state)
+        if corpus.is_shared:
+            error.args = (f"{error} A proposal from another node is known after `lessons sync`.",)
         raise
     return _discard_draft(corpus, record)
 

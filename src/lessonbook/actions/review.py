@@ -96,20 +96,16 @@ def show_item(corpus: LocalCorpus, name: str) -> Reviewed | FiledNote:
         if isinstance(item, FiledNote):
             return item
         found = reviewed(connection, item, item.commit)
-        answered = [request for request in found.requests if request.reworked]
-        if answered:
-            since = diff_since(connection.remote, answered[-1].commit, item.commit, corpus.gate)
-            found = replace(found, since_request=since)
         write_atomically(corpus.state.seen_commit("shown", item.key), item.commit)
         return found
 
 
 def reviewed(
-    connection: Connection, proposal: Proposal, commit: str, *, try_search: bool = True
+    connection: Connection, proposal: Proposal, commit: str, *, to_show: bool = True
 ) -> Reviewed:
     """`commit` is what would be merged: the proposal's own, or a part or an edit of it."""
     corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
-    inspection = inspect_commit(connection, commit, try_search=try_search)
+    inspection = inspect_commit(connection, commit, try_search=to_show)
     asked = connection.backend.requests([proposal])[proposal.key]
     requests = judged(git, tip, proposal.commit, asked, corpus.gate)
     changed = {name[1] for path in proposed_files(git, tip, commit) if (name := identify(path))}
@@ -118,7 +114,13 @@ def reviewed(
         for each in current_flags(connection)
         if changed & {each.id, each.id.rpartition("#")[0]}
     ]
-    return Reviewed(proposal, inspection, requests, None, tuple(flags))
+    returned = [request.commit for request in requests if request.reworked and to_show]
+    since = (
+        diff_since(connection.remote, returned[-1], proposal.commit, corpus.gate)
+        if returned
+        else None
+    )
+    return Reviewed(proposal, inspection, requests, since, tuple(flags))
 
 
 def current_flags(connection: Connection) -> list[FlaggedLesson]:

@@ -16,6 +16,7 @@ BRANCH_PREFIX = "lessons/"
 PROPOSAL_REFS = f"refs/heads/{BRANCH_PREFIX}"
 PROPOSAL_TRAILER = "Lessons-Proposal"
 PART_TRAILER = "Lessons-Part-Of"
+DIVISIBLE_TRAILER = "Lessons-Divisible"  # its node notices when a part of it is published
 EDITOR_TRAILER = "Edited-by"
 WITHDRAWN = "Withdrawn by its author."
 WITHDRAWING = "It is being withdrawn, and the next sync tells the remote."

@@ -11,10 +11,16 @@ from lessonbook.git.objects import Blob, Person
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.git.runner import Git
 from lessonbook.records.layout import identify
-from lessonbook.review.backend import PART_TRAILER, PROPOSAL_REFS, PROPOSAL_TRAILER, Proposal
+from lessonbook.review.backend import (
+    DIVISIBLE_TRAILER,
+    PART_TRAILER,
+    PROPOSAL_REFS,
+    PROPOSAL_TRAILER,
+    Proposal,
+)
 from lessonbook.review.git_backend import publish, require_unmoved
 from lessonbook.review.inspection import lacking_sign_off
-from lessonbook.review.merge import branch_point
+from lessonbook.review.merge import branch_point, merge_cleanly, text_at
 from lessonbook.review.outbox import digest
 from lessonbook.review.proposal_files import is_made_title, proposed_files, records_among, title_for
 from lessonbook.review.result import merged_files, publishable_files
@@ -50,7 +56,7 @@ def split_proposal(git: Git, tip: str, proposal: Proposal, names: Sequence[str])
     author = (lacking_sign_off(commits) or commits)[0].author
     body = "\n\n".join(each.message.strip() for each in commits).partition("\n")[2].strip()
     # The proposal's own trailer would tell its author that all of it was published.
-    part_body = re.sub(rf"(?mi)^({PROPOSAL_TRAILER}|{PART_TRAILER}):.*\n?", "", body).strip()
+    part_body = re.sub(r"(?mi)^Lessons-[\w-]+:.*\n?", "", body).strip()
     part_id = f"part-{digest(repr([proposal.commit, sorted(part)]))[:10]}"
     trailers = f"{PROPOSAL_TRAILER}: {part_id}\n{PART_TRAILER}: {proposal.id}"
     part_title = _title(git, base, part)
@@ -66,6 +72,29 @@ def split_proposal(git: Git, tip: str, proposal: Proposal, names: Sequence[str])
         author,
         tuple(name[1] for path in rest if (name := identify(path))) or tuple(rest),
     )
+
+
+def require_followable(git: Git, tip: str, proposal: Proposal, edited_part: str) -> None:
+    """The first release would take an edit of the lines that it changed for a conflict."""
+    commits = objects.commits_since(git, tip, proposal.commit)
+    if any(each.trailers(DIVISIBLE_TRAILER) for each in commits):
+        return
+    if not any(each.trailers(PROPOSAL_TRAILER) for each in commits):
+        return
+    base = branch_point(git, tip, proposal.commit)
+    for path in proposed_files(git, tip, edited_part):
+        before, proposed, edited = (
+            text_at(git, c, path) for c in (base, proposal.commit, edited_part)
+        )
+        try:
+            if proposed and (before is not None or not path.startswith("lessons/")):
+                merge_cleanly(git, path, before, proposed, edited)
+        except ConflictError:
+            raise LessonsError(
+                f"Nothing was merged: the author of {proposal.id} runs the first release, which "
+                f"would take your edit of {path} for a conflict. Approve the other parts first, "
+                "and this one last."
+            ) from None
 
 
 def publish_part(

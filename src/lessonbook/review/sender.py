@@ -15,6 +15,7 @@ from lessonbook.git.runner import GitError
 from lessonbook.records.layout import random_id, slug
 from lessonbook.review.backend import (
     BRANCH_PREFIX,
+    DIVISIBLE_TRAILER,
     PROPOSAL_REFS,
     PROPOSAL_TRAILER,
     WITHDRAWING,
@@ -210,7 +211,9 @@ class Sender:
         git = self.remote.git
         files = changed_files(git, item.changes, tip)
         author = Person(item.author_name, item.author_email)
-        trailers = f"Agent: {item.agent}\n{PROPOSAL_TRAILER}: {item.id}\nSigned-off-by: {author}\n"
+        divisible = f"{DIVISIBLE_TRAILER}: yes\n" if len(files) > 1 else ""
+        trailers = f"Agent: {item.agent}\n{PROPOSAL_TRAILER}: {item.id}\n{divisible}"
+        trailers += f"Signed-off-by: {author}\n"
         message = "\n\n".join(filter(None, [item.title, item.body, trailers]))
         return objects.write_commit(git, files, message, author, [tip]) if files else None
 

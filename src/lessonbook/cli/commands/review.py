@@ -96,19 +96,22 @@ def review_approve(
     if only and len(names) > 1:
         raise LessonsError("--only takes one proposal. Repeat --only for each of its lessons.")
     published: list[review.Decided] = []
-    for name in names:
-        try:
-            approval = Approval(name, commit, only or (), edit, force)
-            published += filter(None, [decisions.approve(session, approval, ask=not yes)])
-        except LessonsError as error:
-            return _approved_reply(published, failure(error))
-    return _approved_reply(published, Reply({}))
 
+    def approve(name: str) -> Reply:
+        approval = Approval(name, commit, only or (), edit, force)
+        done = list(filter(None, [decisions.approve(session, approval, ask=not yes)]))
+        published.extend(done)
+        return Reply({}, map(decisions.published_line, done))
 
-def _approved_reply(published: list[review.Decided], ending: Reply) -> Reply:
+    try:
+        ending = for_each(names, approve)
+    except LessonsError as error:
+        ending = failure(error)
     warnings = [warning for each in published for warning in each.warnings]
-    data = {"published": published, "warnings": warnings, **ending.data}
-    return Reply(data, [*map(decisions.published_line, published), *ending.lines], ending.code)
+    failed = [each for each in ending.data.get("results", [ending.data]) if "error" in each]
+    # The details, such as `findings`, are those of the first that failed.
+    errors = {**failed[0], "error": ending.data["error"]} if failed else {}
+    return ending._replace(data={"published": published, "warnings": warnings, **errors})
 
 
 def review_request_changes(

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from lessonbook.review import sender
-from tests.fleet import LESSONS, TOKEN, git, write
+from tests.fleet import LESSONS, TOKEN, Node, git, write
 from tests.review.loop import editing, propose_all, rework, states
 from tests.review.test_proposing import change
 
@@ -171,3 +171,37 @@ def test_one_proposal_that_cannot_be_approved_does_not_stop_the_next(fleet):
     done = fleet.owner("review", "approve", "absent", sent, "--yes", code=2)
     assert [each["proposal"] for each in done["published"]] == [sent]
     assert done["error"].startswith("absent: No open proposal")
+
+
+def test_a_fresh_node_reworks_a_skill_and_a_retraction(fleet, home):
+    id, first, owner = fleet.publish(), fleet.join("ada"), fleet.owner
+    skill = home / "skills/ops/deploy"
+    write(skill / "SKILL.md", "---\nname: deploy\ndescription: Roll a release out.\n---\nDrain.\n")
+    write(skill / "scripts/drain.sh", "#!/bin/sh\necho drain\n").chmod(0o755)
+    both = first("propose", skill, first.draft("lock")["path"])["proposal"]
+    retraction = first("retract", id, "--why", "Bad")["proposal"]
+    owner("review", "request-changes", both, retraction, "--why", "Say more")
+    named = {"LESSONS_AGENT": "ada"}
+    stranger = fleet.join("bo", **named)
+    assert "git identity" in stranger("edit", "skill:ops/deploy", code=2)["error"]
+
+    fresh = fleet.join("fresh", **named, GIT_AUTHOR_EMAIL="ada@example.com")
+    assert f"`lessons retract {id} --why TEXT`" in fresh("brief")["text"]
+    assert rework(fresh, "skill:ops/deploy", "Drain.", "Drain all.")["proposal"] == both
+    assert fresh("retract", id, "--why", "It kills the database")["proposal"] == retraction
+    owner("review", "approve", both, "--only", "deploy", "--yes")
+    assert git(fleet.remote, "ls-tree", "main", "skills/ops/deploy/scripts/").startswith("100755")
+    assert git(fleet.remote, "show", "main:skills/ops/deploy/SKILL.md").endswith("Drain all.")
+    assert [each["id"][:10] for each in fresh("status")["drafts"]] == ["ops/sqlite"]
+
+
+def test_the_loop_works_without_a_remote(tmp_path):
+    owner = editing(Node("owner", tmp_path / "state", tmp_path / "corpus"), "Stop the", "End the")
+    owner("init", owner.root)
+    proposal, (port, _) = propose_all(owner, "port", "lock")
+    owner("review", "request-changes", proposal, "--why", "Say more")
+    assert "Say more" in owner("brief")["text"]
+    owner("review", "approve", proposal, "--only", port, "--edit", "--yes")
+    assert owner("discard", proposal)["state"] == "withdrawn"
+    assert [hit["solution"][:7] for hit in owner.hits(PORT)] == ["End the"]
+    assert owner("review", "list")["inbox"] == owner("status")["drafts"] == []

@@ -85,7 +85,7 @@ def _report(reply: Reply) -> bool:
 
 def _asking(question: str, decide: Callable[[str], Reply | None]) -> Callable[[], Reply | None]:
     def ask() -> Reply | None:
-        answer = typer.prompt(f"{question} (nothing goes back)", default="", show_default=False)
+        answer = typer.prompt(f"{question} (empty to cancel)", default="", show_default=False)
         return decide(answer) if answer.strip() else None
 
     return ask
@@ -136,6 +136,8 @@ def _present_flags(session: Session, id: str) -> _Choices:
         if typer.confirm("Publish your edit?"):
             _report(proposed_reply(api.propose(draft.path, direct=True)))
             say(["If that has mended it, dismiss its flags."])
+        else:
+            say([f"It stays a draft. `lessons discard {draft.id}` deletes it."])
 
     return {
         "dismiss": _asking("Your reply", lambda why: decisions.dismiss(session, id, why)),

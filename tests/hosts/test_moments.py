@@ -150,6 +150,19 @@ def test_a_failure_in_the_background_is_read_from_its_notification(home):
     assert told(f"What does this mean? {notice}") is None
 
 
+def test_copilots_failure_in_the_background_is_read_when_it_is_polled(home):
+    def left_running(shell, command):
+        result = {"detailedContent": f"go\n<command with shellId: {shell} is still running.>"}
+        start = {"toolCallId": f"c{shell}", "arguments": {"command": command}}
+        return [{"data": start}, {"data": {"toolCallId": f"c{shell}", "result": result}}]
+
+    rows = left_running("1", BUILD) + left_running("12", "make other")
+    make.write_lines(home / ".copilot/session-state/s1/events.jsonl", rows)
+    poll = COPILOT_FAILURE | {"tool_name": "read_bash", "tool_input": {"shellId": "1"}}
+    assert moment("copilot", poll) == After(HERE, BUILD, FAILED)
+    assert moment("copilot", poll | {"tool_input": {"shellId": "2"}}) is None
+
+
 def test_what_a_quiet_hook_loads_imports_nothing_slow():
     folder = Path(hosts.__file__).parent
     files = [folder / f"{name}.py" for name in ("__init__", "fields", "moments", "senders")]

@@ -1,125 +1,174 @@
 """The hosts themselves, against a scripted model. docs/hosts.md says how to switch this on."""
 
-import json
-import os
 import re
-import subprocess
-import sys
+import shutil
 from datetime import date
-from pathlib import Path
 
 import pytest
 
+from lessonbook.hosts.project_scope import PROJECT_HOSTS
 from lessonbook.hosts.transcripts import Step, Usage, find_transcripts, read_transcript
+from tests.fleet import LESSONS, git, write
+from tests.hooks import checkout
 from tests.hosts import scripted_model
+from tests.hosts.claude_plugin import ROOT
 from tests.hosts.conftest import LESSON
+from tests.hosts.real_hosts import HOSTS_PATH, RUNS, Machine, shell
+from tests.hosts.test_hook import BUILD, SOLUTION
 from tests.hosts.test_links import add_skill
 
-HOSTS_PATH = os.environ.get("REAL_HOSTS_PATH")
 pytestmark = pytest.mark.skipif(not HOSTS_PATH, reason="REAL_HOSTS_PATH is not set")
 
-URL = f"http://127.0.0.1:{scripted_model.PORT}"
-PROMPT = "Build the app"
-# Only loopback exists in there, and every process ends with the namespace.
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-OPENCLAW = """// The model is scripted.
-{
-  agents: { defaults: { model: { primary: "mock/scripted" }, workspace: "PROJECT" } },
-  tools: { toolSearch: false }, // so that the request lists every tool
-  models: { providers: { mock: {
-    baseUrl: "URL/v1", apiKey: "none", api: "openai-completions",
-    models: [{ id: "scripted", name: "Scripted", contextWindow: 200000, maxTokens: 8192 }],
-  } } },
-}
-"""
-CODEX = """model = "scripted"
-model_provider = "mock"
-sandbox_mode = "danger-full-access"
-
-[model_providers.mock]
-name = "mock"
-base_url = "URL/v1"
-"""
-HERMES = """model:
-  provider: custom  # scripted
-  default: scripted
-  base_url: URL/v1
-  api_key: none
-  context_length: 200000
-"""
-GEMINI = '{"security": {"auth": {"selectedType": "gemini-api-key"}}}'
-# Each host's command, and the variables and settings that point it at the model.
-RUNS = {
-    "claude-code": (
-        ["claude", "-p", PROMPT, "--allowedTools", "Bash"],
-        {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "none"},
-        {},
-    ),
-    "codex": (
-        ["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", PROMPT],
-        {},
-        {".codex/config.toml": CODEX},
-    ),
-    "gemini": (
-        ["gemini", "--skip-trust", "--yolo", "-m", "scripted", "-p", PROMPT],
-        {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "none"},
-        {".gemini/settings.json": GEMINI},
-    ),
-    "hermes": (["hermes", "chat", "-q", PROMPT], {}, {".hermes/config.yaml": HERMES}),
-    "openclaw": (
-        ["openclaw", "agent", "--local", "--agent", "main", "--message", PROMPT],
-        {},
-        {".openclaw/openclaw.json": OPENCLAW},
-    ),
-}
+BRIEF = "named after bilbies"
+HANDOFF = "Feed the bilby at noon"
+HELP = "Help with the build"
 
 
-@pytest.fixture(scope="module")
-def one_corpus(tmp_path_factory):
-    root = tmp_path_factory.mktemp("one corpus")
-    (root / "lessons").mkdir()
-    (root / "lessons/target.md").write_text(LESSON)
-    (root / "decisions").mkdir()
-    decision = f"---\ntitle: Releases are named after bilbies\nupdated: {date.today()}\n---\nYes.\n"
-    (root / "decisions/names.md").write_text(decision)
-    add_skill(root, "build/numbat-release")
-    return root
+@pytest.fixture
+def fleet(fleet):
+    decision = f"---\ntitle: Releases are {BRIEF}\nupdated: {date.today()}\n---\nYes.\n"
+    add_skill(fleet.owner.root, "build/numbat-release")
+    fleet.commit({"lessons/target.md": LESSON, "decisions/names.md": decision})
+    return fleet
+
+
+@pytest.fixture
+def app(tmp_path):
+    folder = checkout(tmp_path / "app", "git@example.com:acme/shop.git")
+    write(folder / "build.sh", "echo 'error: missing --target' >&2\nexit 2\n")
+    return folder
+
+
+def joined(host, fleet, app):
+    machine = Machine(host, app.with_name("home"), app)
+    machine.run("lessons", "join", fleet.url)
+    return machine
+
+
+def cloned(host, fleet, app, installed):
+    """A machine with an empty home folder, and a clone in which these hosts are set up."""
+    for each in installed:
+        fleet.owner("install", each, "--scope", "project", "--project", app)
+    git(app, "add", "-A")
+    git(app, "commit", "-qm", "Set up lessons")
+    git(app.parent, "clone", "-q", app, "clone")
+    return Machine(host, app.with_name("home"), app.with_name("clone"))
+
+
+def hand_over():
+    return shell(f"lessons memory add --kind handoff '{HANDOFF}' --to owner")
+
+
+def assert_handed_over(machine, fleet):
+    shutil.rmtree(machine.home)
+    fleet.owner("sync")
+    assert HANDOFF in fleet.owner.run("brief").out
+
+
+def times_served(request):
+    return request.count(SOLUTION)
 
 
 @pytest.mark.parametrize("host", RUNS)
-def test_a_failing_command_brings_the_lesson_to_the_model(host, one_corpus, tmp_path, monkeypatch):
-    command, variables, settings = RUNS[host]
-    home, project, log = tmp_path / "home", tmp_path / "app", tmp_path / "requests.jsonl"
-    home.mkdir()
-    project.mkdir()
-    (project / "build.sh").write_text("echo 'error: missing --target' >&2\nexit 2\n")
-    for name, text in settings.items():
-        (home / name).parent.mkdir()
-        (home / name).write_text(text.replace("URL", URL).replace("PROJECT", str(project)))
-    environment = {"HOME": str(home), "PATH": f"{HOSTS_PATH}:/usr/bin:/bin:/usr/sbin", **variables}
-
-    def run(*words):
-        options = {"env": environment, "cwd": project, "stdin": subprocess.DEVNULL}
-        subprocess.run([*ISOLATED, *words], check=True, timeout=400, **options)
-
-    lessons = Path(sys.executable).with_name("lessons")
-    run(lessons, "install", host, "--repo", one_corpus, "--agent", host)
-    run(lessons, "skills", "link", host, "--repo", one_corpus)
-    run(sys.executable, scripted_model.__file__, log, *command)
-
-    requests = [line for line in log.read_text().splitlines() if json.loads(line).get("tools")]
-    before, after = requests
+def test_a_failing_command_brings_the_lesson_to_the_model(host, fleet, app, monkeypatch):
+    machine = joined(host, fleet, app)
+    machine.run("lessons", "install", host, "--agent", host)
+    machine.run("lessons", "skills", "link", host)
+    before, after = machine.session(shell(BUILD))
     assert "quokka" not in before
-    assert "named after bilbies" in before, "the brief is given"
+    assert BRIEF in before, "the brief is given"
     assert "submit_intake" in before + after, "the MCP server is connected"
-    assert "Name the target quokka" in after
+    assert times_served(after) == 1
     assert re.search("lessons/SKILL.md|Search shared lessons", before), "our skill is loaded"
     assert "numbat-release" in before, "the linked skill is loaded"
 
-    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("HOME", str(machine.home))
     found = [item for path in find_transcripts(host) for item in read_transcript(host, path)]
     [step] = [item for item in found if isinstance(item, Step)]
-    assert (step.command, step.output) == (scripted_model.COMMAND, "error: missing --target")
-    assert (step.exit_code, step.cwd) == (2, str(project))
+    assert (step.command, step.output) == (BUILD, "error: missing --target")
+    assert (step.exit_code, step.cwd) == (2, str(app))
     usage = {item.key: item for item in found if isinstance(item, Usage)}.values()
     assert sum(item.input for item in usage) == 2 * scripted_model.INPUT_TOKENS
+
+
+@pytest.mark.parametrize("host", [host for host in PROJECT_HOSTS if host in RUNS])
+def test_a_fresh_clone_gets_the_lesson_and_leaves_a_handoff(host, fleet, app):
+    # Copilot CLI reads Claude Code's settings too, so two of our hooks get each moment.
+    machine = cloned(host, fleet, app, PROJECT_HOSTS)
+    memory = ["remember", {"kind": "handoff", "text": HANDOFF, "to": "owner"}]
+    # In Codex's sandbox only the server can write. Elsewhere it is the end that must send.
+    calls = [shell("sleep 3"), memory] if host == "codex" else [hand_over()]
+    *_, last = machine.session(shell(BUILD), *calls)
+    assert (times_served(last), last.count(BRIEF)) == (1, 1)
+    assert "submit_intake" in last, "the MCP server is connected"
+    assert re.search("lessons/SKILL.md|Search shared lessons", last), "our skill is loaded"
+    assert git(machine.project, "status", "--porcelain") == ""
+    assert_handed_over(machine, fleet)
+
+
+def test_copilot_is_served_by_claude_codes_settings_alone(fleet, app):
+    *_, last = cloned("copilot", fleet, app, ["claude-code"]).session(shell(BUILD))
+    assert (times_served(last), last.count(BRIEF)) == (1, 1)
+
+
+@pytest.mark.parametrize("beside_settings", [False, True])
+def test_the_claude_code_plugin(beside_settings, fleet, app, tmp_path):
+    for name in (".claude-plugin", "plugin"):
+        shutil.copytree(ROOT / name, tmp_path / "marketplace" / name)
+    machine = joined("claude-code", fleet, app)
+    machine.run("claude", "plugin", "validate", ROOT)
+    machine.run("claude", "plugin", "marketplace", "add", tmp_path / "marketplace")
+    machine.run("claude", "plugin", "install", "lessons@lessons")
+    if beside_settings:
+        machine.run("lessons", "install", "claude-code")
+    *_, last = machine.session(shell(BUILD), hand_over())
+    assert (times_served(last), last.count(BRIEF)) == (1, 1)
+    assert "lessons__submit_intake" in last, "the MCP server is connected"
+    assert "lessons:lessons" in last, "the skill is loaded"
+    assert_handed_over(machine, fleet)
+
+
+def test_claude_code_gets_the_lesson_for_a_failure_in_the_background(fleet, app):
+    machine = joined("claude-code", fleet, app)
+    machine.run("lessons", "install", "claude-code")
+    slow = shell(f"sh -c 'sleep 3'; {BUILD}", timeout=1000, description="Build slowly")
+    *_, last = machine.session(slow, shell("sh -c 'sleep 4'"))
+    assert "<status>failed</status>" in last
+    assert times_served(last) == 1
+
+
+def test_copilot_gets_the_lesson_for_a_failure_in_the_background(fleet, app):
+    machine = joined("copilot", fleet, app)
+    machine.run("lessons", "install", "copilot")
+    slow = shell(f"sleep 32; {BUILD}")  # Copilot waits for 30 seconds
+    *_, running, last = machine.session(slow, ["read_bash", {"shellId": "0", "delay": 15}])
+    assert (times_served(running), times_served(last)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "arguments"),
+    [
+        ("claude-code", "Agent", {"description": "Help", "prompt": HELP}),
+        ("codex", "spawn_agent", {"message": HELP}),
+        ("copilot", "task", {"description": "Help", "prompt": HELP, "name": "helper"}),
+        ("opencode", "task", {"description": "Help", "prompt": HELP, "subagent_type": "general"}),
+    ],
+)
+def test_a_subagent_gets_the_brief_and_the_lesson(host, tool, arguments, fleet, app):
+    machine = joined(host, fleet, app)
+    machine.run("lessons", "install", host)
+    arguments = arguments | ({"agent_type": "general-purpose"} if host == "copilot" else {})
+    calls = [shell(BUILD), [tool, arguments], shell("sh -c 'sleep 5'")]
+    requests = machine.session(*calls, helpers={HELP: [shell(BUILD)]})
+    *_, last = (request for request in requests if "Build the app" not in request)
+    assert (times_served(last), last.count(BRIEF)) == (1, 1)
+
+
+def test_codex_proposes_unattended_in_its_default_sandbox(fleet, app):
+    machine = joined("codex", fleet, app)
+    machine.run("lessons", "install", "codex")
+    lesson = dict(zip(("title", "problem", "cause", "solution"), LESSONS["port"], strict=True))
+    lesson |= {"domain": "ops", "tags": ["ops"], "verification": "The server starts."}
+    machine.session(shell("sleep 3"), ["propose", lesson])
+    [branch] = fleet.branches()
+    assert lesson["solution"] in git(fleet.remote, "show", branch)

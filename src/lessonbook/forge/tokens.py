@@ -34,6 +34,11 @@ def has_agent_token() -> bool:
     return _first_set(*_AGENT_TOKENS) is not None
 
 
+def leave_gh_login_alone() -> None:
+    """For this process and its children. Checked-in settings cannot know who has a token."""
+    os.environ[GH_LOGIN] = os.environ.get(GH_LOGIN) or "no"
+
+
 def maintainer_token() -> str:
     """The token with which to review. It has one source, so no agent comes by it in passing."""
     if token := _first_set("LESSONS_MAINTAINER_TOKEN"):

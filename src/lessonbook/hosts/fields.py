@@ -90,10 +90,10 @@ def end_of_file(path: str, size: int) -> bytes:
         return b""
 
 
-def rows_with(transcript: str, id: str) -> "Iterator[dict[str, Any]]":
-    """The latest rows of a JSON Lines file that hold this id, newest first."""
+def rows_with(transcript: str, word: str) -> "Iterator[dict[str, Any]]":
+    """The latest rows of a JSON Lines file that hold this word, newest first."""
     tail = end_of_file(transcript, _TRANSCRIPT_BYTES)
-    end = len(tail)
-    while (found := tail.rfind(json.dumps(id).encode(), 0, end)) >= 0:
+    needle, end = json.dumps(word)[1:-1].encode(), len(tail)
+    while needle and (found := tail.rfind(needle, 0, end)) >= 0:
         end = tail.rfind(b"\n", 0, found) + 1
         yield leading_object(tail[end:].decode(errors="replace"))

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PROJECT_FOLDER = ".github"
 SHELL_TOOLS = ("bash", "powershell")
+POLL_TOOLS = ("read_bash", "read_powershell")  # for a command that goes on in the background
 _TRAILER = r"\n?<(?:shellId: [^<>]* completed|exited) with exit code (-?\d{1,10})>\s*\Z"
 
 

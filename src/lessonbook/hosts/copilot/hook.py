@@ -5,9 +5,10 @@ do not name the event, for one installed as `postToolUse` and for a sub-agent's 
 """
 
 import json
+import re
 
-from lessonbook.hosts.copilot import SHELL_TOOLS, shell_outcome
-from lessonbook.hosts.fields import field, leading_object, text
+from lessonbook.hosts.copilot import POLL_TOOLS, SHELL_TOOLS, home, shell_outcome
+from lessonbook.hosts.fields import field, leading_object, rows_with, text
 from lessonbook.hosts.moments import END_SECONDS, After, Before, End, Moment, Place, Start
 from lessonbook.hosts.senders import other_sender
 
@@ -32,22 +33,39 @@ def moment(payload: object) -> Moment | None:
         return Start(place)
     if event == "SessionEnd":
         return End(place, END_SECONDS)
-    if _either(payload, "tool_name", "toolName").lower() not in SHELL_TOOLS:
+    tool = _either(payload, "tool_name", "toolName").lower()
+    if tool not in SHELL_TOOLS + POLL_TOOLS:
         return None
     arguments = leading_object(field(payload, "tool_input") or field(payload, "toolArgs"))
-    if event == "PreToolUse":
+    if event == "PreToolUse" and tool in SHELL_TOOLS:
         return Before(place, text(arguments, "command"))
     result = field(payload, "tool_result") or field(payload, "toolResult")
     if event != "PostToolUse" or _either(result, "result_type", "resultType") == "denied":
         return None
     outcome = shell_outcome(_either(result, "text_result_for_llm", "textResultForLlm"))
-    return After(place, text(arguments, "command"), outcome)
+    if tool in SHELL_TOOLS:
+        return After(place, text(arguments, "command"), outcome)
+    is_news = outcome.failed and outcome.output.strip()  # a second read has no output
+    command = _command_in(text(arguments, "shellId"), place) if is_news else ""
+    return After(place, command, outcome) if command else None
 
 
 def reply(payload: object, context: str) -> str:
     if sender := other_sender(payload, "copilot"):
         return str(sender.reply(payload, context))
     return json.dumps({"additionalContext": context})
+
+
+def _command_in(shell: str, place: Place) -> str:
+    """The command that was last left running in this shell, from the session's transcript."""
+    events = str(home() / "session-state" / place.conversation / "events.jsonl")
+    notice = rf"<command [^<>]*shellId: {re.escape(shell)}\b[^<>]*>\s*\Z"
+    for row in rows_with(events, f"shellId: {shell}"):
+        if re.search(notice, text(row, "data", "result", "detailedContent")[-1000:]):
+            calls = rows_with(events, id := text(row, "data", "toolCallId"))
+            own = (each for each in calls if text(each, "data", "toolCallId") == id)
+            return next(filter(None, (text(c, "data", "arguments", "command") for c in own)), "")
+    return ""
 
 
 def _place(payload: object) -> Place:

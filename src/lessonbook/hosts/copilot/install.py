@@ -1,18 +1,19 @@
 """Copilot CLI reads every file in its folder of hooks, so ours have a file of their own."""
 
+from lessonbook.hosts.copilot import POLL_TOOLS
 from lessonbook.hosts.hook import HOST_TIMEOUT_SECONDS
 from lessonbook.hosts.moments import END_SECONDS
 from lessonbook.hosts.settings.json_syntax import JSON, JSON_WITH_COMMENTS
 from lessonbook.hosts.setup import NAME, Commands, Config, Setup
 
-_SHELL = {"matcher": "Bash|powershell"}
+_SHELLS = ("Bash", "powershell")
 _END = {"timeoutSec": END_SECONDS}
 # With these capitals, a payload names its event.
 _EVENTS: dict[str, dict[str, str] | dict[str, int]] = {
     "SessionStart": {},
     "SubagentStart": {},
-    "PreToolUse": _SHELL,
-    "PostToolUse": _SHELL,
+    "PreToolUse": {"matcher": "|".join(_SHELLS)},
+    "PostToolUse": {"matcher": "|".join(_SHELLS + POLL_TOOLS)},
     "SessionEnd": _END,
     "Stop": _END,  # for VS Code, which has no SessionEnd
 }

@@ -57,6 +57,8 @@ OPENCODE = """{
     "models": {"scripted": {}}
   }}
 }"""
+# The script would otherwise be over before Codex has started the server.
+_AWAIT_SERVER = ("-c", "mcp_servers.lessons.required=true")
 _OPENCODE_OFFLINE = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
 # Each host's command, and the variables and settings that point it at the model.
 RUNS = {
@@ -70,7 +72,7 @@ RUNS = {
         {},
     ),
     "codex": (
-        ["codex", "exec", "--dangerously-bypass-hook-trust", PROMPT],
+        ["codex", "exec", "--dangerously-bypass-hook-trust", *_AWAIT_SERVER, PROMPT],
         {},
         {".codex/config.toml": CODEX},
     ),

@@ -125,6 +125,11 @@ def test_a_subagent_starts(host):
     assert moment(host, payload) == Start(HELPER)
 
 
+def test_a_result_in_an_unknown_shape_is_no_success(home):
+    payload = finished("claude-code", home, BUILD, "", 0) | {"tool_response": make.ERROR}
+    assert moment("claude-code", payload).outcome == Outcome(make.ERROR, None, False)
+
+
 def test_powershell_is_a_shell(home):
     failure = finished("claude-code", home, BUILD, make.ERROR, 2) | {"tool_name": "PowerShell"}
     assert moment("claude-code", failure) == After(HERE, BUILD, FAILED)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from lessonbook.hosts.hook import run_hook
 from lessonbook.hosts.installed import installation
 from lessonbook.hosts.project_scope import PROJECT_HOSTS
 from lessonbook.hosts.setup import Commands
@@ -18,6 +19,7 @@ from lessonbook.project import project_in
 from tests.fleet import TOKEN, Node, git, write
 from tests.hooks import checkout
 from tests.hosts import transcripts as make
+from tests.hosts.test_hook import start
 from tests.hosts.test_install import HOOKS, OTHER, install
 from tests.hosts.test_plugins import run_opencode_plugin
 
@@ -191,6 +193,19 @@ def test_status_names_a_corpus_that_the_hook_cannot_open(app, corpus, home):
     (home / ".cursor/mcp.json").unlink()
     (corpus / "lessons.toml").write_text("= no")
     assert "cannot open the corpus" in problems(app)["cursor", "user"]
+
+
+def test_status_names_a_checked_in_path_that_this_machine_lacks(app, ada, tmp_path):
+    git(ada.root, "remote", "set-url", "origin", tmp_path / "elsewhere.git")
+    check_in(ada, "opencode")
+    (app / "opencode.json").unlink()
+    assert "elsewhere.git is not on this machine" in problems(app)["opencode", "project"]
+
+
+def test_a_checked_in_hook_leaves_the_persons_login_alone(app, monkeypatch):
+    monkeypatch.setenv("LESSONS_GH_LOGIN", "")
+    run_hook(["codex", "--corpus", URL], json.dumps(start("codex")).encode())
+    assert os.environ["LESSONS_GH_LOGIN"] == "no"
 
 
 def test_status_runs_nothing_that_a_repository_names(app, ada, monkeypatch):

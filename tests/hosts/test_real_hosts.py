@@ -97,8 +97,7 @@ def test_a_fresh_clone_gets_the_lesson_and_leaves_a_handoff(host, fleet, app):
     machine = cloned(host, fleet, app, PROJECT_HOSTS)
     memory = ["remember", {"kind": "handoff", "text": HANDOFF, "to": "owner"}]
     # In Codex's sandbox only the server can write. Elsewhere it is the end that must send.
-    calls = [shell("sleep 3"), memory] if host == "codex" else [hand_over()]
-    *_, last = machine.session(shell(BUILD), *calls)
+    *_, last = machine.session(shell(BUILD), memory if host == "codex" else hand_over())
     assert (times_served(last), last.count(BRIEF)) == (1, 1)
     assert "submit_intake" in last, "the MCP server is connected"
     assert re.search("lessons/SKILL.md|Search shared lessons", last), "our skill is loaded"
@@ -169,6 +168,6 @@ def test_codex_proposes_unattended_in_its_default_sandbox(fleet, app):
     machine.run("lessons", "install", "codex")
     lesson = dict(zip(("title", "problem", "cause", "solution"), LESSONS["port"], strict=True))
     lesson |= {"domain": "ops", "tags": ["ops"], "verification": "The server starts."}
-    machine.session(shell("sleep 3"), ["propose", lesson])
+    machine.session(["propose", lesson])
     [branch] = fleet.branches()
     assert lesson["solution"] in git(fleet.remote, "show", branch)

@@ -17,7 +17,7 @@ from lessonbook.hosts.claude_code import home as claude_home
 from lessonbook.hosts.fields import field, leading_object
 from lessonbook.hosts.installed import Installation, installation, receipt_file
 from lessonbook.hosts.project_scope import PROJECT_HOSTS
-from lessonbook.hosts.setup import NAME, Commands, server_words
+from lessonbook.hosts.setup import NAME, SETTING_VARIABLES, Commands, server_words
 from lessonbook.hosts.trial_run import AGAIN, Run, try_hook, try_server
 from lessonbook.project import Project
 
@@ -136,7 +136,11 @@ def _run_of(words: list[str], verb: list[str], scope: str, top: Path | None) -> 
     for path in (program[0], options.get("--repo")):
         if path and not Path(path).exists():
             return f"It needs {path}, which is gone. {AGAIN}"
-    options.pop("--agent", None)  # so that hosts share a trial
+    # So that hosts share a trial. A server is slow to start, and opens no corpus until it is asked.
+    options.pop("--agent", None)
+    if verb == ["mcp"]:
+        options = {}
+        variables = {n: value for n, value in variables.items() if n not in SETTING_VARIABLES}
     arguments = (*program, *verb, *(word for pair in options.items() for word in pair))
     return Run(arguments, tuple(variables.items()), top)
 

@@ -37,11 +37,13 @@ class Run(NamedTuple):
 
 
 def hook_answer(repo: str | None, url: str | None) -> str:
-    """What `lessons hook` prints in a trial. A corpus that is named by its URL is left alone."""
+    """What `lessons hook` prints in a trial. A corpus that is named by its URL is not joined."""
     problem = ""
     try:
         if not url:
             LocalCorpus(repo)
+        elif url.startswith("/") and not Path(url).exists():
+            problem = f"{url} is not on this machine. Put the corpus on a server. {AGAIN}"
     except (LessonsError, OSError) as error:
         problem = str(error)
     return json.dumps({"problem": problem}) + "\n"
@@ -49,7 +51,7 @@ def hook_answer(repo: str | None, url: str | None) -> str:
 
 def try_hook(run: Run) -> str:
     """What is wrong, or nothing."""
-    answer, complaint = _first_answer(run, {})
+    answer, complaint = _first_answer(run, {}, is_all=True)
     if "problem" not in answer:
         return f"Its hook gave no answer: {complaint or 'it may be an older release'}. {AGAIN}"
     return text(answer, "problem") and f"Its hook cannot open the corpus. {answer['problem']}"
@@ -62,7 +64,7 @@ def try_server(run: Run) -> str:
     return f"Its server did not start: {complaint or 'it gave no answer'}. {AGAIN}"
 
 
-def _first_answer(run: Run, request: object) -> tuple[dict[str, object], str]:
+def _first_answer(run: Run, request: object, is_all: bool = False) -> tuple[dict[str, object], str]:
     """The first line of output, and the last line of errors."""
     with tempfile.TemporaryFile() as errors:
         try:
@@ -84,6 +86,8 @@ def _first_answer(run: Run, request: object) -> tuple[dict[str, object], str]:
             reader.start()
             with suppress(BrokenPipeError):
                 process.stdin.write(json.dumps(request).encode() + b"\n")
+            if is_all:  # a server would stop without answering
+                process.stdin.close()
             reader.join(_SECONDS)
             is_late = reader.is_alive()
             process.kill()

@@ -4,7 +4,7 @@ import os
 import re
 
 from lessonbook.hosts.claude_code import SHELL_TOOLS, failure, success
-from lessonbook.hosts.fields import end_of_file, exited, field, items, rows_with, text
+from lessonbook.hosts.fields import content_text, end_of_file, exited, field, items, rows_with, text
 from lessonbook.hosts.moments import (
     END_SECONDS,
     After,
@@ -44,6 +44,8 @@ def moment(payload: object) -> Moment | None:
         return Before(place, command)
     if event == "PostToolUse":
         response = field(payload, "tool_response")
+        if not isinstance(response, dict):  # from a sender that we do not know
+            return After(place, command, exited(content_text(response), None))
         return After(place, command, success(text(response, "stdout"), response))
     if event == "PostToolUseFailure" and (outcome := failure(text(payload, "error"))):
         return After(place, command, outcome)

@@ -10,12 +10,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
 PORT = 8765
+THINKING_SECONDS = 8
 DONE = "That is all."
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 7
 SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command", "exec", "terminal")
@@ -133,6 +135,8 @@ class Model(BaseHTTPRequestHandler):
             return
         with Path(sys.argv[1]).open("a") as log:
             log.write(json.dumps(request) + "\n")
+        if request.get("tools") and "submit_intake" not in json.dumps(request):
+            time.sleep(THINKING_SECONDS)  # as a real model would, while the MCP server starts
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

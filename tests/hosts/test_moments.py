@@ -157,7 +157,7 @@ def test_a_failure_in_the_background_is_read_from_its_notification(home):
 
 def test_copilots_failure_in_the_background_is_read_when_it_is_polled(home):
     def left_running(shell, command):
-        result = {"detailedContent": f"go\n<command with shellId: {shell} is still running.>"}
+        result = {"content": f"go\n<command with shellId: {shell} is still running.>"}
         start = {"toolCallId": f"c{shell}", "arguments": {"command": command}}
         return [{"data": start}, {"data": {"toolCallId": f"c{shell}", "result": result}}]
 

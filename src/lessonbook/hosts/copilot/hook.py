@@ -7,7 +7,7 @@ do not name the event, for one installed as `postToolUse` and for a sub-agent's 
 import json
 import re
 
-from lessonbook.hosts.copilot import POLL_TOOLS, SHELL_TOOLS, home, shell_outcome
+from lessonbook.hosts.copilot import POLL_TOOLS, SHELL_TOOLS, home, shell_outcome, stored_output
 from lessonbook.hosts.fields import field, leading_object, rows_with, text
 from lessonbook.hosts.moments import END_SECONDS, After, Before, End, Moment, Place, Start
 from lessonbook.hosts.senders import other_sender
@@ -61,7 +61,7 @@ def _command_in(shell: str, place: Place) -> str:
     events = str(home() / "session-state" / place.conversation / "events.jsonl")
     notice = rf"<command [^<>]*shellId: {re.escape(shell)}\b[^<>]*>\s*\Z"
     for row in rows_with(events, f"shellId: {shell}"):
-        if re.search(notice, text(row, "data", "result", "detailedContent")[-1000:]):
+        if re.search(notice, stored_output(field(row, "data", "result"))[-1000:]):
             calls = rows_with(events, id := text(row, "data", "toolCallId"))
             own = (each for each in calls if text(each, "data", "toolCallId") == id)
             return next(filter(None, (text(c, "data", "arguments", "command") for c in own)), "")

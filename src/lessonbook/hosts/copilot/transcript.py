@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lessonbook.hosts.copilot import SHELL_TOOLS, shell_outcome
+from lessonbook.hosts.copilot import SHELL_TOOLS, shell_outcome, stored_output
 from lessonbook.hosts.fields import Outcome, count, exited, field, integer, text
 from lessonbook.hosts.transcripts.lines import read_lines
 from lessonbook.hosts.transcripts.model import Call, Checkpoint, Place, Step, Usage, moment
@@ -69,8 +69,7 @@ def _outcome(call: Call, data: object) -> Outcome | None:
     failed = field(data, "success") is False
     if text(data, "error", "code") in ("denied", "rejected"):
         return None
-    # `content` also holds what hooks have added.
-    output = text(data, "result", "detailedContent") or text(data, "result", "content")
+    output = stored_output(field(data, "result"))
     if call.tool not in SHELL_TOOLS:
         return Outcome(output or text(data, "error", "message"), None, failed)
     outcome, code = shell_outcome(output), integer(data, "shellExecution", "exitCode")

@@ -125,6 +125,11 @@ def test_a_subagent_starts(host):
     assert moment(host, payload) == Start(HELPER)
 
 
+def test_a_result_in_an_unknown_shape_is_no_success(home):
+    payload = finished("claude-code", home, BUILD, "", 0) | {"tool_response": make.ERROR}
+    assert moment("claude-code", payload).outcome == Outcome(make.ERROR, None, False)
+
+
 def test_powershell_is_a_shell(home):
     failure = finished("claude-code", home, BUILD, make.ERROR, 2) | {"tool_name": "PowerShell"}
     assert moment("claude-code", failure) == After(HERE, BUILD, FAILED)
@@ -148,6 +153,19 @@ def test_a_failure_in_the_background_is_read_from_its_notification(home):
     assert told(notice) == After(HERE, BUILD, FAILED)
     assert told(notice.replace("tasks/b1.output", "t.jsonl")) is None
     assert told(f"What does this mean? {notice}") is None
+
+
+def test_copilots_failure_in_the_background_is_read_when_it_is_polled(home):
+    def left_running(shell, command):
+        result = {"content": f"go\n<command with shellId: {shell} is still running.>"}
+        start = {"toolCallId": f"c{shell}", "arguments": {"command": command}}
+        return [{"data": start}, {"data": {"toolCallId": f"c{shell}", "result": result}}]
+
+    rows = left_running("1", BUILD) + left_running("12", "make other")
+    make.write_lines(home / ".copilot/session-state/s1/events.jsonl", rows)
+    poll = COPILOT_FAILURE | {"tool_name": "read_bash", "tool_input": {"shellId": "1"}}
+    assert moment("copilot", poll) == After(HERE, BUILD, FAILED)
+    assert moment("copilot", poll | {"tool_input": {"shellId": "2"}}) is None
 
 
 def test_what_a_quiet_hook_loads_imports_nothing_slow():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.intake import Filed
     from lessonbook.actions.memory import Memory
     from lessonbook.actions.new import Written
+    from lessonbook.actions.news import News
     from lessonbook.actions.preflight import PreflightWarning
     from lessonbook.actions.propose import DuplicateError, Proposed
     from lessonbook.actions.readers import Reader
@@ -60,6 +61,7 @@ __all__ = [
     "LintError",
     "Listed",
     "Memory",
+    "News",
     "NotFoundError",
     "OfflineError",
     "OutboxState",
@@ -85,6 +87,7 @@ _NAMES_BY_MODULE = {
     "api": "Corpus",
     "actions.brief": "Brief BriefItem",
     "actions.discard": "Discarded",
+    "actions.news": "News",
     "actions.drafts": "Drafted",
     "actions.history": "History Remark",
     "actions.intake": "Filed",

@@ -232,16 +232,18 @@ class Corpus:
         For any other change, edit the file at its `path`. Then propose it.
         """
         from lessonbook.actions.edit import add_wordings, draft_edit
+        from lessonbook.actions.rework import take_up_returned
 
+        take_up_returned(self._local, self.agent, id)
         draft = draft_edit(self._local, id)
         more = {"errors": _several(errors), "symptoms": _several(symptoms), "tags": _several(tags)}
         return add_wordings(self._local, draft, more, redact) if any(more.values()) else draft
 
     def discard(self, id: str) -> Discarded:
-        """Delete a draft, and its proposal if that is still queued."""
+        """Delete a draft, and its proposal if that is still queued. Or withdraw a proposal."""
         from lessonbook.actions.discard import discard
 
-        return discard(self._local, id)
+        return discard(self._local, id, self.agent)
 
     def propose(
         self,
@@ -435,7 +437,7 @@ class Corpus:
         return remove_source(self._local, name)
 
     def brief(self, budget: int = 2000) -> Brief:
-        """Open handoffs, recent work, new decisions and divergences, in `budget` characters."""
+        """News of reviews, handoffs, recent work, decisions and divergences, within `budget`."""
         from lessonbook.actions.brief import brief
 
         return brief(self._local, self.agent, budget)

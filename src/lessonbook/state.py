@@ -114,6 +114,8 @@ class State:
         self.remote_lock, self.push_denied = folder / "lock", folder / "push-denied"
         self.refusal_untold, self.mistake_stamp = folder / "refusal-untold", folder / "last-mistake"
         self.branch_seen, self.background = folder / "branch.json", folder / "background"
+        self.known_queue, self.told = folder / "queue.json", folder / "told"
+        self.events_unreported = folder / "events-unreported"
         # Clones of one corpus share the folder, but each has its own of these.
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
         cache = _cache_home() / f"{clone}-{folder.name}"
@@ -135,6 +137,10 @@ class State:
     def seen_commit(self, how: str, proposal: str) -> Path:
         """The file with the commit of a proposal that was last `shown` or `listed`."""
         return self.folder / how / short_hash(proposal)
+
+    def review_edit(self, proposal: str) -> Path:
+        """The folder with a maintainer's edit of a proposal."""
+        return self.folder / "typing" / "review" / short_hash(proposal)
 
     def bind_to_remote(self) -> None:
         bound, path = _binding(self.folder), remote_as_written(self._root)

@@ -83,7 +83,8 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
         remote.fetch()
         fetched, updated = True, connection.catch_up()
         try:
-            received, with_journal = _receive(connection), bool(remote.url)
+            received = _receive(connection) + _take_unreported(corpus)
+            with_journal = bool(remote.url)
         except JournalError as error:
             connection.warnings.append(str(error))
             with_journal = False
@@ -139,12 +140,26 @@ def _settle(connection: Connection) -> list[str]:
     return []
 
 
-def _receive(connection: Connection) -> int:
+def receive_between_syncs(connection: Connection) -> None:
+    """After a fetch, and without sending anything. The next sync counts these events as its own."""
+    if count := _receive(connection, restore=False):
+        count += _take_unreported(connection.corpus)
+        write_atomically(connection.corpus.state.events_unreported, str(count))
+
+
+def _take_unreported(corpus: LocalCorpus) -> int:
+    file = corpus.state.events_unreported
+    noted = file.read_text("ascii", "replace") if file.is_file() else ""
+    file.unlink(missing_ok=True)
+    return int(noted) if noted.isdecimal() else 0
+
+
+def _receive(connection: Connection, *, restore: bool = True) -> int:
     corpus, remote = connection.corpus, connection.remote
     exchange.bury(corpus.journal.database, exchange.tombstones(connection.git, remote.tip()))
     received = exchange.receive(corpus.journal.database, remote, corpus.gate)
     connection.warnings += received.warnings
-    if received.lost and corpus.share != "off":
+    if restore and received.lost and corpus.share != "off":
         connection.sender.push(received.lost)  # if it is refused, another node or sync does it
     return received.count
 

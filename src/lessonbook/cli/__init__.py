@@ -57,7 +57,8 @@ def build(only: str | None = None) -> Any:
         if name in _GROUPS:
             group = typer.Typer(help=module.__doc__)
             for function in module.SUBCOMMANDS:
-                group.command(function.__name__.removeprefix(f"{name}_"))(as_command(function))
+                subcommand = function.__name__.removeprefix(f"{name}_").replace("_", "-")
+                group.command(subcommand)(as_command(function))
             app.add_typer(group, name=name, rich_help_panel=_COMMANDS[name])
         else:
             settings = {"allow_interspersed_args": name != "run"}
@@ -70,7 +71,7 @@ def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
-    arguments = _command_first([_valid_text(argument) for argument in arguments])
+    arguments = _command_first(_with_subcommand([_valid_text(each) for each in arguments]))
     known = arguments and arguments[0] in _COMMANDS
     program = build(arguments[0] if known else None)
     try:
@@ -97,11 +98,24 @@ def _valid_text(argument: str) -> str:
     return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _command_first(arguments: list[str]) -> list[str]:
-    """Let the common options stand before the command too, as they can with git."""
-    start = 0
+def _after_common_options(arguments: list[str], start: int = 0) -> int:
     while start < len(arguments) and re.match("--(json|repo|agent|project)(=|$)", arguments[start]):
         start += 2 if arguments[start] in ("--repo", "--agent", "--project") else 1
+    return start
+
+
+def _with_subcommand(arguments: list[str]) -> list[str]:
+    """`review` alone steps through the inbox."""
+    end = _after_common_options(arguments) + 1
+    is_alone = _after_common_options(arguments, end) >= len(arguments)
+    if arguments[end - 1 : end] == ["review"] and is_alone:
+        return [*arguments[:end], "list", "--step", *arguments[end:]]
+    return arguments
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """Let the common options stand before the command too, as they can with git."""
+    start = _after_common_options(arguments)
     end = start + (2 if arguments[start : start + 1] and arguments[start] in _GROUPS else 1)
     return [*arguments[start:end], *arguments[:start], *arguments[end:]]
 

@@ -15,6 +15,7 @@ from lessonbook.search.results import SearchResult
 from lessonbook.text import shorten
 
 _MAX_BODY = 40_000
+_IN_THE_TEXT = ("handoffs", "decisions", "divergences", "recent", "news", "waiting")
 Limit = Annotated[int, Field(ge=1, le=20, description="The most hits to return.")]
 
 
@@ -90,12 +91,12 @@ def add_tools(tools: Tools, context: Context) -> None:
         lessons = tuple(each for each in found[:limit] if isinstance(each, HardToFind))
         return HardToFindLessons(lessons, len(found))
 
-    @tools.add("Catch up", reads=True, omit=("handoffs", "decisions", "divergences", "recent"))
+    @tools.add("Catch up", reads=True, omit=_IN_THE_TEXT)
     def brief(
         budget: Annotated[int, described("The most characters.")] = DEFAULT_BUDGET,
     ) -> Brief:
-        """Get your open handoffs, your recent work, new decisions and open divergences. Call it
-        at the start of a task."""
+        """Get news of your proposals, your open handoffs, your recent work, new decisions and open
+        divergences. Call it at the start of a task."""
         return context.api.brief(budget)
 
     @tools.add("Compare claims", reads=True)

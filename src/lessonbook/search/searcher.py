@@ -78,6 +78,12 @@ class Searcher:
         if self._has_wordings():
             self._wordings_cache.read(lambda snapshot, current: None, patient=True)
 
+    def retracted(self) -> list[Record]:
+        """The corpus's own pages, found without reading the others."""
+        entries = self._entries(lambda snapshot: snapshot.with_status("retracted"), ("reviewed",))
+        pages = (e.record for e in entries if e.lane == "reviewed" and not e.record.anchor)
+        return [record for record in pages if record.status == "retracted"]
+
     def search(
         self,
         text: str,

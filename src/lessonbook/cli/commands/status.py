@@ -40,6 +40,11 @@ def _status_lines(found: Status, hosts: tuple[HostState, ...]) -> Iterator[Line]
     if hosts:
         states = (f"{h.host} ({h.scope}) {'needs a fix' if h.problems else 'works'}" for h in hosts)
         yield f"Hosts:     {', '.join(states)}"
+    if found.waiting:
+        yield Styled(found.waiting, "caution")
+    if found.changes_requested:
+        yield Styled("Changes requested:", "caution")
+        yield from (each.line(len(each.reason)) for each in found.changes_requested)
     if found.proposals:
         yield Styled("Proposals and notes:", "strong")
         yield from outbox_lines(found.proposals)

@@ -181,6 +181,9 @@ class Snapshot:
     def of_subjects(self, subjects: Sequence[str]) -> list[Item]:
         return self._having([f"subject:{subject}" for subject in subjects])
 
+    def with_status(self, status: str) -> list[Item]:
+        return self._having([f"status:{status}"])
+
     def going_by(self, names: Sequence[str], count: int) -> list[Item]:
         return self._having([f"code:{name}" for name in names], count)
 

@@ -54,7 +54,12 @@ _MORE = "{} more did not fit; see `lessons memory list` and `lessons gaps`."
 
 
 def brief(
-    corpus: LocalCorpus, agent: str, budget: int = DEFAULT_BUDGET, *, unasked: bool = False
+    corpus: LocalCorpus,
+    agent: str,
+    budget: int = DEFAULT_BUDGET,
+    *,
+    unasked: bool = False,
+    with_news: bool = True,
 ) -> Brief:
     """`text` holds at most `budget` characters, the most pressing items first.
 
@@ -68,7 +73,7 @@ def brief(
     allowed = [[i for i in items if i.reviewed or not reviewed_only] for items in sections]
     room = budget - len(_MORE) - 8
     waiting = "" if unasked else waiting_line(corpus, agent)
-    untold = untold_news(corpus, agent)
+    untold = untold_news(corpus, agent) if with_news else []
     news, opening = _fitted_news(untold, room - len(waiting), budget // 3)
     opening = [waiting, *opening] if waiting else opening
     room -= sum(len(line) + 1 for line in opening)

@@ -61,7 +61,8 @@ class Adviser:
         has_remotes = self._corpus.is_shared or any(s.is_git for s in self._corpus.source_settings)
         if has_remotes and (age is None or age > _SYNC_EVERY_SECONDS):
             spawn(self._corpus, "sync")
-        found = brief(self._corpus, self._agent, unasked=True)
+        # News is told once, and a sub-agent would keep it from the agent that can act on it.
+        found = brief(self._corpus, self._agent, unasked=True, with_news=not self._subagent)
         return words.brief_text(found.text, found.withheld)
 
     def before(self, command: str) -> str:

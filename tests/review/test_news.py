@@ -32,6 +32,14 @@ def test_a_rejection_and_a_retraction_are_told_once_and_to_that_agent(fleet):
     assert Talk(ada, "c").starts() == ""
 
 
+def test_a_sub_agent_does_not_use_up_the_news(fleet):
+    ada = fleet.join("ada")
+    fleet.owner("review", "reject", ada.propose()["proposal"], "--why", "Too vague")
+    ada("sync")
+    assert Talk(ada, "s").hook("SubagentStart", agent_id="helper") == ""
+    assert "Too vague" in Talk(ada, "s").starts()
+
+
 def test_news_that_did_not_fit_is_not_marked_as_told(fleet):
     ada = fleet.join("ada")
     proposals = [ada.propose(name)["proposal"] for name in ("port", "lock")]

@@ -8,7 +8,8 @@ from lessonbook.failures import error_line, same_failure, wording
 from lessonbook.search.analysis import terms
 
 _SHARED_TERMS = 0.7
-_MOST_COMPARED = 20  # of the earlier lines that have one thing in common with a line
+_MOST_COMPARED = 200  # of the earlier lines that have the same rarest word
+_MOST_OF_A_FORM = 20  # of those that differ from a line in one and the same place
 
 
 def alike_lines(lines: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -50,6 +51,6 @@ def _differing_in_one_word(lines: Mapping[str, str]) -> Iterator[tuple[str, str]
         for place, left_out in enumerate(hashes):
             same = by_the_rest[place, whole - left_out]
             earlier |= dict.fromkeys(same)
-            if len(same) < _MOST_COMPARED:
+            if len(same) < _MOST_OF_A_FORM:
                 same.append(key)
         yield from ((key, other) for other in earlier)

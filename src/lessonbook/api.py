@@ -183,7 +183,11 @@ class Corpus:
         With the id of a hit from a source, all the parts come from that page, which is credited.
         """
         from lessonbook.actions.new import Written, draft_lesson, redraft_lesson
-        from lessonbook.actions.new_from_failure import filled_from, note_as_answer
+        from lessonbook.actions.new_from_failure import (
+            corpus_that_asked,
+            filled_from,
+            note_as_answer,
+        )
         from lessonbook.actions.propose import offer_draft
         from lessonbook.records.compose import NewLesson
 
@@ -201,21 +205,22 @@ class Corpus:
             symptoms=_several(symptoms),
             author=self.agent,
         )
+        local = corpus_that_asked(self._local, from_failure)
         if from_failure:
-            lesson = filled_from(self._local, from_failure, lesson)
+            lesson = filled_from(local, from_failure, lesson)
             # A second call corrects the first. No lesson answered it, so a look-alike is only that.
             rewrite = allow_duplicate = True
         if projects is not None:
             lesson = replace(lesson, projects=_several(projects))
         elif lesson.projects and self._named_project:
             lesson = replace(lesson, projects=_several(self.project))
-        why = self._local.gate.admit(why, "the reason", redact=redact)
-        draft = (redraft_lesson if rewrite else draft_lesson)(self._local, lesson, redact=redact)
+        why = local.gate.admit(why, "the reason", redact=redact)
+        draft = (redraft_lesson if rewrite else draft_lesson)(local, lesson, redact=redact)
         if from_failure:
-            note_as_answer(self._local, from_failure, self.agent, draft)
+            note_as_answer(local, from_failure, self.agent, draft)
         if not propose:
             return Written(**vars(draft))
-        sent = offer_draft(self._local, draft, self.agent, why, allow_duplicate)
+        sent = offer_draft(local, draft, self.agent, why, allow_duplicate)
         return Written(**vars(draft), **vars(sent))
 
     def edit(

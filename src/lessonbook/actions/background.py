@@ -9,6 +9,7 @@ from pathlib import Path
 from lessonbook.corpus.checked_in import await_join, choose, joined_root
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.files import is_held
+from lessonbook.journal.database import JournalError
 from lessonbook.project import Project
 from lessonbook.state import join_lock
 
@@ -26,8 +27,10 @@ def spawn(corpus: LocalCorpus, *arguments: str) -> None:
 
 
 def send_soon(corpus: LocalCorpus) -> None:
-    if corpus.is_shared and corpus.share != "off":
-        _start_sender(corpus, _SOON_SECONDS)
+    for each in filter(None, (corpus, corpus.fleet)):  # feedback goes to the lesson's own corpus
+        with suppress(JournalError):
+            if each.is_shared and each.share != "off" and each.journal.unsent():
+                _start_sender(each, _SOON_SECONDS)
 
 
 def send_now(corpus: LocalCorpus, seconds: float) -> None:
@@ -65,10 +68,8 @@ def join_in_background(project: Project, url: str, seconds: float) -> Path | Non
     age = time.time() - lock.stat().st_mtime if lock.exists() else _JOIN_AGAIN_SECONDS
     if not is_held(lock) and not 0 <= age < _JOIN_AGAIN_SECONDS:
         lock.touch()
-        age = 0
         _detach(lock, "lessonbook.hosts.worker", "join", url, str(project.folders[0]))
-    # A remote that does not answer must not hold up every failed command.
-    return await_join(project, url, seconds if age < _JOIN_AGAIN_SECONDS else 0)
+    return await_join(project, url, seconds)
 
 
 def _detach(lock: Path, module: str, *arguments: str) -> None:

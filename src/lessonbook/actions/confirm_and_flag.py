@@ -17,7 +17,7 @@ from lessonbook.journal.queries import anchor_last_shown, showings
 from lessonbook.journal.standing import counts, is_author, solution_version, words_version
 from lessonbook.journal.stored import days_ago
 from lessonbook.records.model import Record
-from lessonbook.search.source import SOURCE_LANES, Lane
+from lessonbook.search.source import FLEET_SOURCE, SOURCE_LANES, Lane
 from lessonbook.search.wordings import telling_text
 
 UNRELATED = "unrelated"
@@ -37,6 +37,9 @@ def give_feedback(
     """Confirm or flag the version of the solution that the agent was last served."""
     outcome = one_of(outcome, (CONFIRMED, *FLAG_REASONS), "outcome")
     record = _record_meant(corpus, name)
+    if fleet := _fleet_that_owns(corpus, record):
+        own_id = record.id.partition(":")[2]
+        return give_feedback(fleet, agent, own_id, outcome, note, redact=redact)
     current = solution_version(record)
     last_served = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
     used = last_served[0].version if last_served else current
@@ -71,6 +74,8 @@ def call_unrelated(corpus: LocalCorpus, agent: str, name: str) -> Recorded:
     """The record may be right, but not for the search or failure that last showed it."""
     record = _record_meant(corpus, name)
     origin = _origin(corpus, agent, record)
+    if not origin and (fleet := _fleet_that_owns(corpus, record)):
+        return call_unrelated(fleet, agent, record.id.partition(":")[2])
     if not origin:
         raise LessonsError(
             f"No search or failure of yours showed {record.id} in the last day, so it is not known "
@@ -88,6 +93,12 @@ def _record_meant(corpus: LocalCorpus, name: str) -> Record:
     anchor = anchor_last_shown(corpus.journal, record.subject, days_ago(_RECENT_DAYS))
     topics = corpus.searcher.find(f"{record.id}#{anchor}", _LANES) if anchor else []
     return topics[0].record if topics else record
+
+
+def _fleet_that_owns(corpus: LocalCorpus, record: Record) -> LocalCorpus | None:
+    """Its maintainers can act on a flag, and a project's corpus is not to read the note."""
+    is_taken = any(each.name == FLEET_SOURCE for each in corpus.source_settings)
+    return corpus.fleet if record.source_name == FLEET_SOURCE and not is_taken else None
 
 
 def _origin(corpus: LocalCorpus, agent: str, record: Record) -> SearchEvent | FailureEvent | None:

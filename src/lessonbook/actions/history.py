@@ -67,7 +67,7 @@ def history_of(corpus: LocalCorpus, name: str) -> History:
         versions=versions.listed,
         served=readers_of(corpus, record),
         feedback=tuple(sorted(remarks, key=lambda each: each.at, reverse=True)),
-        gaps=(*versions.gaps, *unknown_readers(corpus)),
+        gaps=(*versions.gaps, *unknown_readers(corpus, record)),
     )
 
 

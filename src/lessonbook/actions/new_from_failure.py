@@ -26,6 +26,16 @@ _FAILURES_READ = 200
 _LONGEST_COMMAND = 200
 
 
+def corpus_that_asked(corpus: LocalCorpus, name: str) -> LocalCorpus:
+    """In a project with a corpus of its own, the user's hooks record failures in the fleet's."""
+    if corpus.fleet and name and name.lower() != "last":
+        for each in (corpus, corpus.fleet):
+            with suppress(NotFoundError):
+                _named(each, name)
+                return each
+    return corpus
+
+
 def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     """The lesson with the parts that its author left empty filled in."""
     if is_in_a_source(corpus, name):

@@ -4,11 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.occasions import feedback_on, occasions_of
 from lessonbook.journal.servings import served_to
 from lessonbook.journal.standing import is_author
 from lessonbook.records.model import Record
 from lessonbook.text import composed
+
+_FOLDED = (
+    "Older servings were folded into counts, so the failures that they were for are not known."
+)
 
 
 @dataclass(frozen=True)
@@ -34,13 +39,19 @@ def readers_of(corpus: LocalCorpus, record: Record) -> tuple[Reader, ...]:
     return tuple(sorted(readers, key=lambda each: each.last, reverse=True))
 
 
-def unknown_readers(corpus: LocalCorpus) -> tuple[str, ...]:
+def unknown_readers(corpus: LocalCorpus, record: Record) -> tuple[str, ...]:
     """Why the list may not be whole."""
     if not corpus.is_shared:
         return ()
+    is_folded = any(corpus.journal.summary.events(ServedEvent, starting=record.subject))
+    folded = [_FOLDED] * is_folded
     if corpus.settings.share == "all":
-        return ("Other nodes' servings are as of the last sync, from those that share them.",)
+        return (
+            "Other nodes' servings are as of the last sync, from those that share them.",
+            *folded,
+        )
     return (
         "Other nodes keep their servings and failures to themselves, as lessons.toml does not say "
         '`share = "all"`. More agents may have been served it.',
+        *folded,
     )

@@ -32,12 +32,14 @@ class Recurrences:
         since = days_ago(RECENT_DAYS)
         for sighting in journal.events(SightingEvent, since=since, last=_EVENTS_READ):
             self._sighted[sighting.subject].add(sighting.conversation)
-            self._projects.add(sighting.project)
         for answer in journal.events(AnswerEvent, last=_EVENTS_READ):
             self._answers[answer.lesson].add(answer.subject)
         for failure in journal.events(FailureEvent, since=since, last=_EVENTS_READ):
             if failure.error and not failure.slip:
                 self._failures[failure.error].append(failure)
+            if failure.key:  # all that a folded one has of its error
+                self._sighted[recurrence_id(failure.project, failure.key)].add(failure.subject)
+                self._projects.add(failure.project)
         for mistake in journal.events(MistakeEvent, since=since, last=_EVENTS_READ):
             self._mistakes[read_failure(mistake.error).line].append(mistake)
 

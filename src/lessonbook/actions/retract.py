@@ -43,7 +43,7 @@ def retract(
     )
     try:
         return Retraction(
-            **vars(sent), served=readers_of(corpus, record), gaps=unknown_readers(corpus)
+            **vars(sent), served=readers_of(corpus, record), gaps=unknown_readers(corpus, record)
         )
     except JournalError as error:  # the retraction stands all the same
         return Retraction(**vars(sent), gaps=(str(error),))

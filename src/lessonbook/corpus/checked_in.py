@@ -56,8 +56,10 @@ def joined_root(project: Project, url: str) -> Path | None:
 
 def await_join(project: Project, url: str, seconds: float) -> Path | None:
     """The corpus, as soon as a join in the background has made it ready."""
-    deadline = time.monotonic() + seconds
-    while not joined_root(project, url) and time.monotonic() < deadline and is_held(join_lock(url)):
+    lock, deadline = join_lock(url), time.time() + seconds
+    with suppress(OSError):  # a remote that does not answer must not hold up every command
+        deadline = min(deadline, lock.stat().st_mtime + _JOIN_SECONDS)
+    while not joined_root(project, url) and time.time() < deadline and is_held(lock):
         time.sleep(0.05)
     return joined_root(project, url)
 

@@ -131,6 +131,18 @@ class LocalCorpus:
         found = self._project or project_in(".")
         return found._replace(name=self.gate.redact(found.name))
 
+    @cached_property
+    def fleet(self) -> "LocalCorpus | None":
+        """The joined corpus, where a project's takes its place. The user's hooks still use it."""
+        root = self._location.fleet
+        return LocalCorpus(root, self._project) if root and root.is_dir() else None
+
+    def beyond_the_project(self) -> "LocalCorpus":
+        """For what reaches other projects too, which a checked-in corpus must not."""
+        if not self._location.is_checked_in:
+            return self
+        return self.fleet or LocalCorpus(STARTER, self._project)
+
     def chosen_root(self) -> Path:
         """For a host's settings. Naming it there would count as consent."""
         if not self.has_consent:

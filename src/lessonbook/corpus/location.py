@@ -28,6 +28,7 @@ class Location(NamedTuple):
     root: Path
     has_consent: bool = True
     fleet: Path | None = None  # the joined corpus, where another takes its place
+    is_checked_in: bool = False  # only the project's settings name it
 
 
 def locate(path: str | os.PathLike[str] | None, project: Project | None = None) -> Location:
@@ -41,7 +42,8 @@ def locate(path: str | os.PathLike[str] | None, project: Project | None = None) 
     if enclosing and is_users_own(enclosing):
         return Location(enclosing, fleet=joined if joined != enclosing else None)
     if checked_in := checked_in_corpus(project or project_in(".")):
-        return Location(checked_in, fleet=joined if joined != checked_in else None)
+        is_default = joined == checked_in
+        return Location(checked_in, True, None if is_default else joined, not is_default)
     if enclosing and not joined:
         return Location(enclosing, has_consent=False)
     return Location(joined or STARTER)

@@ -15,11 +15,17 @@ from lessonbook.git.clone import is_joined
 from lessonbook.project import Project
 from lessonbook.records.layout import PAGE_SUFFIXES
 from lessonbook.records.model import Record
-from lessonbook.search.source import OUTSIDE, PROJECT_SOURCE, TRUSTED, Changes, Lane, Source
+from lessonbook.search.source import (
+    FLEET_SOURCE,
+    OUTSIDE,
+    PROJECT_SOURCE,
+    TRUSTED,
+    Changes,
+    Lane,
+    Source,
+)
 from lessonbook.sources import STARTER_LOCATION, SourceSetting
 from lessonbook.state import State, short_hash
-
-FLEET_SOURCE = "fleet"
 
 
 class OutsideSource(NamedTuple):

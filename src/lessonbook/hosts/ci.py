@@ -66,6 +66,9 @@ def _look_up(options: HookOptions, log: str, lines: list[str]) -> None:
     if corpus.share != "all" or not corpus.is_shared:
         lines.append(f"lessons: {_NOT_SHARED}")
         return
+    if not corpus.journal.unsent():
+        lines.append("lessons: The failure could not be recorded. Check LESSONS_HOME.")
+        return
     report = sync(corpus)
     causes = " ".join((*report.failures, *report.warnings))
     fate = f"was not sent. {causes}" if corpus.journal.unsent() else "was sent to the fleet."

@@ -13,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field, create_model
 
+from lessonbook.actions import background
 from lessonbook.actions.join import join_for_project
 from lessonbook.api import Corpus
 from lessonbook.corpus.checked_in import joined_root, naming_file
@@ -48,6 +49,16 @@ class Context:
     def api_in(self, project: str) -> Corpus:
         """A server may have been started outside the folder in which its agent works."""
         return self._open(project) if project else self.api
+
+    def api_for_call(self, project: str) -> Corpus:
+        """Only a project's own server may have another corpus for another folder."""
+        return self.api_in(project) if self.url else self.api
+
+    def send_soon(self, api: Corpus) -> None:
+        """The server keeps its own corpus synced, and no other."""
+        self.recorded.set()
+        if api is not vars(self).get("api") or api._local.fleet:
+            background.send_soon(api._local)
 
     def _open(self, project: str | None) -> Corpus:
         root = self._checked_in(self.url, project) if self.url else self.repo
@@ -108,16 +119,17 @@ class Tools:
             @wraps(function, assigned=("__name__", "__doc__"))
             def call(**arguments: Any) -> BaseModel:
                 try:
+                    api = self.context.api_for_call(arguments.get("project", ""))
                     result = function(**arguments)
                 except (LessonsError, OSError) as error:
                     raise ToolError(_message(error)) from None
                 if not reads and not sends:
-                    self.context.recorded.set()
+                    self.context.send_soon(api)
                 fields = vars(result)
                 given = {n: v for n, v in arguments.items() if v != signature.parameters[n].default}
                 if warnings := unused(given):
                     fields = fields | {"warnings": (*warnings, *fields["warnings"])}
-                return answer(corpus=str(self.context.api.root), **fields)
+                return answer(corpus=str(api.root), **fields)
 
             call.__signature__ = signature.replace(return_annotation=answer)  # type: ignore[attr-defined]
             self.server.tool(title=title, annotations=hints)(call)

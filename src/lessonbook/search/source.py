@@ -12,6 +12,7 @@ OWN_LANES = ("reviewed", "draft", "pending", "journal")
 TRUSTED, OUTSIDE = "trusted", "outside"  # in a filter, each stands for all the lanes of its group
 SOURCE_LANES = (TRUSTED, OUTSIDE)
 PROJECT_SOURCE = "project"  # it has a lane for each project: `outside:project:HASH`
+FLEET_SOURCE = "fleet"  # the joined corpus, where a project's own takes its place
 
 
 def group_of(lane: Lane) -> str:

@@ -50,6 +50,7 @@ def skills_recommend(
 
 def skills_link(session: Session, host: Host, remove: Remove = False) -> Reply:
     """Make the reviewed skills visible to an agent host, now and after each sync."""
+    session.corpus = session.corpus.beyond_the_project()
     links = link_skills(host, session.corpus.root / "skills", remove)
     lines = [f"Unlinked {name}" for name in links.removed]
     lines += [f"Linked {name}" for name in links.linked]

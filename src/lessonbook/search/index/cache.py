@@ -9,7 +9,7 @@ from typing import TypeVar
 from lessonbook.errors import LessonsError
 from lessonbook.files import BusyError, locked
 from lessonbook.search.index.snapshot import DamagedIndexError, Snapshot, open_snapshot
-from lessonbook.search.source import PROJECT_SOURCE, Lane, Source, is_own
+from lessonbook.search.source import FLEET_SOURCE, PROJECT_SOURCE, TRUSTED, Lane, Source, is_own
 
 T = TypeVar("T")
 
@@ -63,8 +63,8 @@ class IndexCache:
         return versions.items() <= indexed.items() and not self._unwanted(snapshot)
 
     def _unwanted(self, snapshot: Snapshot) -> list[Lane]:
-        """The lanes of removed sources. Other projects share the index, so theirs stay."""
-        wanted = {source.lane for source in self._sources}
+        """The lanes of removed sources. Other projects and commands share the index: theirs stay."""
+        wanted = {f"{TRUSTED}:{FLEET_SOURCE}", *(source.lane for source in self._sources)}
         others = [lane for lane in snapshot.lanes if not is_own(lane) and lane not in wanted]
         of_projects = [lane for lane in others if f":{PROJECT_SOURCE}:" in lane]
         return [lane for lane in others if lane not in of_projects[-_PROJECTS_KEPT:]]

@@ -7,7 +7,7 @@ from lessonbook.hosts.settings.toml_syntax import TOML
 from lessonbook.hosts.setup import SETTING_VARIABLES, Commands, Config, Setup
 
 # Unattended, Codex cancels a tool that sends something unless it is approved beforehand.
-_SENDING_TOOLS = ("propose", "propose_wordings", "submit_intake")
+_SENDING_TOOLS = ("propose", "propose_wordings", "submit_intake", "withdraw")
 
 
 def setup(commands: Commands) -> Setup:
@@ -25,7 +25,7 @@ def setup(commands: Commands) -> Setup:
     ]
     notes = [
         "Codex skips new and changed hooks until you trust them: open Codex, type /hooks.",
-        "Codex may send proposals and notes for review without asking. To be asked, set each "
+        "Codex may send and withdraw proposals and notes without asking. To be asked, set each "
         f'approval_mode in {file} to "prompt".',
         *["Codex reads these files only in a project that you trust."] * bool(commands.project),
     ]

@@ -7,7 +7,7 @@ from lessonbook.hosts.settings.toml_syntax import TOML
 from lessonbook.hosts.setup import SETTING_VARIABLES, Commands, Config, Setup
 
 # Unattended, Codex cancels a tool that sends something unless it is approved beforehand.
-_SENDING_TOOLS = ("propose", "propose_wordings", "submit_intake", "withdraw")
+_SENDING_TOOLS = ("propose", "propose_wordings", "submit_intake", "rework", "withdraw")
 
 
 def setup(commands: Commands) -> Setup:

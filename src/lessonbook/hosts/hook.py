@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from lessonbook.advice.success import has_failed, may_have_failed
 from lessonbook.errors import LessonsError
-from lessonbook.hosts import host_module, host_named
+from lessonbook.hosts import IN_TRIAL, host_module, host_named
 from lessonbook.hosts.hook_options import hook_options
 from lessonbook.hosts.moments import After, Before, Moment
 from lessonbook.hosts.trigger_cache import TriggerCache
@@ -69,6 +69,10 @@ def _finishes(work: Callable[[], None], seconds: float) -> bool:
 def _reply(argv: list[str], stdin: bytes) -> str:
     options = hook_options(argv)
     options = options._replace(host=host_named(options.host))
+    if os.environ.get(IN_TRIAL):
+        from lessonbook.hosts.trial_run import hook_answer
+
+        return hook_answer(options.repo, options.corpus)
     payload = json.loads(_text(stdin))
     host = host_module(options.host, "hook")
     if not (moment := host.moment(payload)):

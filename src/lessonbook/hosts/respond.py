@@ -24,6 +24,10 @@ _SPARE_SECONDS = 0.4  # of the host's limit, for starting and ending
 
 def respond(options: HookOptions, moment: Moment, triggers: TriggerCache) -> str:
     began = time.monotonic()
+    if options.corpus:
+        from lessonbook.forge.tokens import leave_gh_login_alone
+
+        leave_gh_login_alone()
     project = project_in(moment.place.folder)
     root = _checked_in(options.corpus, project, moment) if options.corpus else options.repo
     if options.corpus and not root:

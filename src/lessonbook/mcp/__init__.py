@@ -1,6 +1,7 @@
 """The MCP server. Like the command line, it only calls the library and formats the answer."""
 
 import logging
+import os
 import threading
 import time
 from contextlib import suppress
@@ -11,6 +12,8 @@ from mcp.server import MCPServer
 
 from lessonbook.actions.background import send_now
 from lessonbook.errors import LessonsError
+from lessonbook.forge.tokens import leave_gh_login_alone
+from lessonbook.hosts import IN_TRIAL
 from lessonbook.hosts.sync import keep_syncing
 from lessonbook.mcp import read_tools, write_tools
 from lessonbook.mcp.tooling import Context, Server, Tools
@@ -37,9 +40,12 @@ def build(context: Context) -> MCPServer:
 def serve(
     repo: Path | None, agent: str | None, project: str | None = None, url: str | None = None
 ) -> None:
+    if url:
+        leave_gh_login_alone()
     context = Context(repo, agent, project, url)
     server = build(context)
-    threading.Thread(target=_keep_synced, args=(context,), daemon=True).start()
+    if not os.environ.get(IN_TRIAL):
+        threading.Thread(target=_keep_synced, args=(context,), daemon=True).start()
     server.run()
     with suppress(LessonsError, OSError):  # a host may close its server and run no hook at its end
         if "api" in vars(context):

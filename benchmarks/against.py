@@ -21,8 +21,8 @@ from benchmarks.corpora import bug_reports, misakanet
 from benchmarks.nodes import scratch_home
 from benchmarks.ranking import print_table
 from benchmarks.speed import commit, lessons_from, run
-from lessonbook.corpus.location import STARTER
 from lessonbook.journal.stored import StoredEvent, days_ago
+from lessonbook.records.layout import STARTER
 from lessonbook.search.wordings import telling_text
 
 QUERIES, ROUNDS = 15, 2

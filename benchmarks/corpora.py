@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import starter_outputs
 from lessonbook.corpus.lanes import FolderSource
-from lessonbook.corpus.location import STARTER
+from lessonbook.records.layout import STARTER
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse
 from lessonbook.search.labelled import Labelled, read_labelled

@@ -26,7 +26,7 @@ import typer
 import lessonbook
 from lessonbook.actions.join import join
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
+from lessonbook.records.layout import STARTER
 from lessonbook.state import hook_error_log
 
 # A hook that has nothing to do is held to the first, and any other to the second.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks.nodes import scratch_home
 from lessonbook.actions.preflight import preflight
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
+from lessonbook.records.layout import STARTER
 from lessonbook.records.model import Record
 from tests.fleet import Fleet, Node, git
 from tests.journal.generated import Sessions, push_batches

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from lessonbook.files import is_held
-from tests.fleet import LESSONS, PROGRAM, Node, git, write
+from tests.fleet import LESSONS, PROGRAM, Fleet, Node, git, write
 from tests.forge.loopback import Reply, serve
 from tests.hooks import Talk, checkout
 
@@ -30,6 +30,11 @@ def project_naming(folder, url):
     checkout(folder, f"https://example.com/acme/{folder.name}.git")
     write(folder / ".claude" / "settings.json", json.dumps({"hooks": [hook]}))
     return folder
+
+
+def second_fleet(folder):
+    (folder / "second").mkdir()
+    return Fleet(folder / "second")
 
 
 class Container:
@@ -140,7 +145,7 @@ def test_both_scopes_say_a_lesson_once_and_record_one_failure(container):
     container.start()
     root = json.loads(container.run("list", "--json").stdout)["corpus"]
     users = ("--repo", root, "--agent", "ada")
-    container.hook("SessionStart", *users)
+    container.run("install", "claude-code", *users)
     said = [container.fails(), container.fails(*users), container.fails(*users), container.fails()]
     assert [bool(each) for each in said] == [True, False, False, False]
     container.settle()
@@ -160,17 +165,62 @@ def test_a_join_that_fails_leaves_the_hooks_silent_and_is_logged(tmp_path):
     assert container.run("list").returncode == 0
 
 
+def asking_for_a_token(seen):
+    def respond(request):
+        seen.append(request.headers["Authorization"])
+        return Reply(401, headers={"WWW-Authenticate": 'Basic realm="git"'})
+
+    return serve(respond)
+
+
 def test_a_token_for_one_host_never_goes_to_a_corpus_on_another(tmp_path):
-    def asking(seen):
-        def respond(request):
-            seen.append(request.headers["Authorization"])
-            return Reply(401, headers={"WWW-Authenticate": 'Basic realm="git"'})
-
-        return serve(respond)
-
     first, second = [], []
     node = Node("ada", tmp_path / "state", variables={"LESSONS_TOKEN": "for-the-first-host"})
-    with asking(first) as one, asking(second) as two:
+    with asking_for_a_token(first) as one, asking_for_a_token(second) as two:
         for url in (one, two):
             node("sync", "--corpus", f"{url}/acme/lessons.git", code=2)
     assert any(first) and second and not any(second)
+
+
+def test_the_same_holds_for_every_later_sync(fleet, tmp_path):
+    node = Node("ada", tmp_path / "state", variables={"LESSONS_TOKEN": "for-my-fleet"})
+    own, named = fleet, second_fleet(tmp_path)
+    node("join", own.url, tmp_path / "clone")
+    clone = node("sync", "--corpus", named.url)["corpus"]
+    git(tmp_path / "clone", "remote", "set-url", "origin", "https://git.example.com/a/own.git")
+    seen = []
+    with asking_for_a_token(seen) as url:
+        git(clone, "remote", "set-url", "origin", f"{url}/acme/lessons.git")
+        node("sync", "--repo", clone, code=2)
+    assert seen and not any(seen)
+
+
+def test_an_agent_without_a_git_identity_can_propose(fleet, container):
+    assert "lessons sync --corpus" in container.run("list").stderr
+    container.start()
+    container.fails()
+    parts = (
+        "--cause",
+        "Two servers run.",
+        "--solution",
+        "Stop one.",
+        "--verification",
+        "It starts.",
+    )
+    assert container.run("new", "--from", "last", *parts, "--propose").returncode == 0
+    (proposal,) = fleet.owner("review", "list")["proposals"]
+    assert fleet.owner("review", "approve", proposal["id"], "--yes")["published"]
+
+
+def test_the_users_own_fleet_keeps_what_is_its_own(container, tmp_path):
+    own = second_fleet(tmp_path)
+    lesson = own.publish("lock")
+    root = json.loads(container.run("join", own.url, "--json").stdout)["corpus"]
+    container.start()
+    container.run("install", "codex")
+    assert root in (container.home / ".codex" / "hooks.json").read_text()
+    container.run("flag", lesson, "--reason", "wrong", "--note", "It hung", "--agent", "ada")
+    wait_for(lambda: "It hung" in git(own.remote, "log", "--all", "-p"))
+    container.run("sync")
+    container.settle()
+    assert "It hung" not in git(container.url, "log", "--all", "-p")

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lessonbook.corpus.lanes import FolderSource
-from lessonbook.corpus.location import STARTER
+from lessonbook.records.layout import STARTER
 from lessonbook.search.analysis import terms
 from lessonbook.search.query import Query
 from tests.fleet import Node, lesson_text, write

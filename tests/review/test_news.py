@@ -5,7 +5,7 @@ import sys
 
 import anyio
 
-from tests.fleet import LESSONS
+from tests.fleet import LESSONS, Fleet
 from tests.hooks import Talk
 from tests.mcp.test_server import connected
 from tests.review.loop import rework
@@ -106,3 +106,17 @@ def test_rework_and_withdraw_through_mcp(fleet):
     anyio.run(story)
     assert "a free port" in fleet.owner("review", "show", port["proposal"])["since_request"]
     assert len(fleet.branches()) == 1
+
+
+def test_hooks_stop_serving_a_proposal_that_was_sent_back(tmp_path):
+    fleet = Fleet(tmp_path, "--fleet")
+    ada, bob = fleet.join("ada"), fleet.join("bob")
+    proposal = ada.propose()["proposal"]
+
+    def is_served(conversation):
+        bob("sync")
+        return LESSONS["port"][3] in Talk(bob, conversation).fails("./serve", LESSONS["port"][1])
+
+    assert is_served("before")
+    fleet.owner("review", "request-changes", proposal, "--why", "That stops the database")
+    assert not is_served("after")

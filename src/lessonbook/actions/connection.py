@@ -10,17 +10,18 @@ from typing import Literal
 from lessonbook import config
 from lessonbook.actions.github_limits import GitHubLimits
 from lessonbook.actions.queue_copy import Wanted, copy_queue
+from lessonbook.actions.shared_token import is_meant_for, withheld_notice
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import MERELY_CLONED, STARTER
+from lessonbook.corpus.location import MERELY_CLONED
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import Forge, open_forge
-from lessonbook.forge.tokens import agent_token, maintainer_token
+from lessonbook.forge.tokens import agent_token, host_token, maintainer_token
 from lessonbook.git import objects, repair, worktree
-from lessonbook.git.clone import Synced, read_synced, write_synced
+from lessonbook.git.clone import Synced, project_only_flag, read_synced, write_synced
 from lessonbook.git.remote import Remote, origin_url
 from lessonbook.git.runner import Git, GitError, git_of
-from lessonbook.records.layout import identify, random_id
+from lessonbook.records.layout import STARTER, identify, random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.backend import Proposal, ReviewBackend
 from lessonbook.review.drafts import Drafts
@@ -115,7 +116,12 @@ class Connection:
             if kind != "git":
                 raise LessonsError(MERELY_CLONED)
             return None
-        if self._role == "maintainer" and kind != "git":
+        is_maintainers = self._role == "maintainer" and kind != "git"
+        if project_only_flag(self.corpus.root).exists() and not is_meant_for(self.url):
+            if is_maintainers:
+                raise LessonsError(withheld_notice(self.url))
+            return host_token(kind, self.url)
+        if is_maintainers:
             return maintainer_token()
         own = agent_token(kind, self.url) if self._role == "agent" else None
         return own or reviewer_token(kind, self.url)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from lessonbook.actions.lint import lint_paths
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import read_synced
 from lessonbook.git.runner import git_of
-from lessonbook.records.layout import new_lesson_id, path_of, record_folders
+from lessonbook.records.layout import STARTER, new_lesson_id, path_of, record_folders
 from lessonbook.records.lint import Finding
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text

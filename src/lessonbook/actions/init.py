@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 from lessonbook import config
 from lessonbook.actions.connection import reviewer_token, usable_url
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge import Forge, detect_forge, open_forge, rights
@@ -17,7 +16,7 @@ from lessonbook.forge.address import SCP_LIKE
 from lessonbook.git import objects, repository
 from lessonbook.git.clone import FIRST_COMMIT
 from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
-from lessonbook.records.layout import random_id
+from lessonbook.records.layout import STARTER, random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review.forge_backend import NOTE_LABEL
 from lessonbook.review.scaffold import corpus_files, readme

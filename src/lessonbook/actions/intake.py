@@ -89,7 +89,8 @@ def accept(
         with suppress(LessonsError):  # it has a turn of its own
             if (named := pick(notes, other, "note")) in alike:
                 taken[other] = named
-    group = list(dict.fromkeys(taken.values()))
+    # In the queue's order, so that each of them leads to the same draft.
+    group = [each for each in alike if each in taken.values()]
     if note.matched_lesson_id and note.kind.lower().startswith(("wrong", "stale")):
         draft = _draft_correction(corpus, group, note)
     else:

@@ -8,13 +8,14 @@ from pathlib import Path
 from lessonbook import config
 from lessonbook.actions.connection import reviewer_token, settings_at, usable_url
 from lessonbook.actions.drafts import drafts_left_behind
-from lessonbook.actions.shared_token import is_meant_for
+from lessonbook.actions.shared_token import is_meant_for, withheld_notice
 from lessonbook.actions.sync import SyncReport, sync
 from lessonbook.corpus.checked_in import choose, naming_file
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import detect_forge
+from lessonbook.forge.tokens import host_token
 from lessonbook.git import objects, repository, worktree
 from lessonbook.git.clone import (
     Synced,
@@ -49,7 +50,12 @@ def join_for_project(url: str, project: Project) -> tuple[LocalCorpus, SyncRepor
     """Join and sync without changing the default. A project that names the corpus then uses it."""
     is_relative = ":" not in url.partition("/")[0] and not url.startswith("~")
     place = str(project.folders[-1] / url) if is_relative and project.folders else url
-    corpus, notes = _clone(usable_url(place), None, for_project=True)
+    try:
+        corpus, notes = _clone(usable_url(place), None, for_project=True)
+    except RefusedError as error:
+        if os.environ.get("LESSONS_TOKEN") and not is_meant_for(url):
+            raise RefusedError(f"{error} {withheld_notice(url)}") from None
+        raise
     corpus = LocalCorpus(corpus.root, project)
     try:
         report = sync(corpus)
@@ -93,7 +99,8 @@ def _token(url: str, for_project: bool) -> str | None:
     kind: config.ForgeKind = "git"
     with suppress(RefusedError):  # git may well get through a proxy that we cannot use
         kind = detect_forge(url)
-    return None if for_project and not is_meant_for(url) else reviewer_token(kind, url)
+    is_withheld = for_project and not is_meant_for(url)
+    return host_token(kind, url) if is_withheld else reviewer_token(kind, url)
 
 
 def _serve_default_branch(git: Git) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
 from lessonbook.git.clone import user_name
 from lessonbook.git.objects import Person, identity
-from lessonbook.review.backend import Proposal
+from lessonbook.review.backend import Proposal, time_of
 from lessonbook.review.known_queue import KnownQueue, read_queue, write_queue
 from lessonbook.review.queue_reader import QueueReader
 from lessonbook.review.told import Told
@@ -26,16 +26,21 @@ def copy_queue(
     """On a forge each proposal's requests cost a call, so only those that matter here are read.
 
     Those are `wanted`, or else this node's own, and on a maintainer's node any that was updated.
+    So are those on a node that serves proposals, if something happened since they were opened.
     """
     state, items = connection.corpus.state, connection.outbox.items()
     before, person = read_queue(state.known_queue), _identity(connection)
     names = _maintainer_names(connection, person)
+    trusts = connection.corpus.settings.trust
     is_own = _ownership(connection, person, {item.id for item in items})
 
     def is_due(proposal: Proposal, was_updated: bool) -> bool:
         if not connection.forge:
             return True
-        return wanted(proposal) if wanted else is_own(proposal) or (was_updated and bool(names))
+        if wanted:
+            return wanted(proposal)
+        may_be_returned = trusts and time_of(proposal.updated) != proposal.created
+        return is_own(proposal) or (was_updated and (bool(names) or may_be_returned))
 
     reader = QueueReader(connection.remote, connection.backend, connection.corpus.gate, before)
     known, notes = None, before.notes

@@ -25,6 +25,13 @@ def is_meant_for(url: str) -> bool:
     return first.read_text("utf-8") == host
 
 
+def withheld_notice(url: str) -> str:
+    return (
+        "Only a project's settings name this corpus, so it gets no token that may be meant for "
+        f"another host. If yours is for it, run `lessons join {url}` once."
+    )
+
+
 def _host(url: str) -> str:
     if address := parse_remote(url):
         return address.host

@@ -109,7 +109,7 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
     items = connection.outbox.items()
     moved = [p for p in items if before.get(p.id) != p.state or p.state == "queued"]
     failures += [
-        f"{item.id} is held up, and kept. {item.reason}"
+        f"{item.id} is held up, and kept. {item.reason.rstrip('.')}."
         for item in moved
         if online and item.reason and before.get(item.id, "queued") == "queued"
         if item.state in ("queued", "conflict")

@@ -18,11 +18,11 @@ from lessonbook.journal.standing import solution_version, words_version
 from lessonbook.journal.stored import timestamp
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse, parse_with_topics
-from lessonbook.review.backend import PROPOSAL_TRAILER, agent_of
+from lessonbook.review.backend import agent_of
 from lessonbook.search.results import Entry
 from lessonbook.text import one_line, read_bounded, shorten, visible
 
-_TRAILERS = rf"(?mi)^(Agent|{PROPOSAL_TRAILER}|Signed-off-by|Reviewed-(by|on)|Co-\w+-by):.*"
+_TRAILERS = r"(?mi)^(Agent|Lessons-\w+|[\w-]+-by|Reviewed-on):.*"
 _LONGEST_REASON = 2000
 _SECTIONS = ("title", "problem", "cause", "verification")
 _FIELDS = ("errors", "symptoms", "tags", "projects", "triggers", "evidence_level")

@@ -95,10 +95,15 @@ def _best_first(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[
 
 
 def _is_from_the_fleet(corpus: LocalCorpus, record: Record) -> bool:
-    """`trust` is in those who can push. Anyone can open a pull request from a fork."""
+    """`trust` is in those who can push, until a maintainer objects. Anyone can fork."""
+    if record.kind != "lesson":
+        return True
+    from lessonbook.review.known_queue import read_queue
     from lessonbook.review.pending import was_pushed  # it loads all of git/
 
-    return record.kind != "lesson" or was_pushed(corpus.state.pending, Path(record.path))
+    returned = {p.commit for p in read_queue(corpus.state.known_queue).proposals if p.unanswered}
+    file = Path(record.path)
+    return was_pushed(corpus.state.pending, file) and returned.isdisjoint(file.parts)
 
 
 def _nearest(corpus: LocalCorpus, output: str, filters: Filters) -> tuple[Hit, ...]:

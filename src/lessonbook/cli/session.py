@@ -15,9 +15,10 @@ import typer
 from lessonbook.api import Corpus
 from lessonbook.cli import output
 from lessonbook.cli.output import Reply, Styled
+from lessonbook.corpus.checked_in import unjoined_url
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError
+from lessonbook.records.layout import STARTER
 from lessonbook.records.secrets import Gate
 from lessonbook.search.query import MAX_QUERY_BYTES
 
@@ -92,6 +93,10 @@ class Session:
         if name := self._corpus_name:
             starter = " (the starter lessons)" if self.corpus.root == STARTER else ""
             output.say([Styled(f"corpus: {name}{starter}", "faint")], err=True)
+            if starter and (url := unjoined_url(self.corpus.project)):
+                output.warn(
+                    [f"This project's own corpus is not joined yet: lessons sync --corpus {url}"]
+                )
 
     @property
     def _corpus_name(self) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,12 +30,7 @@ def naming_file(project: Project, url: str) -> Path | None:
     """One of the project's own files that names this corpus."""
     spellings = "|".join(map(re.escape, (url, json.dumps(url)[1:-1])))
     naming = re.compile(rf"""[\s"'=](?:{spellings})[\s"'\\;]""")
-    for folder in project.folders if project.is_repository else ():
-        for file in (file for pattern in _SETTINGS for file in folder.glob(pattern)):
-            with suppress(OSError):
-                if file.is_file() and naming.search(read_bounded(file).decode(errors="replace")):
-                    return file
-    return None
+    return next((file for file, content in _settings(project) if naming.search(content)), None)
 
 
 def choice_file(project: Project) -> Path | None:
@@ -76,3 +72,19 @@ def _chosen(project: Project) -> tuple[str, Path | None]:
             stored = json.loads(file.read_bytes())
             return stored["url"], stored["root"] and Path(stored["root"])
     return "", None
+
+
+def unjoined_url(project: Project) -> str:
+    """A corpus that the project's settings name, and that no hook has joined on this machine."""
+    for _, content in _settings(project):
+        if named := re.search(r"""--corpus['"]?[\s,]+['"]?([\w@:/.~%+-]+)""", content):
+            return "" if joined_root(project, named[1]) else named[1]
+    return ""
+
+
+def _settings(project: Project) -> Iterator[tuple[Path, str]]:
+    for folder in project.folders if project.is_repository else ():
+        for file in (file for pattern in _SETTINGS for file in folder.glob(pattern)):
+            with suppress(OSError):
+                if file.is_file():
+                    yield file, read_bounded(file).decode(errors="replace")

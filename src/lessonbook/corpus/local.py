@@ -14,7 +14,7 @@ from lessonbook.corpus.lanes import (
     PendingSource,
     WordingSource,
 )
-from lessonbook.corpus.location import MERELY_CLONED, STARTER, locate
+from lessonbook.corpus.location import MERELY_CLONED, locate
 from lessonbook.corpus.outside import OutsideSource, nearby_sources, open_source
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.git.clone import is_joined, project_only_flag, read_synced, top_of, user_name
@@ -22,6 +22,7 @@ from lessonbook.journal.leads import is_unearned
 from lessonbook.journal.standing import Feedback, Standing, feedback_in_force, standings_of
 from lessonbook.journal.store import Journal
 from lessonbook.project import Project, project_in
+from lessonbook.records.layout import STARTER
 from lessonbook.records.model import Record
 from lessonbook.records.secrets import Gate
 from lessonbook.search.index.reader import LANES

@@ -10,13 +10,9 @@ from lessonbook.corpus.checked_in import checked_in_corpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import address, came_from_elsewhere, is_joined, remote_address
 from lessonbook.project import Project, project_in
+from lessonbook.records.layout import STARTER
 from lessonbook.state import State, last_joined_file
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the starter lessons; a source tree has them at its top level.
-STARTER = (
-    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
-)
 MERELY_CLONED = (
     "This corpus was only cloned, so it gets no token and no events, and reaches no hook. If it is "
     "your fleet's, run `lessons sync --repo .` in it once, or `lessons join URL`."

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from lessonbook.config import read_settings
 from lessonbook.corpus.documents import DocumentFile, page_at
 from lessonbook.corpus.lanes import CommitSource, FolderSource
-from lessonbook.corpus.location import STARTER, Location, is_users_own, project_corpus
+from lessonbook.corpus.location import Location, is_users_own, project_corpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import is_joined
 from lessonbook.project import Project
-from lessonbook.records.layout import PAGE_SUFFIXES
+from lessonbook.records.layout import PAGE_SUFFIXES, STARTER
 from lessonbook.records.model import Record
 from lessonbook.search.source import (
     FLEET_SOURCE,

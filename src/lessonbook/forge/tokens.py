@@ -18,8 +18,11 @@ GH_LOGIN = "LESSONS_GH_LOGIN"
 
 def agent_token(kind: str, remote_url: str) -> str | None:
     """The token with which this node proposes, or None if it has none."""
-    if token := _first_set("LESSONS_TOKEN"):
-        return token
+    return _first_set("LESSONS_TOKEN") or host_token(kind, remote_url)
+
+
+def host_token(kind: str, remote_url: str) -> str | None:
+    """One that the user has set for this very host."""
     address = parse_remote(remote_url)
     if address is None:
         return None

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lessonbook.errors import LessonsError
+from lessonbook.git.clone import project_only_flag
 from lessonbook.git.runner import Git, GitError
+from lessonbook.records.layout import slug
 from lessonbook.text import MAX_RECORD_BYTES
 
 if TYPE_CHECKING:
@@ -70,6 +72,9 @@ def identity(git: Git) -> Person:
     line = git.optional("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT") or ""
     if match := re.match("(.+) <(.+)>", line):
         return Person(match[1], match[2])
+    if project_only_flag(git.folder).exists():  # nobody has set such a machine up
+        name = slug(os.environ.get("LESSONS_AGENT", "")) or "agent"
+        return Person(name, f"{name}@lessons.invalid")
     raise LessonsError(
         "Commits are signed off with your git identity, and there is none. Run "
         "`git config --global user.name NAME` and `git config --global user.email ADDRESS`."

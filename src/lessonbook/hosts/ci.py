@@ -12,6 +12,7 @@ from lessonbook.advice.adviser import Adviser, Conversation
 from lessonbook.advice.answers import Answer
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.forge.tokens import leave_gh_login_alone
 from lessonbook.hosts.hook_options import HookOptions, hook_options
 from lessonbook.project import Project, project_in, project_name
 from lessonbook.records.layout import random_id
@@ -53,6 +54,7 @@ def _look_up(options: HookOptions, log: str, lines: list[str]) -> None:
     if not project.is_repository and (name := os.environ.get("GITHUB_REPOSITORY")):
         project = Project(project_name(name), True)
     if options.corpus:
+        leave_gh_login_alone()
         corpus, _ = join_for_project(options.corpus, project)
     else:
         corpus = LocalCorpus(options.repo, project)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import STARTER
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, has_agent_token
@@ -28,6 +27,7 @@ from lessonbook.hosts.fields import leading_object
 from lessonbook.hosts.installed import installation, receipt_file
 from lessonbook.hosts.project_scope import PROJECT_HOSTS, checked_in_commands, require_inside
 from lessonbook.hosts.setup import ASSETS, NAME, SETTING_VARIABLES, Commands, Setup
+from lessonbook.records.layout import STARTER
 from lessonbook.state import data_home, install_receipt
 
 
@@ -83,7 +83,10 @@ def plan_install(
     profiles[str(commands.folder)] = (
         [] if project else [commands.program[0], *commands.options[1:2]]
     )
+    if not project:
+        receipt["agent"] = agent
     if remove:
+        receipt.pop("agent", None)
         del profiles[str(commands.folder)]
         for config in setup.configs:
             receipt.pop(str(config.file), None)

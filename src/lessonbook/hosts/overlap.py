@@ -3,27 +3,31 @@
 import os
 from contextlib import suppress
 
-from lessonbook.files import delete_older, write_atomically
+from lessonbook.files import delete_older
+from lessonbook.hosts.fields import leading_object, text
 from lessonbook.hosts.hook_options import HookOptions
 from lessonbook.hosts.moments import Moment
-from lessonbook.state import overlap_folder, short_hash
+from lessonbook.state import install_receipt, overlap_folder, short_hash
 
 _KEPT_SECONDS = 24 * 3600
+
+
+def users_agent(*hosts: str) -> str | None:
+    """Checked-in settings and plugins name no agent, and take the one that the user installed."""
+    names = set()
+    for host in hosts:
+        with suppress(OSError):
+            names.add(
+                text(leading_object(install_receipt(host).read_text("utf-8", "replace")), "agent")
+            )
+    names.discard("")
+    return names.pop() if len(names) == 1 else None
 
 
 class Overlap:
     def __init__(self, options: HookOptions, moment: Moment) -> None:
         self._hook = short_hash(ascii((options, os.environ.get("CLAUDE_PLUGIN_ROOT"))))
-        self._moment, self._named_agent, self._folder = moment, options.agent, overlap_folder()
-
-    def agent(self) -> str | None:
-        """A checked-in hook names no agent, and takes the name that the user's own hook gives."""
-        file = self._folder / short_hash(ascii(self._moment.place.conversation))
-        with suppress(OSError):
-            if self._named_agent and not file.exists():
-                write_atomically(file, os.fsencode(self._named_agent))
-            return self._named_agent or os.fsdecode(file.read_bytes())
-        return self._named_agent
+        self._moment, self._folder = moment, overlap_folder()
 
     def is_first(self, *what: object) -> bool:
         """Whether no other hook has done this for the same moment. One hook may repeat itself."""

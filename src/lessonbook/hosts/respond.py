@@ -14,7 +14,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.hosts.fields import without_injected
 from lessonbook.hosts.hook_options import HookOptions
 from lessonbook.hosts.moments import After, Before, End, Moment, Start
-from lessonbook.hosts.overlap import Overlap
+from lessonbook.hosts.overlap import Overlap, users_agent
 from lessonbook.hosts.trigger_cache import TriggerCache
 from lessonbook.project import Project, project_in
 
@@ -38,7 +38,7 @@ def respond(options: HookOptions, moment: Moment, triggers: TriggerCache) -> str
         background.send_now(corpus, min(left, _LONGEST_WAIT_SECONDS))
         return ""
     overlap = Overlap(options, moment)
-    agent = corpus.agent(overlap.agent())
+    agent = corpus.agent(options.agent or (None if options.repo else users_agent(options.host)))
     if isinstance(moment, Start):
         _keep_up(corpus, agent, options)
         overlap.forget_old()

@@ -13,7 +13,8 @@ from mcp.server import MCPServer
 from lessonbook.actions.background import send_now
 from lessonbook.errors import LessonsError
 from lessonbook.forge.tokens import leave_gh_login_alone
-from lessonbook.hosts import IN_TRIAL
+from lessonbook.hosts import HOSTS, IN_TRIAL
+from lessonbook.hosts.overlap import users_agent
 from lessonbook.hosts.sync import keep_syncing
 from lessonbook.mcp import read_tools, write_tools
 from lessonbook.mcp.tooling import Context, Server, Tools
@@ -42,6 +43,7 @@ def serve(
 ) -> None:
     if url:
         leave_gh_login_alone()
+        agent = agent or users_agent(*HOSTS)
     context = Context(repo, agent, project, url)
     server = build(context)
     if not os.environ.get(IN_TRIAL):

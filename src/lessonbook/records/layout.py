@@ -5,6 +5,11 @@ import re
 import unicodedata
 from pathlib import Path
 
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the starter lessons; a source tree has them at its top level.
+STARTER = (
+    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
+)
 FOLDERS = ("lessons", "skills", "decisions")
 PAGE_SUFFIXES = (".md", ".mdx", ".markdown")
 # Pages about a folder, which stand beside its records.

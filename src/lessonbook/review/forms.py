@@ -152,3 +152,8 @@ def _next_heading(lines: Sequence[str], start: int, seen: dict[str, str]) -> int
 
 def _skip_blank(lines: Sequence[str], start: int) -> int:
     return next((i for i in range(start, len(lines)) if lines[i].strip()), len(lines))
+
+
+def without_unanswered(body: str) -> str:
+    labels = "|".join(map(re.escape, _NOTE_LABELS | _LESSON_LABELS))
+    return re.sub(rf"(?m)^### (?:{labels})\s*^{_NO_RESPONSE}\s*", "", body).strip()

@@ -8,9 +8,11 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+from lessonbook.records.layout import STARTER
+
 WHEEL_PATTERN = ".github/lessonbook-*.whl"
 _PACKAGE = Path(__file__).resolve().parents[1]
-_NOT_NEEDED = {"__pycache__", "starter"}
+_LEFT_OUT = {"__pycache__", "starter"}  # a source tree has the starter lessons elsewhere
 
 
 @cache
@@ -21,8 +23,10 @@ def own_wheel() -> tuple[str, bytes]:
     files = {
         file.relative_to(_PACKAGE.parent).as_posix(): file.read_bytes()
         for file in sorted(_PACKAGE.rglob("*"))
-        if file.is_file() and _NOT_NEEDED.isdisjoint(file.relative_to(_PACKAGE).parts)
+        if file.is_file() and _LEFT_OUT.isdisjoint(file.relative_to(_PACKAGE).parts)
     }
+    for file in sorted(STARTER.rglob("*.md")):
+        files[f"lessonbook/starter/{file.relative_to(STARTER).as_posix()}"] = file.read_bytes()
     for name in ("METADATA", "WHEEL", "entry_points.txt"):
         files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
     rows = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]

@@ -6,6 +6,7 @@ import typer
 from lessonbook.cli.output import Reply, count
 from lessonbook.cli.session import Session
 from lessonbook.hub.harvest import harvest
+from lessonbook.project import project_in
 
 
 def command(
@@ -23,6 +24,9 @@ def command(
     ] = None,
 ) -> Reply:
     """Record the usage, mistakes and procedures in agents' transcripts."""
+    here = session.corpus.project.folders[-1:]
+    if not projects or any(project_in(each).folders[-1:] != here for each in projects):
+        session.corpus = session.corpus.beyond_the_project()
     new = harvest(session.corpus, session.agent, host, paths or (), projects or ())
     tokens = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in new.tokens.items())
     lines = [

@@ -36,6 +36,8 @@ def command(
     from lessonbook.project import project_given
 
     project = repository_top(project_given(session.project or ".")) if scope == "project" else None
+    if not (project or remove):
+        session.corpus = session.corpus.beyond_the_project()
     plan = plan_install(
         host,
         corpus=None if remove else session.corpus.chosen_root(),

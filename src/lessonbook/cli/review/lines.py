@@ -10,6 +10,7 @@ from lessonbook.actions.review import Reviewed
 from lessonbook.cli.output import Line, Styled, count, finding_lines, quoted, table
 from lessonbook.review.backend import FiledNote
 from lessonbook.review.control import is_control
+from lessonbook.review.forms import without_unanswered
 from lessonbook.review.inspection import Inspection
 from lessonbook.text import one_line
 
@@ -105,7 +106,7 @@ def flag_lines(lesson: FlaggedLesson) -> Iterator[Line]:
 
 def note_lines(note: FiledNote) -> Iterator[Line]:
     yield Styled(f"Note {note.id} from {note.author}: {note.title}", "strong")
-    yield from quoted("Unreviewed text", note.body)
+    yield from quoted("Unreviewed text", without_unanswered(note.body))
 
 
 def proposal_lines(found: Reviewed) -> Iterator[Line]:

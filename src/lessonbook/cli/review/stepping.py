@@ -1,5 +1,6 @@
 """Going through the inbox at a terminal, with a key for each decision."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ from lessonbook.cli.review.lines import age, flag_lines, inbox_lines, note_lines
 from lessonbook.cli.session import Session, failure
 from lessonbook.errors import LessonsError
 from lessonbook.records.compose import NewLesson
+from lessonbook.records.layout import identify
 from lessonbook.review.backend import FiledNote
 
 # By a label that starts with its key. A decision that is called off returns None.
@@ -109,6 +111,8 @@ def _present(session: Session, item: InboxItem) -> _Choices:
         }
     say(proposal_lines(found))
     name = item.ids[0]
+    paths = re.findall(r"(?m)^\+\+\+ b/(.*)", found.inspection.diff)
+    lessons = [named[1] for path in paths if (named := identify(path))] or ["its ids"]
 
     def approve(approval: Approval) -> Reply | None:
         done = decisions.approve(session, approval, ask=approval.edited or bool(approval.only))
@@ -117,7 +121,9 @@ def _present(session: Session, item: InboxItem) -> _Choices:
     return {
         "approve": lambda: approve(Approval(name)),
         "edit": lambda: approve(Approval(name, edited=True)),
-        "only some": _asking("Which ids", lambda ids: approve(Approval(name, only=ids.split()))),
+        "only some": _asking(
+            f"Which of {', '.join(lessons)}", lambda ids: approve(Approval(name, only=ids.split()))
+        ),
         "changes": _asking(
             "What to change", lambda why: decisions.request_changes(session, name, why)
         ),

@@ -37,8 +37,10 @@ def moment(payload: object) -> Moment | None:
         return End(place, _PLUGIN_END_SECONDS if os.getenv("CLAUDE_PLUGIN_ROOT") else END_SECONDS)
     if event == "UserPromptSubmit":
         return _failure_in_background(payload)
+    if start := start_of(payload):
+        return start
     if text(payload, "tool_name") not in SHELL_TOOLS or field(payload, "is_interrupt"):
-        return start_of(payload)
+        return None
     command = text(payload, "tool_input", "command")
     if event == "PreToolUse":
         return Before(place, command)

@@ -42,7 +42,7 @@ class Chart:
 
 def charts(report: Report) -> list[Chart]:
     """Those that have data."""
-    failures = {"Met before": "orange", "New": "grey"}
+    failures = {"Known already": "orange", "New": "grey"}
     searches = {"Hit": "blue", "Possible": "grey", "Missed": "orange"}
     kinds = {"Input": "blue", "Cache read": "grey", "Cache write": "orange", "Output": "green"}
     tokens = {agent: tuple(vars(used).values()) for agent, used in report.tokens.items()}

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.gaps import Gaps, gaps
 from lessonbook.actions.review import waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.git.clone import remote_address
 from lessonbook.git.objects import arrivals, resolve
 from lessonbook.hub.report import liveness
 from lessonbook.hub.report.activity import Activity, Tokens, measure_activity
@@ -68,7 +70,7 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
     in_use = [lesson for lesson in current if lesson.served != 0]
     queue = _review_queue(corpus, warnings)
     return Report(
-        name=corpus.root.name,
+        name=Path(remote_address(corpus.root)).name if corpus.joined else corpus.root.name,
         generated=timestamp(),
         period=period,
         share=corpus.share,

@@ -67,8 +67,8 @@ def headlines(report: Report) -> list[Headline]:
     first_use = (NO_DATA, _NO_HISTORY if report.new_lessons is None else unused)
     if seen := fleet.repetition:
         detail = (
-            f"{seen.repeated:,} of {counted(seen.failures, 'failure')} had been met before, "
-            f"and {seen.answered:,} had a lesson."
+            f"{seen.repeated:,} of {counted(seen.failures, 'failure')} were known already, "
+            f"from an earlier conversation or a lesson. {seen.answered:,} had a lesson."
         )
         repetition = percent(seen.rate), detail
     if asked := fleet.searches:

@@ -63,7 +63,7 @@ class IndexCache:
         return versions.items() <= indexed.items() and not self._unwanted(snapshot)
 
     def _unwanted(self, snapshot: Snapshot) -> list[Lane]:
-        """The lanes of removed sources. Other projects and commands share the index: theirs stay."""
+        """The lanes of removed sources. Those of other projects and commands stay."""
         wanted = {f"{TRUSTED}:{FLEET_SOURCE}", *(source.lane for source in self._sources)}
         others = [lane for lane in snapshot.lanes if not is_own(lane) and lane not in wanted]
         of_projects = [lane for lane in others if f":{PROJECT_SOURCE}:" in lane]

@@ -20,8 +20,10 @@ def moment(payload: object) -> Moment | None:
     event, command = text(payload, "hook_event_name"), text(payload, "tool_input", "command")
     if event == "SessionEnd":
         return End(place, END_SECONDS)
+    if start := start_of(payload):
+        return start
     if text(payload, "tool_name") != "Bash":
-        return start_of(payload)
+        return None
     if event == "PreToolUse":
         return Before(place, command)
     if event == "PostToolUse":

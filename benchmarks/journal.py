@@ -25,7 +25,7 @@ QUERY = "fatal: detected dubious ownership in repository at '/srv/shop'"
 
 
 class Cost(NamedTuple):
-    """Of a process, with those that it starts."""
+    """Of a process, with those that it starts. Its memory reads no lower than the benchmark's."""
 
     seconds: float
     processor: float
@@ -93,7 +93,7 @@ def main(nodes: int = NODES_A_YEAR) -> None:
         fleets = [folded_fleet(folder / str(n), n, lessons) for n in (FEW_NODES, nodes)]
         print(f"\n| Wall time, processor time, memory | {FEW_NODES} nodes | {nodes:,} | Ratios |")
         print("|---|---|---|---|")
-        compare("`join`", [partial(join, fleet) for fleet in fleets], 3)
+        compare("`join`", [partial(join, fleet) for fleet in fleets], 7)
         for arguments in (("search", QUERY), ("preflight", "git push --force"), ("sync",)):
             cases = [partial(cost, reader_of(fleet), *arguments) for fleet in fleets]
             compare(f"`{arguments[0]}`", cases, 15)

@@ -101,7 +101,7 @@ class Incoming:
         connection.executemany("UPDATE nodes SET tip = ?2 WHERE name = ?1", self._finished.items())
         if KEPT_NODE in self._finished:
             connection.execute("DELETE FROM kept")
-            connection.executemany("INSERT OR IGNORE INTO kept VALUES (?)", zip(self._kept))
+            connection.executemany("INSERT OR IGNORE INTO kept VALUES (?)", zip(sorted(self._kept)))
             for check in ("own events to check", "kept events to check"):
                 connection.execute("REPLACE INTO noted VALUES (?, 'yes')", (check,))
         self._finished.clear()

@@ -29,10 +29,8 @@ _EXAMPLES_OF_MISSES = 200  # `gaps` lists fewer
 _EVENTS_AT_ONCE = 500
 _STATES = {FLEET: "shared", PRIVATE: "private"}
 _MEMORY_SUBJECT = " OR ".join(f"subject GLOB '{kind}:*'" for kind in MEMORY_KINDS)
-_SAME_WORD = ", ".join(
-    f"json_extract(line, '$.{name}')"
-    for name in ["version", "words", "outcome", "note", "project", "inherited_from", "ci", "passed"]
-)
+_OF_A_WORD = ("version", "words", "outcome", "note", "project", "inherited_from", "ci", "passed")
+_SAME_WORD = "json_extract(line, {})".format(", ".join(f"'$.{name}'" for name in _OF_A_WORD))
 # An agent's word that it has said before, and said again or replaced since.
 REPEATED_WORDS = (
     "SELECT seq FROM (SELECT seq, at, lag(seq) OVER same AS earlier, lead(seq) OVER same AS later "

@@ -10,6 +10,7 @@ from lessonbook.files import write_atomically
 from lessonbook.git.remote import Rejection
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
+from lessonbook.journal.retention import fold_private
 from lessonbook.review.outbox import Outbox, OutboxItem
 
 JOURNAL_STAYS = "This node may not push, so its journal stays on this node until it may."
@@ -161,6 +162,7 @@ def _receive(connection: Connection, *, restore: bool = True) -> int:
     connection.warnings += received.warnings
     if restore and received.lost and corpus.share != "off":
         connection.sender.push(received.lost)  # if it is refused, another node or sync does it
+    fold_private(corpus.journal, corpus.settings.decay_days)
     return received.count
 
 

@@ -1,8 +1,9 @@
 """What is kept of the queries that agents confirmed a record for, or called it unrelated to."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ class Phrasing(NamedTuple):
         return {*self.terms, *self.pairs}
 
     @classmethod
+    @lru_cache(1024)  # agents confirm many records for the same few errors
     def of(cls, text: str) -> "Phrasing":
         text = text[:LONGEST_TELLING]
         fixed = terms(without_values(text.replace("\n", " ")))
@@ -65,16 +67,19 @@ def unfiled(item: Item) -> list[tuple[Wording, Phrasing]]:
 
 
 def _within_bounds(newest_first: Iterable[Wording]) -> list[tuple[Wording, Phrasing]]:
-    kept, said = [], set()
+    kept, said = [], set[tuple[object, ...]]()
     counts: Counter[tuple[object, ...]] = Counter()
+    passed_over = defaultdict[tuple[str, bool], list[str]](list)  # analysed only if it matters
     for wording in newest_first:
-        phrasing, side = Phrasing.of(wording.query), (wording.own, wording.fits)
-        word = (wording.agent, wording.own, *phrasing.terms)
-        has_room = (
-            counts[side] < MOST_OF_A_RECORD and counts[wording.agent, side] < MOST_OF_AN_AGENT
-        )
-        if phrasing.terms and has_room and word not in said:
+        side, who = (wording.own, wording.fits), (wording.agent, wording.own)
+        if counts[side] >= MOST_OF_A_RECORD or counts[wording.agent, side] >= MOST_OF_AN_AGENT:
+            passed_over[who].append(wording.query)
+            continue
+        for query in passed_over.pop(who, ()):
+            said.add((*who, *sorted(set(lasting_terms(query[:LONGEST_TELLING])))))
+        phrasing = Phrasing.of(wording.query)
+        if phrasing.terms and (*who, *phrasing.terms) not in said:
             counts.update([side, (wording.agent, side)])
             kept.append((wording, phrasing))
-        said.add(word)
+        said.add((*who, *phrasing.terms))
     return kept

@@ -28,6 +28,7 @@ _PROGRAMS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("identified by", "IDENTIFIED BY"), r" (?=\\?[\"'])"),
     (("vault login",), r" (?!-)"),
 )
+_ALL_PROGRAMS = tuple(program for programs, _ in _PROGRAMS for program in programs)
 _READS_A_PASSWORD = ("--password-stdin", "--with-token", "sudo -S", "chpasswd", "passwd --stdin")
 _PIPED = (
     rf"\b(?:echo(?: -n)?|printf(?: ['\"]?%s['\"]?)?) {VALUE}[\"']? ?\|(?=(?P<to>[^\n|]{{0,200}}))"
@@ -35,8 +36,9 @@ _PIPED = (
 
 
 def find(text: str) -> Iterator[Found]:
-    for programs, between in _PROGRAMS:
-        if any(program in text for program in programs):
+    named = {program for program in _ALL_PROGRAMS if program in text}  # mostly none
+    for programs, between in _PROGRAMS if named else ():
+        if not named.isdisjoint(programs):
             pattern = rf"(?<![\w-])(?:{'|'.join(programs)}){between}{VALUE}"
             yield from _passwords(text, re.finditer(pattern, text))
     if "|" in text and any(sign in text for sign in _READS_A_PASSWORD):

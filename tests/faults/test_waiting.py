@@ -64,7 +64,8 @@ def test_git_ends_with_a_killed_parent(fleet):
         silent.settimeout(60)
         with silent.accept()[0] as connection:
             connection.settimeout(20)
-            assert b"git-upload-pack" in connection.recv(4096)
+            size = int(connection.recv(4, socket.MSG_WAITALL), 16)  # git sends it apart
+            assert b"git-upload-pack" in connection.makefile("rb", 0).read(size - 4)
             time.sleep(0.2)
             process.kill()
             process.communicate()

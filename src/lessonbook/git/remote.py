@@ -138,6 +138,11 @@ class Remote:
         self._fetch(self._name, [*specs, f"+HEAD*:{_DEFAULT}HEAD*"], *whole)
         self._after_fetch(self._follow_default_branch())
 
+    def fetch_commit(self, commit: str) -> None:
+        """One that no ref leads to. None is kept for it here either."""
+        self.fetch([commit])
+        self.git.text("update-ref", "-d", _seen(commit))
+
     def _follow_default_branch(self) -> list[str]:
         """The remote is asked for its name only when the commits leave a doubt."""
         seen, old = self.refs("refs/heads/", also=_DEFAULT), self.branch

@@ -82,8 +82,7 @@ def diff_since(remote: Remote, earlier: str, commit: str, gate: Gate) -> str | N
     git = remote.git
     if _is_commit_id(earlier) and not objects.resolve(git, earlier):
         with suppress(LessonsError):  # a forge keeps a commit that was pushed over
-            remote.fetch([earlier])
-            git.text("update-ref", "-d", f"refs/lessonbook/{earlier}")
+            remote.fetch_commit(earlier)
     if (files := _changed_since(git, remote.tip(), earlier, commit)) is None:
         return None
     compared = objects.write_commit(git, files, "Rework", _COMPARER, [earlier])

@@ -70,7 +70,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=50)
     sessions, clock = parser.parse_args().sessions, Clock()
-    with scratch_home() as folder, github() as server, mock.patch("time.time", clock):
+    # A sender in a process of its own would go by the real clock. The round that follows each
+    # event here is the same sync.
+    no_sender = mock.patch("lessonbook.actions.background.send_soon")
+    with scratch_home() as folder, github() as server, mock.patch("time.time", clock), no_sender:
         fleet, nodes = GitHubFleet(server, folder, "--fleet"), []
         for number in range(sessions):
             clock.now += 15 * 60 / sessions

@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 FLOORS ?= .venv-floors
 TESTS ?= -n auto
+# Container images often set this, and each of the tests' many processes would compile the source.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-floors lint docs
 

@@ -8,6 +8,7 @@ from lessonbook.failures import both_ends, distinct_lines, error_line, role
 
 _MOST_LINES = 2000
 _LONGEST_PHRASE = 120
+_MOST_OF_IT = 0.7
 # These are compiled on first use, since most hooks read no failure.
 _RAISED = r"(?:E +)?(?:[\w.]*(?:Error|Exception|Warning)(?::|$)|(?:\w+\.)+[A-Z]\w+: )"
 # A program reports an error in one of these forms. Source code and prose only hold the words.
@@ -117,10 +118,16 @@ def holds(line: str, error: str) -> bool:
 
 
 def lasting_phrase(line: str) -> str:
-    """The longest stretch of an error line that will be printed again letter for letter."""
+    """The longest stretch of an error line that will be printed again letter for letter.
+
+    One that leaves out much of the message would fit other failures too. Then it is the whole
+    message, with `…` for each value.
+    """
     marked = re.sub(_VARYING, lambda m: m["code"] or "\0", re.sub(_PREFIX, "", line.strip()))
-    stretches = (stretch.strip(" .,:;(") for stretch in marked.split("\0"))
-    phrase = max(stretches, key=len)
+    phrase = max((stretch.strip(" .,:;(") for stretch in marked.split("\0")), key=len)
+    said = len(comparable(line).split())
+    if len(phrase) < _LONGEST_PHRASE and len(comparable(phrase).split()) < _MOST_OF_IT * said:
+        phrase = re.sub(r"\0(?:\W*\0)*", "…", marked).strip(" .,:;")
     if len(phrase) > _LONGEST_PHRASE:
         phrase = phrase[:_LONGEST_PHRASE].rpartition(" ")[0]
     return re.sub(r"""^['"`)\s:]+|\s['"`(]+$""", "", phrase)

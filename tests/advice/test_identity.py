@@ -69,6 +69,7 @@ def test_the_same_failure(one, other):
             "a.c:1:1: fatal error: b/curl.h: No such file",
         ),
         ("error: server returned 403", "error: server returned 500"),
+        ("fatal: Unable to create '/a/b': File exists", "fatal: Unable to create '/a/b': Denied"),
         ("bash: python: command not found", "bash: python2: command not found"),
     ],
 )

@@ -162,3 +162,18 @@ def test_a_lesson_from_a_failure_answers_it_although_its_author_made_it_general(
     node("new", "--from", requested_id(said), *parts, *made_general, "--propose")
     later = Talk(node, "three", shop).fails("python a.py", missing)
     assert ("Make it." in later, "new --from" in later) == (True, False)
+
+
+@pytest.mark.parametrize("flags", [(), ("--all-projects",)])
+def test_an_error_with_values_in_its_middle_answers_only_its_own_failure(fleet, shop, flags):
+    error = "RuntimeError: cache /var/tmp/{}/idx is from schema {}, expected 17"
+    ada, bo = fleet.join("ada"), fleet.join("bo")
+    Talk(ada, "first", shop).fails("python m.py", error.format("build-88", 14))
+    sent = ada("new", "--from", "last", "--project", shop, *ANSWERS, *flags, "--propose")
+    fleet.owner("review", "approve", sent["proposal"], "--yes")
+    bo("sync")
+    assert FIX in Talk(bo, "same", shop).fails("python m.py", error.format("other", 9))
+    other = "RuntimeError: cache server refused the connection"
+    assert Talk(bo, "other", shop).fails("python m.py", other) == ""
+    (hit,) = bo.hits(error.format("other", 9), "--project", shop)
+    assert hit["title"] == "RuntimeError: cache … is from schema …, expected …"

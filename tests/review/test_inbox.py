@@ -45,6 +45,7 @@ def test_the_inbox_has_everything_and_the_most_valuable_first(busy):
     printed = owner.run("review")  # without a terminal
     for words in ("wrong, says ada: It corrupts", "in 3 conversations", "2 identical notes"):
         assert words in printed.out
+    assert all(id in printed.out for each in listed["inbox"] for id in each["ids"])
 
     twins = listed["inbox"][2]["ids"]
     shown = owner("review", "show", twins[0], "absent", listed["flags"][0]["id"], code=2)

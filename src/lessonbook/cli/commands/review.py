@@ -52,7 +52,8 @@ def review_list(
         "inbox": found.items,
         "warnings": found.warnings,
     }
-    return Reply(data, inbox_lines(found))
+    # In a pipe, a script looks for the id that `propose` gave it.
+    return Reply(data, inbox_lines(found, whole_ids=not session.interactive))
 
 
 def review_show(session: Session, name: Names) -> Reply:

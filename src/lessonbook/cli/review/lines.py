@@ -26,11 +26,13 @@ def age(since: str) -> str:
     return next((f"{int(seconds // n)}{unit}" for unit, n in units if seconds >= n), "now")
 
 
-def inbox_lines(inbox: Inbox) -> Iterator[Line]:
+def inbox_lines(inbox: Inbox, *, whole_ids: bool = False) -> Iterator[Line]:
     if not inbox.items:
         yield "Nothing waits for review."
         return
-    flags, names = {lesson.id: lesson.flags for lesson in inbox.flags}, _short_names(inbox.items)
+    flags = {lesson.id: lesson.flags for lesson in inbox.flags}
+    ids = [id for item in inbox.items for id in item.ids]
+    names = {id: id for id in ids} if whole_ids else _short_names(ids)
     rows = [
         (item.kind, names[item.ids[0]], age(item.since), _authors(item), _summary(item))
         for item in inbox.items
@@ -52,9 +54,8 @@ def inbox_lines(inbox: Inbox) -> Iterator[Line]:
     yield "Next: lessons review show ID, or at a terminal: lessons review"
 
 
-def _short_names(items: Sequence[InboxItem]) -> dict[str, str]:
+def _short_names(ids: Sequence[str]) -> dict[str, str]:
     """An id's random ending, where it has one that no other item shares."""
-    ids = [id for item in items for id in item.ids]
     endings = {id: id.rpartition("-")[2] for id in ids}
     return {
         id: ending

@@ -25,7 +25,7 @@ class Clock:
 
 
 def background_sync(node):
-    """One round of the MCP server's loop."""
+    """One round of the MCP server's loop. It stands for the sender after an event too."""
     with mock.patch.dict(os.environ, node.environment):
         report = sync_and_link(LocalCorpus(node.root), background=True)
     assert report.online and not report.failures and not report.warnings, report
@@ -70,10 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=50)
     sessions, clock = parser.parse_args().sessions, Clock()
-    # A sender in a process of its own would go by the real clock. The round that follows each
-    # event here is the same sync.
-    no_sender = mock.patch("lessonbook.actions.background.send_soon")
-    with scratch_home() as folder, github() as server, mock.patch("time.time", clock), no_sender:
+    with scratch_home() as folder, github() as server, mock.patch("time.time", clock):
         fleet, nodes = GitHubFleet(server, folder, "--fleet"), []
         for number in range(sessions):
             clock.now += 15 * 60 / sessions

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import lessonbook
 from tests.fleet import Node
@@ -16,7 +17,9 @@ from tests.fleet import Node
 @contextmanager
 def scratch_home() -> Iterator[Path]:
     compileall.compile_dir(Path(lessonbook.__file__).parent, quiet=1)  # as an install does
-    with tempfile.TemporaryDirectory() as folder:
+    # A command in this process starts no sender, which would outlast it and go by the real clock.
+    no_sender = mock.patch("lessonbook.actions.background.send_soon")
+    with tempfile.TemporaryDirectory() as folder, no_sender:
         Path(folder, ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com\n")
         os.environ["HOME"] = folder
         yield Path(folder)

@@ -127,6 +127,14 @@ def test_a_refused_push_is_told_once_and_search_goes_on(fleet):
     assert node("memory", "add", "--kind", "summary", "All done")["shared"]
 
 
+def test_a_sync_that_could_not_send_does_not_call_itself_synced(fleet):
+    node, refusing = fleet.join("ada"), fleet.refuse_pushes()
+    node("memory", "add", "--kind", "handoff", "Rotate the keys")
+    assert node.run("sync").out == "Fetched, but not finished.\n"
+    refusing.unlink()
+    assert node.run("sync").out.startswith("Synced. Journal: 1 sent")
+
+
 def test_a_checked_in_corpus_serves_its_project_alone(container, tmp_path):
     other = checkout(tmp_path / "other", "https://example.com/acme/other.git")
 

@@ -14,6 +14,7 @@ from lessonbook.journal.retention import fold_private
 from lessonbook.review.outbox import Outbox, OutboxItem
 
 JOURNAL_STAYS = "This node may not push, so its journal stays on this node until it may."
+JOURNAL_REFUSED = "The remote refused the journal, which is kept:"
 _JOURNAL_RACES = 3
 
 
@@ -194,9 +195,7 @@ def _report_refusals(connection: Connection, refused: list[Rejection], sent: int
     for rejection in refused:
         is_news = not (sent or rejection.lost_race or state.push_denied.exists())
         if not rejection.denied:
-            connection.warnings.append(
-                f"The remote refused the journal, which is kept: {rejection.reason}"
-            )
+            connection.warnings.append(f"{JOURNAL_REFUSED} {rejection.reason}")
         elif is_news:
             connection.warnings.append(f"{JOURNAL_STAYS} {rejection.reason}")
         if is_news:

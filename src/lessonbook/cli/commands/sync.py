@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from lessonbook.actions.join import join_for_project
-from lessonbook.actions.sync import OutboxState, SyncReport
+from lessonbook.actions.sync import JOURNAL_REFUSED, OutboxState, SyncReport
 from lessonbook.cli.options import CorpusUrl
 from lessonbook.cli.output import Line, Reply, Styled, as_dict
 from lessonbook.cli.session import Session, failure
@@ -43,7 +43,10 @@ def sync_reply(report: SyncReport) -> Reply:
     data = as_dict(report)
     failures = data.pop("failures")
     unfinished = "Fetched, but not finished." if data.pop("fetched") else "Offline."
-    summary = "Updated." if report.updated else "Synced."
+    if failures or any(warning.startswith(JOURNAL_REFUSED) for warning in report.warnings):
+        summary = unfinished
+    else:
+        summary = "Updated." if report.updated else "Synced."
     if report.events_sent or report.events_received:
         summary += f" Journal: {report.events_sent} sent, {report.events_received} received."
     lines = [summary if report.online else unfinished, *outbox_lines(report.proposals)]

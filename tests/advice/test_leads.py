@@ -39,6 +39,17 @@ def test_a_confirmation_earns_it(fleet, shop):
     assert FIX in Talk(ada, "a", shop).fails(FAILED, ERROR)
 
 
+def test_a_dismissed_flag_no_longer_counts_against_it(fleet, shop):
+    for name in ("one", "two"):
+        harvest(fleet.owner, shop, name)
+    leads = [f"mistake:{event['id']}" for event in events(fleet.owner, "mistake")]
+    for lead in leads:
+        fleet.owner("--agent", "bo", "flag", lead, "--reason", "wrong")
+    assert Talk(fleet.owner, "a", shop).fails(FAILED, ERROR) == ""
+    fleet.owner("review", "dismiss", *leads, "--why", "That was another remote.")
+    assert FIX in Talk(fleet.owner, "b", shop).fails(FAILED, ERROR)
+
+
 def test_a_slip_or_a_fix_that_changes_files_is_no_lead(fleet, shop):
     for name, steps in {
         "slip": [("python a.py", "SyntaxError: invalid syntax"), "python a.py --fast"],

@@ -179,7 +179,7 @@ def _reports(corpus: LocalCorpus, output: str, failure: Failure) -> Iterator[Ans
         if event.harvested:
             is_same = failure.key and read_failure(event.error).key == failure.key
             is_here = event.project in ("", corpus.project.name)
-            fits = is_same and is_here and is_earned(corpus.journal, event)
+            fits = is_same and is_here and is_earned(corpus.journal, corpus.root, event)
         else:
             is_alike = hit.confidence >= LEXICAL.match and not failure.is_slip
             fits = is_alike or same_failure(output, event.error)

@@ -164,7 +164,9 @@ class LocalCorpus:
         """A harvested fix that has not earned its use is as dormant as an old memory."""
         found = standings_of(self.journal, self.root, records, self.settings.decay_days)
         return [
-            standing._replace(dormant=True) if is_unearned(self.journal, record) else standing
+            standing._replace(dormant=True)
+            if is_unearned(self.journal, self.root, record)
+            else standing
             for record, standing in zip(records, found, strict=True)
         ]
 

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from lessonbook.errors import LessonsError
+from lessonbook.journal.dismissals import dismissals_of
 from lessonbook.journal.events import CONFIRMED, FeedbackEvent, MistakeEvent
+from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import LEAD, Record
 
 _MISTAKES_READ = 50
 
 
-def is_earned(journal: Journal, mistake: MistakeEvent) -> bool:
-    """What an agent recorded on purpose needs no more."""
+def is_earned(journal: Journal, root: Path, mistake: MistakeEvent) -> bool:
+    """What an agent recorded on purpose needs no more. `root` holds the dismissals."""
     if not mistake.harvested:
         return True
     # The first release filed a lead under its trigger, and did not know its project.
@@ -23,21 +26,25 @@ def is_earned(journal: Journal, mistake: MistakeEvent) -> bool:
         if is_filed_by_failure
         else []
     )
-    return _has_earned(journal, mistake, alike)
+    return _has_earned(journal, root, mistake, alike)
 
 
-def is_unearned(journal: Journal, record: Record) -> bool:
+def is_unearned(journal: Journal, root: Path, record: Record) -> bool:
     if record.status != LEAD:
         return False
     with suppress(LessonsError):  # it was purged meanwhile, or the journal cannot be read
         event = journal.get(record.id)
-        return isinstance(event, MistakeEvent) and not is_earned(journal, event)
+        return isinstance(event, MistakeEvent) and not is_earned(journal, root, event)
     return True
 
 
-def _has_earned(journal: Journal, lead: MistakeEvent, alike: Iterable[MistakeEvent]) -> bool:
-    feedback = journal.events(FeedbackEvent, subject=f"mistake:{lead.id}")
-    last_words = list({each.agent: each.outcome for each in feedback}.values())
+def _has_earned(
+    journal: Journal, root: Path, lead: MistakeEvent, alike: Iterable[MistakeEvent]
+) -> bool:
+    record = mistake_record(lead)
+    by_agent = {each.agent: each for each in journal.events(FeedbackEvent, subject=record.subject)}
+    dismissed = dismissals_of(root, record) if by_agent else {}
+    last_words = [each.outcome for each in by_agent.values() if each.id not in dismissed]
     confirmations = last_words.count(CONFIRMED)
     if len(last_words) - confirmations > confirmations:
         return False

@@ -88,7 +88,7 @@ def known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
         groups[root(wording)].wordings.append(wording)
     for event in _undisputed(corpus, reports):
         groups[root(_signature(symptom(event)))].reports.append(event)
-    for lead in (e for e in known if e.harvested and is_earned(corpus.journal, e)):
+    for lead in (e for e in known if e.harvested and is_earned(corpus.journal, corpus.root, e)):
         if (wording := _signature(symptom(lead))) in group_of:
             groups[root(wording)].reports.append(lead)
         else:  # nobody has explained it, so it is not known to hold beyond this very failure

@@ -1,10 +1,12 @@
 """Local writes that survive crashes and parallel processes."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from lessonbook.errors import LessonsError
 
@@ -52,15 +54,32 @@ def locked(path: Path, seconds: float = 600) -> Iterator[None]:
         yield
 
 
-def is_held(lock: Path) -> bool:
-    """Whether a process in the background holds this lock."""
+def take_lock(file: IO[str], *, wait: bool = False) -> bool:
+    """Lock a file for work in the background. False if another process is at that work.
+
+    Where the file system has no such locks, the work goes ahead, since it is safe to do twice.
+    """
+    if sys.platform == "win32":  # nothing runs in the background there
+        return False
     import fcntl
 
-    with suppress(FileNotFoundError), lock.open("rb") as file:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a process in the background holds this lock."""
+    with suppress(FileNotFoundError, ImportError), lock.open("rb") as file:
+        import fcntl
+
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+        except OSError as error:  # without locks, work that has just begun is taken to go on
+            age = time.time() - lock.stat().st_mtime
+            return isinstance(error, BlockingIOError) or 0 <= age < 60
     return False
 
 

@@ -1,6 +1,5 @@
 """The process that `actions/recording.py` starts to send what was recorded, or to join."""
 
-import fcntl
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from lessonbook.actions.recording import LIMIT_SECONDS, SENDING, WAITING_TO_SEND
 from lessonbook.actions.setup import join_for_project
 from lessonbook.actions.sync import sync
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.files import take_lock
 from lessonbook.hosts.hook_log import log_error
 from lessonbook.project import project_in
 from lessonbook.state import join_lock
@@ -23,7 +23,7 @@ def send(root: str, delay: str) -> None:
     while not waiting.stat().st_size and time.monotonic() < due:
         time.sleep(0.05)
     with (corpus.state.background / SENDING).open("a") as sending:
-        fcntl.flock(sending, fcntl.LOCK_EX)
+        take_lock(sending, wait=True)
         is_last_chance = bool(waiting.stat().st_size) or not float(delay)
         waiting.write_text("")
         os.close(int(os.environ["_LESSONS_LOCK"]))  # what is recorded from now on needs another

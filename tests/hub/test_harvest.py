@@ -9,7 +9,7 @@ import pytest
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.identity import project_id
-from lessonbook.hub.harvest.ledger import Ledger
+from lessonbook.hub.ledger import Ledger
 from lessonbook.journal.events import FailureEvent
 from lessonbook.journal.store import Journal
 from tests.fleet import TOKEN, Node, write
@@ -279,7 +279,19 @@ def test_a_procedure_that_recurs_is_listed_until_a_skill_has_it(node, tmp_path):
     assert not listed("c", steps[0], "ls", "docker build -t b .", "docker push b")
     (procedure,) = listed("d", *steps)
     assert procedure["steps"] == ["npm ci", "docker build", "docker push"]
-    assert (procedure["conversations"], procedure["examples"][0]) == (3, steps)
+    assert (procedure["conversations"], procedure["example"]) == (3, steps)
     text = "---\nname: ship\ndescription: Ship it.\n---\n" + "\n".join(steps)
     write(node.root / "skills/ops/ship/SKILL.md", text)
+    assert node("gaps")["procedures"] == []
+
+
+def test_a_purged_command_is_left_in_no_file_of_the_node(fleet, tmp_path):
+    node, command = fleet.owner, "admit zzgrace --ward zzgrace"
+    steps = [(command, "error: the ward is closed today"), command, "make a", "npm ci"]
+    harvest(node, *(session(tmp_path, name, *steps) for name in "abc"))
+    assert node("gaps")["procedures"][0]["example"] == steps[1:]
+    node("purge", "--text", "zzgrace")
+    files = [file for file in node.home.rglob("*") if file.is_file()]
+    assert not [file for file in files if b"zzgrace" in file.read_bytes()]
+    (tmp_path / "c.jsonl").unlink()
     assert node("gaps")["procedures"] == []

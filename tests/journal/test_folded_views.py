@@ -15,7 +15,7 @@ from lessonbook.advice.requests import due_request
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.reading import Sign
 from lessonbook.hub.curate import _candidates
-from lessonbook.hub.harvest.ledger import Tally, publish_usage
+from lessonbook.hub.ledger import Tally
 from lessonbook.journal import events, queries, retention
 from lessonbook.journal.comparison import conversations
 from lessonbook.journal.database import insert
@@ -173,9 +173,8 @@ def test_a_session_harvested_again_after_a_fold_adds_only_its_growth(tmp_path):
     at = days_ago(20)
     for tokens in (100, 130):
         with corpus_of(fleet.owner) as corpus:
-            publish_usage(
-                corpus.journal,
-                [Tally("ada", "codex", "s", at, project="acme/app", counts={"input": tokens})],
+            Tally("ada", "codex", "s", at, {"input": tokens}, {}, "acme/app").publish(
+                corpus.journal
             )
         assert fold_only(fleet.owner)["events"] == 1
     with corpus_of(fleet.join("fresh")) as corpus:

@@ -54,6 +54,7 @@ def test_the_corpus_and_the_journal_open_whole(agent, tmp_path):
     again = agent("harvest", session, "--host", "claude-code")
     assert (again["commands"], again["mistakes"]) == (0, 1)
     assert agent("report")["tokens"]["agent"]["input"] == 600
+    assert b"build.sh" not in next(agent.home.rglob("harvest.sqlite")).read_bytes()
 
 
 def test_a_guessed_fix_opens_but_is_not_served(agent):

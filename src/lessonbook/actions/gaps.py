@@ -56,7 +56,7 @@ class Procedure:
     project: str
     steps: tuple[str, ...]
     conversations: int
-    examples: tuple[tuple[str, ...], ...]  # the commands, from up to three of them
+    example: tuple[str, ...]  # the commands, from the one that was harvested last
 
 
 @dataclass(frozen=True)

@@ -390,7 +390,7 @@ def _gap_lines(found: gaps.Gaps) -> Iterator[Line]:
         yield Styled("Procedures that recur (unreviewed; write up any worth a skill):", "strong")
     for procedure in found.procedures:
         where = f"{procedure.conversations} conversations in {procedure.project or 'no project'}"
-        yield from quoted(where, "\n".join(one_line(each, 200) for each in procedure.examples[0]))
+        yield from quoted(where, "\n".join(one_line(each, 200) for each in procedure.example))
     claims = {"Open divergences": found.divergences, "Weak claims": found.weak_claims}
     for heading, groups in claims.items():
         if groups:

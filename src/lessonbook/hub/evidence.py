@@ -1,22 +1,24 @@
 """`gaps`, with what only this node's transcripts can add. None of that is stored or sent."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from lessonbook.actions import gaps as counted
-from lessonbook.actions.gaps import Gap, Gaps, NextStep, Sequel
+from lessonbook.actions.gaps import Gap, Gaps, NextStep, Procedure, Sequel
 from lessonbook.actions.recording import excerpt, masked, only_runs_lessons
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failures.outcome import has_failed, looks_failed
 from lessonbook.failures.reading import read_failure
 from lessonbook.hosts.transcripts import Step, read_transcript
-from lessonbook.hub.harvest.procedures import procedures
+from lessonbook.hub.ledger import open_ledger, short_key
 from lessonbook.journal.events import FailureEvent
 from lessonbook.journal.incidents import failures_with
-from lessonbook.shell.triggers import has_effect
+from lessonbook.search.results import Filters
+from lessonbook.shell.triggers import has_effect, job_of
 from lessonbook.state import short_hash
 from lessonbook.text import one_line
 
@@ -28,8 +30,38 @@ _MOST_STEPS = 12
 
 
 def gaps(corpus: LocalCorpus) -> Gaps:
-    commonest = tuple(islice(procedures(corpus), _MOST_PROCEDURES))
+    commonest = tuple(islice(_procedures(corpus), _MOST_PROCEDURES))
     return replace(counted.gaps(corpus), procedures=commonest)
+
+
+def _procedures(corpus: LocalCorpus) -> Iterator[Procedure]:
+    """The commonest first, without those whose jobs a skill or a commoner one mostly has."""
+    if not corpus.state.harvest_ledger.is_file():
+        return
+    with open_ledger(corpus.state) as ledger:
+        common = [each for each in ledger.values("procedure") if each[0] >= _CONVERSATIONS]
+    skills = [each.record.body for each in corpus.searcher.records(Filters(kinds=("skill",)))]
+    listed: list[set[str]] = []
+    for conversations, hashes, project, place in sorted(common, reverse=True):
+        is_new = all(2 * len(other.intersection(hashes)) <= len(set(hashes)) for other in listed)
+        if is_new and (example := _commands(corpus, *place)):
+            listed.append(set(hashes))
+            steps = tuple(map(job_of, example))
+            jobs = " && ".join(steps).split(" && ")
+            if not any(all(job in skill for job in jobs) for skill in skills):
+                yield Procedure(project, steps, conversations, example)
+
+
+def _commands(corpus: LocalCorpus, host: str, transcript: str, keys: list[str]) -> tuple[str, ...]:
+    """The commands of the steps that the ledger names, if the transcript still has them all."""
+    found = {}
+    with suppress(LessonsError):
+        for step in read_transcript(host, Path(transcript)):
+            if isinstance(step, Step) and short_key(step.key) in keys:
+                found[step.key] = excerpt(corpus, step.command.strip(), 500)
+            if len(found) == len(keys):
+                return tuple(found.values())
+    return ()
 
 
 def gap(corpus: LocalCorpus, name: str) -> Gap:

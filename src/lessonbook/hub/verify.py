@@ -21,7 +21,7 @@ from lessonbook.waiting import ended_with_this_process, kill_group
 DEFAULT_SECONDS = 120
 _TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
 _KEPT_BYTES = 32 * 1024
-_DRAIN_SECONDS = 0.2
+_LARGEST_PIPE = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -68,26 +68,22 @@ def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: flo
     """Run the blocks in the current folder until one fails. `seconds` is for all of them."""
     if not seconds > 0:
         raise LessonsError("The time limit must be more than 0 seconds. Nothing was run.")
-    deadline, printed = time.monotonic() + seconds, b""
-    code: int | None = 0
-    for script in plan.commands:
-        code, more = _run(script, deadline)
-        printed += more
-        if code != 0:
-            break
+    deadline, tail = time.monotonic() + seconds, bytearray()
+    codes = (_run(script, deadline, tail) for script in plan.commands)
+    code = next((code for code in codes if code != 0), 0)
     record, passed = plan.record, code == 0
     ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
     version = solution_version(record)
     event = VerifyEvent(subject=record.subject, version=version, passed=passed, ci=ci)
     corpus.journal.record(agent, event)
-    output, timed_out = excerpt(corpus, printed.decode(errors="replace"), 8000), code is None
+    output, timed_out = excerpt(corpus, tail.decode(errors="replace"), 8000), code is None
     return Verified(
         record.id, plan.commands, plan.risks, passed, timed_out, code, output, ci, plan.warnings
     )
 
 
-def _run(script: str, deadline: float) -> tuple[int | None, bytes]:
-    """The exit code, or None at the time limit, and the end of the output."""
+def _run(script: str, deadline: float, tail: bytearray) -> int | None:
+    """The exit code, or None at the time limit. `tail` gets the end of the output."""
     with (
         subprocess.Popen(
             ["bash", "-e", "-c", "--", script],
@@ -100,19 +96,15 @@ def _run(script: str, deadline: float) -> tuple[int | None, bytes]:
         ended_with_this_process(child.pid),
     ):
         assert child.stdout
-        pipe, tail = child.stdout.fileno(), b""
         try:
-            while (code := child.poll()) is None and time.monotonic() < deadline:
-                if not (chunk := _read(pipe)):
-                    time.sleep(0.01)
-                tail = (tail + chunk)[-_KEPT_BYTES:]
+            while True:
+                # This is asked first, so that the read after it has all that the script printed.
+                code, chunk = child.poll(), b""
+                if select.select([child.stdout], [], [], 0)[0]:
+                    chunk = os.read(child.stdout.fileno(), _LARGEST_PIPE)
+                tail[:] = (tail + chunk)[-_KEPT_BYTES:]
+                if code is not None or time.monotonic() > deadline:
+                    return code
+                time.sleep(0 if chunk else 0.01)
         finally:  # also on success and on Ctrl-C: nothing that it started may stay behind
             kill_group(child.pid)
-        drained = time.monotonic() + _DRAIN_SECONDS
-        while (chunk := _read(pipe)) and time.monotonic() < drained:
-            tail = (tail + chunk)[-_KEPT_BYTES:]
-    return code, tail
-
-
-def _read(pipe: int) -> bytes:
-    return os.read(pipe, 65536) if select.select([pipe], [], [], 0)[0] else b""

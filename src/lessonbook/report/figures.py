@@ -17,7 +17,6 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import project_id
 from lessonbook.git.clone import remote_address
 from lessonbook.git.objects import arrivals, resolve
-from lessonbook.hub import page_subject
 from lessonbook.journal.comparison import (
     Comparison,
     Conversation,
@@ -109,7 +108,8 @@ def servings(journal: Journal, period: Period, pages: Sequence[Record]) -> dict[
     served, known = defaultdict[str, Counter[str]](Counter), {page.subject for page in pages}
     for event in in_batches(journal, [ServedEvent], *period.bounds):
         if isinstance(event, ServedEvent) and event.via != READ_BY_ID:
-            served[page_subject(event.subject, known)][event.agent] += event.times
+            page = event.subject if event.subject in known else event.subject.rpartition("#")[0]
+            served[page][event.agent] += event.times
     return served
 
 

@@ -46,7 +46,7 @@ def event_list(events: Sequence[Event]) -> str:
         lines.append(f"{event.at[:10]} {event.id} {told}")
     block = fenced("\n".join(lines))
     earlier = f"\n\nAnd {len(events) - len(lines)} earlier." if len(events) > len(lines) else ""
-    return f"From the journal, unreviewed:\n\n{block}{earlier}"
+    return f"From the journal, unreviewed:\n\n{block}{earlier}" if events else ""
 
 
 def _what_happened(event: Event) -> str:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from operator import ne
 
 from lessonbook.corpus.local import LocalCorpus
@@ -31,17 +32,15 @@ _AGENTS, _TIMES = 2, 3  # either makes a mistake one that recurs
 _COVERING = Filters(kinds=("lesson",), lanes=("reviewed", "pending"), published_only=True)
 _VALUE = re.compile(r"[/\\=]|\w\.\w+\W*$|^\W*\d[\d.:,]*\W*$|^\W*['\"`‘“]\S*['\"`’”]\W*$|^0x")
 _PROSE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;'\"()/=+?!-]|:(?!/)|(?<=\w)_(?=\w))*")
-_MIN_PHRASE_WORDS = 2
 _MAX_ALTERNATIVES = 3
 _UNKNOWN_CAUSE = "Unknown: only the failure and what worked after it were seen."
-_signature = lru_cache(4096)(signature_of)
 
 
 @dataclass
 class Mistake:
     """All that the journal holds about one failure."""
 
-    signatures: list[str] = field(default_factory=list)  # the first seen first
+    signatures: list[str]  # the first seen first
     reports: list[MistakeEvent] = field(default_factory=list)  # oldest first; each says what helped
     # What hooks saw, by agent and conversation: retries in one conversation are one incident.
     sightings: dict[tuple[str, str], FailureEvent] = field(default_factory=dict)
@@ -96,40 +95,26 @@ def _line(output: str) -> str:
 def _known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     """The journal's mistakes in groups. Those only grow, so each keeps the keys that it had."""
     reports = list(filter(_symptom, queries.mistakes(corpus.journal)))
-    group_of = _group_signatures(reports)
-    groups: dict[str, Mistake] = defaultdict(Mistake)
-    for signature, group in group_of.items():
-        groups[group].signatures.append(signature)
-    records = list(map(mistake_record, reports))
-    for event, record, standing in zip(reports, records, corpus.standings(records), strict=True):
-        if record.solution and not standing.doubts:
-            groups[group_of[_signature(_symptom(event))]].reports.append(event)
-    for failure in queries.in_batches(corpus.journal, [FailureEvent], "", "~") if groups else ():
-        assert isinstance(failure, FailureEvent)
-        if (signature := wording_of(failure)) in group_of:
-            groups[group_of[signature]].add_sighting(failure)
-    return list(groups.values())
-
-
-def _group_signatures(reports: Sequence[MistakeEvent]) -> dict[str, str]:
-    """For each signature, the one that stands for all the alike errors of its program."""
-    parents: dict[str, str] = {}
+    signatures = [signature_of(_symptom(event)) for event in reports]
     by_program: dict[str, dict[str, str]] = defaultdict(dict)  # error lines, by signature
-    for event in reports:
-        signature = _signature(_symptom(event))
-        parents[signature] = signature
+    for event, signature in zip(reports, signatures, strict=True):
         by_program[_program(event.command)].setdefault(signature, _symptom(event))
-
-    def root(signature: str) -> str:
-        while parents[signature] != signature:
-            parents[signature] = parents[parents[signature]]  # keeps every path short
-            signature = parents[signature]
-        return signature
-
-    for lines in by_program.values():
-        for one, other in alike_lines(lines):
-            parents[root(one)] = root(other)
-    return {signature: root(signature) for signature in parents}
+    age = {each: place for place, each in enumerate(dict.fromkeys(signatures))}.__getitem__
+    mistakes = {signature: Mistake([signature]) for signature in signatures}
+    for one, other in chain.from_iterable(map(alike_lines, by_program.values())):
+        if mistakes[one] is not mistakes[other]:
+            both = sorted(mistakes[one].signatures + mistakes[other].signatures, key=age)
+            mistakes |= dict.fromkeys(both, Mistake(both))
+    records = list(map(mistake_record, reports))
+    told = zip(reports, signatures, records, corpus.standings(records), strict=True)
+    for event, signature, record, standing in told:
+        if record.solution and not standing.doubts:
+            mistakes[signature].reports.append(event)
+    for failure in queries.in_batches(corpus.journal, [FailureEvent], "", "~") if reports else ():
+        assert isinstance(failure, FailureEvent)
+        if mistake := mistakes.get(wording_of(failure)):
+            mistake.add_sighting(failure)
+    return [each for signature, each in mistakes.items() if signature == each.signatures[0]]
 
 
 def _program(command: str) -> str:
@@ -195,17 +180,12 @@ def _lasting_phrase(reports: Sequence[MistakeEvent]) -> str:
     """The longest stretch of the error line that holds no value and recurs word for word."""
     line, typed = one_line(_symptom(reports[0]), 300), reports[0].command
     operands = set(re.findall(r"(?<![\w-])\w[\w-]*", typed)) - set(job_of(typed).split())
-    seen = [{word.strip(".,:;") for word in _symptom(event).split()} for event in reports]
-    stretches: list[list[str]] = [[]]
-    for word in line.split():
-        bare = word.strip(".,:;")
-        lasts = all(bare in words for words in seen) and bare not in operands
-        if lasts and not _VALUE.search(word):
-            stretches[-1].append(word)
-        else:
-            stretches.append([])
-    longest = max(stretches, key=lambda words: len(" ".join(words)))
-    return " ".join(longest).strip(" .,:;") if len(longest) >= _MIN_PHRASE_WORDS else line
+    seen = ({word.strip(".,:;") for word in _symptom(event).split()} for event in reports)
+    lasting = set.intersection(*seen) - operands
+    words = ("" if _VALUE.search(word) else word for word in line.split())
+    kept = (word if word and word.strip(".,:;") in lasting else "\n" for word in words)
+    longest = max(map(str.strip, " ".join(kept).split("\n")), key=len)
+    return longest.strip(" .,:;") if " " in longest else line
 
 
 def alike_lines(lines: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,6 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.identity import comparable, holds, lasting_phrase
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.failures.reading import read_failure
-from lessonbook.hub import judged_topics
 from lessonbook.hub.curate.candidate import CandidateProposal, Key, Kind, event_list, inert
 from lessonbook.hub.curate.control import Control
 from lessonbook.journal.events import (
@@ -28,6 +27,7 @@ from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms
 from lessonbook.search.duplicates import likely_duplicates, same_remedy
 from lessonbook.search.results import Filters
+from lessonbook.text import paragraphs
 
 _PUBLISHED = Filters(kinds=("lesson",), lanes=("reviewed",), published_only=True)
 _AGENTS = 2  # that it takes to archive a lesson, or to add a wording
@@ -39,49 +39,45 @@ _KNOWN_SHARE = 0.7  # a description with this share of known terms adds nothing
 
 
 class _Verdicts:
-    """A lesson's feedback in force, and each agent's last verification of its current solution."""
+    """A page's feedback in force, and each agent's last verification of its current solution."""
 
-    def __init__(self, record: Record, events: Sequence[Event]) -> None:
-        feedback = [event for event in events if isinstance(event, FeedbackEvent)]
+    def __init__(
+        self, page: Record, feedback: Sequence[FeedbackEvent], runs: Sequence[VerifyEvent]
+    ) -> None:
         self.confirmed = [event for event in feedback if event.outcome == CONFIRMED]
-        self.flagged = [event for event in feedback if event.outcome in ("wrong", "stale")]
-        self.duplicate = [event for event in feedback if event.outcome == "duplicate"]
-        last_runs = {
-            (event.agent.casefold(), event.ci): event
-            for event in events
-            if isinstance(event, VerifyEvent) and event.version == solution_version(record)
-        }
-        self.passed = [event for event in last_runs.values() if event.passed]
-        self.failed = [event for event in last_runs.values() if not event.passed]
+        # One wrong topic is no reason to archive its page, but the page earns no evidence either.
+        self.doubts = [event for event in feedback if event.outcome in ("wrong", "stale")]
+        self.flagged = [event for event in self.doubts if event.subject == page.subject]
+        own = (event for event in feedback if event.subject == page.subject)
+        self.duplicate = [event for event in own if event.outcome == "duplicate"]
+        last = {(e.agent.casefold(), e.ci): e for e in runs if e.version == solution_version(page)}
+        self.passed = [event for event in last.values() if event.passed]
+        self.failed = [event for event in last.values() if not event.passed]
 
 
 def upkeep(corpus: LocalCorpus) -> Iterator[CandidateProposal]:
     lessons = [entry.record for entry in corpus.searcher.records(_PUBLISHED)]
-    topics = judged_topics(corpus, lessons)
-    verdicts = _verdicts(corpus, [*lessons, *(t for each in topics.values() for t in each)])
-    for page in topics.keys() & verdicts.keys():
-        verdicts[page].confirmed += [e for t in topics[page] for e in verdicts[t.id].confirmed]
+    feedback, runs = _feedback(corpus), defaultdict(list)
+    for run in corpus.journal.events(VerifyEvent):
+        runs[run.subject].append(run)
+    verdicts = {r.id: _Verdicts(r, feedback[r.id], runs[r.subject]) for r in lessons}
     yield from _archivals(corpus, lessons, verdicts)
     yield from _merges(corpus, lessons, verdicts)
     yield from _wordings(corpus, lessons)
     for lesson in lessons:
-        # One wrong topic is no reason to archive its page, but the page earns no evidence either.
-        if not any(verdicts[each.id].flagged for each in (lesson, *topics.get(lesson.id, ()))):
-            yield from _raises(lesson, verdicts[lesson.id])
+        yield from _raises(lesson, verdicts[lesson.id])
 
 
-def _verdicts(corpus: LocalCorpus, records: Sequence[Record]) -> dict[str, _Verdicts]:
-    """Each record's verdicts, by its id."""
-    feedback = corpus.journal.events(FeedbackEvent)
-    with_feedback = {event.subject for event in feedback}
-    judged = [record for record in records if record.subject in with_feedback]
-    in_force = {each.event: each.node for said in corpus.feedback_in_force(judged) for each in said}
-    for said in feedback:
-        said.node = in_force.get(said.id, "")  # an older event does not name its node
-    by_subject: dict[str, list[Event]] = defaultdict(list)
-    for event in (*(e for e in feedback if e.id in in_force), *corpus.journal.events(VerifyEvent)):
-        by_subject[event.subject].append(event)
-    return {record.id: _Verdicts(record, by_subject[record.subject]) for record in records}
+def _feedback(corpus: LocalCorpus) -> dict[str, list[FeedbackEvent]]:
+    """What is in force on each page and its topics, by the page's id."""
+    events, found = {e.id: e for e in corpus.journal.events(FeedbackEvent)}, defaultdict(list)
+    judged = corpus.searcher.of_subjects([*{e.subject for e in events.values()}], ["reviewed"])
+    records = [entry.record for entry in judged]
+    for record, in_force in zip(records, corpus.feedback_in_force(records), strict=True):
+        for said in (each for each in in_force if each.event in events):
+            events[said.event].node = said.node  # an older event does not name its node
+            found[record.page_id].append(events[said.event])
+    return found
 
 
 def _edit(
@@ -95,7 +91,7 @@ def _edit(
 def _raises(lesson: Record, said: _Verdicts) -> Iterator[CandidateProposal]:
     """The higher evidence levels that the lesson has earned, the highest first."""
     newest_run = max([*said.passed, *said.failed], key=lambda event: event.at, default=None)
-    if newest_run in said.failed or stays_at_e0(lesson):
+    if said.doubts or newest_run in said.failed or stays_at_e0(lesson):
         return
     in_ci = [event for event in said.passed if event.ci]
     for level, why, events in (
@@ -137,7 +133,7 @@ def _archivals(
         else:
             continue
         keys, events = [(solution_version(lesson),)], [*said.flagged, *said.failed, *backing]
-        why = "\n\n".join(filter(None, [reason, gone, event_list(events) if events else ""]))
+        why = paragraphs(reason, gone, event_list(events))
         yield _edit("archive", keys, "Archive", why, lesson, status="archived", reason=reason)
 
 
@@ -209,9 +205,8 @@ def _merge(kept: Record, dropped: Record, flags: Sequence[Event]) -> CandidatePr
         "These two describe the same failure and the same remedy. The first supersedes the second "
         f"and takes over its error texts; copy anything else worth keeping.\n\n{pair}"
     )
-    why += f"\n\n{event_list(flags)}" if flags else ""
     key, both = tuple(sorted((kept.subject, dropped.subject))), frozenset({kept.id, dropped.id})
-    title = f"Merge a duplicate into: {inert(kept.title)}"
+    title, why = f"Merge a duplicate into: {inert(kept.title)}", paragraphs(why, event_list(flags))
     return CandidateProposal("merge", [key], title, why, kept, fields, both)
 
 

@@ -1,5 +1,7 @@
 """Failures that are expected. Each message names the cause and the next step."""
 
+NEEDS_WSL = "This does not work on native Windows. Install and run lessons in WSL."
+
 
 class LessonsError(Exception):
     """The base of every failure that is not a bug. `details` join the command's JSON."""

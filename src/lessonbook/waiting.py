@@ -3,13 +3,16 @@
 import os
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from subprocess import DEVNULL, PIPE
+from typing import Any
 
-from lessonbook.errors import LessonsError, OfflineError
+from lessonbook.errors import NEEDS_WSL, LessonsError, OfflineError
 
 # Its stdin closes when this process ends, however that happens. TERM lets git remove its locks.
 _GUARD = 'read _; kill -s TERM -- "$0" && sleep 1 && kill -s KILL -- "$0"'
@@ -62,13 +65,13 @@ def no_answer(what: str, seconds: int) -> OfflineError:
 
 
 @contextmanager
-def ended_with_this_process(child: int, *, group: bool = True) -> Iterator[None]:
-    """Watch over a child, and the process group that it leads, even past our kill -9."""
+def ended_with_this_process(target: int) -> Iterator[None]:
+    """Watch over a process, or a group if `target` is negative, even past our kill -9."""
     with subprocess.Popen(
-        ["/bin/sh", "-c", _GUARD, str(-child if group else child)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        ["/bin/sh", "-c", _GUARD, str(target)],
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
         start_new_session=True,
         cwd=os.sep,
         env={"PATH": os.defpath},
@@ -79,6 +82,26 @@ def ended_with_this_process(child: int, *, group: bool = True) -> Iterator[None]
             guard.kill()
 
 
+@contextmanager
+def started(
+    words: Sequence[str], *, watched: bool = True, **options: Any
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A child that has no terminal to ask at. If it outlasts the block, it and its children end.
+
+    One that is `watched` also ends when this process is killed.
+    """
+    if watched and sys.platform == "win32":
+        raise LessonsError(NEEDS_WSL)
+    options = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, **options}
+    with subprocess.Popen(words, bufsize=0, start_new_session=True, **options) as child:
+        try:
+            with ended_with_this_process(-child.pid) if watched else nullcontext():
+                yield child
+        finally:
+            if child.returncode is None:
+                kill_group(child.pid)
+
+
 def kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
@@ -86,23 +109,7 @@ def kill_group(leader: int) -> None:
 
 def output_of(*words: str, env: dict[str, str] | None = None) -> str:
     """What a local program prints, or "" if it is missing, fails or takes too long."""
-    nothing = subprocess.DEVNULL
-    with (
-        suppress(OSError, subprocess.TimeoutExpired),
-        subprocess.Popen(
-            words,
-            env=env,
-            stdin=nothing,
-            stdout=subprocess.PIPE,
-            stderr=nothing,
-            start_new_session=True,
-        ) as process,
-        ended_with_this_process(process.pid),
-    ):
-        try:
-            output, _ = process.communicate(timeout=min(10, time_limit(10)))
-        except BaseException:
-            kill_group(process.pid)
-            raise
-        return "" if process.returncode else output.decode(errors="replace")
+    with suppress(OSError, subprocess.TimeoutExpired), started(words, env=env) as child:
+        output, _ = child.communicate(timeout=min(10, time_limit(10)))
+        return "" if child.returncode else output.decode(errors="replace")
     return ""

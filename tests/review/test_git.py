@@ -3,6 +3,7 @@
 import ast
 import os
 import shutil
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -96,13 +97,13 @@ def test_inherited_variables_do_not_reach_git(clone, monkeypatch, name):
 
 def test_threads_read_their_own_blobs_and_leave_no_process(clone, monkeypatch):
     files = {f"{number}.md": b"text %d" % number for number in range(40)}
-    tip, started, start = commit(clone, files), [], Git._start
+    tip, started, start = commit(clone, files), [], subprocess.Popen
 
-    def noting(self, *args):
-        started.append(process := start(self, *args))  # kept, so no finaliser ends it
+    def noting(words, **options):
+        started.append(process := start(words, **options))  # kept, so no finaliser ends it
         return process
 
-    monkeypatch.setattr(Git, "_start", noting)
+    monkeypatch.setattr(subprocess, "Popen", noting)
     with ThreadPoolExecutor(4) as pool:
         read = list(pool.map(lambda path: objects.read_file(clone, tip, path), files))
     assert read == list(files.values())

@@ -175,5 +175,6 @@ def machine_name(root: Path) -> str:
     Containers from one image share the seed, and those of some platforms share the host name.
     """
     seed = seed_file(root).read_bytes() if seed_file(root).is_file() else b""
-    mark = hashlib.sha256(seed + os.fsencode(f"{os.uname().nodename} {Path.home()}")).hexdigest()
+    host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME")
+    mark = hashlib.sha256(seed + os.fsencode(f"{host} {Path.home()}")).hexdigest()
     return f"agent-{mark[:8]}"

@@ -65,8 +65,7 @@ class Commit:
 
 
 def identity(git: Git) -> Person:
-    answer = git.recall("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-    line = answer.stdout.decode(errors="replace")
+    line = git.optional("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT", about=()) or ""
     if match := re.match("(.+) <(.+)>", line):
         return Person(match[1], match[2])
     if git.for_project:  # nobody has set such a machine up
@@ -88,14 +87,7 @@ def resolve(git: Git, revision: str) -> str | None:
 
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
     """Whether `newer` has `older` in its history. False if this clone lacks either."""
-    return not git.recall("merge-base", "--is-ancestor", older, newer, about=(older, newer)).code
-
-
-def moves(git: Git, tip: str) -> list[tuple[str, str]]:
-    """The old and the new path of each file that was moved, the earliest first."""
-    walk = ("log", "--first-parent", "-m", "--reverse", "--no-show-signature", "--format=")
-    fields = git.names(*walk, "-z", "--name-status", "--find-renames", "--diff-filter=R", tip, "--")
-    return list(zip(fields[1::3], fields[2::3], strict=True))
+    return not git.attempt("merge-base", "--is-ancestor", older, newer, about=(older, newer)).code
 
 
 def require_repository(git: Git) -> None:
@@ -113,7 +105,7 @@ def paths_with(git: Git, commit: str, word: str) -> list[str]:
     outcome = git.attempt("grep", *arguments)
     if outcome.code > 1:
         raise git.failure("grep", outcome.complaint)
-    names = os.fsdecode(outcome.stdout).split("\0")[:-1]
+    names = outcome.output.split("\0")[:-1]
     return [git.in_corpus(name.removeprefix(f"{commit}:")) for name in names]
 
 
@@ -128,7 +120,7 @@ def merge_base(git: Git, one: str, other: str) -> str | None:
 
 
 def merge_bases(git: Git, one: str, other: str) -> list[str]:
-    return git.recall("merge-base", "--all", one, other, about=(one, other)).stdout.decode().split()
+    return git.attempt("merge-base", "--all", one, other, about=(one, other)).output.split()
 
 
 def write_blob(git: Git, content: bytes, mode: str) -> Blob:
@@ -137,7 +129,7 @@ def write_blob(git: Git, content: bytes, mode: str) -> Blob:
 
 def entries_in(git: Git, commit: str, folders: Sequence[str]) -> dict[str, bool]:
     """What the repository's top and these folders of it hold, and whether each is a folder."""
-    rows = _rows(git, [commit], "ls-tree", "-t", "-z", commit, "--", ".", *folders)
+    rows = git.names("ls-tree", "-t", "-z", commit, "--", ".", *folders, about=[commit])
     return {row.split("\t", 1)[1]: row.startswith("040") for row in rows}
 
 
@@ -188,13 +180,8 @@ def _log(git: Git, tip: str, *options: str, since: str = "", path: str = "") -> 
         return []
     span = [tip, f"^{since}"] if since else [tip]
     paths = [git.in_repository(path)] if path else []
-    listed = git.recall("rev-list", *options, *span, "--", *paths, about=(tip, since or tip))
-    return list(read_commits(git, git.checked("rev-list", listed).split()).values())
-
-
-def _rows(git: Git, about: Sequence[str], *args: str) -> list[str]:
-    """The remembered output of a command that was given -z."""
-    return git.checked(args[0], git.recall(*args, about=about)).split("\0")[:-1]
+    listed = git.text("rev-list", *options, *span, "--", *paths, about=(tip, since or tip))
+    return list(read_commits(git, listed.split()).values())
 
 
 def patch(git: Git, old: str, new: str) -> str:
@@ -253,7 +240,7 @@ def top_files(git: Git, commit: str) -> Iterator[tuple[str, tuple[str, int]]]:
 
 def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
     listed, inside = {}, map(git.in_repository, paths)
-    for row in _rows(git, [commit], "ls-tree", "-r", "-z", commit, "--", *inside):
+    for row in git.names("ls-tree", "-r", "-z", commit, "--", *inside, about=[commit]):
         details, path = row.split("\t", 1)
         mode, _, sha = details.split()
         listed[git.in_corpus(path)] = Blob(sha, mode)
@@ -263,7 +250,7 @@ def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
 def differences(git: Git, old: str, new: str) -> list[Difference]:
     if old == new:
         return []
-    rows = _rows(git, (old, new), "diff-tree", "-r", "-z", "--no-renames", old, new)
+    rows = git.names("diff-tree", "-r", "-z", "--no-renames", old, new, about=(old, new))
     found = []
     for details, path in zip(rows[::2], rows[1::2], strict=True):
         old_mode, new_mode, old_sha, new_sha, change = details[1:].split()
@@ -348,26 +335,32 @@ def merge_texts(git: Git, base: str, ours: str, theirs: str) -> tuple[str, bool]
     return outcome.stdout.decode(), outcome.code == 0
 
 
-def arrivals(git: Git, tip: str) -> dict[str, int]:
-    """When each file joined a branch's first-parent history, followed through moves.
+def _new_paths(git: Git, tip: str) -> Iterator[tuple[int, str, str]]:
+    """The time, old path and new path of each file that a branch added or moved, oldest first.
 
-    A shallow clone cannot tell for the files of its oldest commit, so they are left out.
+    An added file has no old path. A shallow clone cannot tell what its oldest commit added.
     """
-    walk = ("log", "--first-parent", "-m", "--reverse", "--no-show-signature", "--format=%ct")
+    walk = ("-c", f"log.showRoot={not _is_shallow(git)}", "log", "--first-parent", "-m")
     changes = ("-z", "--name-status", "--find-renames", "--diff-filter=AR")
-    fields = iter(
-        git.names("-c", f"log.showRoot={not _is_shallow(git)}", *walk, *changes, tip, "--")
-    )
-    arrived, at = dict[str, int](), 0
+    fields, at = iter(git.names(*walk, "--reverse", "--format=%ct", *changes, tip, "--")), 0
     for field in map(str.strip, fields):
-        if field == "A":
-            arrived[next(fields)] = at
-        elif field.startswith("R"):
-            old, new = next(fields), next(fields)
-            if old in arrived:
-                arrived[new] = arrived.pop(old)
+        if field.startswith(("A", "R")):
+            yield at, "" if field == "A" else next(fields), next(fields)
         else:
             at = int(field or 0)
+
+
+def moves(git: Git, tip: str) -> list[tuple[str, str]]:
+    """The old and the new path of each file that was moved, the earliest first."""
+    return [(old, new) for _, old, new in _new_paths(git, tip) if old]
+
+
+def arrivals(git: Git, tip: str) -> dict[str, int]:
+    """When each file joined a branch, followed through moves."""
+    arrived = dict[str, int]()
+    for at, old, new in _new_paths(git, tip):
+        if not old or old in arrived:
+            arrived[new] = arrived.pop(old, at)
     return {git.in_corpus(path): at for path, at in arrived.items()}
 
 

@@ -120,8 +120,7 @@ def with_token(git: Git, url: str, token: str | None) -> Git:
 
 def reach(git: Git, *args: str) -> str:
     """The output of a command that talks to the remote."""
-    outcome = git.attempt(*args)
-    if outcome.code:
+    if (outcome := git.attempt(*args)).code:
         raise failure_to_reach(outcome)
     return outcome.stdout.decode(errors="replace")
 
@@ -195,7 +194,7 @@ class Remote:
         if outside and not self.refs(prefix):
             return {}
         options += [f"--no-merged={outside}", start] if outside else [_SEEN]
-        listed = self.git.checked("for-each-ref", self.git.recall("for-each-ref", *options))
+        listed = self.git.text("for-each-ref", *options, about=())
         rows = (row.split(" ") for row in listed.split("\n") if row)
         return {
             ref.removeprefix(start): sha
@@ -267,13 +266,11 @@ class Remote:
         options += ["--atomic"] if atomic else []
         specs = [f"{update.commit or ''}:{update.ref}" for update in updates]
         outcome = self.git.attempt("push", *options, "--", fork or self._name, *specs)
-        rows = re.findall(
-            r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.stdout.decode(errors="replace")
-        )
+        rows = re.findall(r"(?m)^(.)\t[^:\t]*:(\S+)\t(.*)$", outcome.output)
         if {ref for _, ref, _ in rows} != {update.ref for update in updates}:
             raise failure_to_reach(outcome)
         said = " ".join(re.findall(r"(?m)^remote: (.*\S)", outcome.stderr))
-        detail = replace(outcome, stderr=said).complaint
+        detail = outcome._replace(stderr=said).complaint
         rejected = {
             ref: Rejection(f"{summary} {detail}".strip())
             for flag, ref, summary in rows
@@ -281,14 +278,17 @@ class Remote:
         }
         if self.git.owned and any(_BROKEN_PACK.search(each.reason) for each in rejected.values()):
             # No ref leads to a commit that was never sent, so no other check sees its damage.
-            check = self.git.attempt(
-                "fsck", "--no-dangling", *(u.commit for u in updates if u.commit)
-            )
-            if check.code:
+            commits = (update.commit for update in updates if update.commit)
+            if (check := self.git.attempt("fsck", "--no-dangling", *commits)).code:
                 repair_flag(self.git.folder).touch()
                 raise self.git.failure("push", check.complaint)
-        if not fork:
-            self._mirror([update for update in updates if update.ref not in rejected])
+        if not fork:  # the mirror follows without a fetch
+            script = "".join(
+                f"update {_seen(u.ref)} {u.commit}\n" if u.commit else f"delete {_seen(u.ref)}\n"
+                for u in updates
+                if u.ref not in rejected
+            )
+            self.git.text("update-ref", "--stdin", stdin=script.encode())
         return rejected
 
     def land(self, commit: str, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
@@ -298,13 +298,6 @@ class Remote:
         self._move_checkout(commit)  # git takes no push to a branch that is checked out
         self.push(also)
         return {}
-
-    def _mirror(self, updates: Sequence[RefUpdate]) -> None:
-        script = "".join(
-            f"update {_seen(u.ref)} {u.commit}\n" if u.commit else f"delete {_seen(u.ref)}\n"
-            for u in updates
-        )
-        self.git.text("update-ref", "--stdin", stdin=script.encode())
 
 
 def _seen(ref: str) -> str:

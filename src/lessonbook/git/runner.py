@@ -11,7 +11,13 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import (
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,13 +27,7 @@ from typing import NamedTuple
 from lessonbook.errors import LessonsError
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
-from lessonbook.waiting import (
-    ended_with_this_process,
-    kill_group,
-    network_wait,
-    no_answer,
-    time_limit,
-)
+from lessonbook.waiting import network_wait, no_answer, started, time_limit
 
 # Inside a git hook, the other GIT_ variables point at the wrong repository.
 _DROPPED = re.compile(
@@ -87,7 +87,8 @@ _IN_OWN_CLONE = {
 _IN_USERS_FOLDER = {"gc.auto": "0", "maintenance.auto": "false"}  # their own git sees to that
 _MOVE_USERS_FILES = ("commit", "merge", "checkout")  # so their hooks have a say
 _ON_THE_NETWORK = ("clone", "fetch", "push", "ls-remote", "remote")
-_MAY_STALL = (*_ON_THE_NETWORK, "checkout", "commit", "merge", "fsck")  # the rest end by themselves
+# These may stall or change something, so they must not outlive us. The rest end by themselves.
+_WATCHED = (*_ON_THE_NETWORK, *_MOVE_USERS_FILES, "cat-file", "fsck", "init")
 _OTHER_OWNER = re.compile(r"(?:dubious ownership in repository at|unsafe repository \()\s*'(.+?)'")
 _LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
 _OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
@@ -106,11 +107,14 @@ class GitError(LessonsError):
     """Git failed for a cause on this machine, such as a damaged clone or a full disk."""
 
 
-@dataclass(frozen=True)
-class GitResult:
+class GitResult(NamedTuple):
     code: int
     stdout: bytes
     stderr: str
+
+    @property
+    def output(self) -> str:
+        return self.stdout.decode(errors="surrogateescape").rstrip("\n")
 
     @property
     def complaint(self) -> str:
@@ -118,16 +122,9 @@ class GitResult:
         return one_line(Gate().redact(" ".join(lines)), 500)
 
 
-class GitObject(NamedTuple):
-    sha: str
-    kind: str
-    content: bytes | None  # None if it is over the limit
-
-
-@dataclass
-class _Memory:
-    answers: dict[tuple[Path, tuple[str, ...]], GitResult] = field(default_factory=dict)
-    readers: dict[Path, "ObjectReader"] = field(default_factory=dict)
+class _Memory(NamedTuple):
+    answers: dict[tuple[Path, tuple[str, ...]], GitResult]
+    readers: dict[Path, "ObjectReader"]
 
     def close_readers(self) -> None:
         for reader in self.readers.values():
@@ -139,11 +136,11 @@ _memory: ContextVar[_Memory | None] = ContextVar("memory", default=None)
 
 @contextmanager
 def remembering() -> Iterator[None]:
-    """In this block `Git.recall` asks each question once, and one process reads all objects.
+    """In this block git is asked each question `about` commits once, and one process reads objects.
 
     The caller must hold the node's lock on the remote, so that no other process moves our refs.
     """
-    token = _memory.set(memory := _Memory())
+    token = _memory.set(memory := _Memory({}, {}))
     try:
         yield
     finally:
@@ -168,40 +165,25 @@ class Git:
         """A file of the code around it starts with `../`."""
         return posixpath.relpath(f"/{path}", f"/{self.subfolder}") if self.subfolder else path
 
-    def text(self, *args: str, stdin: bytes = b"") -> str:
-        return self.checked(args[0], self.attempt(*args, stdin=stdin))
-
-    def checked(self, command: str, outcome: GitResult) -> str:
-        """The output of a command that had to succeed."""
+    def text(self, *args: str, stdin: bytes = b"", about: Sequence[str] | None = None) -> str:
+        """The output of a command that has to succeed."""
+        outcome = self.attempt(*args, stdin=stdin, about=about)
         if outcome.code:
-            raise self.failure(command, outcome.complaint)
-        return outcome.stdout.decode(errors="surrogateescape").rstrip("\n")
+            raise self.failure(args[0], outcome.complaint)
+        return outcome.output
+
+    def names(self, *args: str, about: Sequence[str] | None = None) -> list[str]:
+        """The output of a command that was given -z."""
+        return self.text(*args, about=about).split("\0")[:-1]
+
+    def optional(self, *args: str, about: Sequence[str] | None = None) -> str | None:
+        """The answer to a question that git may answer with a failure."""
+        outcome = self.attempt(*args, about=about)
+        return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
 
     def failure(self, command: str, complaint: str) -> GitError:
         step = " If the clone is damaged, `lessons sync` repairs it." if self.joined else ""
         return GitError(f"git {command} failed in {self.folder}: {complaint}{step}")
-
-    def names(self, *args: str, stdin: bytes = b"") -> list[str]:
-        """The output of a command that was given -z."""
-        return self.text(*args, stdin=stdin).split("\0")[:-1]
-
-    def optional(self, *args: str) -> str | None:
-        """The answer to a question that git may answer with a failure."""
-        outcome = self.attempt(*args)
-        return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
-
-    def recall(self, *args: str, about: Sequence[str] = ()) -> GitResult:
-        """The answer to a question, which `remembering` keeps until a ref may have moved.
-
-        `about` lists the revisions in it. A user's git can move a name, so only ids are kept.
-        """
-        memory, key = _memory.get(), (self.folder, args)
-        if not memory or not all(map(OBJECT_ID.fullmatch, about)):
-            return self.attempt(*args)
-        outcome = memory.answers.get(key) or self.attempt(*args)
-        if not outcome.stderr:
-            memory.answers[key] = outcome
-        return outcome
 
     @contextmanager
     def reader(self) -> Iterator["ObjectReader"]:
@@ -211,27 +193,39 @@ class Git:
             with closing(ObjectReader(self)) as reader:
                 yield reader
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> GitResult:
+    def attempt(
+        self, *args: str, stdin: bytes = b"", about: Sequence[str] | None = None
+    ) -> GitResult:
+        """`about` lists the revisions in a question, whose answer `remembering` then keeps.
+
+        A user's git can move a name, so only answers about ids are kept.
+        """
+        memory, key = _memory.get() or _Memory({}, {}), (self.folder, args)
         command = args[2] if args[0] == "-c" else args[0]
-        if (memory := _memory.get()) and not _MOVE_NO_REF.fullmatch(command):
+        if not _MOVE_NO_REF.fullmatch(command):
             memory.answers.clear()
-            if command in ("clone", "fetch"):  # they repair a clone, or deepen its history
-                memory.close_readers()
+        if command in ("clone", "fetch"):  # they repair a clone, or deepen its history
+            memory.close_readers()
         if command in _NEED_RECENT_GIT:
             _require_recent_git(os.environ.get("PATH"))
+        outcome = memory.answers.get(key) or self._run_past_locks(command, args, stdin)
+        if outcome.code:
+            _require_same_owner(outcome.stderr)
+        if about is not None and all(map(OBJECT_ID.fullmatch, about)) and not outcome.stderr:
+            memory.answers[key] = outcome
+        return outcome
+
+    def _run_past_locks(self, command: str, args: Sequence[str], stdin: bytes) -> GitResult:
         seconds, is_remote = time_limit(self.seconds), command in _ON_THE_NETWORK
         with network_wait(f"git {command}", seconds) if is_remote else nullcontext(seconds) as left:
             deadline = time.monotonic() + left
             for _ in range(10):
-                outcome = self._run(args, stdin, deadline)
-                if outcome is None:
+                if not (outcome := self._run(args, stdin, deadline)):
                     raise TimeoutError if is_remote else no_answer(f"git {command}", seconds)
                 locks = _LOCK_IN_THE_WAY.findall(outcome.stderr) if outcome.code else []
                 if not [lock for lock in locks if self._outwait(Path(lock))]:
                     break
         assert outcome
-        if outcome.code:
-            _require_same_owner(outcome.stderr)
         return outcome
 
     def _outwait(self, lock: Path) -> bool:
@@ -250,16 +244,12 @@ class Git:
             return lock.parent.exists()  # a lock on another machine is out of reach
         return True
 
-    def _start(self, *args: str) -> subprocess.Popen[bytes]:
+    @contextmanager
+    def _start(self, *args: str) -> Iterator[subprocess.Popen[bytes]]:
+        words, env = ["git", "-C", str(self.folder), *args], self._variables(args[0])
         try:
-            return subprocess.Popen(
-                ["git", "-C", str(self.folder), *args],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=self._variables(args[0]),
-                start_new_session=True,  # without a terminal, ssh cannot ask either
-            )
+            with started(words, watched=args[0] in _WATCHED, env=env) as process:
+                yield process
         except FileNotFoundError:
             raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
 
@@ -276,90 +266,81 @@ class Git:
             chosen["GIT_ATTR_NOSYSTEM"] = "1"
         return {**kept, **chosen, **self.environment}
 
-    def _run(self, args: tuple[str, ...], stdin: bytes, deadline: float) -> GitResult | None:
+    def _run(self, args: Sequence[str], stdin: bytes, deadline: float) -> GitResult | None:
         """None at the deadline."""
-        process = self._start(*args)
-        with ended_with_this_process(process.pid) if args[0] in _MAY_STALL else nullcontext():
-            try:
-                stdout, stderr = process.communicate(stdin, timeout=deadline - time.monotonic())
-            except BaseException as error:
-                _end(process)
-                if isinstance(error, subprocess.TimeoutExpired):
-                    return None
-                raise
-        return GitResult(process.returncode, stdout, stderr.decode(errors="replace"))
+        with suppress(subprocess.TimeoutExpired), self._start(*args) as process:
+            stdout, stderr = process.communicate(stdin, timeout=deadline - time.monotonic())
+            return GitResult(process.returncode, stdout, stderr.decode(errors="replace"))
+        return None
+
+
+class GitObject(NamedTuple):
+    sha: str
+    kind: str
+    content: bytes | None  # None if it is over the limit
 
 
 class ObjectReader:
     """One `git cat-file --batch`, started at the first question. It looks names up each time."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self._git, self._running = git, ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
-        self._stderr = b""  # since the last question
 
     def read(self, name: str, limit: int) -> GitObject | None:
         """None if nothing has this name."""
         if not name or "\n" in name:
             return None
+        if not self._process:
+            self._process = self._running.enter_context(self._git._start("cat-file", "--batch"))
         try:
-            return self._read(name, limit)
+            return self._ask(self._process, name, limit)
         except BaseException:
             self.close()  # half an answer may be left in the pipe
             raise
 
     def close(self) -> None:
-        if process := self._process:
-            self._process = None
-            _end(process)
+        self._process = None
+        self._running.close()
 
-    def _read(self, name: str, limit: int) -> GitObject | None:
-        self._process = self._process or self._git._start("cat-file", "--batch")
-        self._stderr = b""
-        assert self._process.stdin
+    def _ask(self, process: subprocess.Popen[bytes], name: str, limit: int) -> GitObject | None:
+        assert process.stdin and process.stdout and process.stderr
+        out, err, pipes = process.stdout.fileno(), process.stderr.fileno(), select.poll()
+        received, complaints, seconds = bytearray(), bytearray(), time_limit(self._git.seconds)
+        pipes.register(out, select.POLLIN)
+        pipes.register(err, select.POLLIN)
+
+        def receive() -> None:
+            """What git wrote to stderr before a piece of output is collected first."""
+            if not (ready := dict(pipes.poll(min(seconds, 86400) * 1000))):
+                raise no_answer("git cat-file", seconds)
+            if err in ready and (said := os.read(err, 65536)):
+                complaints.extend(said)
+            elif out in ready and (chunk := os.read(out, 65536)):
+                received.extend(chunk)
+            else:
+                raise self._failure(complaints)
+
         with suppress(BrokenPipeError):  # reading then tells why git has stopped
-            self._process.stdin.write(os.fsencode(f"{name}\n"))
-            self._process.stdin.flush()
-        received = bytearray()
+            process.stdin.write(os.fsencode(f"{name}\n"))
         while b"\n" not in received:
-            received += self._receive()
+            receive()
         if not (header := re.match(rb"(\S+) (\w+) (\d+)\n", bytes(received))):
-            if b"error:" in self._stderr:  # git calls a damaged object missing
-                raise self._failure()
+            if b"error:" in complaints:  # git calls a damaged object missing
+                raise self._failure(complaints)
             return None
         sha, kind, size = header[1].decode(), header[2].decode(), int(header[3])
         if size > limit:
             self.close()  # that is quicker than reading past it
             return GitObject(sha, kind, None)
         while len(received) <= header.end() + size:
-            received += self._receive()
+            receive()
         return GitObject(sha, kind, bytes(received[header.end() : -1]))
 
-    def _receive(self) -> bytes:
-        """The next piece of output. What git wrote to stderr before it is collected first."""
-        assert self._process and self._process.stdout and self._process.stderr
-        out, err = self._process.stdout.fileno(), self._process.stderr.fileno()
-        seconds, pipes = time_limit(self._git.seconds), select.poll()
-        pipes.register(out, select.POLLIN)
-        pipes.register(err, select.POLLIN)
-        while ready := dict(pipes.poll(min(seconds, 86400) * 1000)):
-            if err in ready and (said := os.read(err, 65536)):
-                self._stderr += said
-            elif out in ready and (chunk := os.read(out, 65536)):
-                return chunk
-            else:
-                raise self._failure()
-        raise no_answer("git cat-file", seconds)
-
-    def _failure(self) -> GitError:
-        said = self._stderr.decode(errors="replace") or "It broke off. Run `git fsck` there."
+    def _failure(self, complaints: bytearray) -> GitError:
+        said = complaints.decode(errors="replace") or "It broke off. Run `git fsck` there."
         _require_same_owner(said)
         return self._git.failure("cat-file", GitResult(1, b"", said).complaint)
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with suppress(BrokenPipeError), process:  # leaving the block closes its pipes and waits
-        kill_group(process.pid)  # with the ssh or the helper that it started
 
 
 def _require_same_owner(stderr: str) -> None:

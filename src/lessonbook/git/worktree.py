@@ -26,13 +26,7 @@ from lessonbook.git.runner import Git
 from lessonbook.project import project_in
 from lessonbook.records.layout import random_id
 
-_SOURCE_SETTINGS = {
-    "core.sparseCheckout": "true",
-    "core.sparseCheckoutCone": "false",
-    "core.symlinks": "false",  # a link could point at the node's own files
-    "core.hooksPath": "/dev/null",
-    "core.fsmonitor": "false",
-}
+_SOURCE = "refs/lessonbook/source"
 _DOCUMENTS = ("*.[mM][dD]", "*.[mM][dD][xX]", "*.markdown", "lessons.toml")
 _PAGE = r"(?i)\.(?:mdx?|markdown)$"
 # Not even a credential helper of the user's gets to see our tokens.
@@ -153,22 +147,32 @@ def reset_joined(git: Git, branch: str, target: Synced, rescue: Rescue) -> None:
         if json.dumps(synced, default=str) != json.dumps(target, default=str):  # as it is stored
             write_synced(git.folder, target)
         return
+
+    def is_half_written(path: str, content: bytes) -> bool:
+        """A killed update leaves whole and half-written files of the commit it was heading for."""
+        written = (read_file(git, commit, path) for commit in interrupted)
+        return any(text is not None and text.startswith(content) for text in written)
+
+    changed = git.names("diff", "-z", "--name-only", "--no-renames", served)
     untracked = git.names("ls-files", "-z", "--others", "--exclude-standard")
-    for path in [*git.names("diff", "-z", "--name-only", "--no-renames", served), *untracked]:
-        file = git.folder / path
-        if file.is_file() and not file.is_symlink():
-            content = file.read_bytes()
-            # A killed update leaves whole and half-written files of the commit it was heading for.
-            inside = git.in_corpus(path)
-            written = (read_file(git, commit, inside) for commit in interrupted)
-            if not any(text is not None and text.startswith(content) for text in written):
-                rescue(inside, content, read_file(git, served, inside))
-            if path in untracked:
-                file.unlink()
+    _clear_away(git, [*changed, *untracked], is_half_written, rescue)
     write_atomically(attempts, " ".join([*interrupted, target.commit]))
     git.text("checkout", "-q", "-f", "-B", branch, target.commit)
     write_synced(git.folder, target)
     attempts.unlink()
+
+
+def _clear_away(
+    git: Git, paths: Sequence[str], is_gits: Callable[[str, bytes], bool], rescue: Rescue
+) -> None:
+    """Delete these files of the tool's own clone. Each that git did not write is rescued first."""
+    served = read_synced(git.folder).commit
+    for path in paths:
+        if (file := git.folder / path).is_file() and not file.is_symlink():
+            inside, content = git.in_corpus(path), file.read_bytes()
+            if not is_gits(inside, content):
+                rescue(inside, content, read_file(git, served, inside))
+            file.unlink()
 
 
 def fast_forward(git: Git, branch: str, target: str, is_kept: Callable[[bytes], bool]) -> None:
@@ -201,33 +205,32 @@ def fast_forward(git: Git, branch: str, target: str, is_kept: Callable[[bytes], 
 
 def fetch_documents(folder: Path, url: str, ref: str, path: str, seconds: int) -> str:
     """Bring a source's copy to its newest commit, and return that. Any step can be redone."""
-    deadline = time.monotonic() + seconds
     folder.mkdir(parents=True, exist_ok=True)
-    git = Git(folder, owned=True, environment=_SOURCE_VARIABLES, seconds=seconds)
+    git = Git(folder, owned=True, environment=_SOURCE_VARIABLES)
+    deadline = time.monotonic() + seconds
+
+    def download(*command: str) -> None:
+        left = max(1, round(deadline - time.monotonic()))
+        if (outcome := replace(git, seconds=left).attempt(*command)).code:
+            raise LessonsError(f"git says: {outcome.complaint}")
+
     if not (folder / ".git" / "info" / "sparse-checkout").is_file():
         _prepare(git, url, path)
     shallow = ("--depth=1", "--filter=blob:none", "--no-tags", "--no-recurse-submodules")
-    fetch = ("fetch", "--quiet", *shallow, "origin", f"+{ref or 'HEAD'}:refs/lessonbook/source")
-    checkout = ("checkout", "--quiet", "--force", "--detach", "refs/lessonbook/source")
-    for command in (fetch, checkout):  # the checkout fetches the files' contents
-        if command is checkout and path and not _has_pages(git, path):
-            raise LessonsError(f"There is no Markdown at {path} in its newest commit.")
-        if (outcome := git.attempt(*command)).code:
-            raise LessonsError(f"git says: {outcome.complaint}")
-        git = replace(git, seconds=max(1, int(deadline - time.monotonic())))
+    download("fetch", "--quiet", *shallow, "origin", f"+{ref or 'HEAD'}:{_SOURCE}")
+    # If the pages have moved or gone, a checkout would empty the last copy.
+    names = git.names("ls-tree", "-r", "-z", "--name-only", _SOURCE, "--", path or ".")
+    if path and not any(re.search(_PAGE, name) for name in names):
+        raise LessonsError(f"There is no Markdown at {path} in its newest commit.")
+    download("checkout", "--quiet", "--force", "--detach", _SOURCE)  # it fetches the contents
     return git.text("rev-parse", "HEAD")
-
-
-def _has_pages(git: Git, path: str) -> bool:
-    """Without any, they have moved or gone, and a checkout would empty the last copy."""
-    names = git.names("ls-tree", "-r", "-z", "--name-only", "refs/lessonbook/source", "--", path)
-    return any(re.search(_PAGE, name) for name in names)
 
 
 def _prepare(git: Git, url: str, path: str) -> None:
     git.text("init", "--quiet", "--template=")
-    for name, value in {**_SOURCE_SETTINGS, "remote.origin.url": url}.items():
-        git.text("config", name, value)
+    git.text("config", "remote.origin.url", url)
+    git.text("config", "core.sparseCheckout", "true")
+    git.text("config", "core.sparseCheckoutCone", "false")
     info = git.folder / ".git" / "info"
     write_atomically(info / "attributes", "* -filter -text\n")
     inside = "/" + re.sub(r"([][*?\\ ])", r"\\\1", path) if path else ""
@@ -267,7 +270,13 @@ def replace_history(
             _replace(inside / name, fresh.folder / ".git" / name)
     finally:
         shutil.rmtree(fresh.folder, ignore_errors=True)
-    _rescue_hand_edits(git, staged, rescue)
+
+    def is_known(_path: str, content: bytes) -> bool:
+        """Whether the history, or the index of before, has this content."""
+        sha = git.text("hash-object", "--stdin", stdin=content)
+        return not content or sha in staged or not git.attempt("cat-file", "-e", sha).code
+
+    _clear_away(git, git.names("ls-files", "-z", "--others", "--modified"), is_known, rescue)
     git.text("reset", "-q", "--hard", commit)
     serve(commit)
     (inside / "lessons-updating").unlink(missing_ok=True)
@@ -281,17 +290,3 @@ def _replace(old: Path, new: Path) -> None:
         new.replace(old)
     else:
         old.unlink(missing_ok=True)
-
-
-def _rescue_hand_edits(git: Git, staged: str, rescue: Rescue) -> None:
-    """A file is a hand edit unless the history, or the index of before, knows its content."""
-    served = read_synced(git.folder).commit
-    for path in git.names("ls-files", "-z", "--others", "--modified"):
-        file = git.folder / path
-        if file.is_file() and not file.is_symlink():
-            content = file.read_bytes()
-            sha = git.text("hash-object", "--stdin", stdin=content)
-            if content and sha not in staged and git.attempt("cat-file", "-e", sha).code:
-                inside = git.in_corpus(path)
-                rescue(inside, content, read_file(git, served, inside))
-            file.unlink()

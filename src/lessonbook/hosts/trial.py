@@ -7,13 +7,12 @@ run, with the `lessons` on the user's PATH and without the variables that those 
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +26,7 @@ from lessonbook.hosts.setup import NAME, PROJECT_HOSTS, SETTING_VARIABLES, Setup
 from lessonbook.project import Project
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
-from lessonbook.waiting import ended_with_this_process, kill_group
+from lessonbook.waiting import started
 
 _AGAIN = "Install it again."  # replaced by the command for the host and its scope
 _OPTIONS = ("--repo", "--corpus", "--agent", "--harvest")
@@ -163,7 +162,10 @@ def _on_path(top: Path | None) -> str | None:
 
 def _problem_in(trial: _Trial) -> str:
     """What is wrong, or "" for nothing."""
-    answer, complaint = _first_answer(trial)
+    try:
+        answer, complaint = _first_answer(trial)
+    except LessonsError as error:
+        return f"It was not tried. {error}"
     if trial.is_server and not field(answer, "result", "serverInfo"):
         return f"Its server did not start: {complaint or 'it gave no answer'}. {_AGAIN}"
     if not trial.is_server and "problem" not in answer:
@@ -175,21 +177,14 @@ def _problem_in(trial: _Trial) -> str:
 def _first_answer(trial: _Trial) -> tuple[dict[str, object], str]:
     """The first line of output, and the last line of errors."""
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
-    with tempfile.TemporaryFile() as errors:
+    env = {**os.environ, **dict(trial.variables), IN_TRIAL: "1"}
+    with tempfile.TemporaryFile() as errors, ExitStack() as running:
         try:
-            process = subprocess.Popen(
-                trial.words,
-                cwd=trial.folder,
-                env={**os.environ, **dict(trial.variables), IN_TRIAL: "1"},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                bufsize=0,
-                start_new_session=True,
-            )
+            starting = started(trial.words, cwd=trial.folder, env=env, stderr=errors)
+            process = running.enter_context(starting)
         except OSError as error:
             return {}, f"{trial.words[0]} cannot be run ({error.strerror})"
-        with process, ended_with_this_process(process.pid):
+        with running:
             assert process.stdin and process.stdout
             output, lines = process.stdout, []
             reader = threading.Thread(target=lambda: lines.append(output.readline()), daemon=True)
@@ -200,7 +195,6 @@ def _first_answer(trial: _Trial) -> tuple[dict[str, object], str]:
                 process.stdin.close()
             reader.join(_SECONDS)
             is_late = reader.is_alive()
-            kill_group(process.pid)
         errors.seek(0)
         last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
     if is_late:

@@ -16,7 +16,7 @@ from lessonbook.journal.standing import solution_version
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import Record
 from lessonbook.records.risky import Risk, code_blocks, risky_commands
-from lessonbook.waiting import ended_with_this_process, kill_group
+from lessonbook.waiting import kill_group, started
 
 DEFAULT_SECONDS = 120
 _TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
@@ -84,17 +84,9 @@ def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: flo
 
 def _run(script: str, deadline: float, tail: bytearray) -> int | None:
     """The exit code, or None at the time limit. `tail` gets the end of the output."""
-    with (
-        subprocess.Popen(
-            ["bash", "-e", "-c", "--", script],
-            env={name: v for name, v in os.environ.items() if not _TOKEN_VARIABLE.fullmatch(name)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        ) as child,
-        ended_with_this_process(child.pid),
-    ):
+    env = {name: v for name, v in os.environ.items() if not _TOKEN_VARIABLE.fullmatch(name)}
+    words = ["bash", "-e", "-c", "--", script]
+    with started(words, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child:
         assert child.stdout
         try:
             while True:

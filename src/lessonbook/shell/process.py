@@ -1,18 +1,24 @@
 """Runs a command as if nothing stood in between, and keeps the end of what it printed."""
 
-import fcntl
 import os
 import select
 import shutil
 import signal
 import subprocess
-import termios
-import tty
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from types import FrameType
 
+from lessonbook.errors import NEEDS_WSL, LessonsError
 from lessonbook.waiting import ended_with_this_process
+
+if sys.platform == "win32":  # it has none of the following
+    raise LessonsError(NEEDS_WSL)
+
+import fcntl
+import termios
+import tty
 
 _KEPT_BYTES = 64 * 1024
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
@@ -46,7 +52,7 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
     handlers = {number: signal.signal(number, forward) for number in (*_FORWARDED, *_FROM_KEYBOARD)}
     handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, resize)
     try:
-        with ended_with_this_process(child.pid, group=False):
+        with ended_with_this_process(child.pid):
             tail = _relay(child, readers)
             return child.wait(), tail.decode(errors="replace")
     finally:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, overload
 
 from lessonbook.corpus.local import LocalCorpus
@@ -22,7 +20,6 @@ from lessonbook.search.index.reader import LANES
 from lessonbook.search.lanes import SOURCE_LANES
 from lessonbook.search.results import WITH_SOURCES, Engine, Filters
 from lessonbook.sources import SourceSetting
-from lessonbook.text import read_text
 
 if TYPE_CHECKING:
     import lessonbook.actions.recording  # noqa: F401 (for `actions.recording`)
@@ -204,28 +201,19 @@ class Corpus:
             symptoms=_several(symptoms),
             author=self.agent,
         )
-        local = actions.gaps.corpus_that_asked(self._local, from_failure)
-        if from_failure:
-            lesson = actions.new.filled_from(local, from_failure, lesson)
-            # A second call corrects the first. No lesson answered it, so a look-alike is only that.
-            rewrite = allow_duplicate = True
-        if replaces:
-            lesson = actions.new.as_correction(local, replaces, lesson)
-        if projects is not None:
-            lesson = replace(lesson, projects=_several(projects))
-        elif lesson.projects and self._named_project and not replaces:
-            lesson = replace(lesson, projects=_several(self.project))
-        why = local.gate.admit(why, "the reason", redact=redact)
-        write = actions.new.redraft_lesson if rewrite else actions.new.draft_lesson
-        draft = write(local, lesson, redact=redact)
-        if from_failure:
-            actions.new.note_as_answer(local, from_failure, self.agent, draft)
-        text = read_text(Path(draft.path)) if from_failure else ""
-        written = actions.new.Written(**vars(draft), text=text)
-        if not propose:
-            return written
-        sent = actions.propose.offer_draft(local, draft, self.agent, why, allow_duplicate)
-        return replace(written, **vars(sent))
+        return actions.new.write_lesson(
+            self._local,
+            lesson,
+            projects=None if projects is None else _several(projects),
+            is_project_named=bool(self._named_project),
+            from_failure=from_failure,
+            replaces=replaces,
+            propose=propose,
+            redact=redact,
+            rewrite=rewrite,
+            why=why,
+            allow_duplicate=allow_duplicate,
+        )
 
     def edit(
         self,

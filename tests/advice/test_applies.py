@@ -65,3 +65,36 @@ def test_a_renamed_target_is_said_in_the_answer_and_flagged_once(fleet, shop, bl
     (flag,) = flagged["flags"]
     assert (flag["reason"], "Makefile#deploy" in flag["note"]) == ("stale", True)
     assert "secret-launch" not in str(flag)
+
+
+def commit(shop, files):
+    for name, text in files.items():
+        write(shop / name, text) if text else (shop / name).unlink()
+    git(shop, "add", "--all")
+    git(shop, "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "Change")
+
+
+@pytest.mark.parametrize("cite", ["Makefile#deploy", "ship.sh"])
+def test_only_what_the_default_branch_has_lost_is_flagged(solo, shop, tmp_path, cite):
+    front = f"projects: [acme/shop]\nerrors: ['{ERROR}']\ncites: ['{cite}']\ncreated: 2020-01-01\n"
+    write(solo.root / "lessons/a.md", lesson_text(front=front, solution="Run `make deploy`."))
+    removal = {"Makefile": "deploy-all:\n", "ship.sh": ""}
+
+    def is_flagged(talk):
+        assert "out of date" in Talk(solo, talk, shop).fails("zorp", ERROR)
+        return bool(solo("show", "a")["flags"])
+
+    git(shop, "checkout", "-b", "main")
+    commit(shop, {"Makefile": "deploy-all:\n"})
+    assert not is_flagged("before the lesson's branch is merged")
+    commit(shop, {"Makefile": "deploy:\n", "ship.sh": "true"})
+    git(shop, "checkout", "HEAD~")
+    assert not is_flagged("older")
+    git(shop, "checkout", "-b", "newer", "main")
+    commit(shop, removal)
+    assert not is_flagged("newer")
+    git(shop, "branch", "--force", "main")
+    if "#" in cite:
+        git(tmp_path, "clone", "--depth=1", shop.as_uri(), shop := tmp_path / "shallow")
+        git(shop, "remote", "set-url", "origin", "https://example.com/acme/shop.git")
+    assert is_flagged("merged")

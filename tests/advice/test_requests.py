@@ -185,7 +185,17 @@ def test_an_error_with_values_in_its_middle_answers_only_its_own_failure(fleet, 
     other = "RuntimeError: cache server refused the connection"
     assert Talk(bo, "other", shop).fails("python m.py", other) == ""
     (hit,) = bo.hits(error.format("other", 9), "--project", shop)
-    assert hit["title"] == "RuntimeError: cache … is from schema …, expected …"
+    assert hit["title"] == "RuntimeError: cache PATH is from schema N, expected N"
+
+
+def test_the_editor_takes_a_failure_as_the_flags_do(fleet, shop):
+    ada, error = fleet.join("ada"), "RuntimeError: the cache is from another schema"
+    ada.variables["EDITOR"] = "true"
+    Talk(ada, "first", shop).fails("python m.py", error)
+    command = ("new", "--from", "last", "--project", shop, *ANSWERS, "--editor")
+    first, second = ada(*command), ada(*command, "--propose")
+    assert (second["id"], second["state"]) == (first["id"], "sent")
+    assert error in second["text"]
 
 
 def test_a_conversation_is_asked_twice_at_most(solo, shop):

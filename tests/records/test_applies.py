@@ -129,3 +129,41 @@ def test_a_target_is_taken_from_the_fix_and_may_move_to_an_included_file(shop, c
     assert gone(record, project_in(shop)) == ["Makefile#test-db"]
     write(shop / "mk/tests.mk", "test-%:\n\techo\n")
     assert gone(record, project_in(shop)) == []
+
+
+@pytest.mark.parametrize("locked", ["2.0rc1", "2.0.0-rc.1"])
+def test_a_pre_release_comes_before_its_release(shop, locked):
+    write(shop / "requirements.txt", f"zorp=={locked}\n")
+    for expected, bounds in {
+        "yes": ["<2", ">1.9", ">=2.0rc1", ">2.0b3, <2.0rc10", ">2.0.dev7", "==2.0rc1", "2.0"],
+        "no": [">=2", ">=2.0.0", "<2.0-beta.2", "==2.0rc2"],
+    }.items():
+        assert {answer(f"{{versions: {{zorp: '{b}'}}}}", shop) for b in bounds} == {expected}
+
+
+@pytest.mark.parametrize(
+    ("fix", "cites"),
+    [
+        ("Run `npm run build:css`.", ["web/package.json#build:css"]),
+        ("Run `make seed vet`.", ["go/Makefile#seed", "go/Makefile#vet"]),
+        ("Run `make seed`.", ["Makefile#seed"]),
+        ("Run `make fmt`.", ["c/Makefile#fmt", "go/Makefile#fmt"]),
+        ("Run `tools/gen.sh`.", ["go/tools/gen.sh"]),
+        ("Run `gen.sh`.", []),
+    ],
+)
+def test_a_name_is_found_in_other_folders(shop, fix, cites):
+    files = FILES | {"go/Makefile": "seed vet fmt:\n", "c/Makefile": "fmt:\n"}
+    files |= {"go/tools/gen.sh": "", "c/gen.sh": "", "fixture/package.json": "{"}
+    for name, text in files.items():
+        write(shop / name, text)
+    assert cites_of(fix, project_in(shop), files) == cites
+
+
+def test_a_task_of_an_unnamed_folder_is_gone_when_all_have_lost_it(shop):
+    front = "projects: [acme/shop]\ncites: [c/Makefile#fmt, go/Makefile#fmt]"
+    unnamed, named = (lesson(front, solution=f) for f in ("`make fmt`", "`make -C go fmt`"))
+    write(shop / "c/Makefile", "fmt:\n")
+    assert (gone(unnamed, project_in(shop)), gone(named, project_in(shop))) == ([], ["go/Makefile"])
+    write(shop / "c/Makefile", "format:\n")
+    assert gone(unnamed, project_in(shop)) == ["c/Makefile#fmt", "go/Makefile"]

@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 
 from lessonbook.actions.drafts import Drafted, checked, new_path, replace_text, with_cites
-from lessonbook.actions.gaps import failure_named
+from lessonbook.actions.gaps import corpus_that_asked, failure_named
+from lessonbook.actions.propose import offer_draft
 from lessonbook.actions.recording import capture
 from lessonbook.corpus.lanes import OutsideSource
 from lessonbook.corpus.local import LocalCorpus
@@ -19,14 +20,13 @@ from lessonbook.git.clone import address
 from lessonbook.journal.events import AnswerEvent, FailureEvent, IgnoreEvent
 from lessonbook.journal.incidents import Met
 from lessonbook.journal.queries import own_failures
-from lessonbook.project import project_name
 from lessonbook.records.convert import convert_page
 from lessonbook.records.layout import random_id, slug
 from lessonbook.records.markdown import fenced
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
 from lessonbook.records.secrets import MASK
-from lessonbook.records.writer import NewLesson
+from lessonbook.records.writer import NewLesson, set_fields
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import Duplicate
 from lessonbook.review.scaffold import lesson_template
@@ -57,35 +57,80 @@ class Written(Drafted):
     text: str = ""  # all that is sent, if a part of it was filled in for its author
 
 
-def draft_lesson(corpus: LocalCorpus, lesson: NewLesson, *, redact: bool = False) -> Drafted:
+def write_lesson(
+    corpus: LocalCorpus,
+    lesson: NewLesson,
+    *,
+    projects: Sequence[str] | None,
+    is_project_named: bool,
+    from_failure: str,
+    replaces: str,
+    propose: bool,
+    redact: bool,
+    editor: bool = False,
+    rewrite: bool = False,
+    why: str = "",
+    allow_duplicate: bool = False,
+) -> Written:
+    """As `Corpus.new` describes it. With `editor`, the user completes the text first."""
+    corpus, agent = corpus_that_asked(corpus, from_failure), lesson.author
+    from_page = from_failure.startswith(tuple(f"{s.setting.name}:" for s in corpus.sources()))
+    met = _failure(corpus, from_failure, agent) if from_failure and not from_page else None
+    if from_failure:
+        lesson = (
+            _from_failure(corpus, met, lesson) if met else _from_page(corpus, from_failure, lesson)
+        )
+        # A second call corrects the first. No lesson answered it, so a look-alike is only that.
+        rewrite = allow_duplicate = True
+    if replaces:
+        lesson = _as_correction(corpus, replaces, lesson)
+    if projects is not None:
+        lesson = replace(lesson, projects=projects)
+    elif lesson.projects and is_project_named and not replaces:
+        lesson = replace(lesson, projects=[corpus.project.name])
+    why = corpus.gate.admit(why, "the reason", redact=redact)
+    if editor:
+        is_blank = lesson == NewLesson("", author=agent, uid=lesson.uid)
+        draft = _type_new(
+            corpus, lesson_template() if is_blank else lesson.render(), rewrite, redact
+        )
+    else:
+        draft = draft_lesson(corpus, lesson, rewrite=rewrite, redact=redact)
+    text = read_text(Path(draft.path)) if from_failure else ""
+    if met and met.subject:
+        _note_as_answer(corpus, met, agent, parse_text(text, draft.id))
+    sent = vars(offer_draft(corpus, draft, agent, why, allow_duplicate)) if propose else {}
+    return Written(**vars(draft), **sent, text=text)
+
+
+def draft_lesson(
+    corpus: LocalCorpus, lesson: NewLesson, *, rewrite: bool = False, redact: bool = False
+) -> Drafted:
     if not lesson.title.strip():
         raise LessonsError("A lesson needs a title. Name the failure in a few words.")
-    return _draft_text(corpus, lesson.render(), redact=redact)
+    return _draft_text(corpus, lesson.render(), rewrite, redact)
 
 
-def _draft_text(corpus: LocalCorpus, text: str, *, redact: bool = False) -> Drafted:
+def _draft_text(corpus: LocalCorpus, text: str, rewrite: bool, redact: bool) -> Drafted:
+    """With `rewrite`, it takes the place of the author's draft of the same title."""
     require_size(len(text.encode(errors="replace")))
     text = corpus.gate.admit(with_cites(corpus, text), "this lesson", redact=redact)
+    drafts = (
+        corpus.searcher.records(Filters(kinds=("lesson",), lanes=("draft",))) if rewrite else ()
+    )
+    wanted = _draft_key(parse_text(text, ""))
+    for old in (each.record for each in drafts if _draft_key(each.record) == wanted):
+        if not corpus.searcher.find(old.id, ("reviewed",)):
+            text = set_fields(text, {"uid": old.uid} if old.uid else {})
+            return replace_text(corpus, old.path, text)
     return checked(corpus, Drafts(corpus.state.drafts).replace(new_path(text), text))
 
 
-def redraft_lesson(corpus: LocalCorpus, lesson: NewLesson, *, redact: bool = False) -> Drafted:
-    """A draft that takes the place of the author's draft of the same title, if there is one."""
-    wanted = name_key(lesson.title.strip()), lesson.author, set(map(project_name, lesson.projects))
-    for entry in corpus.searcher.records(Filters(kinds=("lesson",), lanes=("draft",))):
-        record = entry.record
-        is_same = (name_key(record.title), composed(record.author), set(record.projects)) == wanted
-        if is_same and not corpus.searcher.find(record.id, ("reviewed",)):
-            text = with_cites(corpus, replace(lesson, uid=record.uid or lesson.uid).render())
-            return replace_text(corpus, record.path, text, redact=redact)
-    return draft_lesson(corpus, lesson, redact=redact)
+def _draft_key(lesson: Record) -> tuple[str, str, set[str]]:
+    return name_key(lesson.title), composed(lesson.author), set(lesson.projects)
 
 
-def _is_in_a_source(corpus: LocalCorpus, name: str) -> bool:
-    return name.startswith(tuple(f"{each.setting.name}:" for each in corpus.sources()))
-
-
-def _filled_from_page(corpus: LocalCorpus, name: str, given: NewLesson) -> NewLesson:
+def _from_page(corpus: LocalCorpus, name: str, given: NewLesson) -> NewLesson:
     """A source's page as a lesson that credits it. The parts that were `given` take precedence."""
     entry = corpus.entry_or_topic(name, SOURCE_LANES)
     record, source = entry.record, next(s for s in corpus.sources() if s.lane == entry.lane)
@@ -135,22 +180,18 @@ def _credit(record: Record, source: OutsideSource) -> str:
     return " ".join(filter(None, parts))
 
 
-def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
+def _from_failure(corpus: LocalCorpus, met: Met, lesson: NewLesson) -> NewLesson:
     """The lesson with the parts that its author left empty filled in."""
-    if _is_in_a_source(corpus, name):
-        return _filled_from_page(corpus, name, lesson)
-    met = _failure(corpus, name, lesson.author)
     failure = met.event
     # An author who gives the error has named the line, which need not be ours.
     printed = (met.line, *failure.lines, *failure.output.splitlines())
     named = (line.strip() for line in printed if any(holds(line, e) for e in lesson.errors))
     error = next(named, met.line)
     if not error and not (lesson.title and lesson.problem):
-        raise LessonsError(
-            f"The failure {name} printed no error. Give the lesson's title and problem yourself."
-        )
-    # Past the cut in a long command, the lines of a here-document would be taken for commands.
-    command = "" if "characters cut …]" in failure.command else failure.command
+        raise LessonsError("That failure printed no error. Give the title and problem yourself.")
+    # A long script is stored without its middle, so any of its lines may be a here-document's.
+    is_script = "\n" in failure.command and len(failure.command) > _LONGEST_COMMAND
+    command = "" if is_script else failure.command
     job = job_of(corpus.gate.without_personal_data(command))
     jobs = parse_commands(job) or parse_commands(command)
     program = jobs[-1].program if jobs else ""
@@ -161,11 +202,9 @@ def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     shown = "\n".join(filter(None, [job and f"$ {one_line(job, _LONGEST_COMMAND)}", phrase]))
     project = failure.project if corpus.may_name(failure.project) else ""
     name = slug(project.rpartition("/")[2])
-    # A title has no exception's module, and nothing that Markdown would take for a tag.
-    title = re.sub(r"^(?:\w+\.)+(?=[A-Z]\w+:)|[<>]", "", phrase)
     return replace(
         lesson,
-        title=lesson.title or one_line(title, 100),
+        title=lesson.title or _title(phrase, error),
         domain=lesson.domain or name or tool,
         tags=lesson.tags or list(filter(None, [tool, name])),
         problem=lesson.problem or fenced(shown, "console"),
@@ -174,7 +213,23 @@ def filled_from(corpus: LocalCorpus, name: str, lesson: NewLesson) -> NewLesson:
     )
 
 
-def as_correction(corpus: LocalCorpus, name: str, new: NewLesson) -> NewLesson:
+def _title(phrase: str, line: str) -> str:
+    """The error's fixed words, with a word for the kind of each value that the line has."""
+    title, *stretches = phrase.split("…")
+    rest = line[line.find(title) + len(title) :]
+    for fixed in stretches:
+        value, _, rest = rest.partition(fixed or "\n")
+        if re.search(r"[/\\]", value):  # the file's own name may follow
+            title += (
+                fixed if value.endswith(("/", "\\")) and fixed[:1].isalnum() else f"PATH{fixed}"
+            )
+        else:
+            title += f"N{fixed}" if re.fullmatch(r"\W*\d[\d\W]*", value) else f"NAME{fixed}"
+    # It has no exception's module, and nothing that Markdown would take for a tag.
+    return one_line(re.sub(r"^(?:\w+\.)+(?=[A-Z]\w+:)|[<>]", "", title), 100)
+
+
+def _as_correction(corpus: LocalCorpus, name: str, new: NewLesson) -> NewLesson:
     """What its author has left unsaid of the failure is taken from the lesson that it replaces."""
     old = corpus.entry(name, ("reviewed", "pending")).record
     if old.kind != "lesson":
@@ -184,14 +239,11 @@ def as_correction(corpus: LocalCorpus, name: str, new: NewLesson) -> NewLesson:
     return replace(new, **parts, projects=old.projects, other_fields={**new.other_fields, **named})
 
 
-def note_as_answer(corpus: LocalCorpus, name: str, agent: str, draft: Drafted) -> None:
+def _note_as_answer(corpus: LocalCorpus, met: Met, agent: str, lesson: Record) -> None:
     """Record that the draft answers the failure, so that hooks prefer it whatever its words.
 
     If its author has named another line, nobody is asked about ours again.
     """
-    if _is_in_a_source(corpus, name) or not (met := _failure(corpus, name, agent)).subject:
-        return
-    lesson = parse_text(read_text(Path(draft.path)), draft.id)
     once = met.subject + lesson.uid
     capture(corpus, agent, [AnswerEvent(subject=met.subject, lesson=lesson.uid, once=once)])
     lines = (*met.event.lines, *met.event.output.splitlines())
@@ -224,13 +276,13 @@ def _latest(corpus: LocalCorpus, agent: str) -> FailureEvent:
     return next((each for each in with_error if not each.slip), with_error[0])
 
 
-def type_new(corpus: LocalCorpus, start: str | None, *, redact: bool = False) -> Drafted:
+def _type_new(corpus: LocalCorpus, start: str, rewrite: bool, redact: bool) -> Drafted:
     """The draft that the user types. Until it has passed the gate, it is kept apart from drafts."""
     unfinished, path = Drafts(corpus.state.typing), f"{random_id(6)}.md"
-    file = Path(unfinished.save(path, start or lesson_template()).path)
+    file = Path(unfinished.save(path, start).path)
     try:
         text = _edited(file)
-        draft = None if text == lesson_template() else _draft_text(corpus, text, redact=redact)
+        draft = None if text == lesson_template() else _draft_text(corpus, text, rewrite, redact)
     except LessonsError as error:
         advice = f"Your text is in {file}: correct it there, then `lessons propose` that file."
         raise LessonsError(f"{error} {advice}") from None

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from lessonbook.actions import new
 from lessonbook.actions.drafts import Drafted, file_named, lint_paths
-from lessonbook.actions.gaps import corpus_that_asked
 from lessonbook.actions.import_ import ImportReport, import_notes, propose_import
-from lessonbook.actions.propose import Proposed, offer_draft
+from lessonbook.actions.propose import Proposed
 from lessonbook.cli import options
 from lessonbook.cli.history_text import reader_lines
 from lessonbook.cli.options import text_option
@@ -108,40 +107,28 @@ def new_command(
     """Write a lesson as a draft: from flags, or in $EDITOR."""
     if projects and all_projects:
         raise LessonsError("Give --for-project or --all-projects, not both.")
-    parts: dict[str, Any] = {"problem": problem, "cause": cause, "solution": solution}
-    parts |= {"verification": verification, "domain": domain, "check": check, "tags": tags or ()}
-    parts |= {"errors": errors or (), "triggers": triggers or (), "symptoms": symptoms or ()}
-    limited_to = () if all_projects else projects or None
-    if editor or (session.interactive and not (title or ((from_failure or replaces) and solution))):
-        session.corpus = corpus_that_asked(session.corpus, from_failure)
-        lesson = NewLesson(title, **parts, author=session.agent)
-        if from_failure:
-            lesson = new.filled_from(session.corpus, from_failure, lesson)
-        if replaces:
-            lesson = new.as_correction(session.corpus, replaces, lesson)
-        if limited_to is not None:
-            lesson = replace(lesson, projects=limited_to)
-        start = lesson.render() if lesson.title or any(parts.values()) else None
-        draft = new.type_new(session.corpus, start, redact=redact)
-        if from_failure:
-            new.note_as_answer(session.corpus, from_failure, session.agent, draft)
-        sent = vars(offer_draft(session.corpus, draft, session.agent)) if and_propose else {}
-        written = new.Written(**vars(draft), **sent)
-    elif title or from_failure or replaces:
-        written = session.api.new(
-            title,
-            **parts,
-            projects=limited_to,
-            from_failure=from_failure,
-            replaces=replaces,
-            propose=and_propose,
-            redact=redact,
-        )
-    else:
+    is_told = title or ((from_failure or replaces) and solution)
+    editor = editor or (session.interactive and not is_told)
+    if not (editor or title or from_failure or replaces):
         raise LessonsError(
             "A lesson needs --title, with --domain, --problem, --cause, --solution and "
             "--verification. In a terminal, `lessons new` alone opens $EDITOR."
         )
+    tagged, quoted, commands, seen = (
+        tuple(filter(None, each or ())) for each in (tags, errors, triggers, symptoms)
+    )
+    lesson = NewLesson(title, domain, tagged, problem, cause, solution, verification, quoted)
+    written = new.write_lesson(
+        session.corpus,
+        replace(lesson, triggers=commands, check=check, author=session.agent, symptoms=seen),
+        projects=() if all_projects else projects or None,
+        is_project_named=bool(session.project),
+        from_failure=from_failure,
+        replaces=replaces,
+        propose=and_propose,
+        redact=redact,
+        editor=editor,
+    )
     reply = proposed_reply(written) if and_propose else draft_reply(written)
     findings = finding_lines(written.findings) if and_propose else ()
     return reply._replace(lines=[*written.text.splitlines(), *findings, *reply.lines])

@@ -29,34 +29,65 @@ _CALL = (
     r"( +run(?:-script)?)? +(\w(?:[\w:./-]*\w)?)(?=((?: [\w-]+)*))"
 )
 _MOST_INCLUDED = 50
+_MOST_ALIKE = 3
 
 
 def cites_of(fix: str, project: Project, tracked: Collection[str]) -> list[str]:
-    """What the fix names of the `tracked` files and folders. Other checkouts lack the rest."""
+    """What the fix names of the `tracked` files and folders. Other checkouts lack the rest.
+
+    A name is looked for where the fix and its author work, and then in the other folders.
+    """
     top, found = project.folders[-1], []
     for passage in re.split(r"\n\s*\n|(?<=[.;])\s+(?=[A-Z])", fix):
         entered = re.findall(r"(?:\bcd|-C|--prefix|--dir|--cwd)[ =]([\w./-]+)", passage)
         folders = [*entered, *(each.relative_to(top) for each in project.folders)]
         places = [f"{Path(folder)}/".removeprefix("./") for folder in folders]
         for program, _, first, rest in re.findall(_CALL, passage):
-            files = [p + name for p in places for name in _RUN_BY[program] if p + name in tracked]
-            for task in [first, *rest.split()] if program == "make" else [first]:
-                found += [f"{file}#{task}" for file in files if _has(project, file, task)][:1]
+            tasks = [first, *rest.split()] if program == "make" else [first]
+            near = [p + name for p in places for name in _RUN_BY[program] if p + name in tracked]
+            others = [each for each in tracked if each.rpartition("/")[2] in _RUN_BY[program]]
+            found += _cited_tasks(project, tasks, near, others)
         names = re.findall(r"(?<![\w-])--\w[\w-]+|(?<=`)\w{3,}(?=(?:\(\)|=[^`]*)?`)", passage)
         for word in re.findall(r"(?<![\w./~@${-])(?:\./)?([\w.@/-]*\w)", passage):
-            is_plain_word = word.isalpha() and word.islower()
-            for file in [p + word for p in places if p + word in tracked and not is_plain_word][:1]:
+            if file := _file_named(word, places, tracked):
                 parts = [f"{file}#{n}" for n in names if n not in file and _has(project, file, n)]
                 found += parts or [file]
     with_parts = {each.partition("#")[0] for each in found if "#" in each}
     return [each for each in dict.fromkeys(found) if each not in with_parts]
 
 
+def _cited_tasks(
+    project: Project, tasks: list[str], near: list[str], others: list[str]
+) -> list[str]:
+    """One call runs the tasks of one file, which is one of those that have most of them."""
+
+    def cites(file: str) -> list[str]:
+        text = text_of(project, project.folders[-1], file)
+        # A pattern, such as `test-%`, fits too many names to tell which folder is meant.
+        spelled = (task for task in tasks if file in near or _holds_word(text, task))
+        return [f"{file}#{task}" for task in spelled if _has(project, file, task)]
+
+    nearest = max(map(cites, near), key=len, default=[])
+    better = [each for each in map(cites, others) if len(each) > len(nearest)]
+    best = [each for each in better if len(each) == max(map(len, better))]
+    return (
+        sorted(cite for each in best for cite in each) if 0 < len(best) <= _MOST_ALIKE else nearest
+    )
+
+
+def _file_named(word: str, places: list[str], tracked: Collection[str]) -> str:
+    if word.isalpha() and word.islower():
+        return ""
+    near = [place + word for place in places if place + word in tracked]
+    if near or not re.search("[./]", word):
+        return next(iter(near), "")
+    others = [each for each in tracked if each.endswith(f"/{word}")]
+    return others[0] if len(others) == 1 else ""
+
+
 def gone(record: Record, project: Project) -> list[str]:
     """The cites that this checkout lacks. They are looked for only in the lesson's own project."""
-    if not (
-        record.cites and project.is_repository and project.folders and _is_at_home(record, project)
-    ):
+    if not (record.cites and _is_at_home(record, project)):
         return []
     top, fix, missing = project.folders[-1], record.solution or record.body, []
     is_sparse = bool(text_of(project, top, ".git/info/sparse-checkout"))
@@ -67,7 +98,21 @@ def gone(record: Record, project: Project) -> list[str]:
                 missing += [f"{path}#{part}" for part in parts if not _has(project, path, part)]
             elif not is_sparse:
                 missing.append(path)
-    return missing
+    left = (each for each in record.cites if {each, each.partition("#")[0]}.isdisjoint(missing))
+    tasks_left = set(filter(None, map(_task_of, left)))
+
+    def may_be_another(lost: str) -> bool:
+        """Whether the fix names no folder, and another of its files still has these tasks."""
+        own = {_task_of(each) for each in record.cites if lost in (each, each.partition("#")[0])}
+        folder = lost.partition("#")[0].rpartition("/")[0]
+        return bool(own and folder) and own <= tasks_left and not _holds_word(fix, folder)
+
+    return [each for each in missing if not may_be_another(each)]
+
+
+def _task_of(cite: str) -> str:
+    path, _, part = cite.partition("#")
+    return part if Path(path).name in _TASK_FILES else ""
 
 
 def gone_warning(record: Record, project: Project) -> str:
@@ -76,6 +121,8 @@ def gone_warning(record: Record, project: Project) -> str:
 
 
 def _is_at_home(record: Record, project: Project) -> bool:
+    if not (project.is_repository and project.folders):
+        return False
     if record.cited_in:
         return project_id(project.name) == f"#{record.cited_in}"
     is_checked_in = Path(record.path).is_relative_to(project.folders[-1])

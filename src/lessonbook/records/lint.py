@@ -34,8 +34,7 @@ from lessonbook.records.sections import (
     is_placeholder,
     section_text,
 )
-from lessonbook.records.versions import are_bounds
-from lessonbook.records.when import is_project_path
+from lessonbook.records.when import are_bounds, is_project_path
 from lessonbook.shell.triggers import normalise
 from lessonbook.text import (
     INVISIBLE,

@@ -11,6 +11,21 @@ from lessonbook.records.model import Applies, Record
 from lessonbook.text import one_line
 
 _SHARED_BY_WORKTREES = ("shallow", "config", "hooks", "refs", "lfs", "objects", "packed-refs")
+# What stands before a package's version. Parsing a whole lock file would take a hook too long.
+_BEFORE_THE_VERSION = {
+    "uv.lock poetry.lock pdm.lock pylock.toml Cargo.lock": r'\nname = "NAME"\nversion = "',
+    "Pipfile.lock": r'"NAME": \{[^{}]*?"version": "==',
+    "requirements.txt": r"\nNAME(?:\[.*\])? *== *",
+    "package-lock.json npm-shrinkwrap.json": r'(?:"|node_modules/)NAME": \{\s*"version": "',
+    "yarn.lock": r'\n"?NAME@.*\n +version:? "?',
+    "pnpm-lock.yaml": r"\n  '?/?NAME[@/]",
+    "bun.lock": r'\["NAME@',
+    "go.mod": r"\n(?:require)?[ \t]*NAME v?",
+}
+_VERSION = r"(\d{1,20}(?:\.\d{1,20})*)((?:-|\.?(?=a|b|c|rc|pre|dev))[A-Za-z\d.]{1,40})?"
+_BOUND = rf"([<>]=?|[=!]=|=?) *v?{_VERSION}(?:\.[*x])?(?:[, ]+|$)"
+
+_Version = tuple[str, str]  # its numbers, and what makes it a pre-release, such as `rc1`
 
 
 def doubts(record: Record, project: Project) -> Iterator[Applies]:
@@ -23,15 +38,52 @@ def doubts(record: Record, project: Project) -> Iterator[Applies]:
                 yield Applies("no", f"{only}, and this project has none.")
             yield Applies("unknown", f"{only}, which could not be checked.")
     for condition in record.when_versions:
-        from lessonbook.records.versions import is_within, locked_versions
-
         name, _, bounds = condition.partition(" ")
-        versions, only = locked_versions(project, name), f"Only for {one_line(condition, 80)}"
-        results = {is_within(version, bounds) for version in versions}
+        versions, only = _locked_versions(project, name), f"Only for {one_line(condition, 80)}"
+        results = {_is_within(each, bounds) for each in versions if are_bounds(bounds)}
         if results == {False}:
-            yield Applies("no", f"{only}, and this project has {', '.join(versions)}.")
+            locked = ", ".join(map("".join, versions))
+            yield Applies("no", f"{only}, and this project has {locked}.")
         elif results != {True}:
             yield Applies("unknown", f"{only}, which no lock file here settles.")
+
+
+def _locked_versions(project: Project, name: str) -> list[_Version]:
+    """Those in the nearest folder that locks the package, from where the agent works upwards."""
+    words = re.split("[-_.]", name.lower())
+    spelled = f"(?i:{'[-_.]'.join(map(re.escape, words))})"
+    for folder in project.folders:
+        found = set()
+        for files, before in _BEFORE_THE_VERSION.items():
+            for text in (text_of(project, folder, file) for file in files.split()):
+                if words[0] in text.lower():  # this is much quicker than the pattern
+                    found |= {*re.findall(before.replace("NAME", spelled) + _VERSION, f"\n{text}")}
+        if found:
+            return sorted(found)
+    return []
+
+
+def are_bounds(text: str) -> bool:
+    return bool(text) and not re.sub(_BOUND, "", text)
+
+
+def _is_within(version: _Version, bounds: str) -> bool:
+    return all(_holds(version, sign, (a, b)) for sign, a, b in re.findall(_BOUND, bounds))
+
+
+def _holds(version: _Version, sign: str, bound: _Version) -> bool:
+    own, other = _rank(version), _rank(bound)
+    if sign.startswith(("<", ">")):
+        return "=" in sign if own == other else (own < other) == sign.startswith("<")
+    given = None if bound[1] else bound[0].count(".") + 1  # `1.4` stands for every 1.4.x
+    return (own[:given] == other[:given]) != (sign == "!=")
+
+
+def _rank(version: _Version) -> list[str]:
+    """A key that orders 2.0.dev1, 2.0a1, 2.0-beta.2, 2.0rc1 and 2.0.0 so."""
+    numbers = [*version[0].split("."), *"0" * 8][:8]
+    stage = re.findall(r"\d+|(?<![a-z])[a-z]", version[1].lower().replace("dev", "0."))
+    return [each.zfill(20) if each.isdigit() else each for each in (*numbers, *(stage or "~"))]
 
 
 def inside(project: Project, folder: Path, path: str) -> Path | None:

@@ -256,3 +256,37 @@ def test_a_decomposed_accent_keeps_its_trigger(solo):
     mistake = MISTAKE.replace("apt install nginx", "./de\u0301ploy.sh")
     (draft,), _ = imported(solo, "m.yaml", mistake)
     assert draft.triggers == ("'d\xe9ploy.sh'",)
+
+
+def test_a_deleted_page_archives_its_lesson_until_it_is_back(fleet):
+    ada, notes = fleet.join("ada"), fleet.folder / "a" / "docs"
+    page = write(notes / "water" / "x.md", RUNBOOK.format("Pump"))
+    namesake = fleet.folder / "b" / "docs"
+    write(namesake / "water" / "y.md", PAGE)
+
+    def publish(folder):
+        sent = ada("import", folder, "--propose")["proposed"]
+        fleet.owner("review", "approve", sent["proposal"], "--yes")
+        ada("sync")
+        return sent["records"]
+
+    (id,) = publish(notes)
+    assert counts(ada("import", namesake)) == (3, 0, 0)
+    page.unlink()
+    page.parent.rmdir()
+    assert counts(ada("import", notes)) == (0, 1, 0)
+    assert (publish(notes), ada.hits("Pump hangs")) == ([id], [])
+    write(page, RUNBOOK.format("Pump"))
+    assert publish(notes) == [id] == [hit["id"] for hit in ada.hits("Pump hangs")]
+
+
+def test_a_page_that_moved_before_it_was_deleted_is_noticed(solo):
+    project = project_with(solo, {"docs/x.md": RUNBOOK.format("Pump"), "docs/help.md": PAGE})
+    solo("import", project)
+    moved = (project / "docs/x.md").rename(project / "docs/y.md")
+    git(project, "add", "--all")
+    git(project, "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "Move")
+    assert "deleted" not in str(solo("import", project)["findings"])
+    moved.unlink()
+    assert "A page was deleted" in str(solo("import", project)["findings"])
+    assert "A page was deleted" not in str(solo("import", project / "docs/help.md")["findings"])

@@ -84,6 +84,10 @@ def test_what_lists_no_pitfall_stays_whole(text):
         ("Error: ENOENT: no such file or directory", ()),
         ("Permission denied", ()),
         ("No module named ...", ()),
+        ("TS2769", ("TS2769",)),
+        ("error: N tenants have no quota left", ("error: … tenants have no quota left",)),
+        ("Cannot find module '.../dist/cli.js'", ("Cannot find module '…cli.js'",)),
+        ("No such file or directory: 'conf/app.json'", ("No such file or directory: '…app.json'",)),
         ("error: the tenant <name> has no quota left", ("error: the tenant … has no quota left",)),
     ],
 )
@@ -123,3 +127,9 @@ def test_toml_front_matter(more):
         "archived",
         "Text",
     )
+
+
+def test_a_long_note_that_ends_with_its_error_is_shown_from_just_before_it():
+    story = "The bucket holds every upload of the shop. " * 15
+    (topic,) = topics(f"- {story}Run `make quota` first. Or it fails with `{QUOTA}`.\n")
+    assert "make quota" in topic.solution[:500]

@@ -1,9 +1,11 @@
 """Importing notes as drafts, and bringing those of an earlier import up to date."""
 
 import hashlib
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -12,8 +14,10 @@ from lessonbook.actions.propose import DuplicateError, Proposed, propose
 from lessonbook.corpus.documents import files_under, left_out, older_versions, skill_folders
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, SecretError, option
+from lessonbook.git.runner import Git
 from lessonbook.project import Project, project_in
 from lessonbook.records.convert import (
+    NO_LONGER_WRITTEN,
     YAML_SUFFIXES,
     Converted,
     convert_mistakes,
@@ -26,8 +30,8 @@ from lessonbook.records.layout import PAGE_SUFFIXES, is_for_agents, is_readme, p
 from lessonbook.records.lint import MAY_BE_UNKNOWN, Finding, lint
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
-from lessonbook.records.secrets import Gate
 from lessonbook.records.sections import SECTION_TITLES, is_blank
+from lessonbook.records.writer import set_fields
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.search.results import Entry, Filters
 from lessonbook.text import decode, one_line, read_bounded, require_size
@@ -37,12 +41,23 @@ _FILL_IN = "Fill it in before you propose the draft."
 _AT_E0 = "The lesson stays at E0 until someone adds it."
 
 
-class _Fresh(NamedTuple):
-    """A lesson as its page gives it now."""
+class _Page(NamedTuple):
+    file: Path  # as the user named it
+    project: Project  # that it stands in
 
-    text: str
-    record: Record
-    remarks: tuple[str, ...]
+    @property
+    def place(self) -> PurePosixPath:
+        """Its path from its repository's top folder, or else from its own folder."""
+        file, (name, is_repository, folders) = self.file.resolve(), self.project
+        if is_repository:
+            return PurePosixPath(name.rpartition("/")[2], file.relative_to(folders[-1]))
+        return PurePosixPath(file.parent.name, file.name)
+
+    def uid(self, anchor: str) -> str:
+        """Unlike its place, this is never that of a namesake."""
+        in_project = f"{self.project.name}/{'/'.join(self.place.parts[1:])}"
+        name = in_project if self.project.is_repository else str(self.file.resolve())
+        return hashlib.sha256(ascii(name + anchor).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -65,23 +80,22 @@ def import_notes(
 ) -> ImportReport:
     """The drafts that the files give. A file that cannot be imported is only a finding."""
     files, findings = _files_in(paths)
-    named, places = set(paths), {file: _place_of(file) for file in files}
-    earlier = _EarlierLessons(corpus, {str(place) for place, _ in places.values()})
-    importer, gate = _Importer(corpus, earlier, findings), corpus.gate
-    code_project = _name_if_code(corpus.project)
-    for done, file in enumerate(files, 1):
+    pages = [_Page(file, project_in(file.resolve().parent)) for file in files]
+    earlier = _EarlierLessons(corpus, {str(page.place) for page in pages})
+    importer = _Importer(corpus, earlier, findings, redact)
+    for done, page in enumerate(pages, 1):
         try:
-            text = gate.admit(decode(read_bounded(file)), "this file", redact=redact)
-            converted = _converted(text, file, places[file][0], is_named=file in named)
-            projects = _projects_of(file, code_project)
-            importer.add(
-                file, [_fresh(gate, c, *places[file], projects, redact) for c in converted]
-            )
+            importer.add(page, is_named=page.file in paths)
         except (LessonsError, OSError) as error:
-            line = error.details.get("line", 1) if isinstance(error, SecretError) else 1
-            findings.append(Finding(str(file), int(str(line)), "error", f"Not imported. {error}"))
+            line = int(str(error.details.get("line", 1))) if isinstance(error, SecretError) else 1
+            findings.append(Finding(str(page.file), line, "error", f"Not imported. {error}"))
         if progress:
-            progress(done, len(files))
+            progress(done, len(pages))
+    for folder in filter(Path.is_dir, paths):
+        for entry in earlier.deleted_from(folder.resolve()):
+            importer.archive(folder, entry, "A page was deleted")
+    if not files and not findings:
+        raise NotFoundError("There is no Markdown or YAML file there. Check the path.")
     new, changed, same = (importer.outcomes[name] for name in ("new", "updated", "unchanged"))
     drafts = tuple(importer.drafts.values())
     return ImportReport(drafts, tuple(findings), tuple(importer.ready), new, changed, same)
@@ -122,26 +136,7 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
         for name in sorted(set(inside) - older_versions(inside)):
             if page_id(f"{name.rpartition('.')[0]}.md") and not name.startswith(skills):
                 files.setdefault((path / name).resolve(), path / name)
-    if not files and not findings:
-        raise NotFoundError("There is no Markdown or YAML file there. Check the path.")
     return list(files.values()), findings
-
-
-def _place_of(file: Path) -> tuple[PurePosixPath, str]:
-    """A file's path from the top of its repository, and a name that no other file has."""
-    file = file.resolve()
-    project = project_in(file.parent)
-    if project.is_repository:
-        inside = file.relative_to(project.folders[-1]).as_posix()
-        return PurePosixPath(project.name.rpartition("/")[2], inside), f"{project.name}/{inside}"
-    return PurePosixPath(file.parent.name, file.name), str(file)
-
-
-def _projects_of(file: Path, code_project: str) -> list[str]:
-    """A project's own notes are for it alone. Other people's documents are for all."""
-    project = project_in(file.resolve().parent)
-    is_own = is_for_agents(file.stem) or project.name == code_project
-    return [project.name] if project.is_repository and is_own else []
 
 
 def _name_if_code(project: Project) -> str:
@@ -153,38 +148,23 @@ def _name_if_code(project: Project) -> str:
     return project.name if 2 * pages < len(files) else ""
 
 
-def _converted(text: str, file: Path, place: PurePosixPath, *, is_named: bool) -> list[Converted]:
+def _converted(text: str, page: _Page, is_named: bool) -> list[Converted]:
     """A file's lessons. YAML or a README that the user did not name may well hold none."""
     if not text.strip():
         raise LessonsError("It is empty, so there is nothing to import.")
-    if file.suffix.lower() in YAML_SUFFIXES:
+    if page.file.suffix.lower() in YAML_SUFFIXES:
         return convert_mistakes(text) if is_named or may_hold_mistakes(text) else []
-    converted = convert_page(text, place)
+    converted = convert_page(text, page.place)
     has_fix = any(each.lesson.solution for each in converted)
-    return converted if has_fix or is_named or not is_readme(file.stem) else []
+    return converted if has_fix or is_named or not is_readme(page.file.stem) else []
 
 
-def _fresh(
-    gate: Gate,
-    converted: Converted,
-    place: PurePosixPath,
-    identity: str,
-    projects: list[str],
-    redact: bool,
-) -> _Fresh:
-    lesson, anchor = converted.lesson, converted.anchor and f"#{converted.anchor}"
-    uid = hashlib.sha256(ascii(identity + anchor).encode()).hexdigest()[:12]
-    fields = {**lesson.other_fields, "imported_from": one_line(f"{place}{anchor}", 1000)}
-    text = replace(lesson, uid=uid, projects=projects, other_fields=fields).render()
-    text = gate.admit(text, "this file", redact=redact)
-    require_size(len(text.encode()))
-    topic = f" in “{one_line(lesson.title, 80)}”" if anchor else ""
-    lacks = (
-        f"Nothing maps to `## {title}`{topic}. {_AT_E0 if key in MAY_BE_UNKNOWN else _FILL_IN}"
-        for key, title in SECTION_TITLES.items()
-        if is_blank(getattr(lesson, key))
-    )
-    return _Fresh(with_hashes(text), parse_text(text, ""), (*converted.remarks, *lacks))
+def _lacks(converted: Converted) -> Iterator[str]:
+    topic = f" in “{one_line(converted.lesson.title, 80)}”" if converted.anchor else ""
+    for key, title in SECTION_TITLES.items():
+        if is_blank(getattr(converted.lesson, key)):
+            step = _AT_E0 if key in MAY_BE_UNKNOWN else _FILL_IN
+            yield f"Nothing maps to `## {title}`{topic}. {step}"
 
 
 class _EarlierLessons:
@@ -209,10 +189,23 @@ class _EarlierLessons:
         pairs = zip(found, lessons, strict=True)
         return [entry or self._first_free(self._with_its_text(new)) for entry, new in pairs]
 
-    def left_behind(self, lesson: Record) -> list[Entry]:
-        """The earlier lessons from the same page that no topic has been taken for."""
-        same_page = self._by_page[_page_of(lesson)]
-        return [e for e in same_page if e.record.uid not in self._taken and not e.hidden]
+    def left_behind(self, page: str) -> list[Entry]:
+        """The earlier lessons from a page that no topic has been taken for."""
+        untaken = (each for each in self._by_page[page] if each.record.uid not in self._taken)
+        return [e for e in untaken if not e.hidden or e.record.reason == NO_LONGER_WRITTEN]
+
+    def deleted_from(self, folder: Path) -> Iterator[Entry]:
+        """The lessons whose page stood in the folder, and does so no longer."""
+        project = project_in(folder)
+        top = project.folders[-1] if project.is_repository else None
+        above = [] if top else [folder.parent, *folder.glob("**/")]
+        for place in sorted(self._by_page.keys() - {""}):
+            left = self.left_behind(place)
+            files = [top / place.partition("/")[2]] if top else [each / place for each in above]
+            for page in (_Page(f, project) for f in files if left and not os.path.lexists(f)):
+                is_here = page.file.resolve().is_relative_to(folder) and str(page.place) == place
+                if is_here and _was_page_of(page, [each.record for each in left]):
+                    yield from left
 
     def _first_free(self, entries: Iterable[Entry | None]) -> Entry | None:
         entry = next((e for e in entries if e and e.record.uid not in self._taken), None)
@@ -222,7 +215,7 @@ class _EarlierLessons:
 
     def _with_its_text(self, new: Record) -> Iterator[Entry]:
         """The candidates if a heading was renamed, a file was moved, or no page was recorded."""
-        for entry in (*self.left_behind(new), *self._by_fix[_words(new.solution)]):
+        for entry in (*self.left_behind(_page_of(new)), *self._by_fix[_words(new.solution)]):
             old = entry.record
             has_its_fix = bool(old.solution) and _words(old.solution) == _words(new.solution)
             is_told = bool(old.problem) and _words(old.problem) in _words(new.problem)
@@ -236,6 +229,16 @@ class _EarlierLessons:
                 yield entry
 
 
+def _was_page_of(page: _Page, lessons: Sequence[Record]) -> bool:
+    """A lesson's uid tells. That of a page that once moved does not, but the history does."""
+    if any(
+        page.uid(each.imported_from.removeprefix(_page_of(each))) == each.uid for each in lessons
+    ):
+        return True
+    last_change = ("log", "-1", "--format=%H", "--", str(page.file))
+    return page.project.is_repository and bool(Git(page.project.folders[-1]).optional(*last_change))
+
+
 def _page_of(lesson: Record) -> str:
     return lesson.imported_from.partition("#")[0]
 
@@ -246,31 +249,59 @@ def _words(text: str) -> str:
 
 
 class _Importer:
-    def __init__(self, corpus: LocalCorpus, earlier: _EarlierLessons, findings: list[Finding]):
+    def __init__(
+        self, corpus: LocalCorpus, earlier: _EarlierLessons, findings: list[Finding], redact: bool
+    ) -> None:
         self._corpus, self._earlier, self._findings = corpus, earlier, findings
         self._store, self._gate = Drafts(corpus.state.drafts), corpus.gate
+        self._admit = partial(self._gate.admit, what="this file", redact=redact)
+        self._code_project = _name_if_code(corpus.project)
         self.drafts: dict[str, Draft] = {}
         self.ready: list[str] = []
         self.outcomes = Counter[str]()
 
-    def add(self, file: Path, lessons: Sequence[_Fresh]) -> None:
+    def add(self, page: _Page, is_named: bool) -> None:
         """Save or update all the lessons of one file."""
+        file = page.file
+        lessons = _converted(self._admit(decode(read_bounded(file))), page, is_named)
+        texts = [self._text(page, each) for each in lessons]
         if not lessons:
             self._warn(file, "It holds no lesson, so it is left out.")
-        known = self._earlier.take([each.record for each in lessons])
-        for fresh, earlier in zip(lessons, known, strict=True):
-            outcome = self._update(file, fresh.text, earlier) if earlier else self._save(fresh.text)
+        known = self._earlier.take([parse_text(text, "") for text in texts])
+        for lesson, text, earlier in zip(lessons, texts, known, strict=True):
+            outcome = self._update(file, text, earlier) if earlier else self._save(text)
             self.outcomes[outcome] += 1
             if outcome != "unchanged":
-                self._warn(file, *fresh.remarks)
-        for entry in self._earlier.left_behind(lessons[0].record) if any(known) else ():
+                self._warn(file, *lesson.remarks, *_lacks(lesson))
+        for entry in self._earlier.left_behind(str(page.place)) if any(known) else ():
             if "#" in entry.record.imported_from:
-                verb = "discard" if entry.lane == "draft" else "retract"
-                message = f"A topic is no longer on the page: {entry.record.id}."
-                self._warn(file, f"{message} `lessons {verb}` withdraws it.")
+                self.archive(file, entry, "A topic is no longer on the page")
+
+    def archive(self, file: Path, entry: Entry, why: str) -> None:
+        """Draft an edit that hides a published lesson whose origin has gone."""
+        path, current, base = self._current(entry)
+        if base is None:
+            self._warn(file, f"{why}: {entry.record.id}. `lessons discard` withdraws it.")
+        elif entry.lane == "draft" or not entry.hidden:
+            text = set_fields(current, {"status": "archived", "reason": NO_LONGER_WRITTEN})
+            self._store.save(path, text, base)
+            self._report(path)
+            self._warn(file, f"{why}: {entry.record.id}. Its draft archives it.")
+            self.outcomes["updated" if text != current else "unchanged"] += 1
 
     def _warn(self, file: Path, *messages: str) -> None:
         self._findings += [Finding(str(file), 1, "warning", message) for message in messages]
+
+    def _text(self, page: _Page, converted: Converted) -> str:
+        lesson, anchor = converted.lesson, converted.anchor and f"#{converted.anchor}"
+        # A project's own notes are for it alone. Other people's documents are for all.
+        is_own = is_for_agents(page.file.stem) or page.project.name == self._code_project
+        projects = [page.project.name] if page.project.is_repository and is_own else []
+        fields = {**lesson.other_fields, "imported_from": one_line(f"{page.place}{anchor}", 1000)}
+        lesson = replace(lesson, uid=page.uid(anchor), projects=projects, other_fields=fields)
+        text = self._admit(lesson.render())
+        require_size(len(text.encode()))
+        return with_hashes(text)
 
     def _save(self, text: str) -> str:
         path = new_path(text)
@@ -280,19 +311,26 @@ class _Importer:
         self._report(path)
         return "new" if is_new else "unchanged"
 
+    def _current(self, entry: Entry) -> tuple[str, str, str | None]:
+        """A lesson's path in the corpus, its text, and the published text that an edit rests on."""
+        if entry.lane == "reviewed":
+            text = published_text(self._corpus, entry.record)
+            return corpus_path(self._corpus, entry.record), text, text
+        path = path_of(entry.record.id)
+        return path, self._store.text(path) or "", self._store.base(path)
+
     def _update(self, file: Path, fresh: str, earlier: Entry) -> str:
         record, is_draft = earlier.record, earlier.lane == "draft"
         if earlier.lane == "pending":
             self._warn(file, f"It is in an open proposal already: {record.id}.")
             return "unchanged"
-        path = path_of(record.id) if is_draft else corpus_path(self._corpus, record)
-        current = self._store.text(path) or "" if is_draft else published_text(self._corpus, record)
+        path, current, base = self._current(earlier)
         text, conflicts = updated(current, fresh) if record.imported_from else (current, [])
         if conflicts:
             message = "The page and its lesson were both changed, so the lesson keeps its own"
             self._warn(file, f"{message}: {', '.join(conflicts)} of {record.id}.")
         if text != current:
-            self._store.save(path, text, self._store.base(path) if is_draft else current)
+            self._store.save(path, text, base)
         elif not record.imported_from:
             advice = " To import it afresh, discard that draft." if is_draft else ""
             self._warn(file, f"It was imported or written before: {record.id}.{advice}")

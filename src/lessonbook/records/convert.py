@@ -61,6 +61,7 @@ _SHARED_FIELDS = (
     "created",
 )
 _LINK_DEFINITION = r"(?m)^ {0,3}(\[[^\]\n]{1,200}\]): ++\S[^\n]*+\n?"
+NO_LONGER_WRITTEN = "It is no longer in the documents that it was imported from."
 YAML_SUFFIXES = (".yaml", ".yml")
 _MISTAKE_KEYS = ("command", "error", "lesson", "solution")
 _FIELDS = ("title", "domain", "tags", "errors", "symptoms")
@@ -367,6 +368,8 @@ def updated(current: str, fresh: str) -> tuple[str, list[str]]:
     fields |= {key: value for key, value in new_fields.items() if key not in LESSON_KEYS}
     if new_fields["status"] in HIDDEN_STATUSES and file.fields.get("status") != "retracted":
         fields |= {key: new_fields[key] for key in ("status", "reason") if key in new_fields}
+    elif file.fields.get("reason") == NO_LONGER_WRITTEN:
+        fields |= {"status": "published", "reason": ""}
     # A part in conflict keeps its old hash, so it is named again until the two sides agree.
     kept = [hashes.get(n, "-") if n in conflicts else _hash(theirs[n]) for n in theirs]
     fields |= {"imported_from": new_fields["imported_from"], "imported_hashes": " ".join(kept)}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
-from lessonbook.failures.identity import comparable, has_many_causes, lasting_phrase
+from lessonbook.failures.identity import comparable, forms, has_many_causes, lasting_phrase
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.failures.reading import read_failure
 from lessonbook.records.markdown import Block, blocks, plain_title
@@ -15,15 +15,18 @@ from lessonbook.records.sections import STAND_IN, headings
 from lessonbook.text import one_line
 
 OPENING = 300  # characters; a hook shows little more of a text than this
+_SHOWN = 500  # the most that it shows
 _FEW_WORDS = 3
 _QUOTE = r"""(`{1,3}+)(?P<code>.{1,400}?)\1(?!`)|(?<![\w=])["“](?P<said>[^"”]{1,400}+)["”]"""
 # Many a command or setting reads as an error too, so the sentence must present it as one.
 _INTRODUCED = (
-    r"(?i)\b(?:(?:fail|crash|abort|panic|error|symptom|throw|raise|print|report)\w*|see|get)\b"
-    r"[^.,;`]{0,30}$"
+    r"(?i)\b(?:(?:fail|crash|abort|panic|error|symptom|throw|raise|print|report|show|say)\w*"
+    r"|see|get)\b[^.,;`]{0,30}$"
 )
-_EXPLAINED = r"(?i)[* ]*(?:errors?|warning|means)\b"
-_PLACEHOLDER = r"\S*(?:\.\.\.|…|<[\w -]+>)\S*"
+_FAILS_WITH = r"(?i)\b(?:fail|crash|abort|die|error)(?:s|es|ed|ing)?(?: out)?(?: with:?)? \**$"
+_EXPLAINED = r"(?i)[* ]*(?:errors?|warning|means|messages?|log lines?)\b"
+_PLACEHOLDER = r"\S*(?:\.\.\.|…|<[\w -]+>)\S*|(?<!\S)N(?!\S)"
+_ERROR_CODE = r"\b[A-Z]{1,4}-?\d{4,5}\b"
 _TO_A_HEADING = r"\[[^\]]*+\]\(#"  # a line of a table of contents
 _BULLET = r"[ \t]*+(?:[-*+]|\d+[.)]) +"
 _TABLE_RULE = r"(?m)^(?=.*\|)[ |:]*-[ |:-]*$"
@@ -50,15 +53,21 @@ def specific_errors(title: str, problem: str, text: str = "") -> tuple[str, ...]
     """
     told = problem or text[:OPENING] + text[OPENING:].partition("\n\n")[0]
     quoted = [*errors_in_title(title), *_quoted_errors(told, expects_one=True)]
-    phrases = [lasting_phrase(re.sub(_PLACEHOLDER, "…", each)).strip("…] ") for each in quoted]
-    return tuple(dict.fromkeys(filter(_is_specific, phrases)))
+    marked = (re.sub(_PLACEHOLDER, "…", each.replace("'.../", "'./")) for each in quoted)
+    # A short message is about the file that it names, which its first form keeps.
+    phrases = ([lasting_phrase(form).strip("…] ") for form in (m, forms(m)[0])] for m in marked)
+    specific = (next(filter(_is_specific, each), "") for each in phrases)
+    return tuple(dict.fromkeys(filter(None, specific)))
 
 
 def _is_specific(error: str) -> bool:
     """Any program may print the system's messages, so their words do not count."""
     system = (f"{name}|{re.escape(os.strerror(code))}" for code, name in errno.errorcode.items())
     own = re.sub(rf"(?i)\b(?:error|{'|'.join(system)})\b", "", error)
-    return len(comparable(own).split()) >= _FEW_WORDS and not has_many_causes(error)
+    is_named = re.search(rf"{_ERROR_CODE}|…\w+\.\w", error)
+    return bool(is_named or len(comparable(own).split()) >= _FEW_WORDS) and not has_many_causes(
+        error
+    )
 
 
 def errors_in_title(title: str) -> list[str]:
@@ -81,12 +90,12 @@ def _errors_in_prose(prose: str, expects_one: bool) -> Iterator[str]:
         quote = (match["code"] or match["said"]).strip()
         start, end = match.span()
         before, after = prose[max(start - 40, 0) : start], prose[end : end + 20]
-        fails_with = before.endswith(("fail with ", "fails with "))
+        fails_with = bool(re.search(_FAILS_WITH, before))
         is_title = expects_one or (match["said"] and before.endswith("**"))
         is_first = is_title and not any(map(str.isalpha, before))
         is_presented = fails_with or is_first or re.match(_EXPLAINED, after)
         if " " not in quote:
-            is_error = fails_with and reads_as_error(quote)
+            is_error = fails_with and (reads_as_error(quote) or bool(re.match(_ERROR_CODE, quote)))
         elif is_presented or re.search(_INTRODUCED, before) or re.match("Fail|Error", quote):
             is_error = bool(is_presented and match["said"]) or reads_as_error(quote)
         else:
@@ -181,9 +190,12 @@ def _with_fix_marked(text: str, error: str) -> str:
     if not error or any(each.section == "solution" for each in headings(text)):
         return text
     output = (b.end for b in blocks(text) if b.token.type == "fence" and error in b.content)
-    starts = [each.end() for each in re.finditer(r"(?<=[\w`)]{2})\.\s+(?=[A-Z])", text)]
-    own = max((start for start in starts if start <= text.find(error)), default=0)
+    starts = [0, *(each.end() for each in re.finditer(r"(?<=[\w`)]{2})\.\s+(?=[A-Z])", text))]
+    own = max(start for start in starts if start <= max(text.find(error), 0))
     following = min((start for start in starts if start > own), default=len(text))
     # With little after the error's sentence, the fix is more likely before it.
-    at = next(output, own if min(own, len(text) - following) > OPENING / 2 else 0)
+    leading_up = min((start for start in starts if following - start < _SHOWN), default=own)
+    at = next(
+        output, own if min(own, len(text) - following) > OPENING / 2 else min(leading_up, own)
+    )
     return f"{text[:at].strip()}\n\n**Fix:**\n{text[at:].strip()}" if 0 < at < len(text) else text

@@ -6,6 +6,7 @@ loads the shell's parser only for a line that holds one of the words that they l
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 _DOWNLOADERS = ("curl", "wget", "base64")
 _FORMATTERS = ("mkfs", "wipefs")
@@ -104,6 +105,7 @@ def _command_reasons(text: str) -> Iterator[str]:
                 yield why
 
 
+@lru_cache(64)  # a start tries each lesson in several sizes
 def risks_in(*texts: str) -> tuple[str, ...]:
     """What the risky commands in this Markdown do. Finding none proves nothing."""
     commands = dict.fromkeys(each for text in texts for each in _commands(text[:_MOST_READ]))

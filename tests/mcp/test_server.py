@@ -69,7 +69,7 @@ def test_the_other_tools(fleet):
         async with connected(agent) as call:
             for tool in call.tools.values():
                 assert tool.description
-                assert tool.annotations.destructive_hint is False
+                assert tool.annotations.destructive_hint is (tool.name == "withdraw")
                 assert "direct" not in tool.input_schema["properties"]
             await call("remember", kind="mistake", command="apt install x", text="Use sudo")
             assert (await call("preflight", command="apt install y"))["warnings"]
@@ -77,7 +77,8 @@ def test_the_other_tools(fleet):
             assert (await call("compare", other="other"))["divergences"][0]["key"] == "timeout"
             handoff = await call("remember", kind="handoff", text="Finish the migration")
             assert "Finish the migration" in (await call("brief"))["text"]
-            await call("feedback", id=handoff["id"], outcome="done")
+            done = await call("feedback", id=handoff["id"], outcome="done", note="It is merged.")
+            assert "`note`" in done["warnings"][0]
             await call("propose", kind="resolution", key="timeout", value="45", why="Measured")
             await call(
                 "propose", kind="skill", name="deploy", description="Ship it", steps="Drain."

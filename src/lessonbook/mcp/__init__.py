@@ -14,8 +14,8 @@ from lessonbook.forge.tokens import leave_gh_login_alone
 from lessonbook.hosts import HOSTS, IN_TRIAL
 from lessonbook.hosts.overlap import users_agent
 from lessonbook.hosts.sync import keep_syncing
+from lessonbook.mcp import tools  # noqa: F401 (loading it declares them)
 from lessonbook.mcp.tooling import Context, Server
-from lessonbook.mcp.tools import add_tools
 
 _SYNC_EVERY_SECONDS = 60
 _CLOSING_SECONDS = 1.5
@@ -28,11 +28,7 @@ _log = logging.getLogger(__name__)
 
 
 def build(context: Context) -> Server:
-    server = Server(
-        context, instructions=_INSTRUCTIONS, version=version("lessonbook"), log_level="WARNING"
-    )
-    add_tools(server, context)
-    return server
+    return Server(context, instructions=_INSTRUCTIONS, version=version("lessonbook"))
 
 
 def serve(

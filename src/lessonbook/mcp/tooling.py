@@ -1,20 +1,21 @@
 """What all tools share: their corpus, the fitting of their arguments, and their answers."""
 
-import inspect
 import json
 import math
 import threading
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, wraps
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field, create_model
+from pydantic import Field, create_model
 
 from lessonbook.actions import recording
 from lessonbook.actions.setup import join_for_project
@@ -30,10 +31,8 @@ _TRUE, _FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", 
 _NOTHING = ("", "null", "none")
 _OF_THE_HOST = ("wait_for_previous",)  # Gemini CLI adds it to order its own calls
 Schema = Mapping[str, Any]
-Redact = Annotated[bool, Field(description="Mask secrets instead of refusing the text.")]
-InProject = Annotated[
-    str, Field(description="The folder that you work in, if it is not this server's.")
-]
+_Folder = Annotated[str, Field(description="The folder that you work in, if not this server's.")]
+_PROJECT = Parameter("project", Parameter.KEYWORD_ONLY, default="", annotation=_Folder)
 
 
 def fitted(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
@@ -73,20 +72,17 @@ def _value(value: Any, schema: Schema, definitions: Schema, name: str) -> Any:
     """The value in the type of its schema, or None for an argument that was not given."""
     schema = schema.get("anyOf", [schema])[0]
     schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
-    kind = schema["type"]
-    is_free_text = kind == "string" and "enum" not in schema
-    is_blank = isinstance(value, str) and value.strip().lower() in _NOTHING
-    if value is None or (is_blank and not is_free_text):
+    if schema["type"] == "string" and "enum" not in schema:
+        return None if value is None else _text(value, name)
+    if (word := str(value).strip().lower()) in _NOTHING:
         return None
-    match kind:
-        case "string" if is_free_text:
-            return _text(value, name)
+    match schema["type"]:
         case "string":
             if (word := _text(value, name).strip().lower()) not in schema["enum"]:
                 raise LessonsError(f"`{name}` must be one of {', '.join(schema['enum'])}.")
             return word
         case "boolean":
-            if (word := str(value).strip().lower()) not in (*_TRUE, *_FALSE):
+            if word not in (*_TRUE, *_FALSE):
                 raise LessonsError(f"`{name}` must be true or false.")
             return word in _TRUE
         case "array":
@@ -96,7 +92,7 @@ def _value(value: Any, schema: Schema, definitions: Schema, name: str) -> Any:
                 keys = ", ".join(schema["properties"])
                 raise LessonsError(f"`{name}` must be an object with: {keys}.")
             return _object(value, schema, definitions, f"{name}.")
-    return _number(value, schema, name)
+    return _number(word, schema, name)
 
 
 def _unpacked(value: Any) -> Any:
@@ -126,21 +122,15 @@ def _text(value: Any, name: str) -> str:
     return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def _number(value: Any, schema: Schema, name: str) -> float:
+def _number(word: str, schema: Schema, name: str) -> float:
     is_whole = schema["type"] == "integer"
     least, most = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
-    try:
-        number = float(str(value))
-    except ValueError:
-        number = math.nan
-    if math.isfinite(number) and least <= number <= most and (number.is_integer() or not is_whole):
-        return int(number) if is_whole else number
+    with suppress(ValueError):
+        number = float(word)
+        if math.isfinite(number) and least <= number <= most and not (is_whole and number % 1):
+            return int(number) if is_whole else number
     span = f" from {least:g} to {most:g}" if math.isfinite(most) else ""
     raise LessonsError(f"`{name}` must be a {'whole number' if is_whole else 'number'}{span}.")
-
-
-def described(text: str) -> Any:
-    return Field(description=text)
 
 
 @dataclass
@@ -153,19 +143,17 @@ class Context:
 
     @cached_property
     def api(self) -> Corpus:
-        return self._open(self.project)
-
-    def api_in(self, project: str) -> Corpus:
-        """The corpus as seen from a project, as the server may have been started elsewhere."""
-        return self._open(project) if project else self.api
+        return self.open(self.project)
 
     def send_soon(self, api: Corpus) -> None:
         """Have recorded work sent. The server's own sync covers its own corpus and no other."""
         self.recorded.set()
-        if api is not vars(self).get("api") or api._local.fleet:
+        own = vars(self).get("api")
+        if not own or api.root != own.root or api._local.fleet:
             recording.send_soon(api._local)
 
-    def _open(self, project: str | None) -> Corpus:
+    def open(self, project: str | None) -> Corpus:
+        """The corpus as seen from a project, as the server may have been started elsewhere."""
         root = self.repo
         if self.url:
             named = project_given(project or ".")
@@ -178,10 +166,36 @@ class Context:
         return Corpus(root, agent=self.named_agent, project=project)
 
 
+@dataclass
+class Tool:
+    """Makes a tool of a function that takes the corpus first and returns a dataclass."""
+
+    title: str
+    reads: bool = False
+    sends: bool = False
+    deletes: bool = False
+    takes_project: bool = False
+    omit: Collection[str] = ()  # the fields of the result that the answer leaves out
+    kinds: Mapping[str, str] | None = None  # by `kind`, the arguments that only some kinds take
+
+    def __call__(self, function: Callable[..., object]) -> None:
+        _TOOLS[function] = self
+
+
+_TOOLS: dict[Callable[..., object], Tool] = {}
+
+
 class Server(MCPServer):
     def __init__(self, context: Context, **settings: Any) -> None:
-        super().__init__("lessons", **settings)
-        self.context = context
+        super().__init__("lessons", log_level="WARNING", **settings)
+        for function, tool in _TOOLS.items():
+            hints = ToolAnnotations(
+                read_only_hint=tool.reads,
+                destructive_hint=tool.deletes,
+                idempotent_hint=tool.reads,
+                open_world_hint=tool.sends,
+            )
+            self.add_tool(_served(function, tool, context), title=tool.title, annotations=hints)
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         # The library would drop an unknown argument, and answer a wrong one with a type error.
@@ -192,59 +206,42 @@ class Server(MCPServer):
             raise ToolError(f"Nothing was done. {_message(error)}") from None
         return await super().call_tool(name, arguments, context)
 
-    def add(
-        self,
-        title: str,
-        *,
-        reads: bool = False,
-        sends: bool = False,
-        omit: Collection[str] = (),
-        unused: Callable[[dict[str, Any]], list[str]] = lambda given: [],
-    ) -> Callable[[Callable[..., object]], None]:
-        """A decorator for a tool, which answers with `corpus` and its result's fields but `omit`.
 
-        `unused` gives a warning for the arguments of a call that do not apply to it.
-        """
-        hints = ToolAnnotations(
-            read_only_hint=reads,
-            destructive_hint=False,
-            idempotent_hint=reads,
-            open_world_hint=sends,
-        )
-
-        def register(function: Callable[..., object]) -> None:
-            signature = inspect.signature(function)
-            answer = _answer_type(signature.return_annotation, omit)
-
-            @wraps(function, assigned=("__name__", "__doc__"))
-            def call(**arguments: Any) -> BaseModel:
-                try:
-                    # Only a project's own server may have another corpus for another folder.
-                    folder = arguments.get("project", "") if self.context.url else ""
-                    api = self.context.api_in(folder)
-                    result = function(**arguments)
-                except (LessonsError, OSError) as error:
-                    raise ToolError(_message(error)) from None
-                if not reads and not sends:
-                    self.context.send_soon(api)
-                fields = vars(result)
-                given = {n: v for n, v in arguments.items() if v != signature.parameters[n].default}
-                if warnings := unused(given):
-                    fields = fields | {"warnings": (*warnings, *fields["warnings"])}
-                return answer(corpus=str(api.root), **fields)
-
-            call.__signature__ = signature.replace(return_annotation=answer)  # type: ignore[attr-defined]
-            self.tool(title=title, annotations=hints)(call)
-
-        return register
-
-
-def _answer_type(result: type, omit: Collection[str]) -> type[BaseModel]:
-    fields: dict[str, Any] = {"corpus": (str, described("The folder of the corpus that answered."))}
-    fields |= {
-        name: (kind, ...) for name, kind in get_type_hints(result).items() if name not in omit
+def _served(function: Callable[..., object], tool: Tool, context: Context) -> Callable[..., Any]:
+    """The function as a client calls it. The library makes both schemas from its signature."""
+    signature = Signature.from_callable(function)
+    _, *parameters = signature.parameters.values()
+    if tool.takes_project:
+        parameters.append(_PROJECT)
+    result = signature.return_annotation
+    fields: dict[str, Any] = {
+        "corpus": (str, Field(description="The folder of the corpus that answered.")),
+        **{name: kind for name, kind in get_type_hints(result).items() if name not in tool.omit},
     }
-    return create_model(result.__name__, **fields)
+    answer = create_model(result.__name__, **fields)
+
+    @wraps(function, assigned=("__name__", "__doc__"))
+    def call(project: str = "", **arguments: Any) -> Any:
+        try:
+            api = context.open(project) if project else context.api
+            found = dict(vars(function(api, **arguments)))
+        except (LessonsError, OSError) as error:
+            raise ToolError(_message(error)) from None
+        if not tool.reads and not tool.sends:
+            context.send_soon(api)
+        if tool.kinds:
+            given = [n for n, v in arguments.items() if v and v != signature.parameters[n].default]
+            found["warnings"] = _left_out(given, arguments["kind"], tool.kinds) + found["warnings"]
+        return answer(corpus=str(api.root), **found)
+
+    call.__signature__ = Signature(parameters, return_annotation=answer)  # type: ignore[attr-defined]
+    return call
+
+
+def _left_out(given: list[str], kind: str, kinds: Mapping[str, str]) -> tuple[str, ...]:
+    of_others = set(" ".join(kinds.values()).split()) - set(kinds[kind].split())
+    names = ", ".join(f"`{name}`" for name in given if name in of_others)
+    return (f"Left out, as a {kind} has no use for it: {names}.",) if names else ()
 
 
 def _message(error: LessonsError | OSError) -> str:

@@ -1,7 +1,7 @@
 name: Look up a failure
 description: >-
   Puts the lesson for a failed step's log into the job's summary, and records the failure.
-  It never changes the job's result.
+  Its step never fails.
 
 inputs:
   corpus:
@@ -31,12 +31,20 @@ runs:
         tool="${RUNNER_TEMP:-/tmp}/lessons-tool"
         export PATH="$PATH:$tool/bin" LESSONS_TOKEN="${TOKEN:-${LESSONS_TOKEN:-}}"
         [ -z "$TOKEN" ] || export LESSONS_TOKEN_HOST="$CORPUS"
+        # The job's own Python may be too old, or lack venv, while another on the runner will do.
+        make_venv() {
+          local IFS=$'\n' cache="${RUNNER_TOOL_CACHE:-/opt/hostedtoolcache}"
+          for python in $(type -ap python3 python3.{11..14}) "$cache"/Python/3.*/*/bin/python3; do
+            "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' &&
+              "$python" -I -m venv --clear "$tool" && return
+          done > /dev/null 2>&1
+        }
         if [ ! -r "$LOG" ]; then
           echo "lessons: the log cannot be read. Have the step write it, with: 2>&1 | tee FILE"
         elif command -v lessons > /dev/null ||
-          { python3 -I -m venv "$tool" && "$tool/bin/pip" install --quiet "$GITHUB_ACTION_PATH"; }
+          { make_venv && "$tool/bin/pip" install --quiet "$GITHUB_ACTION_PATH"; }
         then
           lessons hook ci --corpus "$CORPUS" ${FAILED:+--command "$FAILED"} < "$LOG" || true
         else
-          echo "lessons: the tool could not be installed. It needs Python 3.11 or later."
+          echo "lessons: the tool could not be installed. It needs Python 3.11 or later, with venv."
         fi

@@ -1,6 +1,7 @@
 """The action, run as a runner runs a composite step, and the line for any other CI."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ ACTION = Path(__file__).parents[2] / "action.yml"
 LOG = "Starting…\r\n\x1b[31mOSError: [Errno 98] Address already in use\x1b[0m\r\n"
 
 
-def run_action(folder, corpus, log, command="python serve.py"):
+def run_action(folder, corpus, log, command="python serve.py", **more):
     (step,) = yaml.safe_load(ACTION.read_text())["runs"]["steps"]
     summary = write(folder / "summary.md", "")
     file = write(folder / "step.log", log) if log is not None else folder / "missing.log"
@@ -25,7 +26,7 @@ def run_action(folder, corpus, log, command="python serve.py"):
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     done = subprocess.run(
         ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-        env=os.environ | variables | {"PATH": path, "GITHUB_STEP_SUMMARY": str(summary)},
+        env=os.environ | variables | {"PATH": path, "GITHUB_STEP_SUMMARY": str(summary)} | more,
         cwd=checkout(folder / "shop", "https://example.com/acme/shop.git"),
         capture_output=True,
         text=True,
@@ -42,6 +43,23 @@ def test_the_lesson_reaches_the_summary_and_the_failure_the_fleet(tmp_path):
     assert "was sent to the fleet" in printed
     journal = git(fleet.remote, "log", "--all", "-p")
     assert '"via":"ci"' in journal and '"project":"acme/shop"' in journal
+
+
+@pytest.mark.parametrize("place", ["later on PATH/python3", "cache/Python/3.12.1/x64/bin/python3"])
+def test_the_tool_is_installed_although_the_jobs_python_is_too_old(tmp_path, place):
+    def script(name, text):
+        write(file := tmp_path / name, f"#!/bin/sh\n{text}\n").chmod(0o755)
+        return file
+
+    script("first/python3", "exit 1")
+    (tmp_path / "first" / "bash").symlink_to(shutil.which("bash"))
+    script("made/pip", "")
+    script("made/lessons", "echo It ran.")
+    script(place, f'[ "$3" != venv ] || {shutil.which("cp")} -R "{tmp_path}/made" "$5/bin"')
+    (tmp_path / "lessons-tool").mkdir()
+    runner = {"RUNNER_TEMP": str(tmp_path), "RUNNER_TOOL_CACHE": str(tmp_path / "cache")}
+    path = f"{tmp_path}/first:{tmp_path}/later on PATH"
+    assert run_action(tmp_path, "unused", LOG, PATH=path, **runner)[0] == "It ran.\n"
 
 
 def test_a_lesson_stays_text(fleet, tmp_path):

@@ -244,6 +244,8 @@ def create_pull(call):
         raise Refusal(422, "Validation Failed", f"A pull request already exists for {branch}.")
     if head.tip(branch) == call.repo.tip(base):
         raise Refusal(422, "Validation Failed", f"No commits between {base} and {branch}")
+    if head is not call.repo and sum(e.head is head for e in call.listed()) >= call.server.pull_cap:
+        raise Refusal(404, "Not Found")  # as its users report
     pull = call.add(head=head, branch=branch, base=base)
     call.repo.follow_branches(head, call.login)
     return call.pull(pull)

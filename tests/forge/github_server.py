@@ -34,6 +34,7 @@ class GitHubServer:
         self.quota_used = Counter()  # by login, and None for callers without a token
         self.pushes = 0
         self.is_down = False
+        self.pull_cap = 1000  # the most open pull requests of an account without write access
         self.repositories = {}
         self.violations = []  # requests and replies that GitHub's description does not allow
         self.exempts_users = True

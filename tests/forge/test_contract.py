@@ -42,8 +42,6 @@ def test_a_proposal_from_opening_to_merge(team):
     assert (updated.number, updated.title, updated.body) == (pull.number, "New", "数据库")
     assert open_forge(team.hosted.kind, team.hosted.url, None).open_pulls("main") == [updated]
     assert team.maint.open_pulls("other") == team.maint.open_issues() == []
-    with pytest.raises(RefusedError, match="is a pull request"):
-        team.maint.issue(pull.number)
 
     for _ in range(2):
         team.maint.merge(pull.number, commit, "Add a", f"Why.\n\n{SIGN_OFF}")

@@ -72,6 +72,45 @@ def test_a_long_rate_limit_stops_all_requests(limit, waits):
     assert (len(requests), waits) == (1, [])
 
 
+def test_a_rate_limit_holds_for_the_next_process_with_that_token(tmp_path):
+    replies = [Reply(429, {}, {"Retry-After": "600"})]
+    with serve(lambda request: replies.pop() if replies else EMPTY) as url:
+
+        def issues(token):
+            return open_forge("github", f"{url}/o/n.git", token, tmp_path).open_issues()
+
+        for _ in range(2):
+            with pytest.raises(OfflineError, match="Try again in 600 seconds"):
+                issues(TOKEN)
+        assert issues("another") == []
+        for now in (700, -10_000):  # the limit is over, or the clock was set back
+            api.time.time = lambda now=now: now
+            assert issues(TOKEN) == []
+    assert all(TOKEN not in f"{file} {file.read_text()}" for file in tmp_path.iterdir())
+
+
+def test_a_page_after_an_unchanged_full_one_is_read(tmp_path):
+    entries, statuses = list(range(100)), []
+
+    def respond(request):
+        number = int(httpx.URL(request.target).params.get("page", 1))
+        page = entries[100 * (number - 1) : 100 * number]
+        headers = {"ETag": f'"{number}-{len(page)}"'}
+        if request.headers["If-None-Match"] == headers["ETag"]:
+            statuses.append(304)
+            return Reply(304)
+        if len(entries) > 100 * number:
+            headers["Link"] = f'<{url}/list?page={number + 1}>; rel="next"'
+        return Reply(200, page, headers)
+
+    with serve(respond) as url:
+        client = api.Api(url, TOKEN, {}, {"per_page": 100}, "", tmp_path)
+        for more in ([], [100, 101], []):
+            entries += more
+            assert list(client.pages("list", polled=True)) == entries
+    assert statuses == [304, 304]  # the last reading was free
+
+
 def test_a_passing_fault_is_retried():
     with scripted(None, Reply(503), EMPTY) as (forge, _):
         assert forge.open_issues() == []

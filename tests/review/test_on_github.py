@@ -148,6 +148,16 @@ def test_approving_where_squashing_is_off(on_github, method):
     assert "Signed-off-by: agent" in git(agent.root, "log", "-1")
 
 
+def test_a_cap_on_pull_requests_is_named_and_the_proposal_waits(on_github, monkeypatch):
+    monkeypatch.setattr(on_github.server, "pull_cap", 1)
+    outsider = on_github.member("outsider")
+    first = outsider.propose()["proposal"]
+    said = outsider.run("propose", outsider.draft("lock")["path"])
+    assert "bypass list" in said.out + said.err and "LESSONS_TOKEN" not in said.out + said.err
+    on_github.owner("review", "approve", first, "--yes")
+    assert sorted(each["state"] for each in outsider("sync")["proposals"]) == ["published", "sent"]
+
+
 def test_a_merge_queue_is_named_with_the_way_on(on_github):
     on_github.repo.has_merge_queue = True
     proposal = on_github.member("agent").propose()["proposal"]

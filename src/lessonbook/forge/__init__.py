@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 _BY_HOST: dict[str, ForgeKind] = {
     "codeberg.org": "gitea",
-    "gitea.com": "gitea",
     "gitlab.com": "git",
     "bitbucket.org": "git",
 }
@@ -31,7 +30,7 @@ def open_forge(
             "The remote is not the address of a repository on a forge. Use one like "
             'https://HOST/OWNER/NAME.git, or set forge = "git" in lessons.toml.'
         )
-    return GitHub(address, token, cache) if kind == "github" else Gitea(address, token)
+    return (GitHub if kind == "github" else Gitea)(address, token, cache)
 
 
 def detect_forge(remote_url: str) -> ForgeKind:

@@ -26,12 +26,12 @@ from lessonbook.forge.address import Address
 from lessonbook.text import one_line
 from lessonbook.waiting import network_wait
 
-_KEPT_HEADERS = ("etag", "link", "x-total-count")
 TIMEOUT = httpx.Timeout(30, connect=5)
 LONGEST_REQUEST = 60
 RETRY_PAUSES = (0.5, 2.0)
 LONGEST_RATE_LIMIT_WAIT = 20
 UNSTATED_RATE_LIMIT_WAIT = 60
+RATE_LIMIT_PERIOD = 3600
 MOST_REQUESTS_PER_CALL = 5  # redirects and rate limits together
 NEXT_STEPS = {
     401: "Set a valid token in LESSONS_TOKEN, or in LESSONS_MAINTAINER_TOKEN to review.",
@@ -62,19 +62,20 @@ class Api:
     token: str | None = field(repr=False)
     headers: Mapping[str, str]
     page_size: Mapping[str, int]
-    missing_right: Callable[[Mapping[str, str]], str]  # the next step, from the headers of a 403
+    rights_advice: str  # the next step after a 403 that names no permission
+    cache: Path | None  # for a rate limit, and for lists: GitHub charges nothing for a 304
     write_gap: float = 0
-    cache: Path | None = None  # for replies with an ETag: GitHub charges nothing for a 304
 
     def __post_init__(self) -> None:
         if self.token and not re.fullmatch("[!-~]+", self.token):
             raise RefusedError("The token holds a space or a stray character. Copy it again.")
         self._root = httpx.URL(self.root + "/")
-        self._host = self._root.netloc.decode()
-        self._next_write = self._limited_until = 0.0
+        self._host, self._next_write = self._root.netloc.decode(), 0.0
+        # A forge may ban a caller that goes on asking, so the next process has to know of a limit.
+        self._limited_until = self._recall(f"limit {self.token}").get("until", 0)
 
-    def get(self, path: str, **query: str) -> Any:
-        return self._decode(self._read(self._root.join(path).copy_merge_params(query)))
+    def get(self, path: str) -> Any:
+        return self._decode(self._read(self._root.join(path)))
 
     def find(self, path: str) -> Any:
         """Like `get`, with None for what does not exist."""
@@ -112,21 +113,27 @@ class Api:
         return _retried(lambda: self._request("GET", url, None, etag))
 
     def _read_if_changed(self, url: httpx.URL) -> httpx.Response:
-        if not self.cache:
-            return self._read(url)
-        file = self.cache / f"{hashlib.sha256(str(url).encode()).hexdigest()[:32]}.json"
-        kept = httpx.Response(200)
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            stored = json.loads(file.read_bytes())
-            kept = httpx.Response(200, headers=stored["headers"], text=stored["text"])
-        reply = self._read(url, kept.headers.get("etag", ""))
+        kept = self._recall(str(url))
+        reply = self._read(url, kept.get("etag", ""))
         if reply.status_code == 304:
-            return kept
-        if "etag" in reply.headers:
-            headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
-            with suppress(OSError):  # the next request only costs more
-                write_atomically(file, json.dumps({"headers": headers, "text": reply.text}), 0o600)
+            return httpx.Response(200, headers={"link": kept["link"]}, json=kept["entries"])
+        entries, link = self._decode(reply) or [], reply.headers.get("link", "")
+        # A full last page keeps its ETag when another comes after it, which would go unseen.
+        is_full_and_last = len(entries) in self.page_size.values() and "next" not in reply.links
+        if "etag" in reply.headers and not is_full_and_last:
+            self._keep(str(url), etag=reply.headers["etag"], link=link, entries=entries)
         return reply
+
+    def _recall(self, key: str) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):
+            if self.cache:
+                return dict(json.loads((self.cache / _file_name(key)).read_bytes()))
+        return {}
+
+    def _keep(self, key: str, **values: object) -> None:
+        if self.cache:
+            with suppress(OSError):  # it only costs another request
+                write_atomically(self.cache / _file_name(key), json.dumps(values), 0o600)
 
     @cached_property
     def _client(self) -> httpx.Client:
@@ -144,7 +151,8 @@ class Api:
             if reply.has_redirect_location:
                 url = self._on_this_host(url.join(reply.headers["location"]))
             elif (seconds := _rate_limit_wait(reply)) is not None:
-                self._limited_until = time.monotonic() + seconds
+                self._limited_until = time.time() + min(seconds, RATE_LIMIT_PERIOD)
+                self._keep(f"limit {self.token}", until=self._limited_until)
             else:
                 raise self._failure(method, reply)
         raise OfflineError(f"{self._host} keeps deferring or redirecting requests. Try later.")
@@ -168,8 +176,8 @@ class Api:
             ) from None
 
     def _outwait_rate_limit(self) -> None:
-        seconds = self._limited_until - time.monotonic()
-        if seconds <= 0:
+        seconds = self._limited_until - time.time()
+        if not 0 < seconds <= RATE_LIMIT_PERIOD:  # if it is more, the clock was set back
             return
         with network_wait(self._host, LONGEST_RATE_LIMIT_WAIT) as left:
             if seconds > left:
@@ -203,7 +211,9 @@ class Api:
             return TransientError(f"{what} Try again later.")
         step = NEXT_STEPS.get(status, "Correct that, then try again.")
         if status == 403:
-            step = self.missing_right(reply.headers)
+            named = reply.headers.get("x-accepted-github-permissions", "")
+            is_named = re.fullmatch(r"[\w=,; ]{1,200}", named)
+            step = f"Give the token the permission {named}." if is_named else self.rights_advice
         elif status == 410 and "disabled" in reason:
             step = "Turn issues on in the repository's settings."
         return RejectedError(f"{what} {step}", status, reason)
@@ -285,6 +295,10 @@ def create_once(find: Callable[[], Answer | None], create: Callable[[], Answer])
     return _retried(attempt)
 
 
+def _file_name(key: str) -> str:
+    return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+
 def _retried(attempt: Callable[[], Answer]) -> Answer:
     for pause in RETRY_PAUSES:
         with suppress(TransientError):
@@ -311,7 +325,7 @@ def _rate_limit_wait(reply: httpx.Response) -> float | None:
 
 
 def _stated_reason(reply: httpx.Response) -> str:
-    try:
+    with suppress(ValueError, KeyError, AttributeError, TypeError):
         answer = reply.json()
         details = [
             each.get("message") or f"{each.get('field')} is {each.get('code')}"
@@ -320,8 +334,7 @@ def _stated_reason(reply: httpx.Response) -> str:
             for each in answer.get("errors") or ()
         ]
         return "; ".join(filter(None, [answer["message"], *details])) or reply.reason_phrase
-    except (ValueError, KeyError, AttributeError, TypeError):
-        return reply.reason_phrase
+    return reply.reason_phrase
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

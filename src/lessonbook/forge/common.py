@@ -37,6 +37,7 @@ class Forge(ABC):
     approval_event: str
     branch_deletion_path: str
     author_parameter: str
+    branch_field = "ref"
 
     def __init__(self, address: Address, api: Api) -> None:
         self._address = address
@@ -212,14 +213,8 @@ class Forge(ABC):
 
     def open_issues(self) -> list[Issue]:
         listed = self._issues(True, state="open")
-        issues = {each["number"]: each for each in listed if not _is_pull(each)}
+        issues = {each["number"]: each for each in listed if each.get("pull_request") is None}
         return [_to_issue(issues[number]) for number in sorted(issues)]
-
-    def issue(self, number: int) -> Issue:
-        issue = self._api.get(f"{self._repo}/issues/{number}")
-        if _is_pull(issue):
-            raise RefusedError(f"Number {number} is a pull request. Give an issue's number.")
-        return _to_issue(issue)
 
     def ensure_issue(self, key: str, title: str, body: str, label: str) -> Issue:
         digest = hashlib.sha256(key.encode()).hexdigest()[:32]
@@ -239,10 +234,9 @@ class Forge(ABC):
         return _to_issue(create_once(find, create))
 
     def close_issue(self, number: int, comment: str) -> None:
-        issue = self.issue(number)
         self._comment_once(number, comment)
-        if issue.open:
-            self._api.set("PATCH", f"{self._repo}/issues/{number}", {"state": "closed"})
+        if self._api.get(path := f"{self._repo}/issues/{number}")["state"] == "open":
+            self._api.set("PATCH", path, {"state": "closed"})
 
     def protect(self, base: str, maintainers: Sequence[str]) -> list[str]:
         """Let only these logins change `base`. Returns what the forge could not enforce."""
@@ -295,9 +289,6 @@ class Forge(ABC):
     def _create_pull(self, fields: dict[str, str]) -> Any:
         return self._api.send("POST", f"{self._repo}/pulls", fields)
 
-    def _head_branch(self, pull: Any) -> str:
-        return str(pull["head"]["ref"])
-
     def _label_references(self, label: str) -> Sequence[str | int]:
         return [label]
 
@@ -331,7 +322,7 @@ class Forge(ABC):
             body=pull["body"] or "",
             author=login_of(pull["user"]),
             url=pull["html_url"],
-            branch=self._head_branch(pull),
+            branch=pull["head"][self.branch_field] or pull["head"]["ref"],
             commit=pull["head"]["sha"],
             state="merged" if pull["merged_at"] else pull["state"],
             from_fork=head_repository.get("id") != pull["base"]["repo"]["id"],
@@ -382,10 +373,6 @@ def login_of(user: Any) -> str:
 
 def _same_text(stored: str, sent: str) -> bool:
     return stored.strip().splitlines() == sent.strip().splitlines()
-
-
-def _is_pull(issue: Any) -> bool:
-    return issue.get("pull_request") is not None
 
 
 def _to_issue(issue: Any) -> Issue:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -18,10 +19,11 @@ class Gitea(Forge):
     approval_event = "APPROVED"
     branch_deletion_path = "branches"
     author_parameter = "created_by"
+    branch_field = "label"  # `ref` becomes refs/pull/N/head when the branch is deleted
 
-    def __init__(self, address: Address, token: str | None) -> None:
+    def __init__(self, address: Address, token: str | None, cache: Path | None) -> None:
         headers = {"Accept": "application/json"}
-        api = Api(address.gitea_api, token, headers, {"limit": 50}, lambda _: _RIGHTS)
+        api = Api(address.gitea_api, token, headers, {"limit": 50}, _RIGHTS, cache)
         super().__init__(address, api)
 
     def open_pulls(self, base: str) -> list[PullRequest]:
@@ -107,10 +109,6 @@ class Gitea(Forge):
         if self._api.get(self._repo)["empty"]:
             raise TransientError("Gitea has not noticed the first push yet. Try again shortly.")
         return super()._create_pull(fields)
-
-    def _head_branch(self, pull: Any) -> str:
-        # `ref` becomes refs/pull/N/head when the branch is deleted; `label` stays.
-        return str(pull["head"]["label"] or pull["head"]["ref"])
 
     def _try_merge(self, number: int, commit: str, title: str, message: str) -> LessonsError | None:
         wording = {"MergeTitleField": title, "MergeMessageField": message}

@@ -1,8 +1,7 @@
 """GitHub and GitHub Enterprise."""
 
-import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,15 @@ MERGE_METHODS = {
 }
 FORK_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
 ADMINISTRATOR_ROLE = {"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}
+_RIGHTS = (
+    "Give the token's account this right. A classic token needs the scope `repo`; any other "
+    "needs write access to Contents, Pull requests and Issues."
+)
+_CAPPED = (
+    "GitHub would not open the pull request. The repository may cap the open pull requests of "
+    "accounts without write access, or take none from them. Wait until one of yours is decided, "
+    "or ask a maintainer for write access or a place on the cap's bypass list."
+)
 
 
 class GitHub(Forge):
@@ -30,11 +38,11 @@ class GitHub(Forge):
     branch_deletion_path = "git/refs/heads"
     author_parameter = "creator"
 
-    def __init__(self, address: Address, token: str | None, cache: Path | None = None) -> None:
+    def __init__(self, address: Address, token: str | None, cache: Path | None) -> None:
         version = CLOUD_API_VERSION if address.is_github_cloud else SERVER_API_VERSION
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": version}
         gap = 1 if address.is_github_cloud else 0  # between writes, as its secondary limits ask
-        api = Api(address.github_api, token, headers, {"per_page": 100}, _missing_right, gap, cache)
+        api = Api(address.github_api, token, headers, {"per_page": 100}, _RIGHTS, cache, gap)
         super().__init__(address, api)
 
     def find_pull(self, base: str, branch: str) -> PullRequest | None:
@@ -55,6 +63,15 @@ class GitHub(Forge):
     def ensure_label(self, name: str) -> None:
         with ignoring(422):  # it exists
             self._api.set("POST", f"{self._repo}/labels", {"name": name, "color": LABEL_COLOUR})
+
+    def _create_pull(self, fields: dict[str, str]) -> Any:
+        try:
+            return super()._create_pull(fields)
+        except RejectedError as error:
+            is_capped = error.status == 404 or "correct permissions" in error.reason
+            if is_capped and ":" in fields["head"]:  # only a fork's branch has an owner before it
+                raise RefusedError(f"{_CAPPED} It answered: {error.reason}.") from None
+            raise
 
     def _administrators(self) -> Iterator[str]:
         return map(login_of, self._api.pages(f"{self._repo}/collaborators", permission="admin"))
@@ -155,16 +172,6 @@ class GitHub(Forge):
 
     def _closer(self, issue: Any) -> str:
         return login_of(issue.get("closed_by"))
-
-
-def _missing_right(headers: Mapping[str, str]) -> str:
-    named = headers.get("x-accepted-github-permissions", "")
-    if re.fullmatch(r"[\w=,; ]{1,200}", named):
-        return f"Give the token the permission {named}."
-    return (
-        "Give the token's account this right. A classic token needs the scope `repo`; any other "
-        "needs write access to Contents, Pull requests and Issues."
-    )
 
 
 def _needs_paid_plan(error: RejectedError) -> bool:

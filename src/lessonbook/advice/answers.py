@@ -18,7 +18,7 @@ from lessonbook.failures.identity import (
 )
 from lessonbook.failures.lines import ORDINARY
 from lessonbook.failures.reading import Failure, read_failure
-from lessonbook.journal.events import AnswerEvent, MistakeEvent
+from lessonbook.journal.events import AnswerEvent, MistakeEvent, WordingEvent
 from lessonbook.journal.queries import has_mistakes
 from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
@@ -203,7 +203,11 @@ class _Finder:
         searcher, record = self._corpus.searcher, answer.record
         if answer.lane == "pending" and searcher.find(record.id, SERVED_LANES):
             return False
-        found = self._found.get(record.key) if searcher.has_wordings() else None
+        wordings = []
+        with suppress(LessonsError):
+            wordings = self._corpus.journal.events(WordingEvent, subject=record.subject)
+        # Only a search can tell whether it was called unrelated to this very failure.
+        found = None if all(each.fits for each in wordings) else self._found.get(record.key)
         return not answer.standing.is_silenced and not (found and found.evidence.is_unrelated)
 
     def _reports(self) -> Iterator[Answer]:

@@ -174,6 +174,19 @@ def report(judged: Iterable[tuple[Case, dict[str, Weights]]]) -> None:
         print(f"| {name} | {len(rows)} | {first / len(rows):.2f} | {any_of / len(rows):.2f} |")
 
 
+def as_file(weights: dict[str, Weights]) -> str:
+    """JSON with a line for each weight of a model, and its signals between tabs."""
+    models = []
+    for model, fitted in weights.items():
+        by_weight = defaultdict(list)
+        for name, weight in sorted(fitted.items(), key=lambda each: (-each[1], each[0])):
+            by_weight[weight].append(name)
+        rows = ([weight, "\t".join(names)] for weight, names in by_weight.items())
+        listed = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+        models.append(f'"{model}": [\n{listed}\n]')
+    return "{\n" + ",\n".join(models) + "\n}\n"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("teams", "agent_logs", "ci_logs"):
@@ -193,9 +206,7 @@ def main() -> None:
         + [(rescored(case, weights["cause"]), weights) for case in unseen]
     )
     if given.write:
-        given.write.write_text(
-            json.dumps(weights, ensure_ascii=False, indent=0, separators=(",", ":")) + "\n", "utf-8"
-        )
+        given.write.write_text(as_file(weights), "utf-8")
 
 
 if __name__ == "__main__":

@@ -301,3 +301,19 @@ def test_a_lesson_that_the_line_has_printed_is_no_failure(solo, shop):
     text = lesson_text(front="errors: [Address already in use]\nuid: 25e8595a4f43\n")
     write(solo.root / "lessons/port.md", text)
     assert Talk(solo, "a", shop).succeeds("make | tail; lessons show port", text) == ""
+
+
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("ok  shop/cart 0.2s\n--- FAIL: Test{} (0.01s)\nFAIL\nFAIL\tshop/upload\t0.3s", "Retries"),
+        ("FAILED tests/test_tz.py::test_{}\n=== 1 failed, 120 passed in 3.2s ===", "midnight"),
+        ("(fail) cart > rounds the {} down [1.27ms]\n\n 137 pass\n 1 fail", "total"),
+    ],
+)
+def test_a_test_that_keeps_failing_is_asked_about_by_its_name(solo, shop, output, name):
+    def meets(conversation, name):
+        return Talk(solo, conversation, shop).succeeds("make test | tail", output.format(name))
+
+    assert meets("first", name) == meets("second", name) == meets("third", "Another") == ""
+    assert name in meets("fourth", name)

@@ -11,12 +11,13 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from lessonbook.failures.signals import line_signals
+from lessonbook.failures.signals import line_signals, names_failed_test
 
 # A score is the logarithm of the odds that a line names a cause.
-CERTAIN = 1.0  # enough to call a command failed, although its exit code was lost
 LIKELY = -1.5  # it reads as an error
 ORDINARY = -3.5  # below this it is progress, a stack frame or quoted source code
+_CERTAIN = 1.0
+_FAILED_TEST = -1.0
 _LONGEST_LINE = 1000
 _MOST_LINES = 4000
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -43,10 +44,14 @@ class Line(NamedTuple):
 
 @cache
 def weights() -> dict[str, dict[str, float]]:
-    """As `python -m benchmarks.fit_failures` wrote them."""
+    """Each model's weights. The file lists signals by weight, as numbers are slow to read."""
     path = os.path.join(os.path.dirname(__file__), "weights.json")  # noqa: PTH118, PTH120
     with open(path, encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to load)
-        return dict(json.load(file))
+        stored = json.load(file)
+    return {
+        model: {name: weight for weight, names in groups for name in names.split("\t")}
+        for model, groups in stored.items()
+    }
 
 
 def weigh(signals: Iterable[str], model: str) -> float:
@@ -112,8 +117,15 @@ def scored(texts: list[str]) -> list[Line]:
 
 
 def with_score(line: Line, score: float) -> Line:
+    if names_failed_test(line.text):  # its name may be all that is left of the failure
+        score = max(score, _FAILED_TEST)
     is_code = score >= ORDINARY and is_source_code(line.text)
     return line._replace(score=ORDINARY - 1 if is_code else score)
+
+
+def shows_failure(text: str, score: float) -> bool:
+    """Whether the line is enough to call a command failed, although its exit code was lost."""
+    return score > _CERTAIN or (score >= _FAILED_TEST and names_failed_test(text))
 
 
 def is_source_code(text: str) -> bool:

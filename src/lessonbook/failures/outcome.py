@@ -28,10 +28,10 @@ def looks_failed(
     """
     if failed or _is_plain_success(command, failed) or not output.strip():
         return bool(failed)
-    from lessonbook.failures.lines import CERTAIN, read_lines, word_pairs
+    from lessonbook.failures.lines import read_lines, shows_failure, word_pairs
 
     end = output[-_OUTPUT_READ:]
-    shows_error = any(line.score > CERTAIN for line in read_lines(end))
+    shows_error = any(shows_failure(line.text, line.score) for line in read_lines(end))
     return (shows_error or is_known(word_pairs(end))) and could_have_failed(command, failed)
 
 

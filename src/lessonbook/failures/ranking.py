@@ -5,11 +5,11 @@ import re
 from bisect import bisect_left, bisect_right
 
 from lessonbook.failures.lines import LIKELY, ORDINARY, Line, weights
-from lessonbook.failures.signals import split_prefix
+from lessonbook.failures.signals import names_failed_test, split_prefix
 
 LONG = 80  # lines; a whole job's log is ranked by other weights than one command's output
 _CANDIDATES = 40
-_NEAR, _FAR = 3, 200  # lines
+_NEAR, _NEARBY, _FAR = 3, 20, 200  # lines
 _LOWEST, _HOPELESS, _BEYOND_DOUBT = -8.0, -5.0, 3.0  # scores
 _RIVAL = 2.5  # a line that scores within this of the best is one of the output's errors
 _PLACE = r"\S+\.\w+[:(]\d|E  "
@@ -68,6 +68,9 @@ def candidates(lines: list[Line]) -> dict[int, dict[str, float]]:
             "lines after": math.log(size - at),
             "red lines near": math.log1p(bisect_left(reds, at + 5) - bisect_left(reds, at - 5)),
             "times": math.log(line.times),
+            "failed test": names_failed_test(line.text),
+            "indented": line.text[0].isspace(),
+            "lines that begin alike": math.log(_beginning_alike(lines, at)),
         }
     return found
 
@@ -102,6 +105,12 @@ def _progress(lines: list[Line], start: int, end: int) -> int:
     """How many ordinary lines of their own stand between two places. They show a job going on."""
     between = lines[start + 1 : min(end, start + 30)]
     return sum(line.score < ORDINARY and not _depth(line) for line in between)
+
+
+def _beginning_alike(lines: list[Line], at: int) -> int:
+    """How many lines nearby begin with the same word, as those of a list or of progress do."""
+    word, nearby = lines[at].text.split()[0], lines[max(at - _NEARBY, 0) : at + _NEARBY + 1]
+    return sum(line.text.lstrip().startswith(word) for line in nearby)
 
 
 def _next(places: list[int], at: int, otherwise: int) -> int:

@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 from lessonbook.failures import identity
 from lessonbook.failures.lines import (
-    CERTAIN,
     LIKELY,
     Line,
     distinct_lines,
     read_lines,
     reads_as_error,
+    shows_failure,
     weigh,
 )
 from lessonbook.failures.ranking import got_past, is_ending, ranked
+from lessonbook.failures.signals import names_failed_test
 
 _MOST_CAUSES = 3
 _FAR_BEHIND = 4.0  # a line that is worth this much less than the best is no rival of it
 _OWN_WORK, _SURELY_OWN_WORK = 1.0, 2.0
+_A_TEST = 1.5  # a failed test is work in progress, until several conversations meet it
 _LESS_A_WORD = 0.15  # the longer a line is, the less often it comes by chance
 _FEW_LINES, _FEW_WORDS = 3, 2
 _IN_A_SHORT_OUTPUT = -4.5  # a line of unknown words scores more than this
@@ -85,7 +87,7 @@ class Failure(NamedTuple):
     @property
     def is_certain(self) -> bool:
         """Whether the output shows a failure, whatever the exit code was."""
-        return any(cause.score > CERTAIN for cause in self.causes)
+        return any(shows_failure(cause.text, cause.score) for cause in self.causes)
 
     @property
     def is_slip(self) -> bool:
@@ -140,7 +142,8 @@ def read_failure(output: str, command: str = "") -> Failure:
         line = lines[at]
         is_rival = line.score > LIKELY and worth > order[best] - _FAR_BEHIND and at not in passed
         if (at == best or is_rival) and len(causes) < _MOST_CAUSES:
-            cause = Cause(line.text.strip(), line.score, weigh(line.signals, "own"))
+            own = _A_TEST if names_failed_test(line.text) else weigh(line.signals, "own")
+            cause = Cause(line.text.strip(), line.score, own)
             causes.setdefault(identity.comparable(cause.text), cause)
     texts = frozenset(lines[at].text.strip() for at in passed)
     return Failure(tuple(causes.values()), tuple(lines), texts)

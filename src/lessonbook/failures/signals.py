@@ -11,6 +11,7 @@ _MOST_WORDS = 32
 _OPENING, _CLOSING = "([{<*_'\"`‘“«„", ")]}>*_'\"`’”»,.;:!?"
 _QUOTES = "'\"`‘“«„"
 _FIRST_IDEOGRAPHIC = "\u2e80"
+_FAILED_MARKS = frozenset({"FAIL", "FAILED", "(fail)", "[FAIL]", "[FAILED]", "✗", "✘", "✕", "×"})
 _LENGTHS = (0, 1, 2, 3, 3, 5, 5, 5, 8, 8, 8, 8, 8, 8, 14)
 # Runners put a time, a task's name or a step's number before each line that they pass on.
 _RUNNER = (
@@ -76,6 +77,15 @@ def _read_value(core: str, ending: str) -> tuple[str, tuple[str, ...]]:
     mark = next((each for each in "=([._" if each in core), "9")
     first = core.partition(mark)[0].lower()
     return f"a{mark}a{ending}", (first,) if mark == "[" else ()
+
+
+def names_failed_test(line: str) -> bool:
+    """Whether a test runner marks one test as failed here, and not a file, a package or a build."""
+    words = line.split()
+    if _FAILED_MARKS.isdisjoint(word.rstrip(":") for word in (*words[:2], *words[-1:])):
+        return False
+    shapes = [read_word(word)[0] for word in words]
+    return "::" in line or "AaA" in shapes or "a_a" in shapes or shapes.count("a") > 2
 
 
 def line_signals(line: str) -> tuple[list[str], list[str]]:

@@ -104,7 +104,7 @@ def views(node, written):
         for days in (Period(), period):
             done = found[f"activity {days}"] = measure(journal, days)
             found[f"lessons {days}"] = measure_lessons(corpus, days, approved)
-            found[f"costliest {days}"] = figures.costliest(corpus, days, done.projects)
+            found[f"costliest {days}"] = figures.costliest(corpus, days, done[2])
             found[f"conversations {days}"] = conversations(journal, *days.bounds)
         return found
 

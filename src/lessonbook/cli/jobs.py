@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lessonbook.cli.options import RecordId
-from lessonbook.cli.output import Line, Reply, Styled, count, quoted, say
+from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, quoted, say
 from lessonbook.cli.session import Session
 from lessonbook.hub.curate import DEFAULT_LIMIT, Curation, curate
 from lessonbook.hub.harvest import harvest
@@ -82,17 +82,20 @@ def verify_command(
 ) -> Reply:
     """Show a lesson's verification commands, run them here, and record how they ended."""
     plan = plan_verification(session.corpus, name)
+    shown = {"id": plan.record.id, "commands": plan.commands, "risks": plan.risks}
+    shown["warnings"] = plan.warnings
     if not session.as_json:
         say([Styled(f"{plan.record.id}: {plan.record.title}", "strong")])
         say(line for script in plan.commands for line in quoted("Commands", script))
         say(Styled(f"Risky command, {r.why}: {r.command}", "caution") for r in plan.risks)
     if not yes and not (session.interactive and typer.confirm("Run this here, as you?")):
         error = "Nothing was run. Read the commands, then agree to them with --yes."
-        shown = {"id": plan.record.id, "commands": plan.commands, "risks": plan.risks}
-        return Reply({"error": error, **shown, "warnings": plan.warnings}, code=2)
+        return Reply({"error": error, **shown}, code=2)
     done = verify(session.corpus, session.agent, plan, timeout)
     failed = f"Failed: exit {done.exit_code}."
     if done.timed_out:
         failed = f"Stopped after {timeout:g} s."
     last = Styled("Passed.", "good") if done.passed else Styled(failed, "bad")
-    return Reply(done, [*quoted("Output", done.output), last], 0 if done.passed else 1)
+    return Reply(
+        shown | as_dict(done), [*quoted("Output", done.output), last], int(not done.passed)
+    )

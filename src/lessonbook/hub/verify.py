@@ -36,15 +36,11 @@ class VerificationPlan:
 
 @dataclass(frozen=True)
 class Verified:
-    id: str
-    commands: tuple[str, ...]
-    risks: tuple[Risk, ...]
     passed: bool
     timed_out: bool
     exit_code: int | None
     output: str
     ci: bool
-    warnings: tuple[str, ...]
 
 
 def plan_verification(corpus: LocalCorpus, name: str) -> VerificationPlan:
@@ -76,10 +72,8 @@ def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: flo
     version = solution_version(record)
     event = VerifyEvent(subject=record.subject, version=version, passed=passed, ci=ci)
     corpus.journal.record(agent, event)
-    output, timed_out = excerpt(corpus, tail.decode(errors="replace"), 8000), code is None
-    return Verified(
-        record.id, plan.commands, plan.risks, passed, timed_out, code, output, ci, plan.warnings
-    )
+    output = excerpt(corpus, tail.decode(errors="replace"), 8000)
+    return Verified(passed, code is None, code, output, ci)
 
 
 def _run(script: str, deadline: float, tail: bytearray) -> int | None:

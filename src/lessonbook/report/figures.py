@@ -31,7 +31,7 @@ from lessonbook.journal.standing import READ_BY_ID, Standing
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
 from lessonbook.report import activity
-from lessonbook.report.activity import Activity, Period, Repetition, Tokens
+from lessonbook.report.activity import Activity, Figures, Period
 from lessonbook.report.markup import gist
 from lessonbook.review.forms import note_of, wording_of
 from lessonbook.review.known_queue import read_queue
@@ -177,10 +177,10 @@ class Report:
     proof: Comparison
     weeks: dict[str, dict[str, int]]  # by their Mondays, the newest first
     fix_for_good: Sequence[CostlyFailure]
-    tokens: dict[str, Tokens]  # of the agents that have any
+    tokens: dict[str, dict[str, int]]  # of the agents that have any
     fleet: Activity
     agents: dict[str, Activity]
-    projects: dict[str, Repetition]
+    projects: dict[str, Figures]
     new_lessons: tuple[Lesson, ...] | None
     flagged: Sequence[FlaggedLesson]
     gaps: Gaps

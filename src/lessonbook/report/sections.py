@@ -24,7 +24,7 @@ _VERDICTS = {
 }
 
 
-def number(value: int | None) -> str:
+def number(value: float | None) -> str:
     return NO_DATA if value is None else f"{value:,}"
 
 
@@ -62,7 +62,7 @@ def scope(report: Report) -> str:
     return f"""{made} Other nodes' counts reach it only with `share = "counts"` in lessons.toml."""
 
 
-_Row = Sequence[str | int | None]
+_Row = Sequence[str | float | None]
 
 
 class Table(NamedTuple):
@@ -90,9 +90,8 @@ def leading(report: Report) -> list[Table]:
     none = "No failure that has a lesson was met." if report.fleet.repetition else _NO_FAILURES
     columns = ("Its lesson", "Project", "Id", "Conversations", "Failed commands")
     advice = "These cost most although they have a lesson. `lessons gaps ID` shows one."
-    note = _difference(report)
     return [
-        _table(_VERDICTS[proof.verdict], head, rows, note, note),
+        _table(_VERDICTS[proof.verdict], head, rows, "", _difference(report)),
         _table("Failures to fix for good", columns, costly, none, advice)._replace(numeric=(3, 4)),
     ]
 
@@ -117,7 +116,7 @@ def _difference(report: Report) -> str:
 
 def by_agent(report: Report) -> list[Table]:
     projects = [
-        (name or "no project", r.failures, r.repeated, r.answered, percent(r.rate))
+        (name or "no project", r["failures"], r["repeated"], r["answered"], percent(r["rate"]))
         for name, r in report.projects.items()
     ]
     rule = "A failure counts once in a conversation. Typos and failed assertions do not count."
@@ -140,15 +139,15 @@ def _table(title: str, head: Sequence[str], rows: Sequence[_Row], empty: str, no
         [one_line(cell, 120) if isinstance(cell, str) else number(cell) for cell in row]
         for row in rows[:_MOST_ROWS]
     ]
-    return Table(title, head, range(1, len(head)), shown, note if rows else empty)
+    return Table(title, head, range(1, len(head)), shown, note if rows else empty or note)
 
 
 def _activity(done: Activity) -> _Row:
     return (
-        percent(done.repetition.rate if done.repetition else None),
-        percent(done.searches.hit_rate if done.searches else None),
-        done.commands.total if done.commands else None,
-        percent(done.commands.failure_rate if done.commands else None),
+        percent((done.repetition or {}).get("rate")),
+        percent((done.searches or {}).get("hit_rate")),
+        (done.commands or {}).get("total"),
+        percent((done.commands or {}).get("failure_rate")),
         sum(done.tools.values()) if done.tools else None,
-        compact(done.tokens.total if done.tokens else None),
+        compact(sum(done.tokens.values()) if done.tokens else None),
     )

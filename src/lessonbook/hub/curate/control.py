@@ -14,26 +14,19 @@ _QUIET_DAYS = 30  # some failures come only with a monthly task
 _BY_CHANCE, _Z = 0.0001, 3
 
 
-class Control:
-    def __init__(self, journal: Journal, since: str) -> None:
-        self.listing = defaultdict[str, list[Conversation]](list)  # by a start lesson's subject
-        self.last_met = defaultdict[str, dict[str, str]](dict)  # by subject and project
-        for each in conversations(journal, since):
-            for subject in each.lessons:
-                self.listing[subject].append(each)
-        for event in in_batches(journal, [FailureEvent], since, "~") if self.listing else ():
-            assert isinstance(event, FailureEvent)
-            for subject in answering(event):
-                last, project = self.last_met[subject], project_id(event.project)
-                last[project] = max(last.get(project, ""), event.at)
-
-    def working(self) -> set[str]:
-        """The subjects of the lessons that work, and of their pages."""
-        found = {subject for subject, listed in self.listing.items() if works(subject, listed)}
-        return found | {subject.rpartition("#")[0] for subject in found}
-
-    def gone(self, subject: str) -> str:
-        return why_gone(subject, self.listing.get(subject, ()), self.last_met.get(subject, {}))
+def control(journal: Journal, since: str) -> tuple[dict[str, list[Conversation]], dict[str, str]]:
+    """By a start lesson's subject: the conversations that it was for, and `why_gone`."""
+    listing = defaultdict[str, list[Conversation]](list)
+    last_met = defaultdict[str, dict[str, str]](dict)  # by subject and project
+    for each in conversations(journal, since):
+        for subject in each.lessons:
+            listing[subject].append(each)
+    for event in in_batches(journal, [FailureEvent], since, "~") if listing else ():
+        assert isinstance(event, FailureEvent)
+        for subject in answering(event):
+            last, project = last_met[subject], project_id(event.project)
+            last[project] = max(last.get(project, ""), event.at)
+    return listing, {each: why_gone(each, listing[each], last_met[each]) for each in listing}
 
 
 def works(subject: str, listed: Sequence[Conversation]) -> bool:

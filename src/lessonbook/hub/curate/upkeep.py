@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.identity import comparable, holds, lasting_phrase
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.failures.reading import read_failure
 from lessonbook.hub.curate.candidate import CandidateProposal, Key, Kind, event_list, inert
-from lessonbook.hub.curate.control import Control
+from lessonbook.hub.curate.control import control, works
 from lessonbook.journal.events import (
     CONFIRMED,
     Event,
@@ -110,8 +111,9 @@ def _archivals(
 ) -> Iterator[CandidateProposal]:
     days = corpus.settings.decay_days
     lately, long_ago = days_ago(days), days_ago(2 * days)
-    control = Control(corpus.journal, long_ago)
-    working, used = control.working(), _used_since(corpus, long_ago, control.listing)
+    listing, why_gone = control(corpus.journal, long_ago)
+    working = _with_pages(subject for subject in listing if works(subject, listing[subject]))
+    used = _used_since(corpus, long_ago, listing)
     for lesson in lessons:
         said = verdicts[lesson.id]
         backing = [*said.confirmed, *said.passed]
@@ -119,7 +121,7 @@ def _archivals(
         # Nor do flags from before an edit, which may have mended the lesson.
         since_edit = len({e.node for e in said.flagged if e.version == solution_version(lesson)})
         # Held-out conversations are warned too, so a trigger may be what keeps its failure away.
-        gone = "" if lesson.triggers else control.gone(lesson.subject)
+        gone = "" if lesson.triggers else why_gone.get(lesson.subject, "")
         if gone:
             reason = "Even conversations that were denied it no longer meet its failure."
         elif lesson.subject in working:
@@ -148,9 +150,12 @@ def _used_since(corpus: LocalCorpus, moment: str, at_start: Iterable[str]) -> se
     if corpus.settings.share != "all" or not has_any_before(journal, ServedEvent, moment):
         return None
     uses = (ServedEvent, FeedbackEvent, VerifyEvent)
-    used = {subject for kind in uses for subject in subjects(journal, kind, since=moment)}
-    used.update(at_start)
-    return used | {subject.rpartition("#")[0] for subject in used}  # a topic's use is its page's
+    return _with_pages(chain(at_start, *(subjects(journal, kind, since=moment) for kind in uses)))
+
+
+def _with_pages(found: Iterable[str]) -> set[str]:
+    """What holds of a topic holds of its page."""
+    return {each for subject in found for each in (subject, subject.rpartition("#")[0])}
 
 
 def _merges(

@@ -1,7 +1,7 @@
 """The static site in Chromium: python -m benchmarks.site DATA
 
-How well its search answers labelled queries beside `lessons search`, and its size and speed with
-10,000 lessons.
+How well its search answers labelled queries, how often its verdict or first lesson is not that of
+`lessons search`, and its size and speed with 10,000 lessons.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import statistics
 import tempfile
 from collections.abc import Sequence
 from itertools import islice
+from operator import ne
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -64,7 +65,7 @@ def by_command(data_set: corpora.DataSet) -> list[Answer]:
 
 
 def quality(browser: Browser, data: Path, folder: Path, misses: bool) -> None:
-    print("| Corpus | Lessons; queries with, without an answer | The site | `lessons search` |")
+    print("| Corpus | Lessons; queries with, without an answer | The site | Answers that differ |")
     print("|---|---|---|---|")
     sets = {data / n: corpora.misakanet(data, n) for n in ("misakanet-authored", "misakanet")}
     sets |= {data / "error-pages" / each.name: each for each in corpora.error_pages(data)}
@@ -79,10 +80,13 @@ def quality(browser: Browser, data: Path, folder: Path, misses: bool) -> None:
         page = browser.new_page()
         page.goto((site / "index.html").as_uri())
         answers = in_browser(page, data_set)
-        cells = (figures(queries, each) for each in (answers, by_command(data_set)))
+        differing = sum(map(ne, answers, by_command(data_set)))
         answerable = sum(bool(each.relevant) for each in queries)
         counts = f"{len(ids)}; {answerable}, {len(queries) - answerable}"
-        print(f"| {data_set.name} | {counts} | {' | '.join(cells)} |", flush=True)
+        print(
+            f"| {data_set.name} | {counts} | {figures(queries, answers)} | {differing} |",
+            flush=True,
+        )
         if root.parent.name == "error-pages":
             coded = [_with_code(data_set.name, each) for each in queries if each.relevant]
             found = in_browser(page, corpora.DataSet("", "", kept, coded))

@@ -5,15 +5,18 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from unittest import mock
 
 import pytest
 from playwright.sync_api import expect
 
 from lessonbook.corpus.lanes import FolderReader
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.records.layout import STARTER
 from lessonbook.search.analysis import terms
 from lessonbook.search.query import Query
+from lessonbook.search.results import Filters
 from tests.fleet import Node, lesson_text, write
 from tests.hub.browsing import browser, clipboard  # noqa: F401
 from tests.hub.reporting import HOSTILE, quoted
@@ -66,6 +69,8 @@ EXTRA = {
     "my faq": FAQ,
     "bold": "# FAQ\n\n**Why is the widget stuck?**\n\nOil it.\n\n**Why no zither?**\n\nTune it.\n",
     "no-spare-part": "# Order it first\n\nThe shelf is empty.",
+    "twin": lesson_text("lock"),
+    "en/twin": lesson_text("lock", front="projects: [acme/shop]\n"),
     "zh": "# 构建失败\n\n构建时数据库被锁定了",
     "ru": "# Сборка\n\nБаза данных заблокирована",
     **{
@@ -73,6 +78,7 @@ EXTRA = {
             front=f"uid: hostile-{number}\nerrors: [{quoted(text)}]\nprojects: [{quoted(text)}]\n",
             title=quoted(f"xylophone {text}"),
             problem=text,
+            cause=" ".join(f"c{number}x{n}" for n in range(30)),  # or search would show one copy
             solution=f'{text}\n\n```"><img src=x>\n{text}\n```\n\n| a |\n|--:|\n| {"W" * 300} |',
         ).replace("domain: ops", f"domain: {quoted(text)}")
         for number, text in enumerate(HOSTILE)
@@ -230,11 +236,25 @@ def test_the_browser_reads_a_query_as_the_command_does(visit):
     assert dict(zip(words, found, strict=True)) == {word: terms(word) for word in words}
     problems = [record.problem for record in records]
     weigh = """async (texts) => {
-      const settings = await load("settings");
+      const settings = await loadSettings();
       return texts.map((text) => [...new Query(text, settings).weights]);
     }"""
     for text, weights in zip(problems, page.evaluate(weigh, problems), strict=True):
         assert dict(weights) == pytest.approx(Query(text).weights)
+
+
+def test_the_browser_is_as_sure_of_the_same_lessons_as_the_command(visit, site):
+    corpus, page = LocalCorpus(site.parents[1] / "corpus"), visit()
+    records = [each.record for each in corpus.searcher.records(Filters(lanes=("reviewed",)))]
+    texts = [ERROR, "git", "database is locked", "错误E0502：数据库被锁定了'foo'"]
+    for record, other in pairwise(records[::3]):
+        errors = [*record.errors, *other.errors]
+        texts += [record.problem, *record.symptoms[:1], "\n".join(["$ make", *errors, "exit 2"])]
+    hits = "text => search(text).then(hits => hits.map(h => [h.card.id, h.confidence, h.verdict]))"
+    for text in filter(None, texts):
+        found = corpus.search(text, Filters(lanes=("reviewed",)), 24).found
+        shown = {id: sure for id, sure, verdict in page.evaluate(hits, text) if verdict != "none"}
+        assert shown == pytest.approx({e.record.id: e.confidence for e in found}, abs=0.003), text
 
 
 def test_links_and_hits_lead_to_lessons_and_topics(visit):

@@ -1,9 +1,9 @@
-// The codes and links by which a tool's output names one of its pages, as in search/codes.py.
+// The codes and links by which a tool's output names one of its pages, as in search/analysis.py.
 
 const PAGE_NAME = "[A-Za-z][\\w-]{1,60}";
 const LABEL = `(?:@?[\\w-]{1,40}(?:/|::)){0,2}(?:-W)?(${PAGE_NAME})`;
 const CODE_FORMS = [
-  /(?<![\w./-])([A-Z]{1,8}-?\d{3,5})(?![\w/-]|\.\w)/g,
+  pythonPattern(/(?<![\w./-])[A-Z]{1,8}-?\d{3,5}(?![\w/-]|\.\w)/.source),
   new RegExp(`(?<!\\S)\\[(?:\\w+=)?${LABEL}(?:\\]|, .*\\])$`, "g"),
   new RegExp(`(?:error|warning) ?\\[${LABEL}\\]`, "gi"),
 ];
@@ -24,7 +24,7 @@ function linkEnding(link) {
 }
 
 function codesInLine(line) {
-  const found = (forms) => forms.flatMap((form) => [...line.matchAll(form)].map((match) => match[1]));
+  const found = (forms) => forms.flatMap((form) => findAll(form, line));
   const words = line.replace(LINK, "");
   const links = !/\w/.test(words) || POINTS_TO_HELP.test(words) ? found([LINK]).map(linkEnding) : [];
   const apart = found(FORMS_SET_APART).filter((name) => /[a-zA-Z][-_][a-zA-Z]|[a-z][A-Z]/.test(name));

@@ -1,7 +1,7 @@
 // Loads the parts of the index that a query needs, and has MiniSearch find the candidates in them.
 
 const INDEX_FOLDER = document.currentScript.dataset.index;
-const MOST_LOADED_TERMS = 120;
+const MOST_LOADED_TERMS = 400;
 const SEARCH_TERMS = 32;
 const CANDIDATES = 24;
 const LONGEST_RUSSIAN_ENDING = 6;
@@ -49,7 +49,8 @@ async function lookUp(term, settings) {
 async function loadSettings() {
   const settings = await load("settings");
   for (const [word, stem] of settings.stems) knownStems.set(word, stem);
-  return settings;
+  const patterns = Object.entries(settings.patterns).map(([name, source]) => [name, pythonPattern(source)]);
+  return { ...settings, patterns: Object.fromEntries(patterns), causeWeights: new Map(settings.causeWeights) };
 }
 
 // A Russian stem is the word without an ending, so it is the longest beginning that is listed.
@@ -69,6 +70,12 @@ async function lookUpTerms(query, settings) {
   return new Map(found.map((each) => [each.term, { ...each, worth: each.rarity * query.weights.get(each.term) }]));
 }
 
+// The command's index keeps a length in one byte, and so finds slightly other candidates.
+function asStored(length) {
+  const dropped = Math.max(28 - Math.clz32(length - 24), 0);
+  return length < 24 ? length : 24 + (((length - 24) >> dropped) << dropped);
+}
+
 async function findCandidates(query, terms, settings) {
   const held = [...terms.values()].filter((each) => each.counts.size);
   const chosen = held.sort((a, b) => b.worth - a.worth).slice(0, SEARCH_TERMS);
@@ -81,7 +88,7 @@ async function findCandidates(query, terms, settings) {
       fieldIds: { text: 0 },
       averageFieldLength: [settings.meanLength],
       documentIds: Object.fromEntries(lessons.map((n) => [n, n])),
-      fieldLength: Object.fromEntries(lessons.map((n) => [n, [settings.lengths[n]]])),
+      fieldLength: Object.fromEntries(lessons.map((n) => [n, [asStored(settings.lengths[n])]])),
       storedFields: {},
       index: chosen.map((each) => [each.term, { 0: Object.fromEntries(each.counts) }]),
     },

@@ -8,23 +8,41 @@ const isAlpha = (text) => /^\p{L}+$/u.test(text);
 const isUpper = (text) => /\p{Lu}/u.test(text) && !/\p{Ll}/u.test(text);
 const hasAlphanumeric = (text) => /[\p{L}\p{N}]/u.test(text);
 
-function readLines(output, { patterns, causeWeights }) {
-  const plain = output.replace(/\x1b\[[0-?]*[ -/]*[@-~]|[\u00ad\u200b\u2060\ufeff]/g, "");
-  const printed = new Map(); // of lines that differ only in numbers, the first stands for all
-  for (const piece of plain.match(/.{1,1000}/g) ?? []) {
-    const pattern = piece.trim().replace(/\d/g, "");
-    if (piece.trim() && !printed.has(pattern)) printed.set(pattern, piece.trimEnd());
+function readLines(output, settings) {
+  const lines = new Map(); // of lines that differ only in numbers, the first stands for all
+  for (const printed of output.split(/[\n\r]/)) {
+    const plain = printed.replace(/\x1b\[[0-?]*[ -/]*[@-~]|[\u00ad\u200b\u2060\ufeff]/g, "");
+    for (const piece of plain.match(/.{1,1000}$|.{1,999} |.{1000}/g)?.filter((each) => each.trim()) ?? []) {
+      const pattern = piece.trim().replace(/\d/g, "");
+      if (!lines.has(pattern)) lines.set(pattern, { printed: piece.trimEnd(), times: 0, isRed: false });
+      lines.get(pattern).times++;
+      lines.get(pattern).isRed ||= /\x1b\[(?:\d+;)*[39]1(?:;\d+)*m/.test(printed);
+    }
   }
-  const texts = [...printed.values()];
-  texts.splice(MOST_LINES / 4, texts.length - MOST_LINES);
-  const [weights, runner] = [new Map(causeWeights), new RegExp(`^${patterns.runner}`)];
-  const read = texts.map((text) => signalsOf(text, text.match(runner)[0]));
-  return texts.map((text, n) => {
-    const beside = (side, line) => line?.outline.map((each) => `${side} ${each}`) ?? [];
+  const kept = [...lines.values()];
+  kept.splice(MOST_LINES / 4, kept.length - MOST_LINES);
+  return scored(kept, settings);
+}
+
+function scored(lines, { patterns, causeWeights }) {
+  const prefixes = lines.map((line) => line.printed.matchAll(patterns.runner).next().value[0]);
+  const read = lines.map((line, n) => signalsOf(line.printed, prefixes[n]));
+  return lines.map(({ printed, ...line }, n) => {
+    const beside = (side, other) => other?.outline.map((each) => `${side} ${each}`) ?? [];
     const signals = [...read[n].signals, ...beside("after", read[n - 1]), ...beside("before", read[n + 1])];
-    const score = signals.reduce((sum, signal) => sum + (weights.get(signal) ?? 0), 0);
-    return { text: text.trim(), depth: text.search(/\S/), score };
+    const own = sum(signals.map((signal) => causeWeights.get(signal) ?? 0));
+    const score = own >= ORDINARY && printed.search(patterns.sourceCode) === 0 ? ORDINARY - 1 : own;
+    const [depth, innerDepth] = [printed, printed.slice(prefixes[n].length)].map((text) => text.search(/\S|$/));
+    return { ...line, printed, text: printed.trim(), depth, innerDepth, signals, score };
   });
+}
+
+// Whether a line is an error by itself. Any sentence scores fairly well, so it takes a word.
+function readsAsError(text, settings) {
+  const [{ signals, score }] = scored([{ printed: text }], settings);
+  const isAlarming = (signal) =>
+    /^first (?:a\.A|AaA):$/.test(signal) || (isAlpha(signal) && settings.causeWeights.get(signal) >= 0.6);
+  return score > (signals.some(isAlarming) ? LIKELY : 2);
 }
 
 function signalsOf(line, prefix) {

@@ -19,24 +19,25 @@ function framesAndCode(lines) {
 
 class Query {
   constructor(text, settings) {
-    const [{ patterns }, read] = [settings, readLines(text, settings)];
-    // The tool also weighs what stands around a line. Here the score must do.
-    this.cause = [...read].sort((a, b) => b.score - a.score)[0];
-    this.patterns = {
-      incidental: new RegExp(patterns.incidental, "g"),
-      value: new RegExp(patterns.value, "g"),
-    };
+    const read = readLines(text, settings);
+    this.patterns = settings.patterns;
+    this.best = [...read].sort((a, b) => b.score - a.score)[0];
     this.lines = this.weightedLines(read);
     this.said = this.lines.filter((line) => line.weight >= PLAIN);
     this.codes = codesIn(this.said.map((line) => line.text));
     this.weights = this.termWeights();
     this.fixedTerms = termsOf(this.withoutValues(this.said.map((line) => line.text).join(" ")));
     this.spelled = ` ${this.lines.flatMap((line) => line.terms).join(" ")} `;
-    this.printedError = this.findPrintedError();
+    this.symbols = new Set(this.lines.flatMap((line) => findAll(this.patterns.symbol, line.text)));
+    this.printedError = this.findPrintedError(causeOf(read, settings), settings);
   }
 
   withoutValues = (text) => text.replace(this.patterns.value, " ");
   lastingTerms = (text) => termsOf(text.replace(this.patterns.incidental, " "));
+
+  // The values that say what failed: quoted names, and the names of options and settings.
+  namesGiven = (text) =>
+    [this.patterns.quoted, this.patterns.setting, /(?<!\S)--?\w[\w-]*/g].flatMap((each) => findAll(each, text));
 
   weightedLines(lines) {
     lines.forEach((line, n) => {
@@ -44,12 +45,12 @@ class Query {
       line.weight = 1 - (1 - PLAIN) * Math.min(Math.max(LIKELY - line.score, 0) / 3, 1);
       line.fromEnd = Math.min(3 * n, lines.length - n);
       const isWrapped = line.depth === before?.depth && /^.{50,}[^.!?)\]]$/.test(before.text);
-      if (line === this.cause || !(n || line.text.endsWith(":"))) line.weight = 1;
-      else if (isWrapped && (n > 1 || before === this.cause || before.score > LIKELY)) {
+      if (line === this.best || !(n || line.text.endsWith(":"))) line.weight = 1;
+      else if (isWrapped && (n > 1 || before === this.best || before.score > LIKELY)) {
         line.weight = Math.max(line.weight, before.weight);
       }
     });
-    for (const line of framesAndCode(lines)) line.weight = line === this.cause ? 1 : NOISE;
+    for (const line of framesAndCode(lines)) line.weight = line === this.best ? 1 : NOISE;
     // Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
     const order = [...lines].sort((a, b) => b.weight - a.weight || a.fromEnd - b.fromEnd);
     let room = MOST_CHARACTERS;
@@ -76,9 +77,9 @@ class Query {
   }
 
   // The most telling line of a program's output. A description has none.
-  findPrintedError() {
-    const line = this.cause;
-    if (!line || !(this.lines.length > 1 || (line.score > LIKELY && line.text.includes(": ")))) return null;
-    return { terms: this.lastingTerms(line.text), fixed: wholeTermsOf(this.withoutValues(line.text)) };
+  findPrintedError(line, settings) {
+    const terms = this.lastingTerms(line);
+    if (!terms.length || !(this.lines.length > 1 || (line.includes(": ") && readsAsError(line, settings)))) return null;
+    return { terms, fixed: wholeTermsOf(wordingOf(line)) };
   }
 }

@@ -1,87 +1,20 @@
-// The order of the candidates, and how sure it is: the main signals of search/signals.py and the
-// rules of search/ranking.py, under the weights that were fitted for `lessons search`.
+// The order of the candidates, and how sure it is, as in search/ranking.py, under the same weights.
 
-const NEARLY = 0.8;
 const SUREST_LITERAL = 0.95;
+const CHECKED_FOR_COPIES = 6;
 
-const sum = (numbers) => [...numbers].reduce((a, b) => a + b, 0);
-const most = (numbers) => Math.max(0, ...numbers);
-const split = (analysed) => analysed.split(" ").filter(Boolean);
-const phrasesOf = (terms) => pairsOf(terms).map((pair) => pair.join(" "));
 const weighted = (signals, weights) => sum(Object.entries(weights).map(([name, w]) => w * (signals[name] ?? 0)));
 
-function nearlyIn(terms, text) {
-  const pieces = terms.length > 1 ? phrasesOf(terms) : terms;
-  return pieces.filter((piece) => text.includes(` ${piece} `)).length > NEARLY * pieces.length;
+function overlap(one, other) {
+  const [own, others] = [split(one), new Set(split(other))];
+  const shared = own.filter((term) => others.has(term)).length;
+  return shared / Math.max(own.length + others.size - shared, 1);
 }
 
-class Comparer {
-  constructor(query, terms, settings) {
-    Object.assign(this, { query, terms, settings });
-    this.total = this.worthOf(terms.keys()) || 1;
-    this.scale = this.total ** 0.25 * (most([...terms.values()].map((each) => each.worth)) || 1) ** 0.75;
-    this.phrases = new Set([...phrasesOf(query.fixedTerms), ...phrasesOf(query.said.flatMap((line) => line.terms))]);
-    // A title may say `bool` where the message says `boolean`.
-    const beginnings = (term) => [...term].map((_, n) => term.slice(0, n)).slice(3, -1);
-    this.titleWords = new Set(query.fixedTerms.flatMap((term) => [term, ...beginnings(term)]));
-    this.keyLines = [...query.lines].sort((a, b) => b.weight - a.weight).slice(0, 5).map((line) => [...new Set(line.terms)]);
-  }
-
-  worthOf = (terms) => sum([...terms].map((term) => this.terms.get(term)?.worth ?? 0));
-
-  compare({ number, card, isNamed }) {
-    const { query, scale } = this;
-    const own = new Map(card.rarities);
-    const rarityOf = (terms) => sum([...new Set(terms)].map((t) => own.get(t) ?? this.terms.get(t)?.rarity ?? 1));
-    const damping = 1.2 * (0.25 + (0.75 * this.settings.lengths[number]) / this.settings.meanLength);
-    const shared = [...this.terms.values()].filter((each) => each.counts.has(number));
-    const gains = shared.map(({ worth, counts }) => (worth * counts.get(number)) / (counts.get(number) + damping));
-    const strongest = sum(gains.sort((a, b) => b - a).slice(0, 7)) / scale;
-    const heading = card.title + card.errors.join("") + card.symptoms;
-    const summary = new Set(split(heading + card.labels + card.problem));
-    const quotes = card.errors.filter((error) => query.spelled.includes(` ${error}`));
-    const lineCovered = (line) => this.worthOf(line.filter((term) => summary.has(term))) / (1 + this.worthOf(line));
-    const signals = {
-      strongest_terms: strongest,
-      terms_in_output: query.printedError ? strongest : 0,
-      in_title: this.worthOf(new Set(split(heading))) / scale,
-      in_tags: this.worthOf(new Set(split(card.labels))) / scale,
-      title_covered: most([card.title, card.name].map((title) => this.titleCovered(split(title), rarityOf))) ** 2,
-      message: most(card.messages.map((message) => this.messageCovered(split(message), rarityOf))),
-      line_covered: most(this.keyLines.map(lineCovered)),
-      query_covered: sum(shared.map((each) => each.worth)) / this.total,
-      query_worth: Math.log(scale),
-      record_length: Math.log(damping),
-      quoted_error: most(quotes.map((quote) => rarityOf(split(quote)))),
-      other_error: Number(this.showsOtherError(card, ` ${heading}${card.problem}`, rarityOf)),
-      named: Number(isNamed),
-      is_title: Number(query.spelled === ` ${card.title}`),
-      constant: 1,
-    };
-    signals.score = weighted(signals, this.settings.weights.order);
-    return { card, signals, quotes, summarised: this.worthOf(summary) };
-  }
-
-  titleCovered(title, rarityOf) {
-    // An identifier is listed whole and then in its parts, and counts by its parts.
-    const isWhole = (term, next) => next && term.length > next.length + 2 && term.startsWith(next.slice(0, 3));
-    const parts = title.filter((term, n) => !isWhole(term, title[n + 1]));
-    return rarityOf(parts.filter((term) => this.titleWords.has(term))) / (0.3 + rarityOf(parts));
-  }
-
-  messageCovered(message, rarityOf) {
-    const phrases = [...new Set(phrasesOf(message))];
-    const worth = (some) => sum(some.map((phrase) => rarityOf(split(phrase)) / 2 + 0.15));
-    return worth(phrases.filter((phrase) => this.phrases.has(phrase))) / (0.5 + worth(phrases));
-  }
-
-  // Whether the output's error is neither one of the lesson's `errors` nor told of in its problem.
-  showsOtherError(card, told, rarityOf) {
-    const { printedError: printed, spelled } = this.query;
-    if (!printed || !card.errors.length || card.errors.some((error) => nearlyIn(split(error), spelled))) return false;
-    const known = [...printed.fixed].filter((term) => told.includes(` ${term} `));
-    return rarityOf(known) < NEARLY * rarityOf(printed.fixed) || !nearlyIn(printed.terms, told);
-  }
+// A translation has the same file name, and few of the same words.
+function isCopy(one, other) {
+  const [name, otherName] = [one, other].map(({ card }) => card.id.split("/").at(-1));
+  return overlap(one.card.body, other.card.body) >= (name === otherName ? 0.15 : 0.6);
 }
 
 // How likely a lesson is right on its quoted text alone.
@@ -96,11 +29,45 @@ function confidenceOf(signals, weights) {
 }
 
 // One error can have several causes, and a few words fit many lessons. Neither is a match.
-function fitsAsWell(rival, own, hasFewWords) {
+function fitsAsWell(rival, own) {
   if (rival === own || own.signals.is_title || own.signals.named > rival.signals.named) return false;
-  if (own.summarised - rival.summarised >= 0.4) return false;
-  if (own.quotes.length) return own.quotes.every((quote) => rival.quotes.some((each) => ` ${each}`.includes(` ${quote}`)));
-  return hasFewWords && rival.signals.query_covered >= own.signals.query_covered;
+  if ((own.card.projects.length && !rival.card.projects.length) || rival.card.isStarter > own.card.isStarter) return false;
+  const isAlike = own.quotes.length
+    ? own.quotes.every((quote) => rival.quotes.some((each) => ` ${each}`.includes(` ${quote}`)))
+    : own.signals.few_words &&
+      [...own.summarised.keys()].every((term) => rival.summarised.has(term)) &&
+      rival.signals.query_covered >= own.signals.query_covered;
+  if (!isAlike || sum(own.summarised.values()) - sum(rival.summarised.values()) >= 0.4) return false;
+  return overlap(...[own, rival].map(({ card }) => card.remedy || card.body)) < 0.4;
+}
+
+function putInOrder(found, weights) {
+  for (const { signals } of found) signals.score = weighted(signals, weights.order);
+  // The team's lessons go before the starter lessons, and a project's before a general one.
+  const starterLoses = found.some(({ card, quotes }) => quotes.length && !card.isStarter) ? 30 : 2;
+  const place = ({ card, signals, quotes }) =>
+    signals.score + 6 * literal(signals) + 20 * signals.named + 30 * signals.is_title +
+    (quotes.length && card.projects.length ? 6 : 0) - (card.isStarter ? starterLoses : 0);
+  const [first, ...rest] = found.sort((a, b) => place(b) - place(a) || (a.card.id < b.card.id ? -1 : 1));
+  const runnerUp = rest.sort((a, b) => b.signals.score - a.signals.score).find((each) => !isCopy(each, first));
+  if (first) first.signals.lead = Math.log1p(most([first.signals.score - (runnerUp?.signals.score ?? 0)]));
+}
+
+// Copies and translations of a better hit make room for others.
+function lowerCopies(found, weights) {
+  const [distinct, copies] = [[], []];
+  for (const each of found.slice(0, CHECKED_FOR_COPIES)) {
+    const isAskedFor = each.signals.is_title || each.signals.named;
+    (!isAskedFor && distinct.some((other) => isCopy(each, other)) ? copies : distinct).push(each);
+  }
+  const next = distinct.slice(1).find((each) => each.confidence >= weights.possible);
+  for (const each of copies) each.confidence = Math.min(each.confidence / 2, next?.confidence ?? 1);
+  return [...distinct, ...copies, ...found.slice(CHECKED_FOR_COPIES)];
+}
+
+function lowerByFlags(hit, weights) {
+  const least = hit.confidence >= weights.match && !hit.card.silenced ? weights.match : 0;
+  hit.confidence = Math.max(hit.confidence * 0.8 ** Math.min(hit.card.doubts, 3), least);
 }
 
 // Every candidate, the best first, with its verdict: `match`, `possible` or `none`.
@@ -111,15 +78,17 @@ async function search(text) {
   const terms = await lookUpTerms(query, settings);
   const comparer = new Comparer(query, terms, settings);
   const found = (await findCandidates(query, terms, settings)).map((each) => comparer.compare(each));
-  const place = ({ signals }) => signals.score + 6 * literal(signals) + 20 * signals.named + 30 * signals.is_title;
-  found.sort((a, b) => place(b) - place(a));
-  const rivals = found.slice(1).filter((each) => each.card.name !== found[0].card.name); // not its translations
-  if (found.length) found[0].signals.lead = Math.log1p(most([found[0].signals.score - most(rivals.map((r) => r.signals.score))]));
+  putInOrder(found, weights);
   let ceiling = 1;
-  return found.map((each) => {
+  for (const each of found) {
     ceiling = Math.min(ceiling, confidenceOf(each.signals, weights));
-    const isUnsure = each.card.silenced || found.some((rival) => fitsAsWell(rival, each, terms.size <= 3));
-    const verdict = ceiling >= weights.match && !isUnsure ? "match" : ceiling >= weights.possible ? "possible" : "none";
-    return { card: each.card, verdict };
-  });
+    const isOneOfSeveral = found.some((rival) => fitsAsWell(rival, each));
+    each.confidence = isOneOfSeveral ? Math.min(ceiling, 0.95 * weights.match) : ceiling;
+  }
+  const hits = lowerCopies(found, weights);
+  for (const each of hits) {
+    lowerByFlags(each, weights);
+    each.verdict = ["match", "possible"].find((verdict) => each.confidence >= weights[verdict]) ?? "none";
+  }
+  return hits.sort((a, b) => b.confidence - a.confidence || a.card.doubts - b.card.doubts);
 }

@@ -15,7 +15,18 @@ const knownStems = new Map();
 const stemOf = (word) => knownStems.get(word) ?? porter2.stem(word);
 
 const pairsOf = (items) => items.slice(1).map((item, n) => [items[n], item]);
+const sum = (numbers) => [...numbers].reduce((a, b) => a + b, 0);
+const findAll = (pattern, text) => [...text.matchAll(pattern)].map((match) => match[1] ?? match[0]);
 const isAscii = (text) => /^[\0-\x7f]*$/.test(text);
+
+// A pattern that was written for Python, where \w and \b know the letters of every script.
+function pythonPattern(source, flags = "g") {
+  const letters = "\\p{L}\\p{N}_";
+  const boundary = `(?:(?<=[${letters}])(?![${letters}])|(?<![${letters}])(?=[${letters}]))`;
+  const outside = { "\\w": `[${letters}]`, "\\b": boundary };
+  const inside = (set) => set.replace(/\\./g, (escape) => (escape === "\\w" ? letters : escape));
+  return new RegExp(source.replace(/\\.|\[(?:\\.|[^\]\\])*\]/g, (part) => outside[part] ?? inside(part)), `u${flags}`);
+}
 
 function isVolatile(word) {
   if (/^\d+$/.test(word)) return word.length > 5;

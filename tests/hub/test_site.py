@@ -255,6 +255,21 @@ def test_the_address_of_a_renamed_or_superseded_lesson_leads_on(fleet, site):
         assert f'href="../lessons/{new}.html"' in (site / "lessons" / f"{old}.html").read_text()
 
 
+def test_in_a_plain_folder_an_address_outlives_renames_edits_and_a_new_uid(solo, site):
+    def build(name, **changes):
+        for file in solo.root.glob("lessons/*.md"):
+            file.unlink()
+        add_lesson(solo, name, **changes)
+        return solo("report", "--site", site)["removed"]
+
+    build("a")
+    assert build("b", title="Retitled") == build("b", solution="Wait.") == 0
+    assert build("c", solution="Wait.", front="uid: u1\n") == 0
+    for old in "ab":
+        assert 'href="../lessons/u1.html"' in (site / "lessons" / f"{old}.html").read_text()
+    assert build("another", solution="Reboot.") == 3
+
+
 def test_a_project_s_page_has_what_its_agents_are_told_but_no_unpushed_edit(fleet, site):
     shop = "projects: [Acme/Shop]\n"
     lessons = {f"lessons/{name}.md": lesson_text(name, front=shop) for name in ("port", "lock")}

@@ -23,7 +23,7 @@ from lessonbook.files import write_atomically
 from lessonbook.forge.address import parse_remote
 from lessonbook.git.clone import git_of, origin_name, read_synced
 from lessonbook.git.objects import is_ancestor, moves, resolve
-from lessonbook.journal.standing import Standing
+from lessonbook.journal.standing import Standing, solution_version
 from lessonbook.project import Project, project_name
 from lessonbook.records.layout import identify, path_fault, slug
 from lessonbook.records.model import Record
@@ -45,6 +45,7 @@ _SCRIPTS = ("site", "libraries", "search")
 _LESSONS_ON_A_PAGE = 200
 _DOMAINS_ON_A_PAGE = 60
 _NO_DOMAIN = "general"
+_Addresses = dict[str, list[str]]  # the files that lead to a lesson, by its id and by its solution
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Listing(NamedTuple):
 class Published:
     """The published lessons as pages by title, and as domains by name."""
 
-    def __init__(self, corpus: LocalCorpus) -> None:
+    def __init__(self, corpus: LocalCorpus, last_build: _Addresses) -> None:
         self.origin = origin = _origin(corpus)
 
         class DefaultBranch(CommitReader):  # a user's own clone may hold unreviewed edits
@@ -101,7 +102,8 @@ class Published:
         self.file_of = lesson_files([page.record for page in self.pages])
         files = [(page.record, self.file_of[page.record.id]) for page in self.pages]
         self.renderer = LessonRenderer(corpus.root, files, self.origin.files_url)
-        self._corpus, self._scan = corpus, scan
+        self._corpus, self._scan, self.addresses = corpus, scan, _Addresses()
+        self._pointers = self._find_pointers(last_build)
 
     def _listings(self, folder: str, names: Callable[[Record], Sequence[str]]) -> list[Listing]:
         found: dict[str, Listing] = {}
@@ -122,7 +124,7 @@ class Published:
                 yield self._render("lesson", file, page=page, domain=domain, risk=risk)
         for name, stem, pages in self.projects:
             yield from self._listing("list", stem, pages, title=name, start=self._start(name))
-        for stem, pages in self._pointers().items():
+        for stem, pages in self._pointers.items():
             yield from self._listing("list", stem, pages, title="This address now leads to")
 
     def _start(self, project: str) -> list[StartLesson]:
@@ -133,7 +135,7 @@ class Published:
         texts = {(record.id, record.title, record.body) for record in records}
         return [e for e in given if (e.record.id, e.record.title, e.record.body) in texts]
 
-    def _pointers(self) -> dict[str, list[Page]]:
+    def _find_pointers(self, last_build: _Addresses) -> dict[str, list[Page]]:
         """The addresses of renamed and superseded lessons, and of a uid that copies share."""
         earlier_ids, found = _earlier_ids(self._corpus, self.origin.commit), defaultdict(list)
         taken = set(self.file_of.values())
@@ -145,7 +147,12 @@ class Published:
                     old = [item.record for item in named(self._scan, name, ["reviewed"])]
                     records += old if len(old) == 1 and old[0] not in records else []
                     names |= set() if old else {name}
-            for file in set(map(_lesson_file, names)) - taken:
+            # A plain folder has no history, so there only the last build knows of a rename.
+            id, solution = page.record.id, solution_version(page.record)
+            had = last_build.get(id) or last_build.get(solution, [])
+            files = sorted({*map(_lesson_file, names), *had} - taken)
+            self.addresses[id] = self.addresses[solution] = [self.file_of[id], *files]
+            for file in files:
                 found[file.removesuffix(".html")].append(page)
         return found
 
@@ -166,8 +173,8 @@ class Published:
 def build_site(corpus: LocalCorpus, path: Path) -> Site:
     """Write the site into a folder. A list there names our files, and no other is ever touched."""
     folder = path.expanduser().resolve()
-    ours = _listed_files(folder)  # first, so that a wrong folder is refused before any work
-    site = Published(corpus)
+    ours, addresses = _last_build(folder)  # first, so that a wrong folder is refused at once
+    site = Published(corpus, addresses)
     found = [(site.file_of[p.record.id], *part) for p in site.pages for part in p.findable]
     search_folder, index = search_files(found)
     texts = {f"assets/{name}.js": render("site/scripts.js", name=name) for name in _SCRIPTS}
@@ -175,7 +182,7 @@ def build_site(corpus: LocalCorpus, path: Path) -> Site:
     texts |= site.html_files(search_folder)
     texts[".nojekyll"] = ""  # or GitHub Pages would run the files through Jekyll
     _require_room(folder, ours, set(texts))
-    removed = _replace_files(folder, ours, texts)
+    removed = _replace_files(folder, ours, texts, site.addresses)
     return Site(
         site=str(folder / "index.html"),
         lessons=len(site.pages),
@@ -254,8 +261,8 @@ def _origin(corpus: LocalCorpus) -> Origin:
     return Origin(name, remote.branch, commit, f"{address.site}/{name}/{view}/{folder}")
 
 
-def _listed_files(folder: Path) -> set[str]:
-    """The files of the last build. A folder that holds something else is refused."""
+def _last_build(folder: Path) -> tuple[set[str], _Addresses]:
+    """Its files and addresses. A folder that holds something else is refused."""
     file = folder / LIST_FILE
     if folder.exists() and not folder.is_dir():
         raise LessonsError(f"{folder} is a file. {_ELSEWHERE}")
@@ -265,10 +272,12 @@ def _listed_files(folder: Path) -> set[str]:
                 f"{folder} holds {min(others)}, and is not a site that lessons has built. "
                 f"Nothing was written. {_ELSEWHERE}"
             )
-        return set()
+        return set(), {}
     try:
-        return set(filter(_OUR_NAMES.fullmatch, json.loads(file.read_bytes())["files"]))
-    except (ValueError, KeyError, TypeError):
+        listed = json.loads(file.read_bytes())
+        ours = set(filter(_OUR_NAMES.fullmatch, listed["files"]))
+        return ours, {k: [*ours.intersection(v)] for k, v in listed.get("addresses", {}).items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise LessonsError(
             f"{file} is damaged, so the site's own files cannot be told from others. "
             f"Nothing was written. {_ELSEWHERE}"
@@ -286,10 +295,13 @@ def _require_room(folder: Path, ours: set[str], new: set[str]) -> None:
             )
 
 
-def _replace_files(folder: Path, ours: set[str], texts: dict[str, str]) -> set[str]:
+def _replace_files(
+    folder: Path, ours: set[str], texts: dict[str, str], addresses: _Addresses
+) -> set[str]:
     """The files of an earlier build that were removed."""
     # They are listed first, so that a build which is cut short leaves no file of ours unknown.
-    write_atomically(folder / LIST_FILE, json.dumps({"files": sorted({*ours, *texts})}, indent=0))
+    listed = {"files": sorted({*ours, *texts}), "addresses": addresses}
+    write_atomically(folder / LIST_FILE, json.dumps(listed, indent=0))
     for name, text in texts.items():
         file, content = folder / name, text.encode(errors="replace")
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -301,5 +313,5 @@ def _replace_files(folder: Path, ours: set[str], texts: dict[str, str]) -> set[s
     for parent in sorted({(folder / name).parent for name in removed}, reverse=True):
         with suppress(OSError):  # it is still in use
             parent.rmdir()
-    write_atomically(folder / LIST_FILE, json.dumps({"files": sorted(texts)}, indent=0))
+    write_atomically(folder / LIST_FILE, json.dumps(listed | {"files": sorted(texts)}, indent=0))
     return removed

@@ -44,12 +44,26 @@ def _close_to_others() -> None:
     with suppress(OSError):
         for folder in (home, *folders):
             folder.mkdir(0o700, parents=True, exist_ok=True)
-    for path in (*folders, home / "last-joined"):
+    for path in (*folders, last_joined_file(), own_corpus()):
         keep_private(path)
 
 
 def last_joined_file() -> Path:
     return data_home() / "last-joined"
+
+
+def default_corpus() -> Path | None:
+    file = last_joined_file()
+    return Path(os.fsdecode(file.read_bytes())).resolve() if file.is_file() else None
+
+
+def make_default(root: Path) -> None:
+    write_atomically(last_joined_file(), os.fsencode(root), 0o600)
+
+
+def own_corpus() -> Path:
+    """Where `init` starts a corpus if it is given no folder."""
+    return data_home() / "corpus"
 
 
 def share_limit_file() -> Path:
@@ -72,6 +86,11 @@ def project_choice_file(git_folder: Path) -> Path:
 def join_lock(url: str) -> Path:
     """The lock that a join in the background holds."""
     return clones_folder() / f"{short_hash(url)}.joining"
+
+
+def waiting_outbox(address: str) -> Path:
+    """Notes for the corpus at this address, written where another corpus was in use."""
+    return data_home() / "projects" / short_hash(address)
 
 
 def overlap_folder() -> Path:
@@ -152,6 +171,18 @@ class State:
     def review_edit(self, proposal: str) -> Path:
         """The folder with a maintainer's edit of a proposal."""
         return self.folder / "typing" / "review" / short_hash(proposal)
+
+    def remove(self, keep: list[Path]) -> None:
+        """Delete the state, except these parts and what a later join needs to take them up."""
+        import shutil
+
+        needed = (*keep, self.drafts.bases, self.share_limit, self.folder / _BINDING)
+        names = tuple(each.name for each in needed)  # SQLite's further files start with its name
+        for path in self.folder.iterdir():
+            if not (keep and path.name.startswith(names)):
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
+        if not keep:
+            self.folder.rmdir()
 
     def bind_to_remote(self) -> None:
         bound, path = _binding(self.folder), remote_as_written(self._root)

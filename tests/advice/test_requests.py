@@ -146,7 +146,7 @@ def test_a_second_call_corrects_the_first(fleet, shop):
     assert "Solution" in str(ada("new", "--from", id, "--propose", code=1)["findings"])
     for _ in range(2):
         ada("new", "--from", id, *ANSWERS, "--propose")
-    assert (len(fleet.branches()), len(ada("status")["drafts"])) == (1, 1)
+    assert (len(fleet.branches()), len(ada("list")["lessons"])) == (1, 1)
 
 
 @pytest.mark.parametrize("is_confirmed", [False, True])

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -226,3 +227,35 @@ def test_status_runs_nothing_that_a_repository_names(app, ada, monkeypatch):
     monkeypatch.setenv("PATH", f"../bin:{app}/bin")
     assert "is not on the PATH" in problems(app)["cursor", "project"]
     assert not mark.exists()
+
+
+@pytest.mark.parametrize("before", [{}, {".mcp.json": '{"mcpServers": {}}'}])
+@pytest.mark.parametrize("order", [("claude-code", "copilot"), ("copilot", "claude-code")])
+def test_hosts_that_share_a_file_leave_it_as_it_was_and_no_receipt(app, ada, before, order):
+    for name, text in before.items():
+        write(app / name, text)
+    for host in ("claude-code", "copilot"):
+        check_in(ada, host)
+    for host in order:
+        check_in(ada, host, "--remove")
+    assert (files_in(app), files_in(ada.home / "hosts")) == (before, {})
+
+
+def test_status_names_a_program_that_is_gone_once_for_each_profile(app, solo, home, monkeypatch):
+    program = write(home / "bin/lessons", "")
+    monkeypatch.setattr("sys.argv", [str(program)])
+    solo("install", "claude-code")
+    replace(solo, variables={"CLAUDE_CONFIG_DIR": str(home / "work")})("install", "claude-code")
+    program.unlink()
+    own, other = (each for each in solo("status")["warnings"] if "is gone" in each)
+    assert own.startswith("claude-code (user)")
+    assert str(home / "work") in other
+
+
+def test_two_hosts_on_one_machine_are_two_agents(solo):
+    def names():
+        return [solo("install", host)["agent"] for host in ("claude-code", "codex")]
+
+    assert names() == names() == ["solo", "solo-codex"]
+    solo("install", "claude-code", "--remove")
+    assert solo("install", "codex")["agent"] == "solo-codex"

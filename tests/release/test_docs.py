@@ -87,7 +87,7 @@ def test_the_project_is_a_corpus_made_from_the_templates(solo):
         install_source=settings["install"],
         default_branch="main",
     )
-    del files["lessons/.gitkeep"]
+    del files["lessons/.gitkeep"], files["README.md"]
     for path, text in files.items():
         assert (ROOT / path).read_text().startswith(text), path
     assert solo("lint", "--repo", ROOT)["findings"] == []

@@ -96,7 +96,7 @@ def part_then_rest(team, account):
     assert [each["id"] for each in owner("list")["lessons"]] == [port]
     ada("sync")
     assert sorted(states(ada)) == ["published", "sent"]
-    assert {draft["id"] for draft in ada("status")["drafts"]} == {lock, tls}
+    assert {each["id"] for each in ada("list")["lessons"]} == {port, lock, tls}
     assert "Name the timeout" in ada("brief")["text"]
     shown = owner("review", "show", proposal)
     assert shown["title"].endswith("(and 1 more)") and port not in shown["diff"]

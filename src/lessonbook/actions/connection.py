@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from lessonbook import config
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import MERELY_CLONED
+from lessonbook.corpus.location import MERELY_CLONED, named_urls
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import open_forge
@@ -39,7 +39,7 @@ from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.proposals import Proposal, time_of
 from lessonbook.review.queue_reader import known_proposal, known_rejections
 from lessonbook.review.rewinds import Rewinds
-from lessonbook.state import bound_clones
+from lessonbook.state import bound_clones, waiting_outbox
 from lessonbook.text import name_key
 from lessonbook.waiting import network_limit
 
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 
 _HURRIED_SECONDS, _PATIENT_SECONDS = 10, 600
 REPAIRED = "The clone was damaged, and has been fetched anew. Drafts and queued work are kept."
+RESCUED = ".git/lessons-rescued"  # hand edits in a joined clone that cannot be drafts
 Wanted = Callable[[Proposal], bool]  # picks the proposals whose requests a forge is asked for
 Role = Literal["agent", "reviewer", "maintainer"]  # whose token is used
 
@@ -99,6 +100,17 @@ def without_remote(corpus: LocalCorpus, role: Role = "agent") -> "Connection":
     else:
         connection.warnings.append(MERELY_CLONED)
     return connection
+
+
+def other_corpus_url(corpus: LocalCorpus) -> str:
+    """The corpus that gets this project's work, if the project has checked in another one."""
+    is_others = not corpus.is_named and corpus.place in named_urls(corpus.project)
+    return corpus.place if is_others else ""
+
+
+def outbox_for(corpus: LocalCorpus, url: str) -> Outbox:
+    """Where a note waits for the next sync of the corpus that this project has checked in."""
+    return Outbox(waiting_outbox(clone.address(url, corpus.project.folders[-1])))
 
 
 def settings_at(git: Git, commit: str) -> dict[str, object]:
@@ -358,7 +370,7 @@ class Connection:
             self.drafts.save(path, content, base)
         else:
             # It stays in the clone, where its author put it, and is never indexed or sent.
-            rescued = self.git.folder / ".git" / "lessons-rescued" / random_id(6)
+            rescued = self.git.folder / RESCUED / random_id(6)
             write_atomically(file := rescued / self.git.in_repository(path), content)
         warning = f"{path} was edited by hand in the joined clone. It is kept as {file}."
         self.warnings.append(warning)

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from lessonbook import config
@@ -16,6 +17,7 @@ from lessonbook.actions.connection import (
 )
 from lessonbook.actions.drafts import drafts_left_behind
 from lessonbook.actions.sync import SyncReport, sync
+from lessonbook.actions.upkeep import PEOPLE_FILES, with_maintainer
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import choose, naming_file
 from lessonbook.errors import LessonsError, RefusedError
@@ -43,17 +45,19 @@ from lessonbook.project import Project
 from lessonbook.records.layout import STARTER, random_id, slug
 from lessonbook.records.secrets import Gate
 from lessonbook.review.forms import NOTE_LABEL
-from lessonbook.review.scaffold import WHEEL_PATTERN, corpus_files, own_wheel, readme
+from lessonbook.review.scaffold import WHEEL_PATTERN, corpus_files, own_wheel
 from lessonbook.state import (
     clones_folder,
+    default_corpus,
     journal_files,
-    last_joined_file,
+    make_default,
+    own_corpus,
     share_limit_file,
     short_hash,
 )
 
-_README = "README.md"
-_WITHOUT_FORGE = (config.SETTINGS_FILE, "TEMPLATE.md", "lessons/.gitkeep")
+if TYPE_CHECKING:
+    from lessonbook.forge.common import Forge
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def join(
     project_only_flag(corpus.root).unlink(missing_ok=True)
     if share:
         corpus.state.share_limit.unlink(missing_ok=True)
-    write_atomically(last_joined_file(), os.fsencode(corpus.root), 0o600)
+    make_default(corpus.root)
     report = sync(corpus)
     warnings += [*report.warnings, *drafts_left_behind(corpus)]
     return corpus, replace(report, warnings=tuple(warnings))
@@ -112,7 +116,7 @@ def join_for_project(url: str, project: Project) -> tuple[LocalCorpus, SyncRepor
 
 
 def init(
-    folder: Path,
+    folder: Path | None,
     *,
     remote: str | None = None,
     fleet: bool = False,
@@ -121,13 +125,21 @@ def init(
     login: str | None = None,
     install: str = "",
 ) -> tuple[LocalCorpus, Initialised]:
-    """Make `folder` a corpus. Files that exist are kept, so it can be run again."""
-    folder = folder.expanduser().resolve()
+    """Make `folder` a corpus. Files that exist are kept, so it can be run again.
+
+    Without a folder, it lies among the tool's own files and is this machine's default.
+    """
+    is_default, folder = not folder, (folder or own_corpus()).expanduser().resolve()
+    if is_default and (joined := default_corpus()) not in (None, folder):
+        raise LessonsError(
+            f"This machine uses the corpus {joined} already. `lessons install` connects your "
+            "agents to it. To start another, give its folder."
+        )
     wanted = usable_url(remote) if remote else None
     Gate().admit(install, "the install setting")
     folder.mkdir(parents=True, exist_ok=True)
-    git, state_before = worktree.holding(folder, wanted), LocalCorpus(folder).state.folder
-    person = objects.identity(git)
+    git = Git(folder) if is_default else worktree.holding(folder, wanted)
+    email, state_before = objects.identity(git).email, LocalCorpus(folder).state.folder
     url = ((git.folder / ".git").exists() and origin_url(git)) or wanted
     kind = forge or (detect_forge(url) if url else "git")
     token = reviewer_token(kind, url) if url else None
@@ -136,50 +148,86 @@ def init(
         worktree.begin_from_remote(with_token(git, wanted, token))
     origin = Remote(git, url, token)
     hosted = open_forge(kind, url, token) if url and token and kind != "git" else None
-    if not login and hosted:
-        login = hosted.login
+    login = (login or (hosted.login if hosted else "")).removeprefix("@")
     texts = corpus_files(
         id=random_id(),
-        maintainer_email=person.email,
-        maintainer_login=login or "",
+        maintainer_email=email,
+        maintainer_login=login,
         forge=kind,
         fleet=fleet,
         install_source=install,
         default_branch=origin.branch,
+        join_address=_public_address(url or ""),
+        subfolder=git.subfolder,
     )
-    if git.subfolder:  # a forge reads workflows and forms only at the top, which is the code's
-        files: dict[str, str | bytes] = {p: t for p, t in texts.items() if p in _WITHOUT_FORGE}
-    else:
-        files = {**texts, **_tool_for_workflows(folder, install)}
-    files |= _readme(folder, url, git.subfolder)
-    for file in STARTER.rglob("*.md") if starter else ():
-        files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_text("utf-8")
+    files = _first_files(folder, texts, starter=starter, with_wheel=not (git.subfolder or install))
     kept = [path for path in files if os.path.lexists(folder / path)]
     created = [path for path in files if path not in kept]
     for path in created:
         write_atomically(folder / path, files[path])
     uncommitted = created if objects.resolve(git, "HEAD") else list(files)
     worktree.commit_files(git, list(map(git.in_repository, uncommitted)), FIRST_COMMIT)
+    if wanted and kind != "git" and not objects.resolve(git, f"origin/{origin.branch}"):
+        _move_to_forge(git, kind, {"email": email, "login": login})
     corpus = LocalCorpus(folder)
     # Drafts from before the corpus had an id move to the folder that is named after it.
     if state_before.is_dir() and not corpus.state.folder.exists():
         state_before.replace(corpus.state.folder)
     corpus.state.bind_to_remote()
+    warnings = []
+    if is_default:
+        make_default(folder)
+        warnings += drafts_left_behind(corpus)
     if wanted:
         _push(corpus, origin)
-    warnings = []
-    try:
-        if hosted:
-            hosted.ensure_label(NOTE_LABEL)  # an issue form leaves out a label that does not exist
-            warnings += [] if hosted.access(origin.branch).can_be_protected else [NO_PROTECTION]
-    except LessonsError as error:
-        warnings.append(f"The issue forms may lack their label `{NOTE_LABEL}`. {error}")
-    if config.SETTINGS_FILE in kept and (fleet or install or forge):
+    warnings += _prepare_forge(hosted, origin.branch) if hosted else []
+    is_other_forge = forge and forge != corpus.settings.forge
+    if config.SETTINGS_FILE in kept and (fleet or install or is_other_forge):
         warnings.append("lessons.toml exists, so its settings were left as they are.")
     if kind != "git" and not login:
         warnings.append("Your login is not known. Add it to `maintainers` in lessons.toml.")
     result = Initialised(tuple(created), tuple(kept), kind, url, bool(wanted), tuple(warnings))
     return corpus, result
+
+
+def _first_files(
+    folder: Path, texts: dict[str, str], *, starter: bool, with_wheel: bool
+) -> dict[str, bytes]:
+    """What a corpus starts with, except a second README or a second wheel."""
+    files = {path: text.encode() for path, text in texts.items()}
+    others = {*folder.glob("*"), *folder.glob(".github/*")} - {folder / "README.md"}
+    if any(path.name.lower().partition(".")[0] == "readme" for path in others):
+        del files["README.md"]
+    if with_wheel and not config.read_settings(folder).install:
+        path, wheel = own_wheel()
+        if set(folder.glob(WHEEL_PATTERN)) <= {folder / path}:
+            files[path] = wheel
+    for file in STARTER.rglob("*.md") if starter else ():
+        files[f"lessons/{file.relative_to(STARTER).as_posix()}"] = file.read_bytes()
+    return files
+
+
+def _move_to_forge(git: Git, kind: config.ForgeKind, person: dict[str, str]) -> None:
+    """Before its first push, have a corpus that began without a remote use pull requests."""
+    if config.read_settings(git.folder).forge != "git":
+        return
+    files = {path: git.folder / path for path in PEOPLE_FILES if (git.folder / path).is_file()}
+    old = {path: file.read_bytes() for path, file in files.items()}
+    named = f'forge = "{kind}"'.encode()
+    new = {config.SETTINGS_FILE: re.sub(b'(?m)^forge = "git"', named, old[config.SETTINGS_FILE])}
+    new |= with_maintainer(old | new, person, remove=False) if person["login"] else {}
+    changed = [path for path in new if new[path] != old[path]]
+    for path in changed:
+        write_atomically(files[path], new[path])
+    worktree.commit_files(git, changed, f"Review proposals on {kind}")
+
+
+def _prepare_forge(forge: "Forge", branch: str) -> list[str]:
+    try:
+        forge.ensure_label(NOTE_LABEL)  # an issue form leaves out a label that does not exist
+        return [] if forge.access(branch).can_be_protected else [NO_PROTECTION]
+    except LessonsError as error:
+        return [f"The issue forms may lack their label `{NOTE_LABEL}`. {error}"]
 
 
 def _clone(url: str, folder: Path | None, *, for_project: bool) -> tuple[LocalCorpus, list[str]]:
@@ -239,14 +287,6 @@ def _subfolder(git: Git, commit: str) -> str:
     return found[0] if found else ""
 
 
-def _readme(folder: Path, url: str | None, subfolder: str) -> dict[str, str]:
-    """The README to write. There is none if the user has one of another spelling."""
-    others = (path for each in (folder, folder / ".github") for path in each.glob("*"))
-    if any(p.name.lower().partition(".")[0] == "readme" and p != folder / _README for p in others):
-        return {}
-    return {_README: readme(join_address=_public_address(url or ""), subfolder=subfolder)}
-
-
 def _public_address(url: str) -> str:
     """The remote as a teammate would type it: without a credential, and never a local path."""
     if not SCP_LIKE.fullmatch(url):
@@ -258,17 +298,6 @@ def _public_address(url: str) -> str:
     elif not url.startswith("git@"):  # any other account is its owner's own
         url = url.rpartition("@")[2]
     return url if re.fullmatch(r"[\w@:/.~%+-]+", url) else ""
-
-
-def _tool_for_workflows(folder: Path, install: str) -> dict[str, str | bytes]:
-    """The wheel that the workflows install, unless they have another or install from elsewhere."""
-    has_settings = (folder / config.SETTINGS_FILE).exists()
-    install = config.read_settings(folder).install if has_settings else install
-    if install:
-        return {}
-    path, content = own_wheel()
-    has_another = any(file != folder / path for file in folder.glob(WHEEL_PATTERN))
-    return {} if has_another else {path: content}
 
 
 def _push(corpus: LocalCorpus, remote: Remote) -> None:

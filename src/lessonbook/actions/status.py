@@ -1,6 +1,5 @@
 """Where this node stands: what waits, what was decided, and what is set up wrongly."""
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -15,9 +14,11 @@ from lessonbook.actions.review import receive_flags
 from lessonbook.actions.show import reviewed_entry, withdrawal
 from lessonbook.actions.sources import failing_sources
 from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
+from lessonbook.actions.upkeep import upgrade_reminder
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
+from lessonbook.forge.tokens import agent_token
 from lessonbook.git.clone import git_of
 from lessonbook.git.objects import identity
 from lessonbook.git.remote import origin_url
@@ -25,10 +26,10 @@ from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.queries import subjects
 from lessonbook.review.drafts import Draft
 from lessonbook.review.known_queue import read_queue
-from lessonbook.review.outbox import Outbox
+from lessonbook.review.outbox import Outbox, OutboxItem, digest
 from lessonbook.review.proposals import PROPOSAL_REFS
 from lessonbook.search.results import Filters
-from lessonbook.state import hook_error_log, install_receipts
+from lessonbook.state import hook_error_log
 
 _DECIDED_SHOWN = 20
 _A_DAY = 24 * 3600
@@ -66,7 +67,6 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     outbox = Outbox(corpus.state.outbox)
     items, queue = outbox.items(), read_queue(corpus.state.known_queue)
     decided = [item for item in items if not item.is_open][-_DECIDED_SHOWN:]
-    drafts = corpus.searcher.records(Filters(lanes=("draft",)), include_hidden=True)
     shown = sorted(subjects(corpus.journal, ServedEvent, agent=agent))
     served = (reviewed_entry(corpus, subject) for subject in shown)
     return Status(
@@ -77,7 +77,7 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
         seconds_since_sync=seconds_since_sync(corpus),
         queued=sum(item.state == "queued" for item in items),
         unsent_events=corpus.journal.unsent(),
-        drafts=tuple(Draft(entry.record.id, entry.record.path) for entry in drafts),
+        drafts=tuple(_unproposed(corpus, items)),
         proposals=tuple(OutboxState.of(p) for p in items if p.is_open or p in decided),
         retracted=tuple(
             Retracted(entry.record.id, entry.record.title, withdrawal(entry))
@@ -91,11 +91,19 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     )
 
 
+def _unproposed(corpus: LocalCorpus, items: list[OutboxItem]) -> Iterator[Draft]:
+    """The drafts, without those that were sent as they stand."""
+    proposed = {change.typed for item in items if item.state == "sent" for change in item.changes}
+    for entry in corpus.searcher.records(Filters(lanes=("draft",)), include_hidden=True):
+        with suppress(FileNotFoundError):  # a sync has just found it published
+            if digest(Path(entry.record.path).read_bytes()) not in proposed:
+                yield Draft(entry.record.id, entry.record.path)
+
+
 def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     log = hook_error_log()
     if log.is_file() and abs(time.time() - log.stat().st_mtime) < _A_DAY:
         yield f"A hook failed within the last day, and added nothing. See {log}."
-    yield from _dead_hosts()
     yield from failing_sources(corpus.sources())
     if corpus.state.sync_stamp.is_file() and seconds_since_sync(corpus) is None:
         yield "The last sync is dated in the future, so its age is not known. Check the clock."
@@ -107,7 +115,7 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     if os.environ.get("LESSONS_MAINTAINER_TOKEN", " ") == os.environ.get("LESSONS_TOKEN"):
         yield "LESSONS_TOKEN is the maintainer's token. Give agents an account of their own."
     if corpus.state.push_denied.exists():
-        yield JOURNAL_STAYS
+        yield corpus.state.push_denied.read_text("utf-8", "replace") or JOURNAL_STAYS
     try:
         identity(git_of(corpus.root))
     except LessonsError as error:
@@ -121,8 +129,6 @@ def _clone_problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     except (LessonsError, OSError) as error:
         yield str(error)
         return
-    if not local.url:
-        yield "There is no remote. To share it, run `lessons init` again and name one."
     if corpus.state.folder.name.startswith(f"{corpus.settings.id}-"):
         yield (
             "A corpus with another remote has the same id. Work that was recorded for it "
@@ -138,19 +144,8 @@ def _clone_problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
         if corpus.state.branch_seen.exists():
             yield from local.rewinds.recent()
             yield from local.rewinds.reminders(local.served_commit())
-
-
-def _dead_hosts() -> Iterator[str]:
-    """A warning for each host whose hooks run a program that is gone, which they cannot say."""
-    for receipt in sorted(install_receipts().glob("*.json")):
-        with suppress(OSError, ValueError, AttributeError, TypeError):
-            for profile, needed in json.loads(receipt.read_bytes()).get("profiles", {}).items():
-                gone = [path for path in needed if not Path(path).exists()]
-                if gone and Path(profile).is_dir():
-                    yield (
-                        f"The hooks and the server in {profile} need {gone[0]}, which is gone. "
-                        f"Run `lessons install {receipt.stem}` again."
-                    )
+    with suppress(LessonsError):
+        yield from upgrade_reminder(local)
 
 
 def _remote_problems(connection: Connection) -> Iterator[str]:
@@ -170,7 +165,8 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
     if access and not access.can_be_protected:
         yield NO_PROTECTION
     elif access and access.can_merge:
-        yield (
-            "The agent's token could merge without review. Give agents an account that is no "
-            "maintainer's, and have a maintainer run `lessons review protect`."
-        )
+        corpus, cause = connection.corpus, "The agent's token could merge without review."
+        if access.login.lower() not in map(str.lower, corpus.settings.maintainer_logins):
+            yield f"{cause} Have a maintainer run `lessons review protect`."
+        elif agent_token(corpus.settings.forge, remote.url or ""):
+            yield f"{cause} It is a maintainer's, so give agents an account of their own."

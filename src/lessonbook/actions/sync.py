@@ -8,11 +8,13 @@ from lessonbook.actions.sources import keep_sources_current
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
+from lessonbook.git.clone import remote_address
 from lessonbook.git.remote import Rejection
 from lessonbook.journal import exchange
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.retention import fold_private
 from lessonbook.review.outbox import Outbox, OutboxItem
+from lessonbook.state import waiting_outbox
 
 JOURNAL_STAYS = "This node may not push, so its journal stays on this node until it may."
 _JOURNAL_RACES = 3
@@ -78,6 +80,10 @@ def _connect_and_sync(corpus: LocalCorpus, background: bool) -> SyncReport:
 def sync_through(connection: Connection, *, background: bool = False) -> SyncReport:
     """A sync in the `background` is one of an endless series, and spares GitHub's limits."""
     corpus, remote = connection.corpus, connection.remote
+    waiting = Outbox(waiting_outbox(remote_address(corpus.root)))
+    for note in waiting.items():
+        connection.outbox.put(connection.outbox.get(note.id) or note)
+        waiting.remove(note.id)
     before = {item.id: item.state for item in connection.outbox.items()}
     online, served_before, received, failures = True, None, 0, []
     sent, is_refused = 0, False
@@ -190,18 +196,23 @@ def _send(connection: Connection, *, items: bool, journal: bool) -> tuple[int, b
 
 
 def _report_refusals(connection: Connection, refused: list[Rejection], sent: int) -> None:
-    """To read a corpus without the right to push is normal, so that is said only once."""
+    """Warn of a refusal once. `status` repeats it for as long as it lasts."""
     state = connection.corpus.state
     if sent:
         state.push_denied.unlink(missing_ok=True)
         state.refusal_untold.unlink(missing_ok=True)
-    for rejection in refused:
-        is_news = not (sent or rejection.lost_race or state.push_denied.exists())
-        if not rejection.denied:
-            warning = f"The remote refused the journal, which is kept: {rejection.reason}"
-            connection.warnings.append(warning)
-        elif is_news:
-            connection.warnings.append(f"{JOURNAL_STAYS} {rejection.reason}")
-        if is_news:
+    if not refused:
+        return
+    rejection, is_known = refused[0], state.push_denied.exists()
+    cause = JOURNAL_STAYS if rejection.denied else "The remote refused the journal, which is kept:"
+    warning = connection.corpus.gate.redact(f"{cause} {rejection.reason}")
+    if is_known and state.push_denied.read_text("utf-8", "replace") == warning:
+        return
+    # A proposal that was refused with it gives the same reason.
+    queued = (item for item in connection.outbox.items() if item.state == "queued")
+    if not any(rejection.reason in item.reason for item in queued):
+        connection.warnings.append(warning)
+    if not (sent or rejection.lost_race):
+        write_atomically(state.push_denied, warning)
+        if not is_known:
             write_atomically(state.refusal_untold, "")
-            write_atomically(state.push_denied, "")

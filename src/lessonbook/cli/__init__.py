@@ -31,21 +31,24 @@ class _Row(NamedTuple):
 
 
 _TABLE = (
+    _Row(_START, "node", "init join"),
+    _Row(_START, "hosts", "install"),
+    _Row(_START, "journal", "gaps"),
     _Row(_START, "read", "search"),
-    _Row(_START, "write", "new propose"),
-    _Row(_START, "node", "join sync"),
+    _Row(_START, "write", "new"),
+    _Row(_START, "review", "review", _REVIEW),
+    _Row(_START, "node", "status"),
     _Row(_LESSONS, "read", "show list"),
-    _Row(_LESSONS, "write", "edit discard lint import retract intake"),
+    _Row(_LESSONS, "write", "propose edit discard lint import retract intake"),
     _Row(_LESSONS, "read", "skills", "Read the fleet's reviewed skills."),
     _Row(_LESSONS, "read", "source", _SOURCE),
     _Row(_JOURNAL, "journal", "confirm flag mistake preflight"),
     _Row(_JOURNAL, "journal", "run", wraps_a_command=True),
     _Row(_JOURNAL, "journal", "memory", "Keep summaries, decisions and handoffs."),
     _Row(_JOURNAL, "journal", "claim", "Hold, compare and resolve claims."),
-    _Row(_JOURNAL, "journal", "brief gaps"),
-    _Row(_HOSTS, "hosts", "install mcp hook"),
-    _Row(_UPKEEP, "node", "init status"),
-    _Row(_UPKEEP, "review", "review", _REVIEW),
+    _Row(_JOURNAL, "journal", "brief"),
+    _Row(_HOSTS, "hosts", "mcp hook"),
+    _Row(_UPKEEP, "node", "sync"),
     _Row(_UPKEEP, "report", "report"),
     _Row(_UPKEEP, "jobs", "harvest", has_own_project=True),
     _Row(_UPKEEP, "jobs", "curate verify"),
@@ -81,20 +84,34 @@ def build(only: str | None = None) -> Any:
 
     app = typer.Typer(name="lessons", add_completion=not only, pretty_exceptions_enable=False)
     app.callback()(root)
+
+    def group_of(module: str, name: str, help: str) -> typer.Typer:
+        group = typer.Typer(help=help)
+        for function in _in_module(module, f"{name.upper()}_COMMANDS"):
+            subcommand = function.__name__.removeprefix(f"{name}_").replace("_", "-")
+            group.command(subcommand)(as_command(function))
+        if name == "review":
+            inner = group_of("node", "maintainers", "Change who approves proposals.")
+            group.add_typer(inner, name="maintainers")
+        return group
+
     for name in [only] if only else _COMMANDS:
         row = _COMMANDS[name]
-        module = import_module(f"lessonbook.cli.{row.module}")
         if row.group_help:
-            group = typer.Typer(help=row.group_help)
-            for function in getattr(module, f"{name.upper()}_COMMANDS"):
-                subcommand = function.__name__.removeprefix(f"{name}_").replace("_", "-")
-                group.command(subcommand)(as_command(function))
+            group = group_of(row.module, name, row.group_help)
             app.add_typer(group, name=name, rich_help_panel=row.panel)
         else:
-            command = as_command(getattr(module, f"{name}_command"), row.has_own_project)
+            command = as_command(_in_module(row.module, f"{name}_command"), row.has_own_project)
             settings = {"allow_interspersed_args": not row.wraps_a_command}
             app.command(name, rich_help_panel=row.panel, context_settings=settings)(command)
-    return typer.main.get_command(app)
+    program: Any = typer.main.get_command(app)
+    # Typer would list the groups after all the other commands.
+    program.commands = {name: program.commands[name] for name in ([only] if only else _COMMANDS)}
+    return program
+
+
+def _in_module(module: str, name: str) -> Any:
+    return getattr(import_module(f"lessonbook.cli.{module}"), name)
 
 
 def _run_with_typer(arguments: list[str]) -> int:
@@ -124,9 +141,9 @@ def _command_first(arguments: list[str]) -> list[str]:
     before, name, rest = arguments[:start], arguments[start : start + 1], arguments[start + 1 :]
     if name == ["review"] and _after_common_options(rest) >= len(rest):
         rest = ["list", "--step", *rest]  # `review` alone steps through the inbox
-    if name and name[0] in _COMMANDS and _COMMANDS[name[0]].group_help:
-        return [*name, *rest[:1], *before, *rest[1:]]
-    return [*name, *before, *rest]
+    depth = 1 if name and name[0] in _COMMANDS and _COMMANDS[name[0]].group_help else 0
+    depth += [*name, *rest[:1]] == ["review", "maintainers"]
+    return [*name, *rest[:depth], *before, *rest[depth:]]
 
 
 def _after_common_options(arguments: list[str]) -> int:

@@ -1,22 +1,36 @@
 """The commands that connect an agent's host: `install`, `mcp` and `hook`."""
 
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from lessonbook.cli.options import CorpusUrl, Host, Remove
-from lessonbook.cli.output import Reply, Styled, count, say
+from lessonbook.cli.options import CorpusUrl, Remove, flag
+from lessonbook.cli.output import Line, Reply, Styled, count, say, warn
 from lessonbook.cli.session import Session
 from lessonbook.errors import LessonsError
+from lessonbook.git.clone import origin_in_settings
+from lessonbook.hosts import HOSTS, host_folder, host_module
+from lessonbook.hosts.install import InstallPlan
+from lessonbook.hosts.overlap import users_agent
+from lessonbook.hosts.settings import installed_corpus
+from lessonbook.hosts.setup import PROJECT_HOSTS
+from lessonbook.project import project_given
+from lessonbook.state import default_corpus, make_default
 
-if TYPE_CHECKING:
-    from lessonbook.hosts.install import InstallPlan
+_LEAVES = {
+    "counts": "Only hashes and counts of its failures are shared.",
+    "all": "Its failed commands and their error lines are shared with the fleet.",
+}
 
 
 def install_command(
     session: Session,
-    host: Host,
+    host: Annotated[
+        str, typer.Argument(help=f"One of {', '.join(HOSTS)}. Default: each on this machine.")
+    ] = "",
     scope: Annotated[
         Literal["user", "project"],
         typer.Option(
@@ -26,16 +40,13 @@ def install_command(
     ] = "user",
     harvest: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DIR", help="Harvest this project's transcripts. Repeat for several."),
+        flag("--harvest", "Read this project's transcripts, now and later.", metavar="DIR"),
     ] = None,
     remove: Remove = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Only show the changes.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> Reply:
-    """Give an agent host the MCP server, a skill and hooks for this corpus."""
-    from lessonbook.hosts.install import InstallPlan
-    from lessonbook.project import project_given
-
+    """Give your agents' hosts the MCP server, a skill and hooks for this corpus."""
     top = None
     if scope == "project":
         project = project_given(session.project or ".")
@@ -48,34 +59,111 @@ def install_command(
     elif not remove:
         session.corpus = session.corpus.beyond_the_project()
     corpus = None if remove else session.corpus.chosen_root()
-    plan = InstallPlan(host, corpus, session.named_agent, harvest or (), remove, top)
-    for change in () if session.as_json else plan.changes:
-        say([Styled(f"{change.action} {change.path}", "strong")])
-        lines = change.diff.splitlines()
-        say(Styled(f"  {line}", "added" if line.startswith("+") else "bad") for line in lines)
-    if not dry_run:
-        if plan.changes and session.interactive and not yes:
-            typer.confirm("Make these changes?", default=True, abort=True)
-        plan.apply()
-    changes = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes]
-    data = {"host": plan.host, "agent": plan.agent, "scope": scope, "applied": not dry_run}
-    lines = [_summary(plan, remove, dry_run), *plan.notes]
-    return Reply(data | {"changes": changes, "notes": plan.notes}, lines)
+    hosts = [host] if host else [each for each in _hosts_here() if not top or each in PROJECT_HOSTS]
+    if not hosts:
+        raise LessonsError(f"No agent host was found. Name one of {', '.join(HOSTS)}.")
+    results, lines, agent = [], list[Line](), session.named_agent
+    for name in hosts:
+        folders = () if name == "cursor" and not host else harvest or ()
+        plan = InstallPlan(name, corpus, agent, folders, remove, top)
+        agent = None  # each further host gets a name of its own
+        if not session.as_json:
+            say(_change_lines(plan, with_diffs=bool(host) or dry_run))
+        if not dry_run:
+            if plan.changes and session.interactive and not yes:
+                typer.confirm("Make these changes?", default=True, abort=True)
+            plan.apply()
+        changes = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes]
+        data = {"host": plan.host, "agent": plan.agent, "scope": scope, "applied": not dry_run}
+        results.append(data | {"changes": changes, "notes": plan.notes})
+        lines += [_summary(plan, dry_run), *plan.notes]
+    if harvest and not (dry_run or remove):
+        lines += _read_history(session, [str(each["host"]) for each in results], harvest)
+        lines.append("Next, to see what keeps stopping your agents: lessons gaps")
+    return Reply(results[0] if host else {"hosts": results}, lines)
 
 
-def _summary(plan: "InstallPlan", remove: bool, dry_run: bool) -> str:
+def with_offer(session: Session, reply: Reply) -> Reply | None:
+    """Name the step after `init` or `join`. At a terminal, ask and take it."""
+    if reply.code or session.as_json:
+        return reply
+    session.answer(reply)
+    say(_offer(session))
+    return None
+
+
+def _offer(session: Session) -> Iterator[Line]:
+    corpus, project = session.corpus, session.corpus.project
+    if not (hosts := [host for host in _hosts_here() if installed_corpus(host) != corpus.root]):
+        if not _hosts_here():
+            yield "Next, to give your agents hooks: lessons install HOST"
+        return
+    folders = [top for top in project.folders[-1:] if project.is_repository and top != corpus.root]
+    names = " and ".join(hosts)
+    if not (session.interactive and typer.confirm(f"Add hooks to {names}?", default=True)):
+        words = ["--repo", str(corpus.root)] if default_corpus() != corpus.root else []
+        words += ["--harvest", str(folders[0])] if folders else []
+        reads = " and read this project's past transcripts" if folders else ""
+        yield f"Next, to add hooks to {names}{reads}: {shlex.join(['lessons', 'install', *words])}"
+        return
+    if not default_corpus():  # commands must mean the corpus that the hooks use
+        make_default(corpus.root)
+    for host in hosts:
+        try:
+            (plan := InstallPlan(host, corpus.root)).apply()
+            yield from (_summary(plan, dry_run=False), *plan.notes)
+        except LessonsError as error:
+            warn([f"{host} got no hooks. {error}"])
+    if folders and _with_history(hosts):
+        leaves = _LEAVES.get(corpus.share) if origin_in_settings(corpus.root) else None
+        yield f"Past transcripts show what keeps failing. {leaves or 'Nothing of them is shared.'}"
+        if typer.confirm(f"Read those of {folders[0]}?"):
+            from lessonbook.cli.journal import gaps_command
+
+            yield from _read_history(session, hosts, folders)
+            yield from gaps_command(session).lines
+            yield "Next, to see one of them and write its lesson: lessons gaps ID"
+
+
+def _hosts_here() -> list[str]:
+    return [host for host in HOSTS if host_folder(*host_module(host).HOME).is_dir()]
+
+
+def _with_history(hosts: Sequence[str]) -> list[str]:
+    """The hosts that have transcripts. None is opened."""
+    from lessonbook.hosts.transcripts import find_transcripts
+
+    return [host for host in hosts if host != "cursor" and find_transcripts(host)]
+
+
+def _read_history(session: Session, hosts: Sequence[str], folders: list[Path]) -> Iterator[Line]:
+    from lessonbook.hub.harvest import harvest
+
+    for host in _with_history(hosts):
+        new = harvest(session.corpus, users_agent(host) or session.agent, host, (), folders)
+        warn(new.warnings)
+        yield f"Read {count(new.commands, 'command')} of {host}: {count(new.mistakes, 'failure')}."
+
+
+def _change_lines(plan: InstallPlan, with_diffs: bool) -> Iterator[Line]:
+    for change in plan.changes:
+        yield Styled(f"{change.action} {change.path}", "strong")
+        for line in change.diff.splitlines() if with_diffs else ():
+            yield Styled(f"  {line}", "added" if line.startswith("+") else "bad")
+
+
+def _summary(plan: InstallPlan, dry_run: bool) -> str:
     where = f"{plan.host}'s settings in {plan.project}" if plan.project else plan.host
     if not plan.changes:
-        return f"Nothing to change: lessons is {'not' if remove else 'already'} in {where}."
+        state = "not" if plan.is_removal else "already"
+        return f"Nothing to change: lessons is {state} in {where}."
     if dry_run:
         files = count(len(plan.changes), "file")
         return f"Nothing was changed. Without --dry-run, {files} would be."
-    if remove:
+    if plan.is_removal:
         return f"Removed lessons from {where}."
     if plan.project:
-        return (
-            f"Installed in {where}. Commit these files. Each machine needs `lessons` on its PATH."
-        )
+        return f"Installed in {where}. Commit these files. Each machine needs `lessons` on PATH."
     return f"Installed in {plan.host}, as the agent {plan.agent}. It starts with the next session."
 
 

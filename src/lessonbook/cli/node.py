@@ -7,21 +7,36 @@ from typing import Annotated, Literal
 
 import typer
 
+from lessonbook.actions import upkeep
 from lessonbook.actions.setup import init, join, join_for_project
 from lessonbook.actions.status import Status
 from lessonbook.actions.sync import OutboxState, SyncReport
-from lessonbook.cli.options import CorpusUrl, text_option
+from lessonbook.cli.hosts import with_offer
+from lessonbook.cli.options import CorpusUrl, flag, text_option
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session, failure
 from lessonbook.config import ForgeKind
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
+from lessonbook.hosts.leave import leave
 from lessonbook.hosts.sync import keep_syncing
-from lessonbook.hosts.trial import HostState, try_hosts
+from lessonbook.hosts.trial import HostState, dead_profiles, try_hosts
 from lessonbook.project import project_given
 from lessonbook.text import one_line
 
 _DRAFTS_SHOWN = 20
+_SHARING = {
+    "off": "Nothing that is recorded here leaves this machine. What you propose still does.",
+    "explicit": "What agents record on purpose is shared with the fleet.",
+    "counts": "What agents record on purpose is shared with the fleet. Failures in its "
+    "projects are shared as hashes and counts, without any text.",
+    "all": "All that is recorded in the fleet's projects, failed commands and their error "
+    "lines too, is shared with it. Join with --share counts to share less.",
+}
+_Person = Annotated[
+    list[str],
+    typer.Argument(metavar="NAME...", help="Their login on the forge, their e-mail, or both."),
+]
 
 
 def sync_command(
@@ -53,26 +68,33 @@ def sync_reply(report: SyncReport) -> Reply:
     data = as_dict(report)
     failures = data.pop("failures")
     unfinished = "Fetched, but not finished." if data.pop("fetched") else "Offline."
-    if data.pop("journal_refused") or failures:
+    if failures or report.journal_refused:
         summary = unfinished
+        summary += " The remote refuses the journal." if report.journal_refused else ""
     else:
         summary = "Updated." if report.updated else "Synced."
     if report.events_sent or report.events_received:
         summary += f" Journal: {report.events_sent} sent, {report.events_received} received."
-    lines = [summary if report.online else unfinished, *outbox_lines(report.proposals)]
-    return Reply(data | {"error": " ".join(failures)}, lines, 2) if failures else Reply(data, lines)
+    error = " ".join(failures)
+    lines = [summary if report.online else unfinished, *outbox_lines(report.proposals, error)]
+    return Reply(data | {"error": error}, lines, 2) if error else Reply(data, lines)
 
 
-def outbox_lines(items: Iterable[OutboxState]) -> Iterator[Line]:
+def outbox_lines(items: Iterable[OutboxState], said: str = "") -> Iterator[Line]:
     for item in items:
         yield f"  {item.state:<9} {item.id}  {item.url or item.title}"
-        if item.reason:
+        if item.reason not in said:
             yield Styled(f"            {item.reason}", "caution")
 
 
 def init_command(
     session: Session,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or a repository.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help="A new folder, or a repository. Default: this machine's own."
+        ),
+    ] = None,
     remote: Annotated[str | None, text_option("The URL to push it to.")] = None,
     fleet: Annotated[
         bool,
@@ -86,10 +108,22 @@ def init_command(
     install: Annotated[
         str, text_option("Where the workflows' pip finds this tool. Default: a copy in the corpus.")
     ] = "",
-) -> Reply:
-    """Make a corpus, with you as its first maintainer. No file is overwritten."""
+    upgrade: Annotated[
+        bool, flag("--upgrade", "Propose this version's wheel and workflows to a corpus.")
+    ] = False,
+) -> Reply | None:
+    """Start a corpus, with you as its first maintainer. No file is overwritten."""
+    if upgrade:
+        if remote or fleet or starter or forge or login or install:
+            raise LessonsError("--upgrade changes no setting. Leave the other options out.")
+        session.repo = folder or session.repo
+        sent = upkeep.propose_upgrade(session.corpus, session.agent)
+        if not sent.proposal:
+            return Reply(sent, ["The corpus's wheel and workflows are those of this version."])
+        step = f"Next: lessons review approve {sent.proposal}"
+        return Reply(sent, filter(None, [f"Sent {sent.proposal} for review.", sent.url, step]))
     session.corpus, made = init(
-        folder,
+        folder or session.repo,
         remote=remote,
         fleet=fleet,
         starter=starter,
@@ -107,16 +141,19 @@ def init_command(
     elif made.remote:
         lines.append("It is committed. To share it, run `git push` there.")
     else:
-        lines.append("To share it, run this again with --remote URL.")
+        lines.append("It works on this machine. To share it, run this again with --remote URL.")
     is_own_repository = (session.corpus.root / ".git").exists()
-    if is_own_repository and made.forge != "git" and NO_PROTECTION not in made.warnings:
+    is_new_on_a_forge = made.forge != "git" and (made.created or made.pushed)
+    if is_own_repository and is_new_on_a_forge and NO_PROTECTION not in made.warnings:
         lines.append("So that only maintainers can merge, run `lessons review protect` in it.")
-    return Reply(made, lines)
+    # With a folder and a remote, the step is `join`, also on this machine.
+    offers = is_own_repository and not (folder and made.remote)
+    return with_offer(session, Reply(made, lines)) if offers else Reply(made, lines)
 
 
 def join_command(
     session: Session,
-    url: Annotated[str, typer.Argument(help="The corpus's Git URL or path.")],
+    url: Annotated[str, typer.Argument(help="The corpus's Git URL or path.")] = "",
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="Default: among the tool's own files.")
     ] = None,
@@ -124,22 +161,42 @@ def join_command(
         Literal["off", "explicit", "counts", "all"] | None,
         text_option("Let this machine share at most this much, with any corpus."),
     ] = None,
-) -> Reply:
+    is_leaving: Annotated[
+        bool, flag("--leave", "Send what waits, then remove the hooks and this machine's state.")
+    ] = False,
+    force: Annotated[bool, flag("--force", "Leave even if work stays unsent. It is kept.")] = False,
+) -> Reply | None:
     """Clone your fleet's corpus, and use it from now on."""
+    if is_leaving == bool(url) or (share if is_leaving else force):
+        raise LessonsError("Give a corpus's URL to join it, or --leave alone for the one in use.")
+    if is_leaving:
+        left = leave(session.corpus, force=force)
+        lines = ["This machine has left the corpus."]
+        lines += [f"Removed lessons from {host}." for host in left.hosts]
+        return Reply(left, lines + [f"Kept {path}" for path in left.kept])
     session.corpus, report = join(url, folder, share)
-    sharing = {
-        "off": "Nothing that is recorded here leaves this machine. What you propose still does.",
-        "explicit": "What agents record on purpose is shared with the fleet.",
-        "counts": "What agents record on purpose is shared with the fleet. Failures in its "
-        "projects are shared as hashes and counts, without any text.",
-        "all": "All that is recorded in the fleet's projects, failed commands and their error "
-        "lines too, is shared with it. Join with --share counts to share less.",
-    }
-    lines = [
-        "Joined. Search works offline; `lessons sync` keeps it current.",
-        sharing[session.corpus.share],
-    ]
-    return sync_reply(report)._replace(lines=lines)
+    lines = ["Joined. Search works offline; `lessons sync` keeps it current."]
+    lines.append(_SHARING[session.corpus.share])
+    return with_offer(session, sync_reply(report)._replace(lines=lines))
+
+
+def maintainers_add(session: Session, names: _Person) -> Reply:
+    """Let a person approve proposals. The code owners and the forge's protection follow."""
+    return _maintainers_reply(upkeep.change_maintainers(session.corpus, names, remove=False))
+
+
+def maintainers_remove(session: Session, names: _Person) -> Reply:
+    """Take that right from a person."""
+    return _maintainers_reply(upkeep.change_maintainers(session.corpus, names, remove=True))
+
+
+MAINTAINERS_COMMANDS = (maintainers_add, maintainers_remove)
+
+
+def _maintainers_reply(done: upkeep.Maintainers) -> Reply:
+    names = ", ".join(str(each.get("login") or each.get("email")) for each in done.maintainers)
+    merging = " The forge lets only them merge." if done.protected else ""
+    return Reply(done, [f"The maintainers are now {names}.{merging}"])
 
 
 def status_command(
@@ -149,14 +206,9 @@ def status_command(
     """Show what is queued, what became of your proposals, and what is set up wrongly."""
     found = session.api.status(offline=offline)
     hosts = try_hosts(session.corpus.project)
-    # A missing program is reported for every profile of a host, and need not be said twice.
-    problems = (
-        f"{each.host} ({each.scope}): {problem}"
-        for each in hosts
-        for problem in each.problems
-        if not any(problem.removeprefix("It needs ") in said for said in found.warnings)
-    )
-    data = as_dict(found) | {"hosts": hosts, "warnings": (*found.warnings, *problems)}
+    problems = (f"{h.host} ({h.scope}): {problem}" for h in hosts for problem in h.problems)
+    warnings = (*found.warnings, *problems, *dead_profiles())
+    data = as_dict(found) | {"hosts": hosts, "warnings": warnings}
     del data["has_synced"]
     return Reply(data, _status_lines(found, hosts))
 

@@ -98,5 +98,7 @@ _VERSION = flag("--version", "Print the version.", callback=_print_version, is_e
 def root(version: Annotated[bool, _VERSION] = False) -> None:
     """A shared memory of failures for fleets of AI agents, kept in Git.
 
+    To begin, run `lessons init` in your code, or `lessons join URL` if your team has a corpus.
+
     Before you debug, search: lessons search "the error text"
     """

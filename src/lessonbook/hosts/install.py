@@ -25,7 +25,8 @@ from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, has_agent_token
 from lessonbook.git.clone import origin_in_settings, top_of
 from lessonbook.hosts import HOSTS, host_named
 from lessonbook.hosts.fields import field, leading_object
-from lessonbook.hosts.settings import MISSING, SettingsFile, content_of, installation
+from lessonbook.hosts.overlap import users_agent
+from lessonbook.hosts.settings import MISSING, SettingsFile, content_of, installation, receipt_of
 from lessonbook.hosts.setup import NAME, OURS, PROJECT_HOSTS, SETTING_VARIABLES, Config, Setup
 from lessonbook.records.layout import STARTER
 from lessonbook.records.secrets import Gate
@@ -78,8 +79,8 @@ class InstallPlan:
             self._setup = self._checked_in_setup(LocalCorpus(corpus), agent, harvest)
         else:
             self._setup = self._own_setup(LocalCorpus(corpus), agent, harvest)
-        stored = content_of(self._setup.receipt) or b""
-        self._receipt = leading_object(stored.decode(errors="replace"))
+        self._receipt = receipt_of(self._setup)
+        self._receipts = {self._setup.receipt: self._receipt}
         self._plan_changes()
         self._note_profile()
 
@@ -91,14 +92,14 @@ class InstallPlan:
                 )
         try:
             if not self.is_removal:
-                self._save_receipt()
+                self._save_receipts()
             for change in self.changes:
                 if change.after is None:
                     _delete_file(change.path, self.project or self._setup.folder)
                 else:
                     _write_file(change.path, change.after, 0o666 if self.project else 0o600)
             if self.is_removal:
-                self._save_receipt()
+                self._save_receipts()
         except OSError as error:
             raise LessonsError(
                 f"Cannot write {error.filename}: {error.strerror}. Correct that and run this "
@@ -106,7 +107,7 @@ class InstallPlan:
             ) from None
 
     def _own_setup(self, corpus: LocalCorpus, agent: str | None, harvest: Sequence[Path]) -> Setup:
-        self.agent = corpus.agent(agent)
+        self.agent = corpus.agent(agent) if agent else _own_name(self.host, corpus.agent())
         if corpus.root == STARTER:
             self.notes.append("This pins the starter lessons. After `lessons join`, install again.")
         options = ["--repo", str(corpus.root), "--agent", self.agent]
@@ -137,9 +138,13 @@ class InstallPlan:
         self.notes += [] if self.is_removal else setup.notes
         others = self._other_hosts() if self.is_removal else []
         # In a repository, Claude Code and Copilot CLI take their server from one entry.
-        users = {c.file: other.host for other in others for c in other.configs if self.project}
+        users = {c.file: other for other in others for c in other.configs if self.project}
         for file in (config.file for config in setup.configs if config.file in users):
-            self.notes.append(f"The server stays in {file}, because {users[file]} uses it too.")
+            user = users[file]
+            self.notes.append(f"The server stays in {file}, because {user.host} uses it too.")
+            noted = self._receipt.pop(str(file), None)
+            if field(noted, "created") is False:  # the file was there first, and must outlive both
+                self._receipts[user.receipt] = receipt_of(user) | {str(file): noted}
         configs = [config for config in setup.configs if config.file not in users]
         sharing = [other.host for other in others if other.skill.resolve() == setup.skill.resolve()]
         if _is_foreign(setup.skill):
@@ -218,18 +223,26 @@ class InstallPlan:
         """A host may have several profiles, each in a folder. `status` checks what each needs."""
         folder, receipt = str(self._setup.folder), self._receipt
         profiles = receipt["profiles"] = leading_object(receipt.get("profiles"))
-        if self.is_removal:
+        if self.is_removal or self.project:
             receipt.pop("agent", None)
             profiles.pop(folder, None)
         else:
-            needed = [] if self.project else [self._setup.program[0], self._setup.options[1]]
-            receipt["agent"], profiles[folder] = self.agent, needed
+            receipt["agent"] = self.agent
+            profiles[folder] = [self._setup.program[0], self._setup.options[1]]
 
-    def _save_receipt(self) -> None:
-        if self._receipt == {"profiles": {}}:
-            self._setup.receipt.unlink(missing_ok=True)
-        else:
-            write_atomically(self._setup.receipt, json.dumps(self._receipt))
+    def _save_receipts(self) -> None:
+        for file, receipt in self._receipts.items():
+            if any(receipt.values()):
+                write_atomically(file, json.dumps(receipt))
+            else:
+                file.unlink(missing_ok=True)
+
+
+def _own_name(host: str, name: str) -> str:
+    """The first host takes the user's name. Each further one is an agent of its own."""
+    own = f"{name}-{host}"
+    is_taken = name in (users_agent(other) for other in HOSTS if other != host)
+    return own if is_taken or users_agent(host) == own else name
 
 
 def _program() -> list[str]:

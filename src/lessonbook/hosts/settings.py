@@ -215,6 +215,16 @@ def installation(setup: Setup) -> Installation:
     return found
 
 
+def installed_corpus(host: str) -> Path | None:
+    """The corpus that the hooks in the user's own settings name."""
+    hooks = (words for words in installation(Setup(host)).hooks if "--repo" in words[:-1])
+    return next((Path(words[words.index("--repo") + 1]) for words in hooks), None)
+
+
+def receipt_of(setup: Setup) -> dict[str, Any]:
+    return leading_object(text_in(setup.receipt))
+
+
 def content_of(path: Path) -> bytes | None:
     """None where there is no file."""
     try:

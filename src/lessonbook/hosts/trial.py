@@ -20,8 +20,8 @@ from typing import NamedTuple
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import HOSTS, IN_TRIAL
-from lessonbook.hosts.fields import field, leading_object, text
-from lessonbook.hosts.settings import Installation, installation, text_in
+from lessonbook.hosts.fields import field, items, leading_object, text
+from lessonbook.hosts.settings import Installation, installation, receipt_of, text_in
 from lessonbook.hosts.setup import NAME, PROJECT_HOSTS, SETTING_VARIABLES, Setup, server_words
 from lessonbook.project import Project
 from lessonbook.records.secrets import Gate
@@ -67,6 +67,19 @@ def try_hosts(project: Project) -> tuple[HostState, ...]:
     return tuple(states)
 
 
+def dead_profiles() -> Iterator[str]:
+    """A warning for each other profile of a host whose program or corpus is gone."""
+    for setup in map(Setup, HOSTS):
+        profiles = leading_object(receipt_of(setup).get("profiles"))
+        for profile in (each for each in map(Path, profiles) if each != setup.folder):
+            gone = [path for path in items(profiles, str(profile)) if not Path(text(path)).exists()]
+            if gone and profile.is_dir():
+                yield (
+                    f"The hooks and the server in {profile} need {gone[0]}, which is gone. Run "
+                    f"`lessons install {setup.host}` with that profile, or add --remove."
+                )
+
+
 def hook_answer(repo: str | None, url: str | None) -> str:
     """What `lessons hook` prints in a trial. A corpus that is named by its URL is not joined."""
     problem = ""
@@ -82,7 +95,7 @@ def hook_answer(repo: str | None, url: str | None) -> str:
 
 def _installations(top: Path | None) -> Iterator[tuple[str, str, Installation]]:
     for setup in map(Setup, HOSTS):
-        found, receipt = installation(setup), leading_object(text_in(setup.receipt))
+        found, receipt = installation(setup), receipt_of(setup)
         is_recorded = field(receipt, "profiles", str(setup.folder)) is not None
         if found.hooks or (is_recorded and setup.folder.is_dir()):
             yield setup.host, "user", found

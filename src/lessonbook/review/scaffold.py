@@ -7,23 +7,22 @@ import re
 import zipfile
 from functools import cache
 from importlib.metadata import distribution
-from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lessonbook.config import FORMAT, ForgeKind
 from lessonbook.errors import LessonsError
 from lessonbook.records.layout import STARTER
 
-if TYPE_CHECKING:
-    import jinja2
-
 WHEEL_PATTERN = ".github/lessonbook-*.whl"
+EMAIL, LOGIN = r"[\w.+'=%~\[\]()@-]+", r"[\w.-]*"
 _PACKAGE = Path(__file__).resolve().parents[1]
+_TEMPLATES = _PACKAGE / "review" / "templates"
+_WITHOUT_FORGE = ("lessons.toml", "README.md", "TEMPLATE.md")
 _LEFT_OUT = {"__pycache__", "starter"}  # a source tree has the starter lessons elsewhere
 # GitHub reads .github/CODEOWNERS first, and Gitea only the one at the top.
 _TEMPLATE_BY_PATH = {
     "lessons.toml": "lessons.toml.j2",
+    "README.md": "readme.md.j2",
     "TEMPLATE.md": "lesson.md",
     "CONTRIBUTING.md": "contributing.md.j2",
     "CODEOWNERS": "codeowners-gitea.j2",
@@ -68,28 +67,41 @@ def _hash(content: bytes) -> str:
 
 
 def lesson_template() -> str:
-    return _template("lesson.md")
+    return (_TEMPLATES / "lesson.md").read_text("utf-8")
 
 
 def corpus_files(
     *,
-    id: str,
     maintainer_email: str,
-    maintainer_login: str,
-    forge: ForgeKind,
-    fleet: bool,
-    install_source: str,
     default_branch: str,
+    id: str = "",
+    maintainer_login: str = "",
+    forge: ForgeKind = "git",
+    fleet: bool = False,
+    install_source: str = "",
+    join_address: str = "",
+    subfolder: str = "",
 ) -> dict[str, str]:
-    """Each file's text by its path. The login and the install source may be empty."""
+    """Each file's text by its path. The login, the install source and the address may be empty."""
+    import jinja2
     import tomlkit
 
     # These three reach workflows and CODEOWNERS, where no quoting makes any text safe.
     login = maintainer_login.removeprefix("@")
-    _require(maintainer_email, r"[\w.+'=%~\[\]()@-]+", "e-mail address", "Set git's user.email.")
-    _require(login, r"[\w.-]*", "login", "Give the account's name on the forge.")
+    _require(maintainer_email, EMAIL, "e-mail address", "Set git's user.email.")
+    _require(login, LOGIN, "login", "Give the account's name on the forge.")
     _require(default_branch, r"\w[\w./-]*", "default branch", "Give it a plain name like main.")
-    environment = _environment()
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        # Workflows have their own use for braces.
+        variable_start_string="[=",
+        variable_end_string="=]",
+        block_start_string="[%",
+        block_end_string="%]",
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
     environment.filters["toml"] = lambda value: tomlkit.item(value).as_string()
     values = {
         "format": FORMAT,
@@ -101,38 +113,16 @@ def corpus_files(
         "install": install_source,
         "wheel": WHEEL_PATTERN,
         "branch": default_branch,
+        "address": join_address,
+        "subfolder": subfolder,
     }
     texts = {
         path: environment.get_template(name).render(values)
         for path, name in _TEMPLATE_BY_PATH.items()
+        # A forge reads workflows and forms only at the top, which would be the code's.
+        if not subfolder or path in _WITHOUT_FORGE
     }
     return {**texts, "lessons/.gitkeep": ""}
-
-
-def readme(*, join_address: str, subfolder: str) -> str:
-    """A corpus's README. The address is empty if it is unknown or of no use elsewhere."""
-    template = _environment().get_template("readme.md.j2")
-    return template.render(address=join_address, subfolder=subfolder, wheel=WHEEL_PATTERN)
-
-
-def _environment() -> "jinja2.Environment":
-    import jinja2
-
-    return jinja2.Environment(
-        loader=jinja2.FunctionLoader(_template),
-        # Workflows have their own use for braces.
-        variable_start_string="[=",
-        variable_end_string="=]",
-        block_start_string="[%",
-        block_end_string="%]",
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-    )
-
-
-def _template(name: str) -> str:
-    return (files("lessonbook.review") / "templates" / name).read_text(encoding="utf-8")
 
 
 def _require(value: str, pattern: str, what: str, next_step: str) -> None:

@@ -181,7 +181,7 @@ def test_a_fresh_node_reworks_a_skill_and_a_retraction(fleet, home):
     owner("review", "approve", both, "--only", "deploy", "--yes")
     assert git(fleet.remote, "ls-tree", "main", "skills/ops/deploy/scripts/").startswith("100755")
     assert git(fleet.remote, "show", "main:skills/ops/deploy/SKILL.md").endswith("Drain all.")
-    assert [each["id"][:10] for each in fresh("status")["drafts"]] == ["ops/sqlite"]
+    assert [each.name[:6] for each in fresh.home.glob("corpora/*/drafts/**/*.md")] == ["sqlite"]
 
 
 def test_the_loop_works_without_a_remote(tmp_path):

@@ -173,7 +173,7 @@ def test_a_refused_sync_warns_once(fleet):
     ada, hook = fleet.join("ada"), fleet.refuse_pushes()
     ada("memory", "add", "--kind", "decision", "Use the quokka port")
     assert [ada.run("sync").err.count("not today") for _ in range(2)] == [1, 0]
-    assert "refuses the journal" in ada.run("sync").out
+    assert "still refuses the journal" in ada.run("sync").out
     assert "not today" in ada("status")["warnings"][0]
     ada("propose", ada.draft()["path"], code=2)
     said = ada.run("sync")

@@ -68,9 +68,10 @@ def sync_reply(report: SyncReport) -> Reply:
     data = as_dict(report)
     failures = data.pop("failures")
     unfinished = "Fetched, but not finished." if data.pop("fetched") else "Offline."
-    if failures or report.journal_refused:
+    if data.pop("journal_refused") and not (failures or report.warnings):
+        summary = f"{unfinished} The remote still refuses the journal: see `lessons status`."
+    elif failures or report.journal_refused:
         summary = unfinished
-        summary += " The remote refuses the journal." if report.journal_refused else ""
     else:
         summary = "Updated." if report.updated else "Synced."
     if report.events_sent or report.events_received:

@@ -181,6 +181,7 @@ def test_a_fresh_node_reworks_a_skill_and_a_retraction(fleet, home):
     owner("review", "approve", both, "--only", "deploy", "--yes")
     assert git(fleet.remote, "ls-tree", "main", "skills/ops/deploy/scripts/").startswith("100755")
     assert git(fleet.remote, "show", "main:skills/ops/deploy/SKILL.md").endswith("Drain all.")
+    assert fresh("status")["drafts"] == []  # the one that is left was sent
     assert [each.name[:6] for each in fresh.home.glob("corpora/*/drafts/**/*.md")] == ["sqlite"]
 
 

@@ -171,7 +171,9 @@ class Fleet:
         self.owner = Node("owner", folder / "owner-home", folder / "owner", variables or {})
         if "--fleet" in init_flags and Path.cwd() == Path.home():
             # Only what is captured in a project of the corpus's owner is shared.
-            os.chdir(project(folder / "code", f"{url.split('/')[-2] if url else 'acme'}/app"))
+            os.chdir(project(folder / "code"))
+            if url:
+                git(folder / "code", "config", "remote.origin.url", f"{url.rpartition('/')[0]}/app")
         if not (url or variables) and self.templates and self.templates.copy(self, init_flags):
             return
         if not url:

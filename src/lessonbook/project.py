@@ -13,11 +13,6 @@ _REMOTE = re.compile(r'^\s*\[remote\s+"([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+
 _HOST = re.compile(r"^(?:[\w+]+://[^/]*|[^/:]+:)")
 # What Azure DevOps and Bitbucket Server put into the path for one protocol only.
 _PROTOCOL_PARTS = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/")
-_NAMED_FOLDER = (
-    r"(?:(?<![\w-])(cd|pushd)(?: +-[LP-])?"
-    r"|\s(?:-C|--(?:prefix|cwd|dir|directory|git-dir|manifest-path)))"
-    r"""[ \t=]+('[^']*'|(?:"[^"]*"|[^\s;&|)'"])+)"""
-)
 _LONGEST = 200
 
 
@@ -56,27 +51,27 @@ def project_given(text: str | os.PathLike[str]) -> Project:
     return Project(project_name(text), True)
 
 
-def leaves_project(command: str, name: str, folder: Path | None) -> bool:
-    """Whether a command that starts in `folder` works outside the project of that name."""
-    for changes, word in re.findall(_NAMED_FOLDER, command):
-        path = os.path.expanduser(os.path.expandvars(word.replace('"', "").strip("'")))  # noqa: PTH111
-        if "$" in path or "`" in path:  # only the shell knew where that is
-            return "--show-toplevel" not in command
-        if not folder and not Path(path).is_absolute():
-            return ".." in Path(path).parts
-        target = (folder or Path()) / path
-        # An option such as --prefix may as well name where to install.
-        found = project_in(target)
-        if os.path.exists(target) and found.name != name and (changes or found.is_repository):  # noqa: PTH110
-            return True
-        folder = target if changes else folder
-    return False
-
-
 def project_name(text: str) -> str:
     """One spelling for a project, given as its path or as any URL of its remote."""
     path = _HOST.sub("", text.strip()).strip("/").removesuffix(".git")
     return name_key(one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST))
+
+
+def host_of(url: str) -> str:
+    """The host in a remote's URL, without the label that some forges add for one protocol."""
+    found = _HOST.match(url.strip().lower())
+    return re.sub(r".*[@/]|:.*|\b(?:www|ssh|altssh)\.", "", found[0]) if found else ""
+
+
+def is_same_host(one: str, other: str) -> bool:
+    """Whether two names are one host's. A user with two accounts gives it an alias for SSH."""
+    real: dict[str, str] = {}
+    with suppress(OSError):
+        settings = "" if one == other else _read(Path.home() / ".ssh" / "config").lower()
+        for block in re.split(r"(?m)^\s*(?:host|match)[ \t=]+", settings)[1:]:
+            if name := re.search(r"(?m)^\s*hostname[ \t=]+(\S+)", block):
+                real |= dict.fromkeys(block.partition("\n")[0].split(), host_of(f"{name[1]}:"))
+    return real.get(one, one) == real.get(other, other)
 
 
 def git_folder(top: Path) -> Path:
@@ -92,11 +87,15 @@ def remotes_of(top: Path) -> dict[str, str]:
     return dict(_REMOTE.findall(_read(git_folder(top) / "config")))
 
 
+def naming_remote(top: Path) -> str:
+    """The URL that names a repository's project. A fork's clone is the upstream project."""
+    urls = remotes_of(top)
+    return urls.get("upstream") or urls.get("origin") or next(iter(urls.values()), "")
+
+
 def _name_of_repository(top: Path) -> str:
-    git, urls = git_folder(top), remotes_of(top)
-    folder = git.parent if git.name == ".git" else top
-    url = urls.get("upstream") or urls.get("origin")  # a fork's clone is the upstream project
-    return project_name(url or next(iter(urls.values()), folder.name))
+    git = git_folder(top)
+    return project_name(naming_remote(top) or (git.parent if git.name == ".git" else top).name)
 
 
 def _read(file: Path) -> str:

@@ -11,9 +11,9 @@ import pytest
 from lessonbook.actions.purge import purge
 from lessonbook.errors import NotFoundError
 from lessonbook.journal import outgoing
-from lessonbook.journal.events import Event
-from lessonbook.project import leaves_project
+from lessonbook.journal.events import Event, FailureEvent
 from tests.fleet import LESSONS, Fleet, Node, git, project, write
+from tests.hooks import checkout
 from tests.hosts.transcripts import write_lines
 from tests.journal.test_folded_views import corpus_of
 from tests.journal.test_sharing import events, fail, on_the_remote
@@ -76,17 +76,25 @@ class Planter:
         self.node("memory", "add", "--kind", "handoff", self.mark("typed"))
 
     def harvest(self):
+        self.node("harvest", self.transcript(), "--host", "claude-code")
+
+    def transcript(self):
         command, output = self.failure()
         session = self.mark(f"session{self.random.randrange(1000)}")
-        call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": command}}
-        result = {"type": "tool_result", "tool_use_id": "1", "is_error": True, "content": output}
+        output = f"Exit code 1\n{output}"
+        call = {"type": "tool_use", "id": session, "name": "Bash", "input": {"command": command}}
+        result = {
+            "type": "tool_result",
+            "tool_use_id": session,
+            "is_error": True,
+            "content": output,
+        }
         head = {"sessionId": session, "cwd": str(Path.cwd())}
         rows = [
             head | {"type": role, "message": {"role": role, "content": [block]}}
             for role, block in (("assistant", call), ("user", result))
         ]
-        file = write_lines(self.fleet.folder / f"{session}.jsonl", rows)
-        self.node("harvest", file, "--host", "claude-code")
+        return write_lines(self.fleet.folder / f"{session}.jsonl", rows)
 
     def as_another_agent(self):
         self.node.name = self.random.choice(["ann", "bo"])
@@ -168,15 +176,39 @@ def test_a_narrower_list_of_projects_holds_back_what_waits(tmp_path):
     assert [e["command"] for e in events(on_the_remote(fleet), "failure")] == ["deploy shop"]
 
 
-@pytest.mark.parametrize(
-    "url", ["git@host.invalid:Acme/lessons.git", "https://host.invalid/acme/l"]
-)
-def test_by_default_the_projects_are_those_of_the_corpus_s_owner(fleet, tmp_path, url):
+@pytest.mark.parametrize("url", ["git@host.invalid:Acme/l.git", "https://host.invalid/acme/l"])
+@pytest.mark.parametrize("listed", [False, True])
+def test_the_projects_are_the_owner_s_on_the_corpus_s_host(fleet, home, url, listed):
+    if listed:
+        set_settings(fleet, "all", 'projects = ["acme/*", "forge.invalid/partner/*"]')
+    write(home / ".ssh/config", "Host work\n  HostName host.invalid\n")
     git(fleet.owner.root, "remote", "set-url", "origin", url)
-    for name, waiting in (("ann/diary", 0), ("acme-old/shop", 0), ("acme/shop", 1)):
-        os.chdir(project(tmp_path / name, name))
-        fleet.owner("memory", "add", "--kind", "handoff", "Finish it")
-        assert fleet.owner("status", "--offline")["unsent_events"] == waiting
+    leaves = {
+        "https://host.invalid/ann/diary": False,
+        "https://host.invalid/acme-old/shop": False,
+        "https://forge.invalid/acme/shop": False,
+        "https://host.invalid/partner/shop": False,
+        "git@forge.invalid:partner/shop.git": listed,
+        "https://ann@Host.invalid/acme/shop": True,
+        "ssh://git@ssh.host.invalid:443/acme/shop": True,
+        "git@work:acme/shop.git": True,
+    }
+    for number, (remote, expected) in enumerate(leaves.items()):
+        os.chdir(checkout(home / str(number), remote))
+        assert fleet.owner("memory", "add", "--kind", "handoff", "Go")["shared"] == expected, remote
+
+
+def test_a_harvested_failure_belongs_where_it_was_met(fleet, tmp_path):
+    set_settings(fleet)
+    planter = Planter(fleet, fleet.owner, "", 0)
+    files = []
+    for name in ("client", "shop"):
+        os.chdir(project(tmp_path / name, f"acme/{name}"))
+        files.append(planter.transcript())
+    checks_in(tmp_path / "client", "/srv/client.git")
+    os.chdir(tmp_path)
+    fleet.owner("harvest", *files, "--host", "claude-code")
+    assert [each["project"] for each in events(on_the_remote(fleet), "failure")] == ["acme/shop"]
 
 
 def test_work_waits_for_the_corpus_that_its_project_checks_in(fleet, tmp_path):
@@ -204,11 +236,46 @@ def test_work_waits_for_the_corpus_that_its_project_checks_in(fleet, tmp_path):
         ("cd $ELSEWHERE && make", True),
     ],
 )
-def test_a_command_that_changes_its_folder(home, command, leaves):
+def test_a_command_that_changes_its_folder(fleet, home, command, leaves):
     shop = project(home / "shop", "acme/shop")
     write(shop / "src" / "a", "")
     project(home / "my diary", "")
-    assert leaves_project(command, "acme/shop", shop) == leaves
+    os.chdir(shop)
+    assert stays(fleet.owner, command, ERROR) == leaves
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "leaves"),
+    [
+        ("./go.sh", "", True),
+        ("bash src/../go.sh", "", True),
+        ("../diary/build", "", True),
+        ("make", "make: Entering directory '{home}/my diary'", True),
+        ("npm run go", "> cd ../diary && make", True),
+        ("go", "    at {home}/diary/src/gone.js:3:1", True),
+        ("./stay.sh", "  at {home}/shop/vendor/lib/a.js, {home}/copy/a.js, {home}/a.js", False),
+        ("go", 'File "{home}/.pyenv/lib/a.py" in {home}/.cache/hook/a.py', False),
+    ],
+)
+def test_a_script_that_works_in_another_repository(
+    fleet, home, monkeypatch, command, printed, leaves
+):
+    for name in ("diary", "my diary", ".pyenv", ".cache/hook", "shop/vendor/lib"):
+        project(home / name, "ann/other")
+    project(home / "copy", "acme/shop")
+    os.chdir(shop := project(home / "shop", "acme/shop"))
+    write(shop / "go.sh", '#!/bin/sh\ncd "$HOME/diary" && make\n')
+    write(shop / "stay.sh", '#!/bin/sh\ncd "$(dirname "$0")" && make\n')
+    write(shop / "src" / "a", "")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{home}/.pyenv/shims")
+    assert stays(fleet.owner, command, f"{printed.format(home=home)}\n{ERROR}") == leaves
+
+
+def stays(node, command, output):
+    fail(node, (command, output))
+    with corpus_of(node) as corpus:
+        (failure,) = corpus.journal.events(FailureEvent)
+        return corpus.journal.is_private(failure.id)
 
 
 def test_a_lesson_from_a_failure_takes_only_fixed_words_and_shows_them(fleet, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from lessonbook.journal.claims import agree
 from tests.fleet import LESSONS, Fleet, lesson_text, write
+from tests.hooks import Talk, checkout, requested_id
 
 PORT = LESSONS["port"][1]
 APT = (
@@ -197,3 +198,12 @@ def test_a_damaged_journal_stops_no_search_and_says_what_to_do(solo):
     reply = solo("search", PORT)
     assert reply["verdict"] == "match"
     assert "Move it aside" in str(reply["warnings"])
+
+
+@pytest.mark.parametrize("second", ["zorp_map", "quux_map"])
+def test_a_request_and_gaps_give_a_failure_one_id(solo, tmp_path, second):
+    shop = checkout(tmp_path / "shop", "https://example.com/acme/shop.git")
+    error = "error: could not fetch the bundle '{}' because the registry mirror is not configured"
+    Talk(solo, "a", shop).fails("pack", error.format("zorp_map"))
+    id = requested_id(Talk(solo, "b", shop).fails("pack", error.format(second)))
+    assert [(e["id"], e["conversations"]) for e in solo("gaps")["recurring"]] == [(id, 2)]

@@ -46,6 +46,27 @@ def test_flags_count_by_node_and_only_warn(fleet):
     assert inbox(fleet) == [("flag", "port")]
 
 
+def test_confirmations_count_by_node(fleet):
+    publish(fleet)
+    one = fleet.join("one")
+    for agent in ("claude", "codex", "gemini"):
+        one("--agent", agent, "confirm", "port")
+    assert one.hits(ERROR)[0]["confirmations"] == 1
+
+
+def test_a_flag_silences_a_mistake_on_its_node_and_two_do_so_everywhere(fleet):
+    ada, one, two = map(fleet.join, ("ada", "one", "two"))
+    id = ada(*MISTAKE)["id"]
+    ada("sync")
+    for node, is_silenced in ((one, False), (two, True)):
+        node("sync")
+        for agent in ("claude", "codex"):
+            node("--agent", agent, "flag", id, "--reason", "wrong")
+        node("preflight", "make migrate")
+        node("sync"), ada("sync")
+        ada("preflight", "make migrate", code=int(not is_silenced))
+
+
 def test_a_lesson_that_keeps_being_called_unrelated_comes_to_the_inbox(fleet):
     publish(fleet)
     ada = fleet.join("ada")

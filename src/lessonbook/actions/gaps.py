@@ -108,11 +108,11 @@ def gaps(corpus: LocalCorpus) -> Gaps:
 
 def gap(corpus: LocalCorpus, name: str) -> Gap:
     subject = f"#{name.strip().lower()}"
-    tally = _tallies(corpus, only=subject).get(subject)
+    tally = _tallies(corpus, subject).get(subject)
     if tally and not _last_met(corpus, subject):
         return Gap(**vars(_recurring(corpus, tally, None)), command="", lines=())
     met = failure_named(corpus, name)
-    tally = tally or _tallies(corpus, only=met.subject).get(met.subject) or Tally(met.subject)
+    tally = tally or _tallies(corpus, met.subject).get(met.subject) or Tally(met.subject, met.event)
     lines = dict.fromkeys([met.line, *met.event.lines])
     return Gap(**vars(_recurring(corpus, tally, met)), command=met.event.command, lines=(*lines,))
 
@@ -170,11 +170,12 @@ def _last_met(corpus: LocalCorpus, subject: str) -> Met | None:
     return next((Met.of(each, subject) for each in with_text), None)
 
 
-def _tallies(corpus: LocalCorpus, only: str = "") -> dict[str, Tally]:
+def _tallies(corpus: LocalCorpus, wanted: str = "") -> dict[str, Tally]:
     """Without a recent failure all count, so that transcripts of any age show something."""
     since = days_ago(corpus.settings.decay_days)
     since = since if corpus.journal.events(FailureEvent, since=since, last=1) else ""
-    tallies = recurring_failures(in_batches(corpus.journal, [FailureEvent], since, "~"), only)
+    failures = in_batches(corpus.journal, [FailureEvent], since, "~")
+    tallies = recurring_failures(corpus.journal, failures, wanted)
     if unnamed := [each for each in tallies.values() if is_project_id(each.project)]:
         lessons = corpus.searcher.records(Filters(kinds=("lesson",)))
         known = [corpus.project.name, *project_names(corpus.journal)]

@@ -63,7 +63,7 @@ def as_warning(caution: Caution) -> PreflightWarning:
 def cautions_for(
     corpus: LocalCorpus, line: str, lanes: Sequence[Lane], *, own_mistakes: bool = False
 ) -> list[Caution]:
-    """Reviewed lessons come first. A mistake that is flagged more than confirmed is left out."""
+    """Reviewed lessons come first. A mistake that flags have silenced is left out."""
     commands = parse_commands(line)
     programs = sorted({command.program for command in commands})
     entries = corpus.searcher.triggered(programs, lanes) if programs else []
@@ -76,7 +76,7 @@ def cautions_for(
     ]
     mistakes = list(_mistakes(corpus, programs, commands, own_mistakes))
     standings = corpus.standings([each.record for each in mistakes]) if mistakes else []
-    trusted = [each for each, said in zip(mistakes, standings, strict=True) if not said.doubts]
+    trusted = [each for each, said in zip(mistakes, standings, strict=True) if not said.is_silenced]
     first_of_each: dict[str, Caution] = {}
     for caution in [*lessons, *trusted]:
         first_of_each.setdefault(caution.record.id, caution)

@@ -12,7 +12,7 @@ from lessonbook.corpus.location import await_join, choose, joined_root
 from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import recurrence_id
 from lessonbook.failures.reading import Failure, read_failure
-from lessonbook.files import is_held
+from lessonbook.files import is_held, take_lock
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import (
     Event,
@@ -23,7 +23,7 @@ from lessonbook.journal.events import (
     timestamp,
 )
 from lessonbook.journal.standing import solution_version
-from lessonbook.project import Project, leaves_project
+from lessonbook.project import Project
 from lessonbook.records.model import Record
 from lessonbook.search.ranking import Findings
 from lessonbook.state import join_lock
@@ -82,13 +82,12 @@ def record_failure(
 
     The result is None if it was stored before, or if the journal cannot be written.
     """
+    from lessonbook.corpus.elsewhere import leaves_project  # a start and a search need none
+
     signs = {recurrence_id(event.project, sign.key): sign for sign in failure.signs}
-    folders = corpus.project.folders if event.project == corpus.project.name else ()
-    is_elsewhere = leaves_project(event.command, event.project, next(iter(folders), None))
-    event.command, event.output = (
-        excerpt(corpus, event.command, 500),
-        shorten(event.output, EXCERPT),
-    )
+    is_elsewhere = leaves_project(event.command, event.output, corpus.project)
+    event.command = excerpt(corpus, event.command, 500)
+    event.output = shorten(event.output, EXCERPT)
     event.lines = [one_line(line, 500) for line in failure.lines]
     event.error, event.signature = one_line(failure.line, 500), failure.signature
     event.key, event.slip, event.recurrences = failure.key, failure.is_slip, list(signs)
@@ -206,15 +205,15 @@ def join_in_background(project: Project, url: str, seconds: float) -> Path | Non
 
 
 def _detach(lock: Path, module: str, *arguments: str) -> None:
-    import fcntl
     import subprocess
 
     with ExitStack() as held:
         try:
             lock.parent.mkdir(parents=True, exist_ok=True)
             file = held.enter_context(lock.open("a+"))
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:  # one runs, or it could store nothing anyway
+        except OSError:  # it could store nothing anyway
+            return
+        if not take_lock(file):
             return
         handed = {"_LESSONS_ALARM": str(LIMIT_SECONDS), "_LESSONS_LOCK": str(file.fileno())}
         subprocess.Popen(

@@ -215,7 +215,7 @@ class _Finder:
         filters = Filters(kinds=("mistake",), lanes=("journal",))
         for found in corpus.search(self._output, filters, include_weak=True).found:
             event = corpus.journal.get(found.record.id)
-            if not isinstance(event, MistakeEvent) or found.standing.doubts:
+            if not isinstance(event, MistakeEvent) or found.standing.is_silenced:
                 continue
             if event.project not in ("", corpus.project.name):
                 continue

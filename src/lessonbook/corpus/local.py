@@ -15,7 +15,7 @@ from lessonbook.git import clone
 from lessonbook.journal.outgoing import Sharing, place_by_name
 from lessonbook.journal.standing import Feedback, Standing, feedback_in_force, standings_of
 from lessonbook.journal.store import Journal
-from lessonbook.project import Project, project_in, project_name
+from lessonbook.project import Project, host_of, project_in, project_name
 from lessonbook.records.layout import STARTER, record_folders
 from lessonbook.records.model import Record
 from lessonbook.records.secrets import Gate
@@ -133,6 +133,12 @@ class LocalCorpus:
             return self
         return self.fleet or LocalCorpus(STARTER, self._project)
 
+    def seen_from(self, project: Project) -> "LocalCorpus":
+        """This corpus, for what was done in another project."""
+        other = LocalCorpus(self.root, project)
+        other.has_consent = self.has_consent
+        return other
+
     def chosen_root(self) -> Path:
         """The root, to be named in a host's settings. That counts as consent, so it needs it."""
         if not self.has_consent:
@@ -213,14 +219,12 @@ class LocalCorpus:
 
     @property
     def sharing(self) -> Sharing:
-        projects = self.settings.projects
-        if projects is None:
-            # A host stands before the owner in an address, and a path has neither.
-            is_path = (remote := clone.remote_address(self.root)).startswith("/")
-            projects = (
-                "*" if is_path else f"{project_name(f'ssh://{remote}').rpartition('/')[0]}/*",
-            )
-        return Sharing(self.share, list(map(project_name, projects)), cache(self._is_published))
+        remote = f"ssh://{clone.remote_address(self.root)}"
+        host, listed = host_of(remote), self.settings.projects
+        if listed is None:
+            listed = (f"{remote.rpartition('/')[0]}/*" if host else "*",)
+        patterns = [f"{host_of(each)}/{project_name(each)}".lstrip("/") for each in listed]
+        return Sharing(self.share, patterns, host, cache(self._is_published))
 
     @cached_property
     def place(self) -> str:

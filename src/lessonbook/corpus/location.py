@@ -17,7 +17,15 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import is_held, write_atomically
 from lessonbook.git.clone import address, came_from_elsewhere, is_joined, remote_address, top_of
 from lessonbook.journal import outgoing
-from lessonbook.project import Project, git_folder, project_in, remotes_of
+from lessonbook.project import (
+    Project,
+    git_folder,
+    host_of,
+    is_same_host,
+    naming_remote,
+    project_in,
+    remotes_of,
+)
 from lessonbook.records.layout import STARTER
 from lessonbook.state import State, join_lock, last_joined_file, project_choice_file
 from lessonbook.text import read_bounded
@@ -116,7 +124,11 @@ def place_of(project: Project, root: Path) -> str:
     names_it = any(address(url.strip(), top) == own for url in (*urls, *remotes))
     if names_it or top == top_of(root) or _checked_in_corpus(project, 0) == root:
         return outgoing.CHECKED_IN
-    return urls[0] if urls else outgoing.WITH_REMOTE if remotes else outgoing.NO_REMOTE
+    if urls or not remotes:
+        return urls[0] if urls else outgoing.NO_REMOTE
+    host = host_of(naming_remote(top))
+    is_beside_it = is_same_host(host, host_of(f"ssh://{own}"))
+    return outgoing.WITH_REMOTE if is_beside_it else f"{outgoing.WITH_REMOTE} {host or '.'}"
 
 
 def _settings(project: Project) -> Iterator[tuple[Path, str]]:

@@ -99,7 +99,7 @@ class _Reader:
         self._projects = sorted(str(project.expanduser().resolve()) for project in projects)
         self._anchors = set(corpus.searcher.error_anchors(SERVED_LANES))
         self._project = lru_cache(256)(self._project_in)
-        self._seen_from = lru_cache(8)(lambda project: LocalCorpus(corpus.root, project))
+        self._seen_from = lru_cache(8)(corpus.seen_from)
         self._is_allowed = lru_cache(256)(self._lies_in_a_project)
         self._family = lru_cache(16)(self._joined_by_forks)
         self._recorded = lru_cache(16)(self._failures_in_the_journal)
@@ -210,9 +210,9 @@ class _Reader:
         failed = has_failed(step.exit_code, step.failed)
         if not looks_failed(step.command, step.output, failed, self._may_quote_a_lesson):
             return False
-        project, output = self._project(step.cwd), masked(self._corpus, step.output)
+        there, output = self._seen_from(self._project(step.cwd)), masked(self._corpus, step.output)
         failure = read_failure(output, step.command)
-        lesson = answers_for(self._seen_from(project), output, failure).lesson
+        lesson = answers_for(there, output, failure).lesson
         is_evident = lesson or (failed is not None and failure.is_certain)
         if not is_evident and (step.is_cut or not failed):
             return False
@@ -222,16 +222,16 @@ class _Reader:
             command=step.command,
             output=output,
             lesson=lesson.subject if lesson else "",
-            project=project.name,
+            project=there.project.name,
             host=self._host,
             transcript=str(path),
         )
         event.at, event.once = step.at, step.key
         if self._is_missing(event, failure):
-            if record_failure(self._corpus, self._agent, event, failure):
+            if record_failure(there, self._agent, event, failure):
                 self.added_failures += 1
             else:  # a hook passes over a journal that cannot be written, but this must say so
-                self._corpus.journal.capture(self._agent, [event])
+                there.journal.capture(self._agent, [event])
         return True
 
     def _may_quote_a_lesson(self, words: list[str]) -> bool:

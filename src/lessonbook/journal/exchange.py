@@ -166,7 +166,7 @@ def _decide(database: Database, sharing: Sharing) -> list[tuple[str, str]]:
 
 def limit_waiting(database: Database, level: str) -> None:
     """Let no more leave of the events that wait, even if the limit is raised before a sync."""
-    _decide(database, Sharing(level, ["*"], lambda subject: True))
+    _decide(database, Sharing(level, ["*"], "", lambda subject: True))
 
 
 def take_over(earlier: Database, database: Database, url: str) -> None:

@@ -15,6 +15,7 @@ from lessonbook.journal.events import (
     Event,
     FailureEvent,
     FeedbackEvent,
+    RequestEvent,
     SearchEvent,
     ServedEvent,
     checked_text,
@@ -70,13 +71,13 @@ class Tally:
     """How often one failure of one project was met."""
 
     subject: str
+    example: FailureEvent  # the newest, and if possible one that still has its text
     project: str = ""
     conversations: set[str] = field(default_factory=set)
     times: int = 0
     last: str = ""
     is_slip: bool = True
     lessons: list[str] = field(default_factory=list)  # the subjects of those that answered it
-    example: FailureEvent | None = None  # the newest that still has its text
 
     @property
     def recurs(self) -> bool:
@@ -85,17 +86,23 @@ class Tally:
 
     @property
     def met(self) -> Met | None:
-        return Met.of(self.example, self.subject) if self.example else None
+        return Met.of(self.example, self.subject) if self.example.error else None
 
 
-def recurring_failures(events: Iterable[Event], only: str = "") -> dict[str, Tally]:
-    """By `recurrence_id`, the costliest first. Each counts for its best line, or for `only`."""
+def recurring_failures(
+    journal: Journal, events: Iterable[Event], wanted: str = ""
+) -> dict[str, Tally]:
+    """By `recurrence_id`, the costliest first.
+
+    A failure has several. It counts under the `wanted` one, or else under the one that an agent
+    was last asked about, or else under that of its best line.
+    """
+    asked = {each.subject: each.at for each in journal.events(RequestEvent)} | {wanted: "~"}
     found: dict[str, Tally] = {}
     for event in events:
-        if not isinstance(event, FailureEvent):
-            continue
-        for subject in {only} & {*event.recurrences} if only else event.recurrences[:1]:
-            tally = found.setdefault(subject, Tally(subject))
+        if isinstance(event, FailureEvent) and event.recurrences:
+            subject = max(event.recurrences, key=lambda each: asked.get(each, ""))
+            tally = found.setdefault(subject, Tally(subject, event))
             tally.conversations.add(event.subject or event.id)
             if not tally.project or not is_project_id(event.project or "#"):
                 tally.project = event.project
@@ -103,8 +110,7 @@ def recurring_failures(events: Iterable[Event], only: str = "") -> dict[str, Tal
             tally.times, tally.last = tally.times + event.times, max(tally.last, event.at)
             if event.lesson and event.lesson not in tally.lessons:
                 tally.lessons.append(event.lesson)
-            if event.error and not (tally.example and tally.example.at > event.at):
-                tally.example = event
+            tally.example = max(event, tally.example, key=lambda each: (bool(each.error), each.at))
     return dict(sorted(found.items(), key=lambda pair: (-pair[1].times, pair[0])))
 
 

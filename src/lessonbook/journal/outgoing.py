@@ -24,7 +24,8 @@ from lessonbook.journal.events import (
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line, shorten
 
-# Any other place is the URL of another corpus, which the repository has checked in.
+# A host follows WITH_REMOTE if it is not the corpus's. Any other place is the URL of another
+# corpus, which the repository has checked in.
 CHECKED_IN, WITH_REMOTE, NO_REMOTE, FOLDER = "checked in", "with remote", "no remote", "folder"
 _NAMELESS = "nameless"  # the level outside the fleet's projects
 _LEVELS = (SHARE_LEVELS[0], _NAMELESS, *SHARE_LEVELS[1:])
@@ -79,12 +80,16 @@ class Sharing(NamedTuple):
 
     level: str
     projects: Sequence[str]  # patterns
+    host: str  # of the corpus's remote; empty for a path
     is_published: Callable[[str], bool]  # whether the fleet has the record with a subject
 
     def covers(self, project: str, place: str) -> bool:
-        """Whether a project is one of the fleet's."""
-        is_listed = any(fnmatchcase(project, pattern) for pattern in self.projects)
-        return place == CHECKED_IN or (place == WITH_REMOTE and is_listed)
+        """Whether a project is one of the fleet's. A pattern with no host means the corpus's."""
+        if not place.startswith(WITH_REMOTE):
+            return place == CHECKED_IN
+        host = place.removeprefix(WITH_REMOTE).strip() or self.host
+        names = [f"{host}/{project}", *([project] if self.host in ("", host) else [])]
+        return any(fnmatchcase(name, pattern) for name in names for pattern in self.projects)
 
     def level_of(self, event: StoredEvent) -> str:
         """How much of one of the node's own events may leave. With `off`, it stays."""

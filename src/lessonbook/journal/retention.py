@@ -66,10 +66,6 @@ REPEATED_WORDS = (
     f"WINDOW same AS (PARTITION BY kind, subject, agent, {_SAME_WORD} ORDER BY at, id)"
     ") WHERE earlier AND later AND at < ?"
 )
-_NEWEST_FAILURES = (
-    "SELECT json_extract(line, '$.recurrences[0]'), id, max(at) FROM events "
-    "WHERE kind = 'failure' AND state = ? AND json_valid(line) GROUP BY 1"
-)
 _Lines = dict[tuple[Any, ...], dict[str, Any]]  # of one file, by what their events have in common
 
 
@@ -228,11 +224,9 @@ def _still_needed(journal: Journal, origin: str, decayed: str) -> set[str]:
     events = in_batches(journal, [SearchEvent, FailureEvent], decayed, "~", shared=origin == FLEET)
     examples = (each.example[1] for each in repeated_misses(events, _EXAMPLES_OF_MISSES))
     failures = in_batches(journal, [FailureEvent], decayed, "~", shared=origin == FLEET)
-    recurring = [each for each in recurring_failures(failures).values() if each.recurs]
+    recurring = [each for each in recurring_failures(journal, failures).values() if each.recurs]
     # Where only counts are shared, the node that met the newest one still has its text.
-    newest = {key: id for key, id, _ in journal.database.rows(_NEWEST_FAILURES, _STATES[origin])}
-    top = recurring[:_EXAMPLES_OF_MISSES]
-    costliest = (each.example.id if each.example else newest.get(each.subject, "") for each in top)
+    costliest = (each.example.id for each in recurring[:_EXAMPLES_OF_MISSES])
     return {*examples, *costliest, *(id for id, _ in servings), *(flag.origin for flag in flags)}
 
 

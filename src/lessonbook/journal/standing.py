@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lessonbook.journal.database import JournalError
+from lessonbook.journal.database import OWN_NODE, JournalError
 from lessonbook.journal.events import (
     CONFIRMED,
     FLAG_REASONS,
@@ -45,12 +45,13 @@ class Dismissal(NamedTuple):
 class Standing(NamedTuple):
     """Each agent's last word on a record. The author has no say."""
 
-    confirmations: int = 0
+    confirmations: int = 0  # nodes
     flags: Mapping[str, int] = {}  # nodes, each under the gravest reason that it gave
     dormant: bool = False  # a decayed memory: shown only when weak hits are asked for
     earlier_flags: int = 0  # of the `wrong` ones, those that were given on an earlier solution
     only_warns: bool = False  # without `trust`, nobody's flag lowers or silences a lesson
     notes: tuple[str, ...] = ()  # of the `wrong` and `stale` flags, only with `trust`
+    is_refused_here: bool = False  # it is unreviewed, and this very node has flagged it
 
     @property
     def doubts(self) -> int:
@@ -66,7 +67,7 @@ class Standing(NamedTuple):
     @property
     def is_silenced(self) -> bool:
         """Whether hooks withhold it. That takes two flags, as nobody could confirm it again."""
-        return self.doubts - self.flags.get("duplicate", 0) >= 2
+        return self.is_refused_here or self.doubts - self.flags.get("duplicate", 0) >= 2
 
 
 class Feedback(NamedTuple):
@@ -153,18 +154,20 @@ def _standing(
     connection: sqlite3.Connection, root: Path, record: Record, cutoff: str, trust: bool
 ) -> Standing:
     said = _in_force(connection, root, record)
+    (own,) = connection.execute(f"SELECT {OWN_NODE}").fetchone()
     flags = [each for reason in FLAG_REASONS for each in said if each.outcome == reason]
-    # An agent chooses its own name, so a node has one flag however many agents it has.
+    # An agent chooses its own name, so a node has one say however many agents it has.
     gravest = {each.node: each for each in reversed(flags)}.values()
     reasons = [each.outcome for each in gravest]
     notes = (each.note for each in flags if trust and each.outcome in _AGAINST_THE_FIX)
     return Standing(
-        confirmations=len({name_key(each.agent) for each in said if each.outcome == CONFIRMED}),
+        confirmations=len({each.node for each in said if each.outcome == CONFIRMED}),
         flags={reason: reasons.count(reason) for reason in FLAG_REASONS if reason in reasons},
         dormant=_has_decayed(connection, record, cutoff),
         earlier_flags=sum(not each.is_current for each in gravest),
         only_warns=bool(record.path) and not trust,
         notes=tuple(filter(None, notes)),
+        is_refused_here=not record.path and any(each.node == own for each in flags),
     )
 
 

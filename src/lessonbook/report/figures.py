@@ -118,7 +118,7 @@ def costliest(corpus: LocalCorpus, period: Period, projects: Iterable[str]) -> l
     events = in_batches(corpus.journal, [FailureEvent], *period.bounds)
     answered = (each for each in events if isinstance(each, FailureEvent) and was_answered(each))
     names, found = {project_id(name): name for name in projects}, list[CostlyFailure]()
-    for tally in recurring_failures(answered).values():
+    for tally in recurring_failures(corpus.journal, answered).values():
         entries = corpus.searcher.of_subjects(tally.lessons, SERVED_LANES)
         if lesson := next((each.record for each in entries if not each.hidden), None):
             project = names.get(project_id(tally.project), tally.project)

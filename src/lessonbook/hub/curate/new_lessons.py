@@ -108,7 +108,7 @@ def _known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     records = list(map(mistake_record, reports))
     told = zip(reports, signatures, records, corpus.standings(records), strict=True)
     for event, signature, record, standing in told:
-        if record.solution and not standing.doubts:
+        if record.solution and not standing.is_silenced:
             mistakes[signature].reports.append(event)
     for failure in queries.in_batches(corpus.journal, [FailureEvent], "", "~") if reports else ():
         assert isinstance(failure, FailureEvent)

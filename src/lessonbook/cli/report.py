@@ -17,7 +17,6 @@ from lessonbook.report.about import about as about_agent
 from lessonbook.report.activity import Period
 from lessonbook.report.figures import Report, measure
 from lessonbook.report.page import render
-from lessonbook.report.waiting import Group, what_waits
 from lessonbook.text import one_line
 
 _DIGEST_DAYS = 7
@@ -63,7 +62,7 @@ def report_command(
         steered = about_agent(corpus, about, period)
         return Reply(steered, render("about.txt", **steered).splitlines())
     found = measure(corpus, period)
-    data, waiting = as_dict(found), what_waits(found)
+    data, waiting = as_dict(found), sections.what_waits(found)
     if html:
         html.write_text(render("report.html", report=found, waiting=waiting), "utf-8", "replace")
         data["html"] = str(html.absolute())
@@ -89,7 +88,7 @@ def _site_reply(corpus: LocalCorpus, folder: Path) -> Reply:
     return Reply(site, [*lines, f"Open {site.site}"])
 
 
-def _lines(found: Report, waiting: Sequence[Group]) -> Iterator[Line]:
+def _lines(found: Report, waiting: Sequence[sections.Group]) -> Iterator[Line]:
     yield Styled(f"Lessons report: {one_line(found.name)}, {found.period}", "strong")
     yield from _tables(sections.leading(found))
     yield ""

@@ -1,20 +1,20 @@
 """`report --about`: what steered one agent."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from functools import cache, partial
 
 from lessonbook.actions.memory import fleet_claims
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import NotFoundError
 from lessonbook.journal.claims import claim_key
-from lessonbook.journal.events import ClaimEvent, DoneEvent, FailureEvent, MemoryEvent, ServedEvent
-from lessonbook.journal.incidents import failure_behind, failure_line, trail
+from lessonbook.journal.events import ClaimEvent, DoneEvent, FailureEvent, MemoryEvent
+from lessonbook.journal.incidents import Trail, failure_behind, failure_line, trail
 from lessonbook.journal.queries import last_heard
 from lessonbook.journal.standing import solution_version
-from lessonbook.records.model import Record
 from lessonbook.report.activity import Period
+from lessonbook.search.index.reader import LANES
+from lessonbook.search.results import Entry
 from lessonbook.text import composed, name_key, one_line
 
 _WARNING = "preflight"  # the `via` of a serving before a command
@@ -24,24 +24,21 @@ _Row = dict[str, object]
 def about(corpus: LocalCorpus, agent: str, period: Period) -> _Row:
     """The object that docs/report.md describes. Each list has the newest first."""
     journal, names = corpus.journal, _spellings(corpus, agent)
-    past, find = trail(journal, None, names, *period.bounds), cache(partial(_find, corpus))
-    occasions = defaultdict(list)
-    for event in past.showings:
-        command = one_line(event.command) if isinstance(event, FailureEvent) else ""
-        for subject in event.shown if (text := failure_line(event)) else ():
-            row = _fields(event, "at", "kind", "project", text=text, command=command)
-            occasions[subject].append(row)
+    past = trail(journal, None, names, *period.bounds)
+    subjects = {event.subject for event in (*past.servings, *past.feedback)}
+    found = corpus.searcher.of_subjects([*filter(None, subjects)], LANES)
+    entries = {e.record.subject: e for e in sorted(found, key=lambda e: e.lane == "reviewed")}
     feedback = [
         _fields(e, "outcome", "note", "at", failure=failure_behind(journal, e))
-        | {"record": find(e.subject)[0]}
+        | {"record": _named(e.subject, entries)}
         for e in past.feedback
     ]
     return {
         "about": names[0],
         "period": period,
         "share": corpus.share,
-        "served": [*_servings([e for e in past.servings if e.via != _WARNING], occasions, find)],
-        "warned": [*_servings([e for e in past.servings if e.via == _WARNING], {}, find)],
+        "served": [*_servings(past, entries, warned=False)],
+        "warned": [*_servings(past, entries, warned=True)],
         "feedback": feedback,
         "inherited_claims": [*_inherited(corpus, names, period)],
         "handoffs": [*_handoffs(corpus, names[0], period)],
@@ -66,35 +63,33 @@ def _spellings(corpus: LocalCorpus, agent: str) -> list[str]:
     )
 
 
-def _find(corpus: LocalCorpus, subject: str) -> tuple[_Row, Record | None]:
+def _named(subject: str, entries: dict[str, Entry]) -> _Row:
     """A record as it stands now."""
-    found = corpus.searcher.find(subject) if subject else []
-    exact = [entry for entry in found if entry.record.subject == subject]
-    if not exact:
-        return {"id": subject, "title": "", "status": "unknown", "reviewed": False}, None
-    entry = min(exact, key=lambda each: each.lane != "reviewed")
+    if not (entry := entries.get(subject)):
+        return {"id": subject, "title": "", "status": "unknown", "reviewed": False}
     state = {"status": entry.status, "reviewed": entry.lane == "reviewed"}
-    return _fields(entry.record, "id", title=one_line(entry.record.title), **state), entry.record
+    return _fields(entry.record, "id", title=one_line(entry.record.title), **state)
 
 
-def _servings(
-    events: Sequence[ServedEvent],
-    occasions: dict[str, list[_Row]],
-    find: Callable[[str], tuple[_Row, Record | None]],
-) -> Iterator[_Row]:
-    by_subject = defaultdict(list)
-    for event in events:
+def _servings(past: Trail, entries: dict[str, Entry], *, warned: bool) -> Iterator[_Row]:
+    by_subject, occasions = defaultdict(list), defaultdict(list)
+    for event in (each for each in past.servings if (each.via == _WARNING) == warned):
         by_subject[event.subject].append(event)
+    for seen in () if warned else past.showings:
+        command = one_line(seen.command) if isinstance(seen, FailureEvent) else ""
+        for subject in seen.shown if (text := failure_line(seen)) else ():
+            row = _fields(seen, "at", "kind", "project", text=text, command=command)
+            occasions[subject].append(row)
     for subject, same in by_subject.items():
-        (named, record), last = find(subject), same[0]
+        record, last = entries[subject].record if subject in entries else None, same[0]
         yield {
-            "record": named,
+            "record": _named(subject, entries),
             "times": sum(event.times for event in same),
             "last": last.at,
             "via": sorted({one_line(event.via, 20) for event in same if event.via}),
             "edited_since": bool(record and last.version not in ("", solution_version(record))),
-            "occasions": occasions.get(subject, []),
-            "triggers": record.triggers if record and last.via == _WARNING else (),
+            "occasions": occasions[subject],
+            "triggers": record.triggers if record and warned else (),
         }
 
 

@@ -1,19 +1,25 @@
-"""The figures as sentences and tables, so that every rendering says the same.
+"""The figures as sentences, tables and tasks, so that every rendering says the same.
 
-Cells may hold anyone's text, and each rendering keeps them inert. All else is our own wording,
-where backticks mark a command.
+Cells and tasks may hold anyone's text, and each rendering keeps them inert. All else is our own
+wording, where backticks mark a command.
 """
 
-from collections.abc import Sequence
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from lessonbook.actions.flags import FAILED, Flag, FlaggedLesson
+from lessonbook.journal.claims import describe_claims
 from lessonbook.journal.comparison import SMALL_DIFFERENCE
 from lessonbook.report.activity import Activity
-from lessonbook.report.figures import Report
+from lessonbook.report.figures import CURATE_QUIET_DAYS, NODE_QUIET_DAYS, Report
 from lessonbook.text import one_line
 
 NO_DATA = "no data"
 _MOST_ROWS = 25
+_MOST_FLAGS = 5
+_LONGEST_DETAIL = 2500
 _NO_FAILURES = "No data. Hooks (`lessons install`) and `lessons run` record failures."
 _VERDICTS = {
     "fewer": "With lessons at the start, fewer conversations meet a known failure",
@@ -132,14 +138,18 @@ def by_agent(report: Report) -> list[Table]:
 
 
 def _table(title: str, head: Sequence[str], rows: Sequence[_Row], empty: str, note: str) -> Table:
-    """A table of names and numbers, with `empty` in place of the note if it has no rows."""
-    if (more := len(rows) - _MOST_ROWS) > 0:
-        note = f"{more:,} more are in `lessons report --json`. {note}".strip()
+    """A table of names and numbers."""
     shown = [
         [one_line(cell, 120) if isinstance(cell, str) else number(cell) for cell in row]
         for row in rows[:_MOST_ROWS]
     ]
-    return Table(title, head, range(1, len(head)), shown, note if rows else empty or note)
+    return Table(title, head, range(1, len(head)), shown, _note(len(rows), note, empty or note))
+
+
+def _note(rows: int, note: str, empty: str) -> str:
+    if rows > _MOST_ROWS:
+        return f"{rows - _MOST_ROWS:,} more are in `lessons report --json`. {note}"
+    return note if rows else empty
 
 
 def _activity(done: Activity) -> _Row:
@@ -151,3 +161,122 @@ def _activity(done: Activity) -> _Row:
         sum(done.tools.values()) if done.tools else None,
         compact(sum(done.tokens.values()) if done.tokens else None),
     )
+
+
+class Task(NamedTuple):
+    title: str
+    details: Iterable[str]
+    step: str  # a command; it decides nothing unless something is filled in
+
+
+class Group(NamedTuple):
+    title: str
+    size: int
+    tasks: Sequence[Task]
+    note: str  # what can be done after the first step, or else why there is no task
+
+
+def what_waits(report: Report) -> list[Group]:
+    """What waits for a maintainer. Flags come first, as agents act on those lessons now."""
+    return [_flagged(report.flagged), *_queue(report), _gaps(report), _quiet(report)]
+
+
+def _group(title: str, tasks: Sequence[Task], note: str, empty: str) -> Group:
+    shown = [
+        Task(one_line(name) or "Untitled", [one_line(d, _LONGEST_DETAIL) for d in details], step)
+        for name, details, step in tasks[:_MOST_ROWS]
+    ]
+    return Group(title, len(tasks), shown, _note(len(tasks), note, empty))
+
+
+def _command(start: str, *operands: str) -> str:
+    dashes = ["--"] if any(each.startswith("-") for each in operands) else []
+    return f"lessons {start} {shlex.join([*dashes, *(one_line(o, 500) for o in operands)])}"
+
+
+def _flagged(lessons: Sequence[FlaggedLesson]) -> Group:
+    def details(lesson: FlaggedLesson) -> Iterator[str]:
+        if lesson.silenced:
+            yield "Hooks no longer show it."
+        yield from map(_flag, lesson.flags[-_MOST_FLAGS:])
+        if (more := len(lesson.flags) - _MOST_FLAGS) > 0:
+            yield f"And {counted(more, 'earlier flag')}."
+
+    return _group(
+        "Flagged lessons",
+        [Task(each.title, details(each), _command("show --history", each.id)) for each in lessons],
+        "Then `lessons edit ID`, `lessons retract ID --why TEXT` or "
+        "`lessons review dismiss ID --why TEXT`.",
+        "No lesson is flagged.",
+    )
+
+
+def _flag(flag: Flag) -> str:
+    version = ", before its last edit" if flag.earlier_version else ""
+    said = f"{flag.reason.capitalize()}, says {one_line(flag.agent, 40)} ({flag.at[:10]}{version})"
+    label = "Its error" if flag.reason == FAILED else "Shown for"
+    shown_for = f" {label}: {flag.failure}" if flag.failure else ""
+    return f"{said}: “{flag.note}”{shown_for}" if flag.note else f"{said}.{shown_for}"
+
+
+def _queue(report: Report) -> list[Group]:
+    if report.review_queue is None:
+        why = "No data. It needs a Git corpus whose remote answers: try `lessons review list`."
+        return [Group("Proposals and notes", 0, (), why)]
+    groups, tasks = defaultdict(list), defaultdict[str, list[Task]](list)
+    for each in report.review_queue:
+        groups["returned" if each.waits_for_author else each.kind, each.group].append(each)
+    for (kind, _), same in groups.items():
+        authors = ", ".join(sorted({each.author for each in same}))
+        said = f"{len(same):,} identical notes from" if same[1:] else "From"
+        step = _command("review show", *(each.id for each in same))
+        tasks[kind].append(Task(same[0].title, [f"{said} {authors}."], step))
+    after_proposal = (
+        "Then `lessons review approve ID`, with `--edit` to mend it first, or "
+        "`lessons review request-changes ID --why TEXT`, or `lessons review reject ID --why TEXT`."
+    )
+    after_note = "Then `lessons review accept ID` or `lessons review reject ID --why TEXT`."
+    notes = _group("Notes", tasks["note"], after_note, "No note waits for review.")
+    return [
+        _group("Proposals", tasks["proposal"], after_proposal, "No proposal waits for review."),
+        notes._replace(size=sum(each.kind == "note" for each in report.review_queue)),
+        _group("Back with their authors", tasks["returned"], "Wait for the changes.", ""),
+    ]
+
+
+def _gaps(report: Report) -> Group:
+    gaps, tasks = report.gaps, []
+    for miss in gaps.misses:
+        seen = f"No lesson. Seen {miss.count:,} times, by {counted(len(miss.agents), 'agent')}."
+        title = shlex.quote(one_line(miss.error, 100))
+        tasks.append(Task(miss.error, [seen], f"lessons new --title={title}"))
+    for why, start, groups in (
+        ("Agents disagree", 'claim resolve --why ""', gaps.divergences),
+        ("Nobody is sure", "claim set --certainty NUMBER", gaps.weak_claims),
+    ):
+        for claims in groups:
+            step = _command(start, claims.key, "VALUE")
+            tasks.append(Task(claims.key, [f"{why}: {describe_claims(claims)}."], step))
+    unknown = "No data on gaps. Searches, hooks (`lessons install`) and `lessons run` provide it."
+    empty = "No gaps are known." if report.nodes else unknown
+    return _group("Gaps (unreviewed)", tasks, "`lessons gaps` lists them too.", empty)
+
+
+def _quiet(report: Report) -> Group:
+    agents = {node.node: ", ".join(node.agents) for node in report.nodes}
+    silent = {node.node: node.last for node in report.nodes if node.quiet}
+    late = [job for job in report.jobs if job.quiet]
+    quiet = [(job.job, job.last, job.job) for job in late if job.job == "curate"]
+    quiet += [(f"node {node} ({agents[node]})", last, "status") for node, last in silent.items()]
+    for job in (each for each in late if each.job != "curate" and each.node not in silent):
+        quiet.append((f"{job.job} on {job.node} ({agents[job.node or '']})", job.last, job.job))
+    tasks = [Task(what, [f"Last heard {minute(at)}."], f"lessons {run}") for what, at, run in quiet]
+    unheard = " or ".join(f"`lessons {job.job}`" for job in report.jobs if job.last is None)
+    never = f" No data on {unheard}: no run is in the journal." if unheard else ""
+    rule = (
+        f"Quiet means {NODE_QUIET_DAYS} days of silence, or {CURATE_QUIET_DAYS} for curate. "
+        "Run the command on the node that is named."
+    )
+    alive = f"Heard from {counted(len(agents), 'node')}, and none is quiet.{never}"
+    empty = alive if agents else "No data on nodes. `lessons sync` fetches their events."
+    return _group("Gone quiet", tasks, rule + never, empty)

@@ -181,7 +181,6 @@ def build_site(corpus: LocalCorpus, path: Path) -> Site:
     texts |= {"assets/site.css": asset("templates/style.css"), **index}
     texts |= site.html_files(search_folder)
     texts[".nojekyll"] = ""  # or GitHub Pages would run the files through Jekyll
-    _require_room(folder, ours, set(texts))
     removed = _replace_files(folder, ours, texts, site.addresses)
     return Site(
         site=str(folder / "index.html"),
@@ -284,21 +283,18 @@ def _last_build(folder: Path) -> tuple[set[str], _Addresses]:
         ) from None
 
 
-def _require_room(folder: Path, ours: set[str], new: set[str]) -> None:
-    parents = {str(parent) for name in ours | new for parent in Path(name).parents[:-1]}
-    for name in sorted(ours | new | parents):
-        path = folder / name
-        if path.is_symlink() or (name in new and name not in ours and path.exists()):
-            raise LessonsError(
-                f"{path} is not the site's own, and is in its way. Nothing was written. "
-                "Move it, or give --site another folder."
-            )
-
-
 def _replace_files(
     folder: Path, ours: set[str], texts: dict[str, str], addresses: _Addresses
 ) -> set[str]:
     """The files of an earlier build that were removed."""
+    parents = {str(parent) for name in {*ours, *texts} for parent in Path(name).parents[:-1]}
+    for name in sorted({*ours, *texts, *parents}):
+        path = folder / name
+        if path.is_symlink() or (name in texts and name not in ours and path.exists()):
+            raise LessonsError(
+                f"{path} is not the site's own, and is in its way. Nothing was written. "
+                "Move it, or give --site another folder."
+            )
     # They are listed first, so that a build which is cut short leaves no file of ours unknown.
     listed = {"files": sorted({*ours, *texts}), "addresses": addresses}
     write_atomically(folder / LIST_FILE, json.dumps(listed, indent=0))

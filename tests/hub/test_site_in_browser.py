@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from lessonbook.corpus.lanes import FolderReader
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.failures.reading import read_failure
 from lessonbook.records.layout import STARTER
 from lessonbook.search.analysis import terms
 from lessonbook.search.query import Query
@@ -241,6 +242,10 @@ def test_the_browser_reads_a_query_as_the_command_does(visit):
     }"""
     for text, weights in zip(problems, page.evaluate(weigh, problems), strict=True):
         assert dict(weights) == pytest.approx(Query(text).weights)
+    logs = [ERROR, "ok\nFAILED a.py::test_b\n1 failed", *problems]
+    logs += ["\n".join(problems[start : start + n]) for n in (3, 40) for start in range(0, 90, 9)]
+    causes = "logs => loadSettings().then(s => logs.map(log => causeOf(readLines(log, s), s)))"
+    assert page.evaluate(causes, logs) == [read_failure(log).line for log in logs]
 
 
 def test_the_browser_is_as_sure_of_the_same_lessons_as_the_command(visit, site):

@@ -1,7 +1,7 @@
 // The line that says why a command failed, as in failures/ranking.py, under the same weights.
 
 const LONG_OUTPUT = 80;
-const [NEAR, FAR] = [3, 200]; // lines
+const [NEAR, NEARBY, FAR] = [3, 20, 200]; // lines
 const [LOWEST, HOPELESS] = [-8, -5]; // scores
 
 function causeOf(lines, { patterns, shortWeights, longWeights }) {
@@ -26,6 +26,7 @@ function causeOf(lines, { patterns, shortWeights, longWeights }) {
   function worth(at) {
     const [line, score, earlier] = [lines[at], scores[at], previous(errors, at, at)];
     const laterEndings = between(endings, at + 1, size);
+    const [opening, nearby] = [line.text.split(/\s/)[0], lines.slice(Math.max(at - NEARBY, 0), at + NEARBY + 1)];
     const signals = {
       score,
       "score beyond doubt": Math.max(score - 3, 0),
@@ -52,6 +53,9 @@ function causeOf(lines, { patterns, shortWeights, longWeights }) {
       "lines after": Math.log(size - at),
       "red lines near": Math.log1p(between(reds, at - 5, at + 5)),
       times: Math.log(line.times),
+      "failed test": namesFailedTest(line.text),
+      indented: line.depth > 0,
+      "lines that begin alike": Math.log(nearby.filter((each) => each.text.startsWith(opening)).length),
     };
     return sum((size > LONG_OUTPUT ? longWeights : shortWeights).map(([name, weight]) => weight * signals[name]));
   }

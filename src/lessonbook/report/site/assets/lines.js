@@ -30,11 +30,22 @@ function scored(lines, { patterns, causeWeights }) {
   return lines.map(({ printed, ...line }, n) => {
     const beside = (side, other) => other?.outline.map((each) => `${side} ${each}`) ?? [];
     const signals = [...read[n].signals, ...beside("after", read[n - 1]), ...beside("before", read[n + 1])];
-    const own = sum(signals.map((signal) => causeWeights.get(signal) ?? 0));
+    const fitted = sum(signals.map((signal) => causeWeights.get(signal) ?? 0));
+    const own = namesFailedTest(printed) ? Math.max(fitted, -1) : fitted;
     const score = own >= ORDINARY && printed.search(patterns.sourceCode) === 0 ? ORDINARY - 1 : own;
     const [depth, innerDepth] = [printed, printed.slice(prefixes[n].length)].map((text) => text.search(/\S|$/));
     return { ...line, printed, text: printed.trim(), depth, innerDepth, signals, score };
   });
+}
+
+// Whether a test runner marks one test as failed here, and not a file, a package or a build.
+function namesFailedTest(line) {
+  const words = line.match(/\S+/g) ?? [];
+  const isMark = (word) => /^(?:FAIL(?:ED)?|\(fail\)|\[FAIL(?:ED)?\]|[✗✘✕×]):*$/.test(word);
+  if (![...words.slice(0, 2), ...words.slice(-1)].some(isMark)) return false;
+  const shapes = words.map((word) => readWord(word)[0]);
+  const isNamed = line.includes("::") || shapes.includes("AaA") || shapes.includes("a_a");
+  return isNamed || shapes.filter((shape) => shape === "a").length > 2;
 }
 
 // Whether a line is an error by itself. Any sentence scores fairly well, so it takes a word.

@@ -169,6 +169,12 @@ def test_leaving_loses_nothing_that_exists_only_here(fleet, ada):
     assert [each["id"] for each in ada("status")["drafts"]] == [draft["id"]]
 
 
+def test_leaving_keeps_a_clone_with_a_commit_by_hand(ada):
+    root = Path(ada("list")["corpus"])
+    git(root, "commit", "-qm", "Mine", "--allow-empty")
+    assert ada("join", "--leave")["kept"] == [str(root)]
+
+
 def test_a_refused_sync_warns_once(fleet):
     ada, hook = fleet.join("ada"), fleet.refuse_pushes()
     ada("memory", "add", "--kind", "decision", "Use the quokka port")

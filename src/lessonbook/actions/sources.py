@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pathlib import Path
 from lessonbook import sources as settings
 from lessonbook.actions import recording
 from lessonbook.corpus.documents import left_out
-from lessonbook.corpus.lanes import OutsideSource, fetched_commit_file, open_source
+from lessonbook.corpus.lanes import OutsideSource, open_source
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, OfflineError
 from lessonbook.files import BusyError, locked, write_atomically
@@ -26,6 +26,7 @@ _PATIENT_SECONDS = 600
 _IN_A_SYNC_SECONDS = 5
 _BETWEEN_BACKGROUND_FETCHES = 600
 _FETCHES_AT_ONCE = 16
+_SLOW = "It is slow, and is left to the background."
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,10 @@ def add_source(corpus: LocalCorpus, wanted: SourceSetting) -> Sources:
             raise LessonsError(
                 f"A source is named {other.name} already. Choose another name, or remove that one."
             )
-    try:
-        if source.fetched:
-            _fetch(corpus, source, _PATIENT_SECONDS, wait=_PATIENT_SECONDS)
-        if not source.root.exists():
-            place = one_line(setting.path or setting.location)
-            raise LessonsError(f"There is no Markdown at {place}.")
-    except LessonsError as error:
+    if (cause := _fetch(corpus, source, is_patient=True)) or not source.root.exists():
         _remove_unused_copies(corpus)
-        raise LessonsError(f"{name} was not added. {error} Check its location and path.") from None
+        cause = cause or f"There is no Markdown at {one_line(setting.path or setting.location)}."
+        raise LessonsError(f"{name} was not added. {cause} Check its location and path.")
     _replace(corpus, name, [setting])
     listed = list_sources(corpus, [name])
     return Sources(listed.sources, (*listed.warnings, *left_out(source.root)))
@@ -133,16 +129,14 @@ def list_sources(corpus: LocalCorpus, names: Sequence[str] = ()) -> Sources:
     return Sources(tuple(_described(each, counts[each.lane]) for each in sources), tuple(warnings))
 
 
-def failing_sources(sources: Sequence[OutsideSource]) -> list[str]:
+def failing_sources(sources: Sequence[OutsideSource]) -> Iterator[str]:
     """A warning for each source that is gone, or whose last fetch failed."""
-    failures: dict[str, Exception] = {}
     for each in sources:
-        tried = each.fetched and each.fetched.with_suffix(".tried")
-        if tried and tried.is_file() and (said := tried.read_text("utf-8", "replace")):
-            failures[each.setting.name] = LessonsError(said)
-        elif (each.commit or not each.fetched) and not each.root.exists():
-            failures[each.setting.name] = LessonsError(f"{each.root} is missing.")
-    return _as_warnings(failures)
+        tried = _tried_file(each)
+        cause = tried.read_text("utf-8", "replace") if tried and tried.is_file() else ""
+        if cause or ((each.commit or not each.fetched) and not each.root.exists()):
+            cause = cause or f"{each.root} is missing."
+            yield f"The source {each.setting.name} was not updated. {cause}"
 
 
 def _described(source: OutsideSource, records: int) -> Source:
@@ -158,66 +152,52 @@ def _faults_in_settings(corpus: LocalCorpus) -> list[str]:
 
 def update_sources(corpus: LocalCorpus, names: Sequence[str]) -> Sources:
     """The sources, once they are fetched with all the time that a large repository needs."""
-    failures = _fetch_all(corpus, _named(corpus, names), _PATIENT_SECONDS)
-    listed = list_sources(corpus, names)
-    return Sources(
-        listed.sources, tuple(dict.fromkeys([*_as_warnings(failures), *listed.warnings]))
-    )
+    _fetch_all(corpus, _named(corpus, names), is_patient=True)
+    return list_sources(corpus, names)
 
 
 def keep_sources_current(corpus: LocalCorpus, *, in_background: bool) -> tuple[bool, list[str]]:
     """For a sync: whether any has changed, and warnings. A slow one is left to another process."""
     sources = [s for s in corpus.sources() if not (in_background and _was_tried_lately(s))]
     before = [each.commit for each in sources]
-    failures = _fetch_all(corpus, sources, _IN_A_SYNC_SECONDS)
-    if slow := [name for name, error in failures.items() if isinstance(error, OfflineError)]:
+    slow = _fetch_all(corpus, sources, is_patient=False)
+    warnings = [*_faults_in_settings(corpus), *failing_sources(sources)]
+    if slow:
         recording.spawn(corpus, "source", "update", *slow)
-        failures |= dict.fromkeys(slow, LessonsError("It is slow, and is left to the background."))
     _remove_unused_copies(corpus)
-    warnings = [*_faults_in_settings(corpus), *_as_warnings(failures)]
     return before != [each.commit for each in sources], warnings
 
 
-def _as_warnings(failures: dict[str, Exception]) -> list[str]:
-    return [f"The source {name} was not updated. {error}" for name, error in failures.items()]
+def _tried_file(source: OutsideSource) -> Path | None:
+    """Its date is that of the last fetch. It holds the failure, which nobody may have seen."""
+    return source.fetched and source.fetched.with_suffix(".tried")
 
 
 def _was_tried_lately(source: OutsideSource) -> bool:
-    with suppress(OSError):
-        if source.fetched:
-            age = time.time() - source.fetched.with_suffix(".tried").stat().st_mtime
-            return 0 <= age < _BETWEEN_BACKGROUND_FETCHES
-    return False
+    tried = _tried_file(source)
+    age = time.time() - tried.stat().st_mtime if tried and tried.is_file() else -1
+    return 0 <= age < _BETWEEN_BACKGROUND_FETCHES
 
 
-def _fetch_all(
-    corpus: LocalCorpus, sources: Sequence[OutsideSource], seconds: int
-) -> dict[str, Exception]:
-    """What went wrong, by name."""
-
-    def attempt(source: OutsideSource) -> Exception | None:
-        try:
-            if source.fetched:
-                _fetch(corpus, source, seconds)
-        except BusyError:
-            return LessonsError("Another process is fetching it.")
-        except (LessonsError, OSError) as error:
-            return error
-        return None if source.root.exists() else LessonsError(f"{source.root} is missing.")
-
+def _fetch_all(corpus: LocalCorpus, sources: list[OutsideSource], *, is_patient: bool) -> list[str]:
+    """The names of those that were too slow."""
     with ThreadPoolExecutor(_FETCHES_AT_ONCE) as pool:
-        outcomes = zip(sources, pool.map(attempt, sources), strict=True)
-        return {source.setting.name: error for source, error in outcomes if error}
+        causes = pool.map(lambda source: _fetch(corpus, source, is_patient), sources)
+        return [s.setting.name for s, cause in zip(sources, causes, strict=True) if cause == _SLOW]
 
 
-def _fetch(corpus: LocalCorpus, source: OutsideSource, seconds: int, wait: float = 0) -> None:
+def _fetch(corpus: LocalCorpus, source: OutsideSource, is_patient: bool) -> str:
+    """Why it was not fetched, or nothing. A sync does not wait for another process's fetch."""
+    if not (source.fetched and (tried := _tried_file(source))):
+        return ""
     _, url, path, ref, _, _ = source.setting
-    copy = corpus.state.source_copy(url, ref, path)
-    with locked(copy.with_suffix(".lock"), wait):
-        fetched = fetched_commit_file(copy)
-        write_atomically(fetched.with_suffix(".tried"), "")
+    copy, cause = corpus.state.source_copy(url, ref, path), ""
+    seconds = _PATIENT_SECONDS if is_patient else _IN_A_SYNC_SECONDS
+    with suppress(BusyError), locked(copy.with_suffix(".lock"), seconds if is_patient else 0):
+        write_atomically(tried, "")
         try:
-            write_atomically(fetched, fetch_documents(copy, url, ref, path, seconds))
-        except LessonsError as error:  # nobody sees what a sync in the background says
-            write_atomically(fetched.with_suffix(".tried"), str(error))
-            raise
+            write_atomically(source.fetched, fetch_documents(copy, url, ref, path, seconds))
+        except (LessonsError, OSError) as error:
+            cause = _SLOW if isinstance(error, OfflineError) and not is_patient else str(error)
+            write_atomically(tried, cause)
+    return cause

@@ -69,8 +69,10 @@ def change_maintainers(corpus: LocalCorpus, names: list[str], *, remove: bool) -
         is_protected = False
         if forge and not connection.git.subfolder:  # otherwise the branch is the code's
             try:
-                logins = connection.approved_settings().maintainer_logins
-                connection.warnings += forge.protect(remote.branch, logins)
+                now = connection.approved_settings()
+                # A maintainer who is listed only by their address must not lock themselves out.
+                own = [forge.login] if author.email.lower() in now.maintainer_emails else []
+                connection.warnings += forge.protect(remote.branch, [*now.maintainer_logins, *own])
                 is_protected = True
             except LessonsError as error:
                 connection.warnings.append(

@@ -10,7 +10,8 @@ from lessonbook.actions.sync import sync
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import locked
-from lessonbook.git.clone import git_of, top_of
+from lessonbook.git.clone import git_of, read_synced, top_of
+from lessonbook.git.objects import resolve
 from lessonbook.hosts import HOSTS
 from lessonbook.hosts.install import InstallPlan
 from lessonbook.hosts.settings import installed_corpus
@@ -87,9 +88,11 @@ def _remove_clone(corpus: LocalCorpus) -> bool:
     for host in HOSTS:
         link_skills(host, corpus.root / "skills", remove=True)
     shutil.rmtree(corpus.state.index.parent, ignore_errors=True)
-    top = top_of(corpus.root)
-    is_edited = git_of(corpus.root).names("status", "-z") or (top / RESCUED).exists()
-    if is_edited or top.parent != clones_folder().resolve():
+    top, git = top_of(corpus.root), git_of(corpus.root)
+    if top.parent != clones_folder().resolve() or (top / RESCUED).exists():
+        return False
+    is_as_synced = resolve(git, "HEAD") == read_synced(top).commit
+    if not is_as_synced or resolve(git, "refs/stash") or git.attempt("status", "-z").stdout:
         return False
     shutil.rmtree(top)
     return True

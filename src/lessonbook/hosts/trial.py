@@ -8,13 +8,13 @@ import json
 import os
 import shutil
 import sys
-import tempfile
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from select import select
+from subprocess import TimeoutExpired
 from typing import NamedTuple
 
 from lessonbook.corpus.local import LocalCorpus
@@ -177,8 +177,8 @@ def _problem_in(trial: _Trial) -> str:
     """What is wrong, or "" for nothing."""
     try:
         answer, complaint = _first_answer(trial)
-    except LessonsError as error:
-        return f"It was not tried. {error}"
+    except OSError as error:
+        answer, complaint = {}, f"{trial.words[0]} cannot be run ({error.strerror})"
     if trial.is_server and not field(answer, "result", "serverInfo"):
         return f"Its server did not start: {complaint or 'it gave no answer'}. {_AGAIN}"
     if not trial.is_server and "problem" not in answer:
@@ -188,29 +188,18 @@ def _problem_in(trial: _Trial) -> str:
 
 
 def _first_answer(trial: _Trial) -> tuple[dict[str, object], str]:
-    """The first line of output, and the last line of errors."""
+    """The first output, and the last line of errors."""
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
     env = {**os.environ, **dict(trial.variables), IN_TRIAL: "1"}
-    with tempfile.TemporaryFile() as errors, ExitStack() as running:
+    with started(trial.words, cwd=trial.folder, env=env) as child:
+        assert child.stdin and child.stdout
+        with suppress(BrokenPipeError):  # a hook takes it for its payload
+            child.stdin.write(json.dumps(request).encode() + b"\n")
+        # A server whose input ends first stops without answering.
+        is_late = not select([child.stdout], [], [], _SECONDS)[0]
         try:
-            starting = started(trial.words, cwd=trial.folder, env=env, stderr=errors)
-            process = running.enter_context(starting)
-        except OSError as error:
-            return {}, f"{trial.words[0]} cannot be run ({error.strerror})"
-        with running:
-            assert process.stdin and process.stdout
-            output, lines = process.stdout, []
-            reader = threading.Thread(target=lambda: lines.append(output.readline()), daemon=True)
-            reader.start()
-            with suppress(BrokenPipeError):
-                process.stdin.write(json.dumps(request).encode() + b"\n")  # a hook ignores it
-            if not trial.is_server:  # a server would stop without answering
-                process.stdin.close()
-            reader.join(_SECONDS)
-            is_late = reader.is_alive()
-        errors.seek(0)
-        last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-    if is_late:
-        return {}, f"it took over {_SECONDS} seconds"
-    answer = leading_object(b"".join(lines).decode(errors="replace"))
-    return answer, one_line(Gate().redact(last), 200).rstrip(".")
+            output, errors = child.communicate(timeout=0 if is_late else _SECONDS)
+        except TimeoutExpired:
+            return {}, f"it took over {_SECONDS} seconds"
+    last = Gate().redact(errors.decode(errors="replace")).strip().rpartition("\n")[2]
+    return leading_object(output.decode(errors="replace")), one_line(last, 200).rstrip(".")

@@ -159,7 +159,7 @@ def test_by_keyboard_an_error_leads_to_its_command(visit, served, width, scheme,
     )
     expect(page.locator("article")).to_contain_text("so it is never stale.")
     page.wait_for_load_state()
-    for _ in range(9):
+    for _ in range(7):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Copied")).to_be_focused()
@@ -290,6 +290,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(visit, site):
         page.goto((site / "lessons" / f"hostile-{number}.html").as_uri())
         expect(page.locator("h1")).to_have_text(title)
         assert fits(page) and page.locator(planted).count() == 0
+        assert page.locator("pre").evaluate("pre => pre.scrollWidth <= pre.clientWidth")
         page.locator(".trail a").last.click()
         expect(page.locator(".lessons a")).to_have_text(title)
         assert fits(page) and page.locator(planted).count() == 0

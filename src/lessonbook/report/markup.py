@@ -166,7 +166,7 @@ def code_block(code: str, language: str) -> str:
     """HTML with exactly the code's text. A session's commands are marked, to be copied alone."""
     code = code.removesuffix("\n")
     inner = "".join(_session(code, language)) or _highlighted(code, language)
-    return f'<div class="code"><pre tabindex="0"><code>{inner}</code></pre></div>\n'
+    return f'<div class="code"><pre><code>{inner}</code></pre></div>\n'
 
 
 def _session(code: str, language: str) -> Iterator[str]:

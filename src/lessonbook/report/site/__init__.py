@@ -125,7 +125,7 @@ class Published:
         for name, stem, pages in self.projects:
             yield from self._listing("list", stem, pages, title=name, start=self._start(name))
         for stem, pages in self._pointers.items():
-            yield from self._listing("list", stem, pages, title="This address now leads to")
+            yield from self._listing("list", stem, pages, title="This lesson was moved or replaced")
 
     def _start(self, project: str) -> list[StartLesson]:
         """A user's own clone may hold unreviewed edits, which are left out."""

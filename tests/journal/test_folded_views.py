@@ -173,9 +173,7 @@ def test_a_session_harvested_again_after_a_fold_adds_only_its_growth(tmp_path):
     at = days_ago(20)
     for tokens in (100, 130):
         with corpus_of(fleet.owner) as corpus:
-            Tally("ada", "codex", "s", at, {"input": tokens}, {}, "acme/app").publish(
-                corpus.journal
-            )
+            Tally("ada", "codex", "s", at, {"input": tokens}, {}).publish(corpus.journal)
         assert fold_only(fleet.owner)["events"] == 1
     with corpus_of(fleet.join("fresh")) as corpus:
         assert [each.input for each in corpus.journal.events(events.UsageEvent)] == [130]

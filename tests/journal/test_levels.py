@@ -208,7 +208,8 @@ def test_a_harvested_failure_belongs_where_it_was_met(fleet, tmp_path):
     checks_in(tmp_path / "client", "/srv/client.git")
     os.chdir(tmp_path)
     fleet.owner("harvest", *files, "--host", "claude-code")
-    assert [each["project"] for each in events(on_the_remote(fleet), "failure")] == ["acme/shop"]
+    for kind in ("failure", "usage"):
+        assert [each["project"] for each in events(on_the_remote(fleet), kind)] == ["acme/shop"]
 
 
 def test_work_waits_for_the_corpus_that_its_project_checks_in(fleet, tmp_path):

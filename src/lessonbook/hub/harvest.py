@@ -77,7 +77,7 @@ def harvest(
             except (LessonsError, FileNotFoundError) as error:
                 ledger.rollback()
                 unread[file] = str(error)
-        new = ledger.publish(corpus.journal)
+        new = ledger.publish(lambda cwd: reader.corpus_in(cwd).journal)
     read, named = len(files) - len(unread), {path.expanduser().resolve() for path in paths}
     for file, cause in unread.items():
         if file in named or (paths and not read):
@@ -98,7 +98,7 @@ class _Reader:
         self._agent, self._host = agent, host
         self._projects = sorted(str(project.expanduser().resolve()) for project in projects)
         self._anchors = set(corpus.searcher.error_anchors(SERVED_LANES))
-        self._project = lru_cache(256)(self._project_in)
+        self.corpus_in = lru_cache(64)(self._corpus_in)
         self._seen_from = lru_cache(8)(corpus.seen_from)
         self._is_allowed = lru_cache(256)(self._lies_in_a_project)
         self._family = lru_cache(16)(self._joined_by_forks)
@@ -136,9 +136,8 @@ class _Reader:
         folder = Path(os.path.realpath(cwd) if is_folder else "")
         return not self._projects or any(map(folder.is_relative_to, self._projects))
 
-    def _project_in(self, cwd: str) -> Project:
-        project = project_in(cwd) if Path(cwd).is_absolute() else Project()
-        return project._replace(name=self._gate.redact(project.name))
+    def _corpus_in(self, cwd: str) -> LocalCorpus:
+        return self._seen_from(project_in(cwd) if Path(cwd).is_absolute() else Project())
 
     def _joined_by_forks(self, session: str) -> list[str]:
         family = [session]
@@ -182,8 +181,7 @@ class _Reader:
     def _count(self, item: Step | Usage, counts: dict[str, float], tool: str = "") -> None:
         """Add to the session's tally of that day."""
         key = f"{item.session} {item.at[:10]} {self._agent}"
-        project = self._project(item.cwd).name
-        tally = Tally(self._agent, self._host, item.session, item.at, {}, {}, project)
+        tally = Tally(self._agent, self._host, item.session, item.at, {}, {}, item.cwd)
         tally = tally._replace(**self._ledger.get("tally", key) or {})
         tally.counts.update({name: tally.counts.get(name, 0) + n for name, n in counts.items()})
         if tool:
@@ -193,7 +191,7 @@ class _Reader:
 
     def _extend_run(self, step: Step, job: str, path: Path) -> None:
         """Note a command that worked. The same jobs in another order are the same procedure."""
-        ledger, project = self._ledger, self._project(step.cwd).name
+        ledger, project = self._ledger, self.corpus_in(step.cwd).project.name
         own = [short_key(project, part) for part in job.split(" && ")]
         others = [each for each in ledger.get("run", step.session) or () if each[0] != own]
         run = [*others, (own, short_key(step.key))][-_PROCEDURE_LENGTH:]
@@ -210,7 +208,7 @@ class _Reader:
         failed = has_failed(step.exit_code, step.failed)
         if not looks_failed(step.command, step.output, failed, self._may_quote_a_lesson):
             return False
-        there, output = self._seen_from(self._project(step.cwd)), masked(self._corpus, step.output)
+        there, output = self.corpus_in(step.cwd), masked(self._corpus, step.output)
         failure = read_failure(output, step.command)
         lesson = answers_for(there, output, failure).lesson
         is_evident = lesson or (failed is not None and failure.is_certain)

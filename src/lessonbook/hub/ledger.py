@@ -9,7 +9,7 @@ import hashlib
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -53,11 +53,12 @@ class Ledger(sqlite3.Connection):
         rows = self.execute("SELECT value FROM notes WHERE shelf = ?", (shelf,))
         return (json.loads(value) for (value,) in rows)
 
-    def publish(self, journal: Journal) -> Counter[str]:
+    def publish(self, journal_in: Callable[[str], Journal]) -> Counter[str]:
         """Counts of what was new to the journal. That includes what a crashed harvest left."""
         new = Counter[str]()
         for (key,) in self.execute("SELECT key FROM unpublished WHERE shelf = 'tally'"):
-            for event in Tally(**self.get("tally", key)).publish(journal):
+            tally = Tally(**self.get("tally", key))
+            for event in tally.publish(journal_in(tally.cwd)):
                 new.update({name: int(getattr(event, name)) for name in USAGE})
         self.execute("DELETE FROM unpublished")
         self.commit()
@@ -91,7 +92,7 @@ class Tally(NamedTuple):
     at: str
     counts: dict[str, float]
     tools: dict[str, int]
-    project: str = ""
+    cwd: str = ""  # its checkout decides whether this may leave the node
 
     def publish(self, journal: Journal) -> list[UsageEvent]:
         """The new event, if it has grown since the journal last got it."""
@@ -102,6 +103,6 @@ class Tally(NamedTuple):
                 tools -= Counter(known.tools)
         growth: dict[str, Any] = {name: max(round(counts[name], 3), 0) for name in USAGE}
         event = UsageEvent(subject=self.session, host=self.host, tools=dict(tools), **growth)
-        event.at, event.project = self.at, self.project
-        event.once = f"{self.session} {day} {json.dumps([self.counts, self.tools], sort_keys=True)}"
+        totals = json.dumps([self.counts, self.tools], sort_keys=True)
+        event.at, event.once = self.at, f"{self.session} {day} {totals}"
         return journal.capture(self.agent, [event]) if tools or any(growth.values()) else []

@@ -170,8 +170,8 @@ def with_trailer(
     git: Git, name: str, values: Collection[str], since: str, tip: str
 ) -> list[Commit]:
     """Oldest first, the commits after `since` that have this trailer. `since` may be gone."""
-    # One answer serves every trailer of ours, and so every proposal with the same start.
-    commits = _log(git, tip, "--ignore-missing", "--reverse", "-F", "--grep=Lessons-", since=since)
+    # The values are left out, so that one answer serves every proposal with the same start.
+    commits = _log(git, tip, "--ignore-missing", "--reverse", "-F", f"--grep={name}:", since=since)
     return [commit for commit in commits if set(values) & set(commit.trailers(name))]
 
 

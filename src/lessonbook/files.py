@@ -1,5 +1,6 @@
 """Local writes that survive crashes and parallel processes."""
 
+import errno
 import os
 import sys
 import time
@@ -42,12 +43,18 @@ class BusyError(LessonsError):
 
 @contextmanager
 def locked(path: Path, seconds: float = 600) -> Iterator[None]:
-    """Hold a lock that the system releases when its process dies."""
+    """Hold a lock that ends when its process dies."""
     import filelock  # slow to import, and readers take no lock
 
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        held = filelock.FileLock(path).acquire(timeout=seconds)
+        try:
+            held = filelock.FileLock(path, fallback_to_soft=False).acquire(timeout=seconds)
+        except OSError as error:
+            if error.errno != errno.ENOSYS:
+                raise
+            # Without flock a file's existence is the lock, so one that flock left must not count.
+            held = filelock.SoftFileLock(f"{path}.held").acquire(timeout=seconds)
     except filelock.Timeout:
         raise BusyError(f"Another lessons process holds {path}. Try again later.") from None
     with held:

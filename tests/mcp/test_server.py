@@ -3,12 +3,15 @@ import os
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from unittest import mock
 
 import anyio
 import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
+from lessonbook import mcp
+from lessonbook.mcp.tooling import Context
 from tests.fleet import LESSONS, PROGRAM, TOKEN, lesson_text, write
 from tests.hooks import Talk, checkout, requested_id
 
@@ -17,16 +20,19 @@ LESSON |= {"verification": "It runs.", "domain": "ops"}
 
 
 @asynccontextmanager
-async def connected(node, mode="auto"):
+async def connected(node, mode="auto", in_process=False):
     """Gives a function that calls a tool and checks the result against its declared schema."""
     server = StdioServerParameters(
         command=sys.executable, args=[*PROGRAM[1:], "mcp"], env=os.environ | node.environment
     )
+    if in_process:  # it starts at once, but does not sync by itself
+        server = mcp.build(Context(node.root, node.name))
     async with Client(server, mode=mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
 
         async def call(tool, /, fails=False, **arguments):
-            result = await client.call_tool(tool, arguments)
+            with mock.patch.dict(os.environ, node.environment):
+                result = await client.call_tool(tool, arguments)
             assert result.is_error == fails, result.content
             if fails:
                 return result.content[0].text
@@ -42,7 +48,7 @@ def test_from_a_miss_to_a_proposal_to_a_hit_on_another_node(fleet, mode):
     author, reader = fleet.join("author"), fleet.join("reader")
 
     async def story():
-        async with connected(author, mode) as call:
+        async with connected(author, mode, in_process=True) as call:
             assert (await call("search", query=LESSON["problem"]))["verdict"] == "none"
             assert "Root Cause" in await call("propose", fails=True, **LESSON | {"cause": ""})
             first = await call("propose", **LESSON)
@@ -131,7 +137,7 @@ def test_a_hooks_request_is_answered_in_one_call(fleet, tmp_path):
     answers = {"cause": "It uses nox.", "solution": "Run nox.", "verification": "It passes."}
 
     async def story():
-        async with connected(agent) as call:
+        async with connected(agent, in_process=True) as call:
             sent = await call("propose", from_failure=requested_id(request), **answers)
             assert sent["state"] == "sent"
             for project, verdict in {str(shop): "match", "acme/blog": "possible"}.items():
@@ -144,7 +150,7 @@ def test_lessons_that_are_hard_to_find_are_filled_in_as_one_proposal(fleet):
     fleet.commit({f"lessons/{name}.md": lesson_text(name) for name in ("port", "tls")})
 
     async def story():
-        async with connected(fleet.join("agent")) as call:
+        async with connected(fleet.join("agent"), in_process=True) as call:
             listed = (await call("list_hard_to_find"))["lessons"]
             more = [{"id": each["id"], "errors": [each["suggested_error"]]} for each in listed]
             assert (await call("propose_wordings", lessons=more))["records"] == ["port", "tls"]

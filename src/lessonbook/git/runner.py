@@ -24,7 +24,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lessonbook.errors import LessonsError
+from lessonbook.errors import NEEDS_WSL, LessonsError
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line
 from lessonbook.waiting import network_wait, no_answer, started, time_limit
@@ -251,7 +251,8 @@ class Git:
             with started(words, watched=args[0] in _WATCHED, env=env) as process:
                 yield process
         except FileNotFoundError:
-            raise LessonsError("This needs git, which is not on the PATH. Install it.") from None
+            missing = "This needs git, which is not on the PATH. Install it."
+            raise LessonsError(NEEDS_WSL if os.name == "nt" else missing) from None
 
     def _variables(self, command: str) -> dict[str, str]:
         settings = _EVERYWHERE | (_IN_OWN_CLONE if self.owned else _IN_USERS_FOLDER)

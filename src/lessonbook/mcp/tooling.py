@@ -163,7 +163,9 @@ class Context:
                     f"{named.name or 'this folder'} is another. Use the `lessons` command there."
                 )
             root = joined_root(named, self.url) or join_for_project(self.url, named)[0].root
-        return Corpus(root, agent=self.named_agent, project=project)
+        api = Corpus(root, agent=self.named_agent, project=project)
+        api._local.is_named = False  # `install` wrote that path, for whatever project it is used in
+        return api
 
 
 @dataclass

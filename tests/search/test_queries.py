@@ -107,6 +107,28 @@ def test_a_wrapped_message_counts_whole():
     assert Query(log).lines[-1].weight == 1
 
 
+@pytest.mark.parametrize("following", ["apple", "Steps to reproduce it"])
+def test_a_name_or_a_new_sentence_is_no_rest_of_the_error(following):
+    error = "ValidationError: the form cannot be saved, as one of its fields is invalid"
+    assert [line.weight for line in Query(f"{error}\n{following}").lines] == [1, 0.5]
+
+
+def test_the_sentences_of_a_report_count_less_than_its_error():
+    report = "Upgrade the broker\nPlease consider upgrading to a newer release soon.\n" + LOCKED
+    assert [line.weight for line in Query(report).lines] == [1, 0.5, 1]
+
+
+def test_an_indented_path_is_no_stack_frame():
+    log = "$ git commit\n[main 2de86bc] Add\n create mode 100644 src/__pycache__/a.cpython-311.pyc"
+    assert not Query(f"{log}\n{LOCKED}").lines[2].is_noise
+
+
+def test_a_statement_in_a_lesson_is_no_message(root, searcher):
+    write(root, "sql", "A cache in SQL", "```\nid SERIAL PRIMARY KEY NOT NULL,\n```")
+    (hit,) = searcher.search("a serial primary key", explain=True, include_weak=True).hits
+    assert hit.explanation["message"] == 0
+
+
 def test_colour_codes_and_line_endings_change_nothing(root, searcher):
     fill(root)
     assert searcher.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n") == searcher.search(LOCKED)

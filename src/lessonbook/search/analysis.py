@@ -87,7 +87,8 @@ def _shown_in(body: str) -> Iterator[str]:
             yield bare
         elif fenced or line.startswith("   "):
             # A line too many costs little, and an example seldom reads like the real output.
-            if not alarming_words().isdisjoint(line_signals(bare)[0]):
+            is_code = bare.endswith((",", ";", "{", "(")) and ": " not in bare
+            if not is_code and not alarming_words().isdisjoint(line_signals(bare)[0]):
                 yield re.sub(_CODE_AND_LABEL, "", bare)
         elif "`" in line:
             yield from (each for each in re.findall(_PHRASE_AS_CODE, line) if each.count(" ") > 1)

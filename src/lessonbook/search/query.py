@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import wording
-from lessonbook.failures.lines import LIKELY, ORDINARY, reads_as_error
+from lessonbook.failures.lines import LIKELY, ORDINARY, Line, alarming_words, reads_as_error
 from lessonbook.failures.reading import Failure, read_failure
 from lessonbook.search.analysis import terms, whole_words
 
@@ -17,7 +17,7 @@ LONGEST_TELLING = 400
 _TELLING_LINES = 4
 _PLAIN, _NOISE = 0.5, 0.15  # the weights of lines, against 1 for an error
 _RISING_OVER = 3.0  # a line's weight rises from plain to 1 over this much of a score below LIKELY
-_WRAPPED = 50  # characters; a shorter line was not broken for its length
+_WRAPPED = range(51, 140)  # the widths at which tools break lines
 _INCIDENTAL_WEIGHT = 0.5
 _OVERLAPPING_WEIGHT = 0.75
 _STATUS_DIGITS = 3
@@ -28,12 +28,12 @@ _MOST_CHARACTERS = 12_000
 # The folders of an absolute path, a time, a version or an address, and a line number.
 _INCIDENTAL = re.compile(r"(?<![\w/:])[/\\](?:[\w.@+-]+[/\\]+){2,}|\d+(?:[-.:]\d+)+|line \d+")
 _PLACE = r"(?<!\S)\S+\.\w{1,6}(?=[:(]\d)\S+"  # such as src/app.py:12:5
-_FRAME = r"[/\\].*\d|\.\w+[:(]\d"  # a file with a number
+_FRAME = r"\.\w+[:(]\d|, line \d|:\d+:\d"  # a file with a line number
 _UNDERLINE = r"~*\^[~^]*"
 _NUMBERED_CODE = r">? ?\d+(?::| +\|)(?: |$)"
 
 
-class Line(NamedTuple):
+class WeightedLine(NamedTuple):
     text: str
     weight: float
     terms: list[str]
@@ -55,7 +55,7 @@ class Query:
         self.failure = read_failure(text)
         if not self.failure.read:
             raise LessonsError("The query is empty. Give an error message or describe the failure.")
-        self.lines = [Line(line, weight, terms(line)) for line, weight in _weighted(self.failure)]
+        self.lines = _weighted(self.failure)
         self.weights: dict[str, float] = {}
         for line in sorted(self.lines, key=lambda line: line.weight):
             lasting = set(terms(_INCIDENTAL.sub(" ", line.text)))
@@ -113,21 +113,23 @@ def _own_weight(term: str, is_whole: bool) -> float:
     return 1 if is_whole and term < _FIRST_IDEOGRAPHIC else _OVERLAPPING_WEIGHT
 
 
-def _weighted(failure: Failure) -> list[tuple[str, float]]:
+def _weighted(failure: Failure) -> list[WeightedLine]:
     """The lines that are searched for, in their order, each with its weight."""
     lines = [line.text.strip() for line in failure.read]
     depths = [len(line.text) - len(line.text.lstrip()) for line in failure.read]
-    weights = [_weight_of(line.score) for line in failure.read]
-    best = max(range(len(lines)), key=lambda at: failure.read[at].score)
+    cause, noise = lines.index(failure.line), _frames_and_code(failure, lines, depths)
+    weights: list[float] = []
     for at, line in enumerate(lines):
         # The first line is usually the command that was run, or a summary.
-        if at == best or not (at or line.endswith(":")):
-            weights[at] = 1
-        elif at and depths[at] == depths[at - 1] and _goes_on(lines[at - 1]):
-            is_message = at > 1 or best == 0 or failure.read[0].score > LIKELY
-            weights[at] = max(weights[at], weights[at - 1] if is_message else 0)
-    for at in _frames_and_code(failure, lines, depths):
-        weights[at] = 1 if at == best else _NOISE
+        if at == cause or not (at or line.endswith(":")):
+            weight = 1.0
+        elif at in noise:
+            weight = _NOISE
+        else:
+            weight = _weight_of(failure.read[at])
+            if at and depths[at] == depths[at - 1] and _is_wrapped(lines[at - 1], line):
+                weight = max(weight, weights[-1])
+        weights.append(weight)
     # Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
     order = sorted(range(len(lines)), key=lambda n: (-weights[n], min(3 * n, len(lines) - n)))
     kept, room = [], _MOST_CHARACTERS
@@ -135,17 +137,23 @@ def _weighted(failure: Failure) -> list[tuple[str, float]]:
         room -= len(lines[number])
         if room >= 0:
             kept.append(number)
-    return [(lines[number], weights[number]) for number in sorted(kept)]
+    return [WeightedLine(lines[at], weights[at], terms(lines[at])) for at in sorted(kept)]
 
 
-def _weight_of(score: float) -> float:
-    shortfall = min(max(LIKELY - score, 0) / _RISING_OVER, 1)
+def _weight_of(line: Line) -> float:
+    """Any sentence scores fairly well, so it takes a word that tells of an error to count more."""
+    if alarming_words().isdisjoint(line.signals):
+        return _PLAIN
+    if line.text.partition(": ")[0].strip().lower() in alarming_words():  # it is labelled so
+        return 1
+    shortfall = min(max(LIKELY - line.score, 0) / _RISING_OVER, 1)
     return 1 - (1 - _PLAIN) * shortfall
 
 
-def _goes_on(line: str) -> bool:
-    """Whether a message was wrapped here, so that the next line is a part of it."""
-    return len(line) > _WRAPPED and line[-1] not in ".!?)]"
+def _is_wrapped(line: str, following: str) -> bool:
+    """Whether a sentence was broken for its length, and goes on in the following line."""
+    is_open = len(line) in _WRAPPED and line[-1] not in ".!?)]"
+    return is_open and " " in following and not following[0].isupper()
 
 
 def _frames_and_code(failure: Failure, lines: list[str], depths: list[int]) -> set[int]:

@@ -16,7 +16,7 @@ from lessonbook.search.lanes import Lane, is_own
 from lessonbook.search.results import Filters
 
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["12", *Record._fields])
+FORMAT = " ".join(["13", *Record._fields])
 _SECTIONS = ("problem", "cause", "solution", "verification")
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 

@@ -8,7 +8,7 @@ function framesAndCode(lines) {
   const hasPointer = lines.some((line) => line.text.includes("^"));
   return lines.slice(1).flatMap((line, n) => {
     const [before, after] = [lines[n], lines[n + 2]];
-    if (line.depth && line.score < ORDINARY && /[/\\].*\d|\.\w+[:(]\d/.test(line.text)) {
+    if (line.depth && line.score < ORDINARY && /\.\w+[:(]\d|, line \d|:\d+:\d/.test(line.text)) {
       const isHeading = before.score < ORDINARY && before.text.endsWith(":") && before.depth < line.depth;
       return [line, ...(isHeading ? [before] : []), ...(after?.depth > line.depth ? [after] : [])];
     }
@@ -17,19 +17,31 @@ function framesAndCode(lines) {
   });
 }
 
+// Any sentence scores fairly well, so it takes a word that tells of an error to count more.
+function lineWeight(line, { causeWeights }) {
+  const isAlarming = (word) => isAlpha(word) && causeWeights.get(word) >= 0.6;
+  if (!line.signals.some(isAlarming)) return PLAIN;
+  if (isAlarming(line.text.split(": ")[0].trim().toLowerCase())) return 1;
+  return 1 - (1 - PLAIN) * Math.min(Math.max(LIKELY - line.score, 0) / 3, 1);
+}
+
+// Whether a sentence was broken for its length, and goes on in the following line.
+const isWrapped = (line, following) =>
+  line?.depth === following.depth && /^.{50,138}[^.!?)\]]$/u.test(line.text) && /^\P{Lu}.* /u.test(following.text);
+
 class Query {
   constructor(text, settings) {
     const read = readLines(text, settings);
     this.patterns = settings.patterns;
-    this.best = [...read].sort((a, b) => b.score - a.score)[0];
-    this.lines = this.weightedLines(read);
+    const cause = causeOf(read, settings);
+    this.lines = this.weightedLines(read, cause, settings);
     this.said = this.lines.filter((line) => line.weight >= PLAIN);
     this.codes = codesIn(this.said.map((line) => line.text));
     this.weights = this.termWeights();
     this.fixedTerms = termsOf(this.withoutValues(this.said.map((line) => line.text).join(" ")));
     this.spelled = ` ${this.lines.flatMap((line) => line.terms).join(" ")} `;
     this.symbols = new Set(this.lines.flatMap((line) => findAll(this.patterns.symbol, line.text)));
-    this.printedError = this.findPrintedError(causeOf(read, settings), settings);
+    this.printedError = this.findPrintedError(cause, settings);
   }
 
   withoutValues = (text) => text.replace(this.patterns.value, " ");
@@ -39,18 +51,15 @@ class Query {
   namesGiven = (text) =>
     [this.patterns.quoted, this.patterns.setting, /(?<!\S)--?\w[\w-]*/g].flatMap((each) => findAll(each, text));
 
-  weightedLines(lines) {
+  weightedLines(lines, cause, settings) {
+    const noise = new Set(framesAndCode(lines));
     lines.forEach((line, n) => {
       const before = lines[n - 1];
-      line.weight = 1 - (1 - PLAIN) * Math.min(Math.max(LIKELY - line.score, 0) / 3, 1);
       line.fromEnd = Math.min(3 * n, lines.length - n);
-      const isWrapped = line.depth === before?.depth && /^.{50,}[^.!?)\]]$/.test(before.text);
-      if (line === this.best || !(n || line.text.endsWith(":"))) line.weight = 1;
-      else if (isWrapped && (n > 1 || before === this.best || before.score > LIKELY)) {
-        line.weight = Math.max(line.weight, before.weight);
-      }
+      if (line.text === cause || !(n || line.text.endsWith(":"))) line.weight = 1;
+      else if (noise.has(line)) line.weight = NOISE;
+      else line.weight = Math.max(lineWeight(line, settings), isWrapped(before, line) ? before.weight : 0);
     });
-    for (const line of framesAndCode(lines)) line.weight = line === this.best ? 1 : NOISE;
     // Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
     const order = [...lines].sort((a, b) => b.weight - a.weight || a.fromEnd - b.fromEnd);
     let room = MOST_CHARACTERS;

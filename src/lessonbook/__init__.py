@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # type checkers cannot read the table below
-    from lessonbook.actions.brief import Brief as Brief
-    from lessonbook.actions.brief import BriefItem as BriefItem
-    from lessonbook.actions.brief import News as News
+    from lessonbook.actions.brief_results import Brief as Brief
+    from lessonbook.actions.brief_results import BriefItem as BriefItem
+    from lessonbook.actions.brief_results import News as News
     from lessonbook.actions.drafts import Drafted as Drafted
     from lessonbook.actions.feedback import Recorded as Recorded
     from lessonbook.actions.gaps import Gap as Gap
@@ -52,7 +52,7 @@ if TYPE_CHECKING:  # type checkers cannot read the table below
     from lessonbook.search.hits import SearchResult as SearchResult
 
 _NAMES_BY_MODULE = {
-    "actions.brief": "Brief BriefItem News",
+    "actions.brief_results": "Brief BriefItem News",
     "actions.drafts": "Drafted",
     "actions.gaps": "Gap Gaps",
     "actions.history": "History Reader Remark Version",

@@ -24,7 +24,7 @@ from lessonbook.sources import SourceSetting
 if TYPE_CHECKING:
     import lessonbook.actions.recording  # noqa: F401 (for `actions.recording`)
     from lessonbook import actions as actions
-    from lessonbook.actions.brief import Brief
+    from lessonbook.actions.brief_results import Brief
     from lessonbook.actions.drafts import Drafted
     from lessonbook.actions.feedback import Recorded
     from lessonbook.actions.gaps import Gap, Gaps

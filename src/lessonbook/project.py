@@ -21,6 +21,11 @@ class Project(NamedTuple):
     is_repository: bool = False
     folders: tuple[Path, ...] = ()  # from where the agent works up to the repository's top
 
+    @property
+    def top(self) -> Path | None:
+        """None outside a repository, and for a project that is given by name alone."""
+        return self.folders[-1] if self.is_repository and self.folders else None
+
 
 def project_in(folder: str | os.PathLike[str]) -> Project:
     """It is named by the path of the repository's remote, or else by its top folder.

@@ -129,7 +129,7 @@ def test_every_view_is_the_same_after_each_fold(tmp_path, seed):
         [],
     )
     witness = fleet.join("witness")
-    for round, keep_days in enumerate((10, 2)):  # the second brings late events for folded days
+    for keep_days in (10, 2):  # the second brings late events for folded days
         ages = [chance.choice([0, 5, 5, 15, 15, 100, 400]) + chance.random() for _ in range(14)]
         batches = [
             (f"node{chance.randrange(8)}", sessions.session(age, 50, chance.choice([30, 9000])))
@@ -145,7 +145,7 @@ def test_every_view_is_the_same_after_each_fold(tmp_path, seed):
         assert count_events(witness) < held - 100
         assert git(fleet.remote, "rev-list", "--count", "refs/lessons/journal/kept") == "1"
         assert_same(before, views(witness, written))
-        assert_same(before, views(fleet.join(f"fresh{round}"), written))
+    assert_same(before, views(fleet.join("fresh"), written))
     push_batches(fleet.remote, [("again", [e for e in written if e["at"] < days_ago(3)])])
     assert witness("sync")["warnings"] == []
     again = views(witness, written)

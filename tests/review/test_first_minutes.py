@@ -50,8 +50,7 @@ def test_three_commands_each_name_the_next(ada, home, tmp_path, has_remote):
     sent = ada("new", "--from", gap["id"], *answers, "--propose")
     ada("review", "approve", sent["proposal"], "--yes")
     start = {"cwd": str(tmp_path / "shop"), "hook_event_name": "SessionStart"}
-    if has_remote:  # the name of a repository without one goes into no lesson unasked
-        assert "Pass --target dev." in installed_hook(home, session_id="s1", **start)
+    assert "Pass --target dev." in installed_hook(home, session_id="s1", **start)
     assert "Pass --target dev." in Talk(ada, "s2", tmp_path / "shop").fails("./build.sh", ERROR)
 
 

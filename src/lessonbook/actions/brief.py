@@ -4,17 +4,16 @@ A hook reads this at every start, so it uses only what the last sync left on the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lessonbook.actions.recording import capture
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import ClaimEvent, MemoryEvent, NoticeEvent, days_ago
-from lessonbook.journal.memories import open_handoffs
+from lessonbook.journal.memories import open_handoffs, recent_memories
 from lessonbook.journal.queries import subjects, was_served
 from lessonbook.records.model import Record
 from lessonbook.review.known_queue import KnownProposal, KnownQueue, Told, read_queue
@@ -22,12 +21,15 @@ from lessonbook.search.results import Filters
 from lessonbook.state import short_hash
 from lessonbook.text import name_key, one_line
 
+if TYPE_CHECKING:
+    from lessonbook.actions.brief_results import News
+
 _RECORDS_NAMED = 5
 DEFAULT_BUDGET = 2000
 LEAST_BUDGET = 200
 _RECENT_DAYS = 14
 _RECENT_ITEMS = 5
-_MEMORIES_READ = 100
+_HANDOFFS_READ = 100
 _HEADINGS = ("Open handoffs:", "New decisions:", "Open divergences:", "Your recent work:")
 _NEWS_HEADING = "From the maintainers:"
 _MORE_NEWS = "{} more from the maintainers did not fit; see `lessons brief`."
@@ -35,31 +37,7 @@ _SHORTEST_REASON = 40
 _MORE = "{} more did not fit; see `lessons memory list` and `lessons gaps`."
 
 
-@dataclass(frozen=True)
-class News:
-    kind: Literal["changes requested", "rejected", "retracted"]
-    id: str  # the proposal's, the note's or the lesson's
-    reason: str
-    next_step: str
-    key: str  # by which it is told once
-    by: str = ""
-
-    def line(self, width: int) -> str:
-        """The news in one line, with the reason cut to `width` and the next step whole."""
-        head = {
-            "changes requested": f"{self.by} asks for changes to your proposal {self.id}",
-            "rejected": f"Your {self.id} was rejected",
-            "retracted": f"{self.id}, which you were shown, is retracted",
-        }[self.kind]
-        reason = one_line(self.reason, width)
-        is_cut = reason != one_line(self.reason, len(self.reason))
-        rest = " (`lessons status` has the rest)" if is_cut else ""
-        said = f': "{reason}"{rest}' if reason else ", with no reason given."
-        return f"- {head}{said} {self.next_step}"
-
-
-@dataclass(frozen=True)
-class BriefItem:
+class Item(NamedTuple):
     id: str
     text: str
     agent: str
@@ -71,17 +49,12 @@ class BriefItem:
         return f"- {self.id} ({mark}): {self.text}"
 
 
-@dataclass(frozen=True)
-class Brief:
-    handoffs: tuple[BriefItem, ...]
-    decisions: tuple[BriefItem, ...]
-    divergences: tuple[BriefItem, ...]
-    recent: tuple[BriefItem, ...]
-    omitted: int  # for lack of room
+class Briefing(NamedTuple):
+    sections: list[list[Item]]  # one for each heading
+    omitted: int
     text: str
-    news: tuple[News, ...] = ()  # each is in one brief only
-    waiting: str = ""  # for a maintainer
-    lessons: tuple[BriefItem, ...] = ()  # those that a conversation in this project begins with
+    news: tuple["News", ...]
+    waiting: str
 
 
 def brief(
@@ -91,7 +64,7 @@ def brief(
     *,
     unasked: bool = False,
     with_news: bool = True,
-) -> Brief:
+) -> Briefing:
     """A brief whose `text` has at most `budget` characters, the most pressing items first.
 
     What is given `unasked` is only what concerns this agent, and unreviewed only with `trust`.
@@ -102,11 +75,11 @@ def brief(
     allowed = _brief_sections(corpus, agent, min(500, budget // 4), unasked)
     room = budget - len(_MORE) - 8
     waiting = "" if unasked else waiting_line(corpus, agent)
-    untold = _untold_news(corpus, agent) if with_news else []
+    untold = list(_untold_news(corpus, agent)) if with_news else []
     news, lines = _fitted_news(untold, room - len(waiting), budget // 3)
     lines = [waiting, *lines] if waiting else lines
     room -= sum(len(line) + 1 for line in lines)
-    kept: list[list[BriefItem]] = [[] for _ in allowed]
+    kept: list[list[Item]] = [[] for _ in allowed]
     # Sections take turns, so that a long one does not crowd the others out.
     for turn in range(max(map(len, allowed))):
         for heading, items, chosen in zip(_HEADINGS, allowed, kept, strict=True):
@@ -119,13 +92,11 @@ def brief(
     for heading, items in zip(_HEADINGS, kept, strict=True):
         lines += [heading, *(item.line for item in items)] if items else []
     text = "\n".join([*lines, _MORE.format(total - shown)] if total > shown else lines)
-    handoffs, decisions, divergences, recent = map(tuple, kept)
-    omitted = total - shown + len(untold) - len(news)
     Told(corpus.state.told, agent).note(*(each.key for each in news))
     # Where servings are shared, so is this, or each new node of the agent's would say it again.
     retractions = [each.key for each in news if each.kind == "retracted"]
     capture(corpus, agent, [NoticeEvent(subject=key, once=key) for key in retractions])
-    return Brief(handoffs, decisions, divergences, recent, omitted, text, news, waiting)
+    return Briefing(kept, total - shown + len(untold) - len(news), text, news, waiting)
 
 
 def published_decisions(corpus: LocalCorpus) -> list[Record]:
@@ -133,13 +104,13 @@ def published_decisions(corpus: LocalCorpus) -> list[Record]:
     return [entry.record for entry in corpus.searcher.records(wanted)]
 
 
-def changes_requested(corpus: LocalCorpus, queue: KnownQueue, agent: str) -> Iterator[News]:
+def changes_requested(corpus: LocalCorpus, queue: KnownQueue, agent: str) -> Iterator["News"]:
     for proposal in queue.returned_to(agent):
         if not _is_dealt_with(corpus, proposal):
             for request in proposal.unanswered:
                 key = _key("changes", proposal.id, request.commit, request.at, request.why)
                 id, step = _plain(proposal.id), _how_to_rework(proposal)
-                yield News("changes requested", id, request.why, step, key, request.by)
+                yield _news("changes requested", id, request.why, step, key, request.by)
 
 
 def waiting_line(corpus: LocalCorpus, agent: str) -> str:
@@ -156,34 +127,40 @@ def waiting_line(corpus: LocalCorpus, agent: str) -> str:
     return f"Waiting for your review: {', '.join(parts)}. Run `lessons review`." if parts else ""
 
 
-def _untold_news(corpus: LocalCorpus, agent: str) -> list[News]:
+def _untold_news(corpus: LocalCorpus, agent: str) -> Iterator["News"]:
     """The news that the agent has not been told, the most pressing first."""
     told, queue = Told(corpus.state.told, agent), read_queue(corpus.state.known_queue)
-    news = [*_retractions(corpus, agent, told), *changes_requested(corpus, queue, agent)]
-    return [each for each in (*news, *_rejections(queue, agent)) if not told.has(each.key)]
-
-
-def _retractions(corpus: LocalCorpus, agent: str, told: Told) -> Iterator[News]:
     with suppress(JournalError):
         for record in corpus.searcher.retracted():
             key = _key("retracted", record.subject, record.reason)
             is_told = told.has(key) or corpus.journal.events(NoticeEvent, subject=key, agent=agent)
             if not is_told and was_served(corpus.journal, record.subject, agent):
                 step = "Do not rely on it, and check what you did because of it."
-                yield News("retracted", _plain(record.id), record.reason, step, key)
+                yield _news("retracted", _plain(record.id), record.reason, step, key)
+    yield from (each for each in changes_requested(corpus, queue, agent) if not told.has(each.key))
+    for kind, decided in (("rejected", queue.rejections),):
+        for each in reversed(decided):
+            key = _key(kind, each.id, each.reason)
+            if name_key(each.agent) == name_key(agent) and not told.has(key):
+                yield _news(kind, each.id, each.reason, _what_is_left(kind, each.drafts), key)
 
 
-def _rejections(queue: KnownQueue, agent: str) -> Iterator[News]:
-    for each in (e for e in reversed(queue.rejections) if name_key(e.agent) == name_key(agent)):
-        step = "Do not send it again as it is."
-        if each.drafts:
-            id = _plain(each.drafts[0]) if len(each.drafts) == 1 else "ID"
-            step = (
-                f"Search now leaves its draft out. `lessons discard {id}` deletes that; to try "
-                "again, use `lessons edit` and `lessons propose` with the same id, or the `rework` "
-                "tool."
-            )
-        yield News("rejected", each.id, each.reason, step, _key("rejected", each.id, each.reason))
+def _news(*fields: Any) -> "News":
+    from lessonbook.actions.brief_results import News  # most starts have none
+
+    return News(*fields)
+
+
+def _what_is_left(kind: str, records: Sequence[str]) -> str:
+    id = _plain(records[0]) if len(records) == 1 else "ID"
+    if kind == "published":
+        return f"To take it back: `lessons retract {id} --why TEXT`."
+    if not records:
+        return "Do not send it again as it is."
+    return (
+        f"Search now leaves its draft out. `lessons discard {id}` deletes that; to try again, use "
+        "`lessons edit` and `lessons propose` with the same id, or the `rework` tool."
+    )
 
 
 def _is_dealt_with(corpus: LocalCorpus, proposal: KnownProposal) -> bool:
@@ -221,7 +198,9 @@ def _plain(id: str) -> str:
     return id if re.fullmatch(r"\w[\w./:-]{0,150}", id) else "ID"
 
 
-def _fitted_news(untold: list[News], room: int, width: int) -> tuple[tuple[News, ...], list[str]]:
+def _fitted_news(
+    untold: list["News"], room: int, width: int
+) -> tuple[tuple["News", ...], list[str]]:
     """The news that fits, and its lines. Only the first has its reason cut to make it fit."""
     left = room - len(_NEWS_HEADING) - len(_MORE_NEWS) - 8
     kept: dict[News, str] = {}
@@ -236,45 +215,38 @@ def _fitted_news(untold: list[News], room: int, width: int) -> tuple[tuple[News,
     return tuple(kept), [*lines, more] if len(kept) < len(untold) and len(more) < room else lines
 
 
-def _brief_sections(
-    corpus: LocalCorpus, agent: str, width: int, unasked: bool
-) -> list[list[BriefItem]]:
-    def item(memory: MemoryEvent) -> BriefItem:
+def _brief_sections(corpus: LocalCorpus, agent: str, width: int, unasked: bool) -> list[list[Item]]:
+    def item(memory: MemoryEvent) -> Item:
         details = {"Next": memory.next, "Task": memory.task, "Findings": memory.findings}
         text = " ".join([memory.text, *(f"{name}: {v}" for name, v in details.items() if v)])
-        return BriefItem(f"{memory.subject}:{memory.id}", one_line(text, width), memory.agent)
-
-    def is_here(event: MemoryEvent) -> bool:
-        return not corpus.project.is_repository or event.project in ("", corpus.project.name)
-
-    def memories_here(subject: str | None = None, author: str | None = None) -> list[MemoryEvent]:
-        """The newest few, without harvested summaries, which only count commands."""
-        found = journal.events(
-            MemoryEvent, subject=subject, agent=author, since=since, last=_MEMORIES_READ
-        )
-        return [e for e in reversed(found) if is_here(e) and not e.harvested][:_RECENT_ITEMS]
+        return Item(f"{memory.subject}:{memory.id}", one_line(text, width), memory.agent)
 
     journal, since = corpus.journal, days_ago(_RECENT_DAYS)
     published = published_decisions(corpus)
     decisions = [
-        BriefItem(record.id, one_line(record.title, width), record.author, True)
+        Item(record.id, one_line(record.title, width), record.author, True)
         for record in published
         if record.updated >= since[:10]
     ]
     if unasked and not corpus.settings.trust:
         return [[], decisions, [], []]
-    from lessonbook.journal.claims import Claims, describe_claims
-
-    decisions += [item(each) for each in memories_here(subject="decision") if each.agent != agent]
-    own_keys = subjects(journal, ClaimEvent, agent=agent)
-    keys = [*own_keys & subjects(journal, ClaimEvent, since=since)] if unasked else None
-    divergences = [
-        BriefItem(one_line(each.key, 80), one_line(describe_claims(each), width), "several agents")
-        for each in Claims(journal, published, keys).divergences()
-        if not unasked or any(claim.agent == agent for claim in each.claims)
-    ]
-    handoffs = list(filter(is_here, open_handoffs(journal, agent, _MEMORIES_READ)))
+    project = corpus.project.name if corpus.project.is_repository else None
+    decided = recent_memories(journal, project, since, _RECENT_ITEMS, kind="decision")
+    decisions += [item(each) for each in decided if each.agent != agent]
+    handoffs = open_handoffs(journal, agent, _HANDOFFS_READ, project)
     listed = {event.id for event in handoffs}
-    own = [e for e in memories_here(author=agent) if not (unasked and e.subject == "handoff")]
-    recent = [item(event) for event in own if event.id not in listed]
-    return [[item(event) for event in handoffs], decisions, divergences, recent]
+    own = recent_memories(journal, project, since, _RECENT_ITEMS, author=agent)
+    recent = [e for e in own if e.id not in listed and not (unasked and e.subject == "handoff")]
+    keys = None
+    if unasked and (keys := subjects(journal, ClaimEvent, agent=agent)):
+        keys &= subjects(journal, ClaimEvent, since=since)
+    divergences = []
+    if keys or not unasked:
+        from lessonbook.journal.claims import Claims, describe_claims  # most agents make none
+
+        divergences = [
+            Item(one_line(each.key, 80), one_line(describe_claims(each), width), "several agents")
+            for each in Claims(journal, published, keys).divergences()
+            if not unasked or any(claim.agent == agent for claim in each.claims)
+        ]
+    return [list(map(item, handoffs)), decisions, divergences, list(map(item, recent))]

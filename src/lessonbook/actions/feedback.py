@@ -15,7 +15,6 @@ from lessonbook.journal.events import (
     days_ago,
 )
 from lessonbook.journal.incidents import Showing, failure_line, showings, text_of
-from lessonbook.journal.queries import own_node
 from lessonbook.journal.standing import counts, is_author, solution_version, words_version
 from lessonbook.records.model import Record
 from lessonbook.search.lanes import FLEET_SOURCE, SOURCE_LANES, Lane
@@ -52,7 +51,7 @@ def give_feedback(
     used = last_served[0].version if last_served else current
     said = FeedbackEvent(subject=record.subject, version=used, outcome=outcome, note=note)
     said.words = words_version(record) if used == current else ""
-    said.node = own_node(corpus.journal)
+    said.node = corpus.journal.database.own_node()
     origin = _origin(corpus, agent, record)
     said.origin = origin.id if origin else ""
     if origin and corpus.share == "all":  # feedback is sent also where failures are not
@@ -130,5 +129,5 @@ def _origin(corpus: LocalCorpus, agent: str, record: Record) -> Showing | None:
 
 def _wording(corpus: LocalCorpus, record: Record, origin: Showing, *, fits: bool) -> WordingEvent:
     """An event to capture, not to record, since only `share = "all"` may send a query."""
-    query, node = telling_text(text_of(origin)), own_node(corpus.journal)
+    query, node = telling_text(text_of(origin)), corpus.journal.database.own_node()
     return WordingEvent(subject=record.subject, query=query, fits=fits, origin=origin.id, node=node)

@@ -89,10 +89,8 @@ def memories(
         is_of_agent = not agent or name_key(agent) in map(name_key, (e.agent, e.to))
         has_tag = not tag or name_key(tag) in map(name_key, e.tags)
         if e.subject in MEMORY_KINDS and is_of_agent and has_tag:
-            id, texts = (
-                f"{e.subject}:{e.id}",
-                (e.text, tuple(e.tags), e.to, e.task, e.findings, e.next),
-            )
+            id = f"{e.subject}:{e.id}"
+            texts = (e.text, tuple(e.tags), e.to, e.task, e.findings, e.next)
             is_open = e.subject == "handoff" and id not in done
             yield Memory(id, e.subject, e.agent, e.at, *texts, is_open, project=e.project)
 

@@ -100,9 +100,8 @@ def _mistakes(
     for trigger in (each for program in programs for each in mistake_triggers(journal, program)):
         if any(matches(trigger, command) for command in commands):
             events = mistakes_with(journal, trigger, project, _MISTAKES_READ, own=own)
-            records = (mistake_record(e) for e in events if not e.harvested)
             by_advice: dict[str, Record] = {}
-            for record in records:
+            for record in map(mistake_record, events):
                 by_advice.setdefault(record.check or record.solution, record)
             for record in list(by_advice.values())[:_MISTAKES_A_TRIGGER]:
                 yield Caution(record, trigger, False)

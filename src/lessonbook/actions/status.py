@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.actions.brief import News, changes_requested, waiting_line
+from lessonbook.actions.brief import changes_requested, waiting_line
+from lessonbook.actions.brief_results import News
 from lessonbook.actions.connection import Connection, connect, without_remote
 from lessonbook.actions.recording import seconds_since_sync
 from lessonbook.actions.review import receive_flags

@@ -172,7 +172,7 @@ def _receive(connection: Connection, *, restore: bool = True) -> int:
     if restore and received.lost and corpus.share != "off":
         connection.sender.push(received.lost)  # if it is refused, another node or sync does it
     fold_private(corpus.journal, corpus.settings.decay_days)
-    return received.count
+    return received.events
 
 
 def _send(connection: Connection, *, items: bool, journal: bool) -> tuple[int, bool]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from lessonbook.actions.brief import LEAST_BUDGET, brief
 from lessonbook.actions.stale import flag_if_gone
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import SERVED_LANES, may_be_shown
@@ -22,7 +24,7 @@ from lessonbook.state import short_hash
 from lessonbook.text import read_bounded
 
 if TYPE_CHECKING:
-    from lessonbook.actions.brief import Brief
+    from lessonbook.actions.brief_results import Brief
 
 MOST_CHARACTERS = 1500
 _CONVERSATIONS_TO_COUNT = 15  # by weight, which takes 20
@@ -52,8 +54,10 @@ def start_lessons(
         return []
     room -= len(words.wrapped(words.start_text([""])))
     chosen: list[StartLesson] = []
-    for record, lane, _ in _by_worth(corpus)[: 2 * most]:
-        lesson = StartLesson(record, lane == "reviewed", corpus.standings([record])[0])
+    best = _by_worth(corpus)[: 2 * most]
+    standings = corpus.standings([entry.record for entry in best])
+    for (record, lane, _), standing in zip(best, standings, strict=True):
+        lesson = StartLesson(record, lane == "reviewed", standing)
         is_allowed = lesson.is_reviewed if only_reviewed else may_be_shown(corpus, record, lane)
         if is_allowed and not lesson.standing.is_silenced and not flag_if_gone(corpus, record):
             # It is left out if it, or a costlier one, would have to go without its remedy.
@@ -124,15 +128,17 @@ def _eligible(corpus: LocalCorpus, confirmed: Sequence[str]) -> Iterator[Entry]:
 
 def whole_brief(corpus: LocalCorpus, agent: str, budget: int) -> "Brief":
     """The brief for one who asks for it, which begins with what a hook gives at the start."""
-    from dataclasses import replace
-
-    from lessonbook.actions.brief import LEAST_BUDGET, BriefItem, brief
+    from lessonbook.actions.brief_results import Brief, BriefItem
 
     lessons = start_lessons(corpus, min(MOST_CHARACTERS, budget - LEAST_BUDGET))
     opening = words.start_text([each.text for each in lessons])
     rest = brief(corpus, agent, budget - len(opening) - bool(opening))
-    items = (BriefItem(e.record.id, e.text, e.record.author, e.is_reviewed) for e in lessons)
-    return replace(rest, lessons=tuple(items), text=f"{opening}\n{rest.text}".strip())
+    handoffs, decisions, divergences, recent = (tuple(starmap(BriefItem, s)) for s in rest.sections)
+    given = tuple(BriefItem(e.record.id, e.text, e.record.author, e.is_reviewed) for e in lessons)
+    text = f"{opening}\n{rest.text}".strip()
+    return Brief(
+        handoffs, decisions, divergences, recent, rest.omitted, text, rest.news, rest.waiting, given
+    )
 
 
 def write_start_lessons(corpus: LocalCorpus, file: Path) -> int:

@@ -22,7 +22,6 @@ from lessonbook.records.model import Record, Skipped
 from lessonbook.review.rejected_drafts import rejected_drafts
 from lessonbook.search import lanes
 from lessonbook.search.lanes import Changes, Lane, LaneReader
-from lessonbook.search.query import LONGEST_TELLING
 from lessonbook.sources import STARTER_LOCATION, SourceSetting
 from lessonbook.state import State, short_hash
 from lessonbook.text import one_line, read_bounded
@@ -46,14 +45,20 @@ class FolderReader(NamedTuple):
             checkpoint=json.dumps(now),
             complete=checkpoint is None,
             removed=[key for key in before if key not in now],
-            records=(each for key in changed for each in _loaded(key, *now[key][:2])),
+            records=(each for key in changed for each in self._load(key, *now[key][:2])),
             total=len(changed),
         )
 
     def read(self, key: str) -> Record | None:
         file = _file_of(key)
         found = (each for each in self.find(self.root, file) if each.entry.path == file)
-        return _with_key(key, (r for each in found for r in _loaded(file, each.kind, each.id)))
+        return _with_key(key, (r for each in found for r in self._load(file, each.kind, each.id)))
+
+    def _load(self, file: str, kind: str, id: str) -> Sequence[Record | Skipped]:
+        try:
+            return _parsed(read_bounded(Path(file)), file, kind, id)
+        except OSError as error:
+            return [Skipped(file, f"{error.strerror}.")]
 
     def _stamps(self) -> dict[str, list[str]]:
         stamps = {}
@@ -71,14 +76,12 @@ class FolderReader(NamedTuple):
 class DraftReader(FolderReader):
     """Drafts, laid out like a corpus. A rejected one is archived, so only its id finds it."""
 
-    def changes(self, checkpoint: str | None) -> Changes:
-        found, reasons = super().changes(checkpoint), rejected_drafts(self.root)
-        marked = (_marked(r, reasons) if isinstance(r, Record) else r for r in found.records)
-        return found._replace(records=marked)
-
-    def read(self, key: str) -> Record | None:
-        record = super().read(key)
-        return record and _marked(record, rejected_drafts(self.root))
+    def _load(self, file: str, kind: str, id: str) -> Sequence[Record | Skipped]:
+        reason = one_line(rejected_drafts(self.root).get(file, ""), 1000)
+        return [
+            r._replace(status="archived", reason=reason) if reason and isinstance(r, Record) else r
+            for r in super()._load(file, kind, id)
+        ]
 
     def _stamps(self) -> dict[str, list[str]]:
         reasons = rejected_drafts(self.root)
@@ -172,7 +175,9 @@ class WordingReader(JournalReader):
     """The queries that agents confirmed or denied: one record for each subject."""
 
     def _records(self, after: int, last: int) -> list[Record]:
-        from lessonbook.search.wordings import filed  # a corpus without wordings never needs it
+        # A corpus without wordings never needs these.
+        from lessonbook.search.query import LONGEST_TELLING
+        from lessonbook.search.wordings import filed
 
         found = queries.wordings_since(self.journal, after, LONGEST_TELLING)
         return [filed(subject, wordings) for subject, wordings in found.items()]
@@ -264,13 +269,6 @@ def _digest(stamps: dict[str, list[str]]) -> str:
     return hashlib.sha1(json.dumps(stamps).encode()).hexdigest()
 
 
-def _loaded(file: str, kind: str, id: str) -> Sequence[Record | Skipped]:
-    try:
-        return _parsed(read_bounded(Path(file)), file, kind, id)
-    except OSError as error:
-        return [Skipped(file, f"{error.strerror}.")]
-
-
 def _parsed(data: bytes, key: str, kind: str, id: str) -> Sequence[Record | Skipped]:
     from lessonbook.records.parser import parse_with_topics  # YAML is slow to import
 
@@ -292,8 +290,3 @@ def _file_of(key: str) -> str:
     """The key without a topic's `#anchor`. A file's name may hold `#` too."""
     page, _, anchor = key.rpartition("#")
     return page if page.lower().endswith(PAGE_SUFFIXES) and "/" not in anchor else key
-
-
-def _marked(draft: Record, reasons: dict[str, str]) -> Record:
-    reason = reasons.get(draft.path)
-    return draft._replace(status="archived", reason=one_line(reason, 1000)) if reason else draft

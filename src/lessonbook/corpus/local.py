@@ -233,7 +233,8 @@ class LocalCorpus:
     def may_name(self, project: str) -> bool:
         """Whether a project's name may go into a draft whose author has not typed it."""
         place = self.place if project == self.project.name else place_by_name(project)
-        return not self.is_shared or self.sharing.covers(project, place)
+        has_remote = self.joined or clone.origin_in_settings(self.root)
+        return not has_remote or self.sharing.covers(project, place)
 
     def _is_published(self, subject: str) -> bool:
         of_fleet = (s for s in fleet_sources(self.settings.sources) if isinstance(s, SourceSetting))

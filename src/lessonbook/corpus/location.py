@@ -27,7 +27,7 @@ from lessonbook.project import (
     remotes_of,
 )
 from lessonbook.records.layout import STARTER
-from lessonbook.state import State, join_lock, last_joined_file, project_choice_file
+from lessonbook.state import State, default_corpus, join_lock, project_choice_file
 from lessonbook.text import read_bounded
 
 # Where `install --scope project` writes, and where a user may move that to.
@@ -64,9 +64,7 @@ def naming_file(project: Project, url: str) -> Path | None:
 
 
 def choice_file(project: Project) -> Path | None:
-    if project.is_repository and project.folders:  # it may be given by name alone
-        return project_choice_file(git_folder(project.folders[-1]))
-    return None
+    return project_choice_file(git_folder(project.top)) if project.top else None
 
 
 def choose(project: Project, url: str, root: Path | None = None) -> None:
@@ -117,10 +115,9 @@ def unjoined_url(project: Project) -> str:
 
 def place_of(project: Project, root: Path) -> str:
     """How a project stands to the corpus at `root`, as `journal/outgoing.py` names it."""
-    if not (project.is_repository and project.folders):  # it may be given by name alone
+    if not (top := project.top):
         return outgoing.WITH_REMOTE if project.is_repository else outgoing.FOLDER
-    top, own = project.folders[-1], remote_address(root)
-    urls, remotes = named_urls(project), remotes_of(top).values()
+    own, urls, remotes = remote_address(root), named_urls(project), remotes_of(top).values()
     names_it = any(address(url.strip(), top) == own for url in (*urls, *remotes))
     if names_it or top == top_of(root) or _checked_in_corpus(project, 0) == root:
         return outgoing.CHECKED_IN
@@ -142,9 +139,7 @@ def _settings(project: Project) -> Iterator[tuple[Path, str]]:
 def locate(path: str | os.PathLike[str] | None, project: Project | None = None) -> Location:
     if named := path or os.environ.get("LESSONS_REPO"):
         return Location(Path(named).expanduser().resolve())
-    pointer = last_joined_file()
-    joined = Path(os.fsdecode(pointer.read_bytes())).resolve() if pointer.is_file() else None
-    enclosing = None
+    joined, enclosing = default_corpus(), None
     with suppress(FileNotFoundError):  # the working folder was deleted
         enclosing = next(filter(_is_corpus, (Path.cwd(), *Path.cwd().parents)), None)
     if enclosing and is_users_own(enclosing):
@@ -168,9 +163,8 @@ def is_users_own(root: Path) -> bool:
 
 def project_corpus(project: Project) -> Path | None:
     """The lessons that a code repository keeps beside its code."""
-    if not (project.is_repository and project.folders):  # it may be given by name alone
+    if not (top := project.top):
         return None
-    top = project.folders[-1]
     with suppress(OSError):
         inside = (folder for pattern in _SUBFOLDERS for folder in sorted(top.glob(pattern)))
         found = next(filter(_is_corpus, project.folders), None)

@@ -67,13 +67,13 @@ class Claims:
     """The fleet's claims, under the decisions that people have published."""
 
     def __init__(
-        self, journal: Journal, decisions: Iterable[Record], keys: Sequence[str] | None = None
+        self, journal: Journal, decisions: Iterable[Record], keys: Iterable[str] | None = None
     ) -> None:
         ordered = sorted(decisions, key=lambda decision: decision.updated)
         self._decisions = {claim_key(each.problem): each for each in ordered if each.problem}
         self._latest: dict[str, dict[str, Claim]] = defaultdict(dict)
         self._made_under: dict[tuple[str, str], str] = {}
-        subjects: Sequence[str | None] = [None] if keys is None else keys
+        subjects: Iterable[str | None] = [None] if keys is None else keys
         for event in (e for each in subjects for e in journal.events(ClaimEvent, subject=each)):
             key, donor = claim_key(event.subject), event.inherited_from
             held, certainty = self._latest[key].get(event.agent), min(1, event.certainty)

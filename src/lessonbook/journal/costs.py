@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lessonbook.failures.identity import project_id
 from lessonbook.files import write_atomically
+from lessonbook.journal.database import PROJECT
 from lessonbook.journal.events import (
     CONFIRMED,
     AnswerEvent,
@@ -83,8 +84,8 @@ def costs_in(journal: Journal, project: str, cache: Path) -> Costs:
 
 def _confirmed(journal: Journal, project: str) -> list[str]:
     return journal.database.column(
-        "SELECT DISTINCT subject FROM events WHERE kind = 'feedback' AND json_valid(line) "
-        "AND json_extract(line, '$.project') IN (?, ?) AND json_extract(line, '$.outcome') = ?",
+        "SELECT DISTINCT subject FROM events WHERE kind = 'feedback' "
+        f"AND {PROJECT} IN (?, ?) AND json_extract(line, '$.outcome') = ?",
         *(project, project_id(project), CONFIRMED),
     )
 
@@ -94,8 +95,8 @@ def _recent_events(journal: Journal, project: str) -> list[_Counted]:
     names, until = (project, project_id(project)), "~"
     for since in map(days_ago, _PERIODS_DAYS):
         where = (
-            "kind IN ('conversation', 'failure') AND at >= ? AND at < ? AND json_valid(line) "
-            "AND json_extract(line, '$.project') IN (?, ?)"
+            "seq IN (SELECT seq FROM events INDEXED BY by_subject WHERE kind IN ('conversation', "
+            f"'failure') AND at >= ? AND at < ?) AND {PROJECT} IN (?, ?)"
         )
         events = list(map(typed, journal.select(where, since, until, *names)))
         for kind in (ConversationEvent, FailureEvent):

@@ -10,7 +10,7 @@ from lessonbook.errors import LessonsError, require_format
 from lessonbook.journal.events import StoredEvent
 
 FORMAT = 1
-# This also completes a journal that was stored before there were summaries.
+# This also completes a journal that an earlier release has stored.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS events (
@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS events (
 CREATE INDEX IF NOT EXISTS by_kind ON events (kind);
 CREATE INDEX IF NOT EXISTS by_subject ON events (kind, subject, agent, at);
 CREATE INDEX IF NOT EXISTS unsent ON events (seq) WHERE state = 'unsent';
+CREATE INDEX IF NOT EXISTS memories ON events (at, id, subject, agent) WHERE kind = 'memory';
 CREATE TABLE IF NOT EXISTS purged (id TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS nodes (
     name TEXT PRIMARY KEY, own INTEGER NOT NULL DEFAULT 0,
@@ -40,6 +41,9 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 OWN_NODE = "(SELECT name FROM nodes WHERE own)"
+PROJECT = "iif(json_valid(line), coalesce(json_extract(line, '$.project'), ''), NULL)"
+IS_TOLD = "json_valid(line) AND json_type(line, '$.harvested') IS NOT 'true'"  # and not guessed
+NEWEST_FIRST = "ORDER BY at DESC, id DESC"  # the same on every node
 KEPT_NODE = "kept"  # its ref holds the events that outlast their own node's ref
 
 
@@ -65,7 +69,8 @@ class Database:
         return next(iter(self.column(query, *values)), None)
 
     def own_node(self) -> str:
-        return self.value(f"SELECT {OWN_NODE}") or ""
+        with self.connected() as connection:
+            return str(connection.execute(f"SELECT {OWN_NODE}").fetchone()[0])
 
     def noted(self, name: str) -> str:
         return self.value("SELECT value FROM noted WHERE name = ?", name) or ""
@@ -101,7 +106,7 @@ class Database:
             with closing(sqlite3.connect(self.file, timeout=30, isolation_level=None)) as opened:
                 (found,) = opened.execute("PRAGMA user_version").fetchone()
                 require_format(found, FORMAT, f"The journal {self.file}")
-                if not opened.execute("PRAGMA table_info(noted)").fetchall():
+                if not opened.execute("PRAGMA index_info(memories)").fetchall():
                     opened.executescript(_SCHEMA)
                 yield opened
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.git import objects
@@ -25,15 +25,13 @@ _BYTES_A_TRANSACTION = 2 * 1024 * 1024
 _LONGEST_REMEMBERED = 200
 
 
-@dataclass(frozen=True)
-class Received:
-    count: int
+class Received(NamedTuple):
+    events: int
     warnings: tuple[str, ...]
     lost: tuple[RefUpdate, ...]  # these put other nodes' events, or the summary, back on the remote
 
 
-@dataclass(frozen=True)
-class Outgoing:
+class Outgoing(NamedTuple):
     updates: tuple[RefUpdate, ...] = ()
     own_ref: str = ""
     event_ids: tuple[str, ...] = ()

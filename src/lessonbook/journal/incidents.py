@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonbook.failures.identity import forms, key_of, recurrence_id
 from lessonbook.failures.reading import error_lines, query_lines, read_failure
-from lessonbook.journal.database import OWN_NODE, placeholders
+from lessonbook.journal.database import OWN_NODE, PROJECT, placeholders
 from lessonbook.journal.events import (
     E,
     Event,
@@ -121,8 +121,8 @@ def is_project_id(project: str) -> bool:
 
 def project_names(journal: Journal) -> list[str]:
     """The projects that any event names."""
-    query = "SELECT DISTINCT json_extract(line, '$.project') FROM events WHERE json_valid(line)"
-    return list(filter(None, map(checked_text, journal.database.column(query))))
+    names = journal.database.column(f"SELECT DISTINCT {PROJECT} FROM events")
+    return list(filter(None, map(checked_text, names)))
 
 
 def failures_with(journal: Journal, subject: str, *, own: bool = False) -> Iterator[FailureEvent]:

@@ -1,9 +1,10 @@
 """Mistakes and memories: the events that are records in their own right."""
 
+from lessonbook.journal.database import IS_TOLD, NEWEST_FIRST, PROJECT, placeholders
 from lessonbook.journal.events import Event, MemoryEvent, MistakeEvent
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import MEMORY_KINDS, Record
-from lessonbook.text import name_key, one_line
+from lessonbook.text import name_key, one_line, unicode_forms
 
 
 def as_record(event: Event) -> Record | None:
@@ -47,11 +48,31 @@ def _record(
     )
 
 
-def open_handoffs(journal: Journal, agent: str, most: int) -> list[MemoryEvent]:
+def open_handoffs(
+    journal: Journal, agent: str, most: int, project: str | None = None
+) -> list[MemoryEvent]:
     """The newest open handoffs to this agent or to anyone."""
-    where = (
-        "kind = 'memory' AND subject = 'handoff' AND 'handoff:' || id NOT IN "
-        "(SELECT subject FROM events WHERE kind = 'done') ORDER BY at DESC, id DESC LIMIT ?"
-    )
-    newest = map(MemoryEvent.read, journal.select(where, most))
+    is_done = "SELECT 1 FROM events WHERE kind = 'done' AND subject = 'handoff:' || memory.id"
+    newest = _newest(journal, project, most, f"subject = 'handoff' AND NOT EXISTS ({is_done})")
     return [event for event in newest if name_key(event.to) in ("", name_key(agent))]
+
+
+def recent_memories(
+    journal: Journal, project: str | None, since: str, most: int, kind: str = "", author: str = ""
+) -> list[MemoryEvent]:
+    """The newest of a kind or of an author, but for harvested ones, which only count commands."""
+    column, names = ("subject", (kind,)) if kind else ("agent", unicode_forms(author))
+    where = f"at >= ? AND {column} IN ({placeholders(names)}) AND {IS_TOLD}"
+    return _newest(journal, project, most, where, since, *names)
+
+
+def _newest(
+    journal: Journal, project: str | None, most: int, where: str, *values: str
+) -> list[MemoryEvent]:
+    """With a project, the memories of other projects are left out."""
+    numbers = (
+        f"SELECT seq FROM events AS memory INDEXED BY memories WHERE kind = 'memory' AND {where} "
+        f"AND {PROJECT} IN ('', coalesce(?, {PROJECT})) {NEWEST_FIRST} LIMIT ?"
+    )
+    found = journal.select(f"seq IN ({numbers}) {NEWEST_FIRST}", *values, project, most)
+    return list(map(MemoryEvent.read, found))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from lessonbook.journal.database import KEPT_NODE, OWN_NODE, JournalError
+from lessonbook.journal.database import IS_TOLD, KEPT_NODE, OWN_NODE, PROJECT, JournalError
 from lessonbook.journal.events import (
     FLAG_REASONS,
     UNRELATED,
@@ -28,8 +28,6 @@ from lessonbook.text import composed, name_key
 _NEWEST = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = '{}')"
 _TAKEN_BACK = "FROM events WHERE kind = 'done' AND subject GLOB 'mistake:*'"
 _STANDS = f"id NOT IN (SELECT substr(subject, length('mistake:') + 1) {_TAKEN_BACK})"
-_IS_TOLD = "json_type(line, '$.harvested') IS NOT 'true'"  # an earlier release guessed the others
-_PROJECT = "coalesce(json_extract(line, '$.project'), '')"
 _EVENTS_AT_ONCE = 5000
 _FAILURES_SEEN = "failures compared with fixes"
 _FAILURES_COMPARED = 200  # the newest, so that a sync stays quick
@@ -142,7 +140,8 @@ def position(journal: Journal, kinds: Sequence[str]) -> tuple[str, int]:
     """A name that changes when an indexed event goes, and the number of the kinds' newest."""
     name = "name || '/' || (SELECT count(*) FROM purged)"
     name += " || coalesce((SELECT value FROM noted WHERE name = 'memories dropped'), '')"
-    name += f" || coalesce('/' || (SELECT max(seq) {_TAKEN_BACK}), '')"
+    # The + keeps SQLite on the index of subjects.
+    name += f" || coalesce('/' || (SELECT max(+seq) {_TAKEN_BACK}), '')"
     query = f"SELECT {name}, max(0, {', '.join(map(_NEWEST.format, kinds))}) FROM nodes WHERE own"
     return next(iter(journal.database.rows(query)), ("", 0))
 
@@ -160,7 +159,7 @@ def mistake_triggers(journal: Journal, program: str) -> list[str]:
 
 def mistakes(journal: Journal, since: str = "") -> list[MistakeEvent]:
     """The mistakes that agents recorded and that were not taken back, the oldest first."""
-    where = f"kind = 'mistake' AND at >= ? AND {_STANDS} AND {_IS_TOLD} ORDER BY at, id"
+    where = f"kind = 'mistake' AND at >= ? AND {_STANDS} AND {IS_TOLD} ORDER BY at, id"
     return list(map(MistakeEvent.read, journal.select(where, since)))
 
 
@@ -168,15 +167,10 @@ def mistakes_with(
     journal: Journal, trigger: str, project: str, most: int, *, own: bool
 ) -> list[MistakeEvent]:
     """Those of a project that have a trigger, the newest first. With `own`, only this node's."""
-    where = f"kind = 'mistake' AND subject = ? AND {_PROJECT} IN ('', ?) AND {_STANDS}"
+    where = f"kind = 'mistake' AND subject = ? AND {PROJECT} IN ('', ?) AND {_STANDS} AND {IS_TOLD}"
     where += f" AND node = {OWN_NODE}" if own else ""
     found = journal.select(f"{where} ORDER BY at DESC, id DESC LIMIT ?", trigger, project, most)
     return list(map(MistakeEvent.read, found))
-
-
-def own_node(journal: Journal) -> str:
-    with journal.database.connected():  # a node has no name until it has a journal
-        return journal.database.own_node()
 
 
 def unseen_failures(journal: Journal) -> Iterator[FailureEvent]:
@@ -193,14 +187,14 @@ def unseen_failures(journal: Journal) -> Iterator[FailureEvent]:
 def own_servings_before(journal: Journal, event: Event) -> dict[str, ServedEvent]:
     """By subject, what this node last served in the event's project in the day before it."""
     since = timestamp(datetime.fromisoformat(event.at) - timedelta(days=1))
-    where = f"kind = 'served' AND node = {OWN_NODE} AND at BETWEEN ? AND ? AND {_PROJECT} = ?"
+    where = f"kind = 'served' AND node = {OWN_NODE} AND at BETWEEN ? AND ? AND {PROJECT} = ?"
     found = journal.select(f"{where} ORDER BY at", since, event.at, event.project)
     return {each.subject: ServedEvent.read(each) for each in found}
 
 
 def own_failures(journal: Journal, project: str, most: int) -> list[FailureEvent]:
     """The failures that this node saw in a project, the newest first."""
-    where = f"kind = 'failure' AND node = {OWN_NODE} AND {_PROJECT} = ? ORDER BY seq DESC LIMIT ?"
+    where = f"kind = 'failure' AND node = {OWN_NODE} AND {PROJECT} = ? ORDER BY seq DESC LIMIT ?"
     return list(map(FailureEvent.read, journal.select(where, project, most)))
 
 

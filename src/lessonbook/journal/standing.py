@@ -79,7 +79,7 @@ class Feedback(NamedTuple):
     project: str
     is_current: bool  # it was given on the solution as it stands
     node: str
-    note: str
+    note: object  # as it was stored
 
 
 def solution_version(record: Record) -> str:
@@ -159,7 +159,9 @@ def _standing(
     # An agent chooses its own name, so a node has one say however many agents it has.
     gravest = {each.node: each for each in reversed(flags)}.values()
     reasons = [each.outcome for each in gravest]
-    notes = (each.note for each in flags if trust and each.outcome in _AGAINST_THE_FIX)
+    notes = (
+        checked_text(each.note) for each in flags if trust and each.outcome in _AGAINST_THE_FIX
+    )
     return Standing(
         confirmations=len({each.node for each in said if each.outcome == CONFIRMED}),
         flags={reason: reasons.count(reason) for reason in FLAG_REASONS if reason in reasons},
@@ -200,7 +202,7 @@ def _in_force(connection: sqlite3.Connection, root: Path, record: Record) -> lis
             own.clear()  # or what the flag had replaced would count again
         else:
             said = (id, composed(agent), outcome, project or "", version in current)
-            own.append(Feedback(*said, node or name, checked_text(note)))
+            own.append(Feedback(*said, node or name, note))
     return [
         each
         for each in filter(None, map(_last_word, by_agent.values()))

@@ -11,7 +11,7 @@ from typing import Any
 
 from lessonbook.config import SHARE_LEVELS
 from lessonbook.errors import NotFoundError
-from lessonbook.journal.database import OWN_NODE, Database, insert, placeholders
+from lessonbook.journal.database import NEWEST_FIRST, OWN_NODE, Database, insert, placeholders
 from lessonbook.journal.events import (
     VERSION,
     ClaimEvent,
@@ -47,16 +47,21 @@ class Journal:
 
     def record(self, agent: str, event: E, *, redact: bool = False) -> E:
         """Store what an agent says on purpose. A secret is refused, unless it may be masked."""
-        (stored,) = self._append(agent, [event], redact, may_leave=True)
+        (stored,) = self._append(agent, [event], self.sharing(), redact)
         return stored
 
     def capture(self, agent: str, events: Sequence[E], *, private: bool = False) -> list[E]:
         """Store what the tool saw, with secrets masked. Returns the events that were new."""
-        may_leave = not private and self.sharing().level != "explicit"
-        return self._append(agent, events, True, may_leave) if events else []
+        if not events:
+            return []
+        sharing = self.sharing()
+        stays = private or sharing.level == "explicit"
+        return self._append(
+            agent, events, sharing._replace(level="off") if stays else sharing, True
+        )
 
-    def _append(self, agent: str, events: Sequence[E], redact: bool, may_leave: bool) -> list[E]:
-        gate, sharing, added = self.gate(), self.sharing(), []
+    def _append(self, agent: str, events: Sequence[E], sharing: Sharing, redact: bool) -> list[E]:
+        gate, added = self.gate(), []
         project, place = self._project()
         agent = gate.admit(agent, "the agent's name", redact=redact)
         admitted = [admitted_fields(e.kind, e.stored_fields(), gate, redact=redact) for e in events]
@@ -64,8 +69,7 @@ class Journal:
             for event, given in zip(events, admitted, strict=True):
                 given.setdefault("project", project)
                 given["place"] = place if given["project"] == project else ""
-                level = sharing.level if may_leave else "off"
-                given["share"] = lowest(level, _level_of_source(connection, event.kind, given))
+                given["share"] = lowest(sharing.level, _source_level(connection, event.kind, given))
                 fields = {name: v for name, v in given.items() if v not in ("", None, [])}
                 seed = f"{agent}\0{event.kind}\0{event.once}".encode(errors="replace")
                 id = hashlib.sha256(seed).hexdigest()[:16] if event.once else random_id(16)
@@ -107,7 +111,7 @@ class Journal:
             f"agent IN ({placeholders(agents)})": agents or [None],
         }
         asked = {test: values for test, values in conditions.items() if None not in values}
-        where = f"{' AND '.join(asked)} ORDER BY at DESC, id DESC LIMIT ?"
+        where = f"{' AND '.join(asked)} {NEWEST_FIRST} LIMIT ?"
         found = self.select(where, *chain(*asked.values()), last or -1)
         events = list(map(kind.read, reversed(found)))
         since = events[0].at if len(events) == last else since
@@ -168,7 +172,7 @@ def is_on(page: str, subject: str) -> bool:
     return subject == page or subject.startswith(f"{page}#")
 
 
-def _level_of_source(connection: sqlite3.Connection, kind: str, fields: Mapping[str, Any]) -> str:
+def _source_level(connection: sqlite3.Connection, kind: str, fields: Mapping[str, Any]) -> str:
     """What is made from another event is as private as that, but for what its author typed."""
 
     def level(where: str, key: object, if_private: str) -> str:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from lessonbook.actions.brief import DEFAULT_BUDGET, Brief
+from lessonbook.actions.brief import DEFAULT_BUDGET
+from lessonbook.actions.brief_results import Brief
 from lessonbook.actions.drafts import replace_text
 from lessonbook.actions.feedback import Recorded
 from lessonbook.actions.gaps import Gap, Gaps

@@ -106,6 +106,11 @@ def test_after_a_fix_for_good_agents_update_and_a_return_comes_to_the_inbox(flee
     assert not fleet.owner("review", "list")["flags"]
     git(shop, "checkout", "-q", commit)
     assert "it is back" in told(ada, shop, "later")
+    git(shop, "commit", "-q", "--allow-empty", "-m", "Go on")
+    shallow = fleet.folder / "shallow"
+    git(fleet.folder, "clone", "-q", "--depth=1", shop.as_uri(), shallow)
+    git(shallow, "remote", "set-url", "origin", git(shop, "remote", "get-url", "origin"))
+    assert "this shallow clone may lack" in told(ada, shallow, "in CI")
     ada("sync")
     (lesson,) = fleet.owner("review", "list")["flags"]
     assert [flag["note"][:19] for flag in lesson["flags"]] == ["The failure is back"]

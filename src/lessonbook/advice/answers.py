@@ -163,11 +163,13 @@ class _Finder:
         commit, folders = answer.record.fixed_in, self._corpus.project.folders
         checkout = Git(folders[-1], environment=_NO_FETCH) if folders else None
         is_back = checkout is not None and is_ancestor(checkout, commit, "HEAD")
-        fix = f"Its cause was fixed in commit {commit[:12]}, " + (
-            "which this checkout has. So it is back, or has another cause."
-            if is_back
-            else "which git does not find in this checkout. Update the checkout."
-        )
+        fix = f"Its cause was fixed in commit {commit[:12]}, "
+        if is_back:
+            fix += "which this checkout has. So it is back, or has another cause."
+        elif checkout and checkout.optional("rev-parse", "--is-shallow-repository") == "true":
+            fix += "which this shallow clone may lack. If it is up to date, the failure is back."
+        else:
+            fix += "which git does not find in this checkout. Update the checkout."
         record = answer.record._replace(solution=fix, cites=())
         return answer._replace(record=record, standing=Standing(), is_back=is_back)
 

@@ -317,3 +317,9 @@ def test_a_test_that_keeps_failing_is_asked_about_by_its_name(solo, shop, output
 
     assert meets("first", name) == meets("second", name) == meets("third", "Another") == ""
     assert name in meets("fourth", name)
+
+
+def test_a_printed_mention_of_the_hooks_tag_does_not_hide_the_error_after_it(solo, shop):
+    output = f"Hooks speak in `<lessons-context>`.\n{ERROR}"
+    assert Talk(solo, "first", shop).fails(f"cat SKILL.md; {TESTS}", output) == ""
+    assert ERROR in Talk(solo, "second", shop).fails(TESTS, ERROR)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 _TRANSCRIPT_BYTES = 4 << 20
-_INJECTED = r"(?s)<(lessons-context|hook_context)>.*?(?:</\1>|\Z)"
+# Our tag ends its line. A text that only mentions it, as the skill does, is no hook's.
+_INJECTED = r"(?s)<(lessons-context(?=>\r?\n)|hook_context)>.*?(?:</\1>|\Z)"
 _WHOLE_NUMBER = r"(-?[0-9]{1,15})(?:\.0)?"
 
 

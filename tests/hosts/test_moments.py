@@ -175,3 +175,9 @@ def test_copilots_failure_in_the_background_is_read_when_it_is_polled(home):
     poll = COPILOT_FAILURE | {"tool_name": "read_bash", "tool_input": {"shellId": "1"}}
     assert moment("copilot", poll) == After(HERE, BUILD, FAILED)
     assert moment("copilot", poll | {"tool_input": {"shellId": "2"}}) is None
+    read = {"data": {"result": {"content": "error: no\n<shellId: 1 completed with exit code 2>"}}}
+    make.write_lines(home / ".copilot/session-state/s1/events.jsonl", [*rows, read])
+    notice = {"sessionId": "s1", "hook_event_name": "Notification"}
+    notice["message"] = 'Shell command "Build" (shellId: 1) has exited with exit code 2.'
+    assert moment("copilot", notice).outcome == ("error: no", 2, True, False)
+    assert moment("copilot", notice | {"message": notice["message"].replace("2", "0")}) is None

@@ -200,6 +200,14 @@ def test_copilot_gets_the_lesson_for_a_failure_in_the_background(fleet, app):
     assert (times_served(running), times_served(last)) == (0, 1)
 
 
+def test_copilot_gets_the_lesson_for_a_failure_that_it_never_polls(fleet, app):
+    machine = joined("copilot", fleet, app)
+    machine.run("lessons", "install", "copilot")
+    calls = shell(f"sleep 2; {BUILD}", mode="async"), shell("sleep 6"), shell("sleep 5")
+    *_, last = machine.session(*calls)
+    assert times_served(last) == 1
+
+
 @pytest.mark.parametrize(
     ("host", "tool", "arguments"),
     [

@@ -32,7 +32,10 @@ def host_named(typed: str) -> str:
     name = "-".join(typed.lower().replace("_", " ").split())
     name = _OTHER_NAMES.get(name, name)
     if name not in HOSTS:
-        raise LessonsError(f"{typed!r} is no host that lessons knows. Use {', '.join(HOSTS)}.")
+        raise LessonsError(
+            f"{typed!r} is no host that lessons knows. Use {', '.join(HOSTS)}. "
+            "For VS Code, use copilot."
+        )
     return name
 
 

@@ -6,6 +6,7 @@ camel case, and do not name the event, for one installed as `postToolUse` and fo
 
 import os
 import re
+import time
 from typing import TYPE_CHECKING
 
 from lessonbook.hosts import moments
@@ -34,6 +35,7 @@ _TOKENS = ("input", "cacheRead", "cacheWrite", "output")
 _TRAILER = r"\n?<(?:shellId: [^<>]* completed|exited) with exit code (-?\d{1,10})>\s*\Z"
 _SAVED = r"Output too large to read at once .*Saved to: (.*-copilot-tool-output-[\w-]+\.txt)"
 _OUTPUT_BYTES = 100_000
+_WRITTEN_WITHIN_SECONDS = 1
 _EVENT_BY_KEY = {
     "toolResult": "PostToolUse",
     "error": "PostToolUseFailure",
@@ -61,6 +63,7 @@ def set_up(setup: "Setup") -> None:
         *setup.hooks(hook, "SessionStart", "SubagentStart", "PreCompact"),
         *setup.hooks(hook | {"matcher": "Bash|powershell"}, "PreToolUse"),
         *setup.hooks(hook | {"matcher": f"Bash|powershell|{'|'.join(_POLL_TOOLS)}"}, "PostToolUse"),
+        *setup.hooks(hook | {"matcher": "shell_completed"}, "notification"),
         *setup.hooks(hook, "SessionEnd", "Stop"),  # a chat may stay open for days
     ]
     # Copilot reads every file in this folder, so our hooks have one of their own.
@@ -82,6 +85,8 @@ def moment(payload: object) -> Moment | None:
         return moments.Compacted(place)
     if event in ("SessionEnd", "Stop"):
         return End(place, moments.TURN_END_SECONDS) if event == "Stop" else End(place)
+    if event == "Notification":
+        return _failure_in_background(place, text(payload, "message"))
     tool = _either(payload, "tool_name", "toolName").lower()
     arguments = leading_object(field(payload, "tool_input") or field(payload, "toolArgs"))
     if event == "PreToolUse" and tool in SHELL_TOOLS:
@@ -127,6 +132,17 @@ def _saved_output(result: str) -> str:
 def _stored_output(data: object) -> str:
     """A result in a transcript. Hooks add to `content`, but not to `detailedContent`."""
     return _either(field(data, "result"), "detailedContent", "content")
+
+
+def _failure_in_background(place: Place, notice: str) -> After | None:
+    """Copilot reads the output of a command that nobody polled, but fires no tool event for it."""
+    ended = re.search(r"\((shellId: ([^()]+))\) has exited with exit code [1-9]", notice)
+    if not ended or not (command := _command_in(ended[2], place.transcript)):
+        return None
+    time.sleep(_WRITTEN_WITHIN_SECONDS)  # nothing waits for this hook
+    row = next(rows_with(place.transcript, ended[1] + " completed"), {})
+    outcome = _shell_outcome(_stored_output(row.get("data")))
+    return After(place, command, outcome) if outcome.failed else None
 
 
 def _command_in(shell: str, events: str) -> str:

@@ -69,8 +69,7 @@ def _files_under(path: Path) -> list[Path]:
     if not existing(path).is_dir():
         return [path]
     # A README is searched, but nobody wrote it as a lesson.
-    found = sorted(each.entry.path for each in documents_in(path) if not is_readme(each.id))
-    return list(map(Path, found))
+    return sorted(Path(each.entry.path) for each in documents_in(path) if not is_readme(each.id))
 
 
 def _kind(file: Path) -> str:
@@ -96,9 +95,8 @@ def checked(corpus: LocalCorpus, draft: Draft) -> Drafted:
 def with_cites(corpus: LocalCorpus, text: str) -> str:
     """A new lesson's text, citing those of the project's tracked files that its fix names."""
     lesson, project = parse_text(text, ""), corpus.project
-    if lesson.cites or not (
-        project.is_repository and project.folders and lesson.is_for(project.name)
-    ):
+    is_own = project.is_repository and project.folders and lesson.is_for(project.name)
+    if lesson.cites or not is_own:
         return text
     with suppress(LessonsError):  # git cannot read the repository, or lint will name the fault
         files = Git(project.folders[-1]).names("ls-files", "-z")

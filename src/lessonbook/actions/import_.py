@@ -141,9 +141,8 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
 
 def _name_if_code(project: Project) -> str:
     """A repository that is mostly pages, as one of runbooks is, tells of other projects."""
-    files = (
-        files_under(project.folders[-1], ("",)) if project.is_repository and project.folders else []
-    )
+    is_checkout = project.is_repository and project.folders
+    files = files_under(project.folders[-1], ("",)) if is_checkout else []
     pages = sum(name.lower().endswith((*PAGE_SUFFIXES, *YAML_SUFFIXES)) for name, _ in files)
     return project.name if 2 * pages < len(files) else ""
 

@@ -17,7 +17,7 @@ from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.failures.identity import holds, lasting_phrase
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.git.clone import address
-from lessonbook.journal.events import AnswerEvent, FailureEvent, IgnoreEvent
+from lessonbook.journal.events import AnswerEvent, IgnoreEvent
 from lessonbook.journal.incidents import Met
 from lessonbook.journal.queries import own_failures
 from lessonbook.records.convert import convert_page
@@ -74,12 +74,13 @@ def write_lesson(
 ) -> Written:
     """As `Corpus.new` describes it. With `editor`, the user completes the text first."""
     corpus, agent = corpus_that_asked(corpus, from_failure), lesson.author
-    from_page = from_failure.startswith(tuple(f"{s.setting.name}:" for s in corpus.sources()))
-    met = _failure(corpus, from_failure, agent) if from_failure and not from_page else None
+    met = None
+    if from_failure.startswith(tuple(f"{each.setting.name}:" for each in corpus.sources())):
+        lesson = _from_page(corpus, from_failure, lesson)
+    elif from_failure:
+        met = _failure(corpus, from_failure, agent)
+        lesson = _from_failure(corpus, met, lesson)
     if from_failure:
-        lesson = (
-            _from_failure(corpus, met, lesson) if met else _from_page(corpus, from_failure, lesson)
-        )
         # A second call corrects the first. No lesson answered it, so a look-alike is only that.
         rewrite = allow_duplicate = True
     if replaces:
@@ -90,10 +91,7 @@ def write_lesson(
         lesson = replace(lesson, projects=[corpus.project.name])
     why = corpus.gate.admit(why, "the reason", redact=redact)
     if editor:
-        is_blank = lesson == NewLesson("", author=agent, uid=lesson.uid)
-        draft = _type_new(
-            corpus, lesson_template() if is_blank else lesson.render(), rewrite, redact
-        )
+        draft = _type_new(corpus, lesson, rewrite, redact)
     else:
         draft = draft_lesson(corpus, lesson, rewrite=rewrite, redact=redact)
     text = read_text(Path(draft.path)) if from_failure else ""
@@ -115,14 +113,10 @@ def _draft_text(corpus: LocalCorpus, text: str, rewrite: bool, redact: bool) -> 
     """With `rewrite`, it takes the place of the author's draft of the same title."""
     require_size(len(text.encode(errors="replace")))
     text = corpus.gate.admit(with_cites(corpus, text), "this lesson", redact=redact)
-    drafts = (
-        corpus.searcher.records(Filters(kinds=("lesson",), lanes=("draft",))) if rewrite else ()
-    )
-    wanted = _draft_key(parse_text(text, ""))
-    for old in (each.record for each in drafts if _draft_key(each.record) == wanted):
-        if not corpus.searcher.find(old.id, ("reviewed",)):
-            text = set_fields(text, {"uid": old.uid} if old.uid else {})
-            return replace_text(corpus, old.path, text)
+    wanted, filters = _draft_key(parse_text(text, "")), Filters(kinds=("lesson",), lanes=("draft",))
+    for old, *_ in corpus.searcher.records(filters) if rewrite else ():
+        if _draft_key(old) == wanted and not corpus.searcher.find(old.id, ("reviewed",)):
+            return replace_text(corpus, old.path, set_fields(text, {"uid": old.uid or random_id()}))
     return checked(corpus, Drafts(corpus.state.drafts).replace(new_path(text), text))
 
 
@@ -151,18 +145,17 @@ def _from_page(corpus: LocalCorpus, name: str, given: NewLesson) -> NewLesson:
 
 
 def _converted(record: Record, place: PurePosixPath) -> NewLesson:
-    converted = convert_page(read_text(Path(record.path)), place)
-    if record.anchor:
-        topic = NewLesson(
-            record.title, record.domain, record.tags, record.problem or record.title, record.cause
+    lessons = {e.anchor: e.lesson for e in convert_page(read_text(Path(record.path)), place)}
+    if record.anchor:  # a topic that tells of no problem is no lesson of its own in an import
+        parts = record.problem or record.title, record.cause, record.solution or record.body
+        return lessons.get(
+            record.anchor, NewLesson(record.title, record.domain, record.tags, *parts)
         )
-        fallback = replace(topic, solution=record.solution or record.body)
-        return next((each.lesson for each in converted if each.anchor == record.anchor), fallback)
-    if len(converted) != 1:
+    if len(lessons) != 1:
         raise LessonsError(
             f"{record.id} has several topics. Add the #anchor of one, as its hit shows it."
         )
-    return converted[0].lesson
+    return lessons.popitem()[1]
 
 
 def _credit(record: Record, source: OutsideSource) -> str:
@@ -254,15 +247,9 @@ def _note_as_answer(corpus: LocalCorpus, met: Met, agent: str, lesson: Record) -
 
 
 def _failure(corpus: LocalCorpus, name: str, agent: str) -> Met:
+    """`last` is the agent's last that is no slip, since it makes some while it seeks the fix."""
     if name.lower() != "last":
         return failure_named(corpus, name)
-    met = Met.of(_latest(corpus, agent))
-    # No request has shown this line to the author, and it may be just what the program printed.
-    return met if reads_as_error(met.line) else met._replace(line="", form="")
-
-
-def _latest(corpus: LocalCorpus, agent: str) -> FailureEvent:
-    """The agent's last failure that is no slip, since it makes some while it seeks the fix."""
     project = corpus.project.name
     failures = own_failures(corpus.journal, project, _FAILURES_READ)
     # A host's hooks may have been installed under another name than its shell has.
@@ -273,15 +260,19 @@ def _latest(corpus: LocalCorpus, agent: str) -> FailureEvent:
             f"No failure is recorded here for {project or 'this folder'}. Hooks and `lessons run` "
             "record them. Run this in the project's folder, or describe the problem yourself."
         )
-    return next((each for each in with_error if not each.slip), with_error[0])
+    met = Met.of(next((each for each in with_error if not each.slip), with_error[0]))
+    # No request has shown this line to the author, and it may be just what the program printed.
+    return met if reads_as_error(met.line) else met._replace(line="", form="")
 
 
-def _type_new(corpus: LocalCorpus, start: str, rewrite: bool, redact: bool) -> Drafted:
+def _type_new(corpus: LocalCorpus, lesson: NewLesson, rewrite: bool, redact: bool) -> Drafted:
     """The draft that the user types. Until it has passed the gate, it is kept apart from drafts."""
     unfinished, path = Drafts(corpus.state.typing), f"{random_id(6)}.md"
-    file = Path(unfinished.save(path, start).path)
+    is_blank = lesson == NewLesson("", author=lesson.author, uid=lesson.uid)
+    file = Path(unfinished.save(path, lesson_template() if is_blank else lesson.render()).path)
     try:
-        text = _edited(file)
+        run_editor([file])
+        text = read_text(file)
         draft = None if text == lesson_template() else _draft_text(corpus, text, rewrite, redact)
     except LessonsError as error:
         advice = f"Your text is in {file}: correct it there, then `lessons propose` that file."
@@ -299,17 +290,13 @@ def type_edit(corpus: LocalCorpus, draft: Drafted, *, redact: bool = False) -> D
     if not unfinished.file(path).exists():
         unfinished.save(path, drafts.text(path) or "", drafts.base(path))
     try:
-        text = corpus.gate.admit(_edited(unfinished.file(path)), "this draft", redact=redact)
+        run_editor([file := unfinished.file(path)])
+        text = corpus.gate.admit(read_text(file), "this draft", redact=redact)
     except LessonsError as error:
         raise LessonsError(f"{error} Your text is kept: run this again to go on with it.") from None
     saved = drafts.replace(path, text, unfinished.base(path))
     unfinished.discard(path)
     return checked(corpus, saved)
-
-
-def _edited(file: Path) -> str:
-    run_editor([file])
-    return read_text(file)
 
 
 def run_editor(files: Sequence[Path]) -> None:

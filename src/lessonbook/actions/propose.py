@@ -365,7 +365,7 @@ def _in_source(finding: Finding, change: Change) -> Finding:
     if not change.source:
         return finding
     typed, final = read_text(Path(change.source)), change.text
-    final_start, typed_start = (line_at(text, split(text).body_start) for text in (final, typed))
+    final_start, typed_start = (line_at(text, len(split(text).head)) for text in (final, typed))
     added = final_start - typed_start if finding.line >= final_start else 0
     return replace(finding, path=change.source, line=finding.line - added)
 

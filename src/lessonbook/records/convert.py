@@ -125,16 +125,16 @@ def _unusable_choices(fields: dict[str, Any]) -> Iterator[str]:
             fields[key] = value
 
 
-@dataclass(frozen=True)
+@dataclass
 class Converted:
     lesson: NewLesson
     anchor: str  # what tells it from the other lessons of its file
-    remarks: tuple[str, ...] = ()  # what could not be mapped, and where it went
+    remarks: list[str]  # what could not be mapped, and where it went
 
-    def with_section(self, title: str, text: str, remark: str) -> "Converted":
+    def keep(self, title: str, text: str, what: str) -> None:
         notes = paragraphs(self.lesson.notes, f"## {title}", text).strip("\n")
-        remarks = (*self.remarks, f"{remark} is kept under `## {title}`.")
-        return replace(self, lesson=replace(self.lesson, notes=notes), remarks=remarks)
+        self.lesson = replace(self.lesson, notes=notes)
+        self.remarks.append(f"{what} is kept under `## {title}`.")
 
 
 def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
@@ -166,17 +166,17 @@ def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
         lesson = converted[0].lesson
         if "evidence_level" in fields and any(map(is_blank, (lesson.cause, lesson.verification))):
             leftovers.append(f"evidence_level: {fields.pop('evidence_level')}")  # it starts at E0
-    if leftovers := [*file.leftovers, *leftovers]:
-        kept, remark = fenced("\n".join(leftovers)), "Front matter that fits no field"
-        converted[0] = converted[0].with_section("Imported front matter", kept, remark)
-    if hidden := [page.written[start:end] for start, end in unrendered(page.written)]:
-        kept, remark = fenced("\n".join(hidden)), "Text that the page does not show"
-        converted[0] = converted[0].with_section("Hidden in the imported page", kept, remark)
+    if unused := "\n".join([*file.leftovers, *leftovers]):
+        converted[0].keep(
+            "Imported front matter", fenced(unused), "Front matter that fits no field"
+        )
+    if hidden := "\n".join(page.written[start:end] for start, end in unrendered(page.written)):
+        what = "Text that the page does not show"
+        converted[0].keep("Hidden in the imported page", fenced(hidden), what)
     domain, tags = _domain_and_tags(file.fields, place.parts[:-1])
-    return [
-        replace(each, lesson=replace(each.lesson, domain=domain, tags=tags, other_fields=fields))
-        for each in converted
-    ]
+    for each in converted:
+        each.lesson = replace(each.lesson, domain=domain, tags=tags, other_fields=fields)
+    return converted
 
 
 def _of_page(
@@ -200,7 +200,7 @@ def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted
         rest = _nested(paragraphs(*map(_headed, others.values())))
         remark = "The parts of the page that tell of no problem are in a draft of their own."
         lesson = NewLesson(title, notes=f"## The rest of the page\n\n{rest}")
-        return [*converted.values(), Converted(lesson, "", (remark,))]
+        return [*converted.values(), Converted(lesson, "", [remark])]
     around = defaultdict(list)
     for place, other in others.items():
         # An introduction goes with the first topic of its group, and `See also` with the last.
@@ -209,7 +209,7 @@ def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted
             around[next((n for n in group if n > place), group[-1])].append(text)
     for place, texts in around.items():
         text, remark = _nested("\n\n".join(texts)), "Text that belongs to no topic"
-        converted[place] = converted[place].with_section("About the imported page", text, remark)
+        converted[place].keep("About the imported page", text, remark)
     return list(converted.values())
 
 
@@ -219,9 +219,8 @@ def _of_topic(topic: Topic, title: str, links: dict[str, str]) -> Converted:
     used = "\n".join(links[name] for name in names if links.get(name, "") not in topic.text)
     made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
     place = f"From: {' > '.join((title, *topic.above))}"
-    return replace(
-        made, lesson=replace(made.lesson, preamble=paragraphs(place, made.lesson.preamble))
-    )
+    made.lesson = replace(made.lesson, preamble=paragraphs(place, made.lesson.preamble))
+    return made
 
 
 def _headed(topic: Topic) -> str:
@@ -248,18 +247,15 @@ def _converted(topic: Topic, in_fields: dict[str, str], summary: str) -> Convert
         remarks.append(f"Kept after the four sections, as it maps to none of them: {listed}.")
         notes = notes if re.match("##? ", notes) else f"## Notes\n\n{notes}"
     problem, cause, solution, verification = map(_nested, sections.values())
-    errors = (
-        specific_errors(topic.title, "" if problem == topic.title else problem, solution)
-        if topic.is_trouble or problem
-        else ()
-    )
-    lesson = NewLesson(
-        topic.title, "", (), problem, cause, solution, verification, errors, notes=notes
-    )
-    converted = Converted(lesson, topic.anchor, tuple(remarks))
+    told = "" if problem == topic.title else problem
+    errors = specific_errors(topic.title, told, solution) if topic.is_trouble or problem else ()
+    lesson = NewLesson(topic.title, "", (), problem, cause, solution, verification, errors)
+    converted = Converted(replace(lesson, notes=notes), topic.anchor, remarks)
     if re.match(r"\s*(---\s*\S|\{)", opening):  # it would be read as more front matter
-        return converted.with_section("Imported opening", fenced(opening), "The page's opening")
-    return replace(converted, lesson=replace(lesson, preamble=opening))
+        converted.keep("Imported opening", fenced(opening), "The page's opening")
+    else:
+        converted.lesson = replace(converted.lesson, preamble=opening)
+    return converted
 
 
 def _real_headings(text: str) -> list[Heading]:
@@ -301,7 +297,7 @@ def convert_mistakes(text: str) -> list[Converted]:
         seen[known_by] += 1
         anchor = hashlib.sha256(ascii((known_by, seen[known_by])).encode()).hexdigest()[:8]
         remark = "Keys and values that fit no field are kept under `## Imported fields`."
-        converted.append(Converted(lesson, anchor, (remark,) if lesson.notes else ()))
+        converted.append(Converted(lesson, anchor, [remark] if lesson.notes else []))
     return converted
 
 

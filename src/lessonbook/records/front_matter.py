@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Literal, NamedTuple
@@ -41,10 +42,6 @@ class SplitFile:
     dialect: Literal["yaml", "json", "toml", "none"] = "none"
     faults: list[Fault] = field(default_factory=list)
     leftovers: list[str] = field(default_factory=list)  # front matter that is in no field
-
-    @property
-    def body_start(self) -> int:
-        return len(self.head)
 
     def update(self, fields: dict[str, Any]) -> None:
         for typed_key, value in fields.items():
@@ -146,8 +143,7 @@ def split(text: str) -> SplitFile:
     file = SplitFile()
     position = _read_fenced(text, file) or _read_json(text, 0, file) or _read_toml(text, file)
     if position:
-        second = _read_json(text, position, file) or _read_second(text, position, file)
-        if second:
+        if second := _read_json(text, position, file) or _read_second(text, position, file):
             message = "There is a second front matter block. Merge the two into one."
             file.faults.append(Fault(line_at(text, position), message))
             position = second
@@ -159,8 +155,7 @@ def split(text: str) -> SplitFile:
 
 
 def _read_fenced(text: str, file: SplitFile) -> int:
-    found = fenced_block(text)
-    if not found:
+    if not (found := fenced_block(text)):
         return 0
     start, end, body_start = found
     block = text[start:end]
@@ -210,8 +205,7 @@ def _salvage(chunk: str, file: SplitFile) -> None:
 
 
 def _read_json(text: str, position: int, file: SplitFile) -> int:
-    opening = _JSON_START.match(text, position)
-    if not opening:
+    if not (opening := _JSON_START.match(text, position)):
         return 0
     try:
         fields, end = _load_json(text, opening.end())
@@ -230,13 +224,11 @@ def _read_second(text: str, position: int, file: SplitFile) -> int:
     # Two horizontal rules look the same, so only a block with a title counts.
     rest = text[position:]
     start, end, body_start = fenced_block(rest) or (0, 0, 0)
-    if not re.search("(?m)^title:", rest[start:end]):
-        return 0
-    try:
-        file.update(_load_block(rest[start:end]))
-    except UnreadableError:
-        return 0
-    return position + body_start
+    with suppress(UnreadableError):
+        if re.search("(?m)^title:", rest[start:end]):
+            file.update(_load_block(rest[start:end]))
+            return position + body_start
+    return 0
 
 
 def _free_trapped_json(file: SplitFile) -> None:

@@ -182,7 +182,7 @@ def _body(file: SplitFile) -> Iterator[_Remark]:
     for start, end in unrendered(file.body)[:_MOST_OF_A_KIND]:
         hidden = one_line(file.body[start:end], 120)
         message = f"Hidden text that a rendered page does not show: {hidden} Remove it, or put it"
-        yield line_at(text, file.body_start + start), "error", f"{message} in a code block."
+        yield line_at(text, len(file.head) + start), "error", f"{message} in a code block."
     if marker := re.search("(?m)^(<{7} yours|>{7} published)$", text):
         yield line_at(text, marker.start()), "error", "Settle this merge conflict."
 
@@ -268,7 +268,7 @@ def _sections(file: SplitFile) -> Iterator[_Remark]:
     may_lack = MAY_BE_UNKNOWN if file.fields.get("imported_from") and level == "E0" else ()
     for key, title in SECTION_TITLES.items():
         start = next((part.start for part in parts if part.section == key), None)
-        line = line_at(file.head + file.body, file.body_start + (start or 0))
+        line = line_at(file.head + file.body, len(file.head) + (start or 0))
         is_lacking = is_blank(section_text(parts, key))
         if is_lacking and key in may_lack:
             yield line, "warning", f"The imported page gave no `## {title}`, so this stays at E0."
@@ -305,7 +305,7 @@ def _skill(file: SplitFile, folder: str, file_name: str) -> Iterator[_Remark]:
         message = "Skill readers refuse [a], {a: b} and `---` in front matter. Rewrite this value."
         yield line_at(file.head, match.start()), "error", message
     if not file.body.strip():
-        yield line_at(file.head, file.body_start), "error", "The skill has no steps. Add them."
+        yield line_at(file.head, len(file.head)), "error", "The skill has no steps. Add them."
     if fields.get("allowed-tools"):
         line = _line_of(file, "allowed-tools")
         yield line, "warning", "`allowed-tools` lets agents use these tools unasked. Check them."

@@ -153,9 +153,7 @@ def unrendered(text: str) -> list[Span]:
 
 
 def _hidden(text: str, prose: str) -> Iterator[Span]:
-    spans: list[Span] = []
-    if "<!--" in prose:
-        spans += [match.span() for match in re.finditer("<!--", prose)]
+    spans = [match.span() for match in re.finditer("<!--", prose)]
     if "]:" in prose:
         spans += [match.span() for match in re.finditer(_LINK_AS_COMMENT, prose)]
     if "<" in prose and any(word in prose.lower() for word in ("hidden", "style")):
@@ -172,8 +170,7 @@ def _hidden(text: str, prose: str) -> Iterator[Span]:
 
 
 def without_unrendered(text: str) -> str:
-    spans = unrendered(text)
-    return replaced(text, dict.fromkeys(spans, "")) if spans else text
+    return replaced(text, dict.fromkeys(unrendered(text), ""))
 
 
 def with_plain_comments(text: str, is_mdx: bool) -> str:

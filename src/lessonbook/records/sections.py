@@ -91,20 +91,14 @@ _PLACEHOLDER = (
 _LONGEST_HTML_HEADING = 400
 
 
-class Naming(NamedTuple):
+class Heading(NamedTuple):
+    start: int = 0
+    end: int = 0
+    level: int = 0
+    text: str = ""
     section: str | None = None  # a key of SECTION_TITLES
     distance: int = FORMAT_NAME  # how far the name is from the section's own
     says_more: bool = True  # it holds other words too, as `Fix: pin the version` does
-
-
-class Heading(NamedTuple):
-    start: int
-    end: int
-    level: int
-    text: str
-    section: str | None  # this and the next two are its `Naming`
-    distance: int
-    says_more: bool
 
 
 class Part(NamedTuple):
@@ -115,9 +109,8 @@ class Part(NamedTuple):
     text: str
 
 
-def _by_name(names: dict[str, str], distance: int) -> dict[str, Naming]:
-    pairs = ((name, section) for section, listed in names.items() for name in listed.split(","))
-    return {name: Naming(section, distance, False) for name, section in pairs}
+def _by_name(names: dict[str, str], distance: int) -> dict[str, tuple[str, int]]:
+    return {name: (key, distance) for key, listed in names.items() for name in listed.split(",")}
 
 
 _OF_FORMAT = _by_name(_FORMAT_NAMES, FORMAT_NAME)
@@ -136,7 +129,7 @@ def headings(body: str) -> list[Heading]:
         if not found or heading.start >= found[-1].end:
             found.append(heading)
     if len(found) > 1 and found[0].distance and [h for h in found if h.level == 1] == found[:1]:
-        found[0] = found[0]._replace(**Naming()._asdict())  # `# Runbook` is the page's title
+        found[0] = Heading(*found[0][:4])  # `# Runbook` is the page's title
     return found
 
 
@@ -196,34 +189,34 @@ def _heading(start: int, end: int, level: int, text: str, nearest: int = FORMAT_
         section, distance, says_more = _naming_of(plain_title(text))
         nearest = TEMPLATE_NAME
     if level != LABEL_LEVEL and len(text.strip("?:. ")) == 1:
-        return Heading(start, end, level, text, *Naming())  # `## A` is a letter of an index
+        return Heading(start, end, level, text)  # `## A` is a letter of an index
     return Heading(start, end, level, text, section, max(distance, nearest), says_more)
 
 
 @lru_cache(maxsize=512)
-def _naming_of(heading: str) -> Naming:
-    """The section that a heading names, and how surely."""
+def _naming_of(heading: str) -> tuple[str | None, int, bool]:
+    """The `section`, `distance` and `says_more` of a heading with this text."""
     words = re.sub(r"^[\W\d_]+", "", heading).casefold().replace("\xa0", " ")
     name = re.split(r"[:：/(（—*]", words, maxsplit=1)[0].strip()
     if found := _OF_FORMAT.get(name):
-        return found._replace(says_more=words.rstrip("*:： ") != name)
+        return *found, words.rstrip("*:： ") != name
     whole = re.sub(_QUALIFIERS, "", words.replace("(s)", "").replace("’", "'").strip("*_:：?. "))
     if found := _template_name(whole):
-        return found
+        return *found, False
     # `Solution 2: pin it` is a section, but `Error: no space left` is what a topic is about.
     first = re.split(r" ?#?\d| [-–&] | and | or |[:：/(（—]", whole, maxsplit=1)[0].strip()
-    found = _template_name(first) if len(first) > 1 else None
-    if found and found.distance == TEMPLATE_NAME:
+    section, distance = (len(first) > 1 and _template_name(first)) or (None, FORMAT_NAME)
+    if distance == TEMPLATE_NAME:
         last = _template_name(re.split(" and | or | & |/", whole)[-1].strip())
         is_joined = re.match(rf"{re.escape(first)} (?:and|or|&) ", whole)
-        if last and last.section == "solution":  # `Cause and fix` is where the fix is
-            return last._replace(says_more=True)
-        if last or (found.section != "problem" and not is_joined):
-            return found._replace(says_more=True)
-    return Naming()
+        if last and "solution" in last:  # `Cause and fix` is where the fix is
+            return *last, True
+        if last or (section != "problem" and not is_joined):
+            return section, distance, True
+    return None, FORMAT_NAME, True
 
 
-def _template_name(words: str) -> Naming | None:
+def _template_name(words: str) -> tuple[str, int] | None:
     short = words.removesuffix(" steps")
     forms = (words, words.removesuffix("s") if len(words) > 2 else words, short)
     return next((_OF_TEMPLATES[form] for form in forms if form in _OF_TEMPLATES), None)

@@ -132,7 +132,7 @@ def topics_of(body: str, found: Sequence[Heading], stem: str, name: str = "") ->
     main = [h.text for h in below if h.level == 1 or (h.level == 2 and h.section)]
     if main == list(SECTION_TITLES.values()):  # most pages are such lessons, so this saves time
         return []
-    page = _tree(body, Heading(0, title.end if title else 0, 0, "", None, 0, True), below)
+    page = _tree(body, Heading(0, title.end if title else 0, 0, ""), below)
     _unname_late_section(page)
     is_collection, cutter = bool(re.search(_COLLECTION, f"{name} {stem}")), _Cutter(body, found)
     above_title = Topic("", "", (), body[: title.start if title else 0])
@@ -229,8 +229,6 @@ def _has_several(page: _Branch, is_likely: bool) -> bool:
         return sum(each.has("problem") or each.is_complaint for each in lessons) > 1
     if len(lessons) > 1 or is_likely:
         return True
-    if lessons and len(below) == 1:
-        return False
     has_collection = any(re.search(_COLLECTION, b.heading.text) and b.titled for b in below)
     return has_collection or 2 * sum(b.is_complaint for b in below) > max(len(below), 2)
 
@@ -251,13 +249,10 @@ class _Cutter:
         else:
             yield Topic("", "", above, opening)
         stops = [branch.heading.start for branch in titled[1:]] + [parent.end]
+        real = (c.heading for c in parent.children if c.heading.level < TITLE_LINE_LEVEL)
+        about_page = [h.start for h in real if is_aside(h.text) or h.distance >= STAND_IN]
         for branch, stop in zip(titled, stops, strict=False):
-            asides = (
-                child.heading.start
-                for child in parent.children
-                if branch.end <= child.heading.start < stop and _is_about_page(child.heading)
-            )
-            branch.end = next(asides, stop) if branch.end < stop else stop
+            branch.end = next((start for start in about_page if branch.end <= start < stop), stop)
             yield from self._cut(branch, above, is_trouble)
             if branch.end < stop:
                 yield Topic("", "", above, self._body[branch.end : stop])
@@ -322,9 +317,3 @@ class _Cutter:
     def _anchor_of(self, heading: Heading) -> str:
         given = re.search(_GIVEN_ID, self._body[heading.start : heading.end])
         return new_anchor(self._used, heading.text, given[1] or given[2] if given else "")
-
-
-def _is_about_page(heading: Heading) -> bool:
-    return heading.level < TITLE_LINE_LEVEL and (
-        is_aside(heading.text) or heading.distance >= STAND_IN
-    )

@@ -48,9 +48,8 @@ def set_fields(text: str, changes: Mapping[str, Any]) -> str:
     """The text with fields changed in place. Dumping them all would lose comments and layout."""
     for key, value in changes.items():
         file = split(text)
-        if file.faults:
-            fault = file.faults[0]
-            raise LessonsError(f"Nothing was changed. Line {fault.line}: {fault.message}")
+        for line, fault in file.faults:
+            raise LessonsError(f"Nothing was changed. Line {line}: {fault}")
         if file.fields.get(key) == value:
             continue
         text = _with_field(file, key, value)

@@ -56,7 +56,7 @@ def merge(git: Git, base: str, mine: str, theirs: str) -> tuple[str, bool]:
     if clash or before.fields.keys() - ours.fields.keys() or ours.faults or other.faults:
         return merge_texts(git, base, mine, theirs)
     body, clean = merge_texts(git, before.body, ours.body, other.body)
-    return set_fields(theirs[: other.body_start] + body, changed), clean
+    return set_fields(other.head + body, changed), clean
 
 
 def merge_cleanly(git: Git, path: str, base: str | None, mine: str, theirs: str | None) -> str:

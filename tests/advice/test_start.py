@@ -217,3 +217,20 @@ def test_recent_conversations_count_most(solo, shop):
     for count, met in ((1, ["bravo"]), (20, ["alpha"]), (80, []), (8, ["bravo"])):
         past(solo, shop, count, met=met)
     assert given(Talk(solo, "a", shop).starts()) == ["bravo"]
+
+
+def test_a_sync_counts_a_large_journal_so_that_a_start_need_not(fleet, shop, monkeypatch):
+    monkeypatch.setattr("lessonbook.journal.costs._QUICK_TO_READ", 0)
+    monkeypatch.chdir(shop)
+    node = fleet.owner
+    add(node, "alpha")
+    add(node, "bravo")
+    past(node, shop, 60, met=["alpha"])
+    assert given(Talk(node, "a", shop).starts()) == ["alpha", "bravo"]
+    past(node, shop, 3, met=["bravo"] * 2)
+    with mock.patch("lessonbook.journal.costs._counted", side_effect=AssertionError):
+        Talk(node, "b", shop).starts()
+    (cache,) = node.home.rglob("costs-*.json")
+    assert "bravo" not in cache.read_text()
+    node("sync")
+    assert "bravo" in cache.read_text()

@@ -11,6 +11,7 @@ from lessonbook.files import write_atomically
 from lessonbook.git.clone import remote_address
 from lessonbook.git.remote import Rejection
 from lessonbook.journal import exchange
+from lessonbook.journal.costs import renew_costs
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.retention import fold_private
 from lessonbook.review.outbox import Outbox, OutboxItem
@@ -63,6 +64,7 @@ def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
             report = replace(report, warnings=(REPAIRED, *report.warnings))
     updated, warnings = keep_sources_current(corpus, in_background=background)
     corpus.searcher.refresh()
+    renew_costs(corpus.journal, corpus.project.name, corpus.state.index.parent)
     return replace(
         report, updated=report.updated or updated, warnings=(*report.warnings, *warnings)
     )

@@ -20,7 +20,6 @@ from lessonbook.journal.events import days_ago
 from lessonbook.journal.standing import Standing, solution_version
 from lessonbook.records.model import Record, applies
 from lessonbook.search.results import Entry, Filters
-from lessonbook.state import short_hash
 from lessonbook.text import read_bounded
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ _CONVERSATIONS_TO_COUNT = 15  # by weight, which takes 20
 _NEW_FOR_DAYS = 30
 _PLACES_FOR_NEW = 2
 _MOST_CONFIRMED = 20
+_PATIENCE_WITH_SYNCS = 4  # the sync that a start begins counts anew, so a hook seldom has to
 _LEAST_COST = 0.01  # a failure that one conversation in a hundred meets is not worth the words
 _BLOCK_START, _BLOCK_END = _MARKS = "<!-- lessons:start -->", "<!-- lessons:end -->"
 
@@ -84,10 +84,9 @@ def is_held_out(conversation: str, share: float) -> bool:
 
 
 def _by_worth(corpus: LocalCorpus) -> list[Entry]:
-    project, costs = corpus.project.name, Costs(0, {}, [])
-    cache = corpus.state.index.with_name(f"costs-{short_hash(project)}.json")
+    costs, patience = Costs(0, {}, []), _PATIENCE_WITH_SYNCS if corpus.is_shared else 1
     with suppress(JournalError):
-        costs = costs_in(corpus.journal, project, cache)
+        costs = costs_in(corpus.journal, corpus.project.name, corpus.state.index.parent, patience)
     costs.confirmed.sort(key=lambda subject: -costs.by_lesson.get(subject, Cost()).expected)
     entries = list(_eligible(corpus, costs.confirmed[:_MOST_CONFIRMED]))
     recently = days_ago(_NEW_FOR_DAYS)[:10]

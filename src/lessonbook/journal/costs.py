@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lessonbook.failures.identity import project_id
 from lessonbook.files import write_atomically
-from lessonbook.journal.database import PROJECT
+from lessonbook.journal.database import PROJECT, JournalError
 from lessonbook.journal.events import (
     CONFIRMED,
     AnswerEvent,
@@ -65,13 +65,17 @@ class Costs(NamedTuple):
     confirmed: list[str]  # the subjects of the records that someone has confirmed in the project
 
 
-def costs_in(journal: Journal, project: str, cache: Path) -> Costs:
-    """A large journal is read again only once it has grown, since a few events change little."""
+def costs_in(journal: Journal, project: str, folder: Path, patience: int = 1) -> Costs:
+    """A large journal is read again only once it has grown, since a few events change little.
+
+    With more `patience`, counts that are that many times as old will do.
+    """
+    cache = _cache_file(folder, project)
     size = journal.database.value("SELECT max(seq) FROM events") or 0
     with suppress(OSError, ValueError, TypeError):
         read_size, conversations, counts, confirmed = json.loads(cache.read_bytes())
-        is_recent = time.time() - cache.stat().st_mtime < _READ_AGAIN_SECONDS
-        if is_recent and 0 <= size - read_size < _GROWTH_BETWEEN_READINGS * size:
+        is_recent = time.time() - cache.stat().st_mtime < patience * _READ_AGAIN_SECONDS
+        if is_recent and 0 <= size - read_size < patience * _GROWTH_BETWEEN_READINGS * size:
             return Costs(conversations, {k: Cost(*v) for k, v in counts.items()}, confirmed)
     costs = Costs(
         *_counted(journal, _recent_events(journal, project)), _confirmed(journal, project)
@@ -80,6 +84,17 @@ def costs_in(journal: Journal, project: str, cache: Path) -> Costs:
         with suppress(OSError):
             write_atomically(cache, json.dumps([size, *costs]))
     return costs
+
+
+def renew_costs(journal: Journal, project: str, folder: Path) -> None:
+    """Count ahead of the next start, if an earlier one has found the journal large."""
+    if _cache_file(folder, project).exists():
+        with suppress(JournalError):
+            costs_in(journal, project, folder)
+
+
+def _cache_file(folder: Path, project: str) -> Path:
+    return folder / f"costs-{project_id(project)[1:]}.json"
 
 
 def _confirmed(journal: Journal, project: str) -> list[str]:

@@ -1,4 +1,6 @@
 import os
+import ssl
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +16,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Each command that talks to a forge would read every certificate of the system again.
+_ssl_context = cache(ssl.create_default_context)
+# No test's repository grows enough to need the process that tidies up after each fetch and push.
+GIT_SETTINGS = """[user]
+name = owner
+email = owner@example.com
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"""
 AMBIENT = ("LESSONS_", "XDG_", "GIT_", "GH_", "GITHUB_", "GITEA_", "CLAUDE_", "CODEX_", "HERMES_")
 
 
@@ -31,10 +44,11 @@ def home(tmp_path_factory, monkeypatch, fleet_templates):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    (folder / ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com\n")
+    (folder / ".gitconfig").write_text(GIT_SETTINGS)
     monkeypatch.chdir(folder)
     # A test says when its nodes sync, unless it runs the program itself.
     monkeypatch.setattr("lessonbook.actions.recording.send_soon", lambda corpus: None)
+    monkeypatch.setattr(ssl, "create_default_context", _ssl_context)
     fleet_templates.start_test()
     monkeypatch.setattr(Fleet, "templates", fleet_templates)
     return folder

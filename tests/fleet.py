@@ -14,6 +14,7 @@ from unittest import mock
 from lessonbook import cli
 
 PROGRAM = [sys.executable, "-m", "lessonbook"]
+WITH_WHEEL = ("--install", "")  # for a fleet that has the tool as `init` commits it
 TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 LESSONS = {
     "port": (
@@ -177,8 +178,10 @@ class Fleet:
         if not (url or variables) and self.templates and self.templates.copy(self, init_flags):
             return
         if not url:
-            git(folder, "init", "-q", "--bare", self.remote)
-        self.owner("init", self.owner.root, "--remote", self.url, *init_flags)
+            git(folder, "init", "-q", "--bare", "--template=", self.remote)
+        # Otherwise `init` builds a wheel of the tool, which every clone then has to fetch.
+        install = () if "--install" in init_flags else ("--install", "lessonbook")
+        self.owner("init", self.owner.root, "--remote", self.url, *install, *init_flags)
 
     def join(self, name, *flags, **variables):
         node = Node(name, self.folder / f"{name}-home", self.folder / name, variables)

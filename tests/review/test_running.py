@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.review.scaffold import own_wheel
-from tests.fleet import LESSONS, Fleet, Node, git, write
+from tests.fleet import LESSONS, WITH_WHEEL, Fleet, Node, git, write
 from tests.forge.fixtures import hosted, hosted_on  # noqa: F401
 from tests.hosts.test_links import add_skill
 from tests.review.test_on_forges import forge_fleet  # noqa: F401
@@ -92,7 +92,8 @@ def behind(folder):
 def test_an_upgrade_is_proposed_on_a_forge(hosted, tmp_path):
     behind(tmp_path / "owner")
     token = {"LESSONS_MAINTAINER_TOKEN": hosted.tokens["maint"]}
-    owner = Fleet(tmp_path, "--forge", hosted.kind, url=hosted.url, variables=token).owner
+    flags = ("--forge", hosted.kind, *WITH_WHEEL)
+    owner = Fleet(tmp_path, *flags, url=hosted.url, variables=token).owner
     owner("review", "protect")
     upgrade(owner)
     assert list(owner.root.glob(".github/*.whl")) == [owner.root / own_wheel()[0]]
@@ -107,7 +108,8 @@ def test_an_upgrade_without_a_wheel_leaves_later_edits_alone(tmp_path):
     assert fleet.owner("init", "--upgrade")["proposal"] is None
 
 
-def test_an_older_tool_proposes_no_downgrade(fleet):
+def test_an_older_tool_proposes_no_downgrade(tmp_path):
+    fleet = Fleet(tmp_path, *WITH_WHEEL)
     fleet.commit({OLD_WHEEL.replace("0.9", "10.0"): "PK"})
     assert "newer tool" in fleet.owner("init", "--upgrade", code=2)["error"]
 

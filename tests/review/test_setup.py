@@ -154,7 +154,8 @@ def test_init_builds_on_a_remote_with_a_readme_and_writes_nothing_if_it_is_unrea
     fleet.go_offline()
     other("init", tmp_path / "other", "--remote", fleet.url, code=2)
     fleet.go_online()
-    assert other("init", tmp_path / "other", "--remote", fleet.url)["created"] == ["lessons.toml"]
+    made = other("init", tmp_path / "other", "--remote", fleet.url, "--install", "lessonbook")
+    assert made["created"] == ["lessons.toml"]
     assert git(fleet.remote, "show", "main:README.md") == "Ours."
     assert git(fleet.remote, "show", "main:lessons.toml") != settings.strip()
 

@@ -1,6 +1,5 @@
 """The generated workflows' steps in a shell, against the GitHub stand-in."""
 
-# ruff: noqa: F811
 import os
 import re
 import shutil
@@ -12,8 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.fleet import LESSONS, git, lesson_text, write
-from tests.forge.fixtures import on_github  # noqa: F401
+from tests.fleet import LESSONS, WITH_WHEEL, git, lesson_text, write
+from tests.forge.github_fleet import GitHubFleet
 from tests.forge.github_state import APP
 
 PLANTED = "AKIA" + "Q3EGRZ7XW5NB4KJT"
@@ -79,6 +78,14 @@ class Runner:
         event["head.sha"] = pull.commit
         context = {f"github.event.pull_request.{key}": value for key, value in event.items()}
         return self.run("check", context, **options)
+
+
+@pytest.fixture
+def on_github(tmp_path):
+    from tests.forge.github_server import github  # its models are slow to import
+
+    with github() as server:
+        yield GitHubFleet(server, tmp_path, *WITH_WHEEL)
 
 
 @pytest.fixture

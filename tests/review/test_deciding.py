@@ -246,7 +246,8 @@ def test_a_lesson_that_was_published_with_an_edit_does_not_hold_up_the_rest(flee
 
 
 def test_what_a_commit_on_the_branch_took_out_is_not_published(fleet):
-    sent = fleet.join("ada").propose(cause="The row of Mustermann had no key.")
+    cause = "The row of Mustermann had no key."
+    sent = fleet.join("ada").propose("port", "--why", cause, cause=cause)
     folder, branch = fleet.owner.root, f"lessons/{sent['proposal']}"
     git(folder, "fetch", "-q", "origin", f"{branch}:mend")
     git(folder, "checkout", "-q", "mend")

@@ -79,9 +79,10 @@ def test_a_fresh_node_hears_reworks_and_withdraws(team):
     assert "It recurs" in owner("review", "show", port["proposal"])["message"]
     owner("review", "approve", port["proposal"], "--yes")
     assert "port 8081" in team.published(port["records"][0])
-    for node, expected in ((first, ["published", "closed"]), (fresh, ["published"])):
+    for node in (first, fresh):
         node("sync")
-        assert (states(node), node("status")["drafts"], node("brief")["text"]) == (expected, [], "")
+        assert states(node) == ["published", "closed"]
+        assert (node("status")["drafts"], node("brief")["text"]) == ([], "")
     assert owner("review", "list")["proposals"] == []
 
 
@@ -186,3 +187,29 @@ def test_text_that_is_edited_out_is_nowhere_in_the_history(team, in_parts):
     assert "signed-off-by: ada" in history
     ada("sync")
     assert (set(states(ada)), ada("status")["drafts"]) == ({"published"}, [])
+
+
+@pytest.mark.parametrize(
+    ("team", "account", "is_reworked"),
+    [
+        ("git", "agent", True),
+        ("github", "outsider", False),
+        pytest.param("gitea", "outsider", False, marks=pytest.mark.slow),
+        pytest.param("gitea", "outsider", True, marks=pytest.mark.slow),
+    ],
+    indirect=["team"],
+)
+def test_the_rest_does_not_bring_back_what_was_edited_out_of_a_part(team, account, is_reworked):
+    ada, named = team.member("ada", account), "The row of Mustermann has no key"
+    first, second = ada.draft(title=named, cause=f"{named}."), ada.draft("lock")
+    proposal = ada("propose", first["path"], second["path"], "--why", named)["proposal"]
+    approve = ("review", "approve", proposal, "--yes")
+    editing(team.owner, "Mustermann", "somebody")(*approve, "--edit", "--only", first["id"])
+    if is_reworked:
+        rework(ada, second["id"], "It runs.", "It answers.")
+    diff = team.owner("review", "show", proposal)["diff"]
+    team.owner(*approve)
+    assert "mustermann" not in git(team.owner.root, "log", "-p", "main").lower()
+    assert "Mustermann" not in diff and len(team.owner("list")["lessons"]) == 2
+    ada("sync")
+    assert (states(ada), ada("status")["drafts"]) == (["published"] * 2, [])

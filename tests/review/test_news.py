@@ -32,6 +32,20 @@ def test_a_rejection_and_a_retraction_are_told_once_and_to_that_agent(fleet):
     assert Talk(ada, "c").starts() == ""
 
 
+def test_a_withdrawal_that_came_too_late_is_told_once(fleet):
+    ada = fleet.join("ada")
+    sent = ada.propose()
+    fleet.go_offline()
+    ada("discard", sent["proposal"])
+    fleet.go_online()
+    fleet.owner("review", "approve", sent["proposal"], "--yes")
+    ada("sync")
+    assert ada("brief", "--agent", "bo")["text"] == ""
+    heard = Talk(ada, "a").starts()
+    assert "too late" in heard and f"`lessons retract {sent['records'][0]} --why TEXT`" in heard
+    assert ada("brief")["news"] == []
+
+
 def test_a_sub_agent_does_not_use_up_the_news(fleet):
     ada = fleet.join("ada")
     fleet.owner("review", "reject", ada.propose()["proposal"], "--why", "Too vague")

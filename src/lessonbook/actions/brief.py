@@ -138,7 +138,7 @@ def _untold_news(corpus: LocalCorpus, agent: str) -> Iterator["News"]:
                 step = "Do not rely on it, and check what you did because of it."
                 yield _news("retracted", _plain(record.id), record.reason, step, key)
     yield from (each for each in changes_requested(corpus, queue, agent) if not told.has(each.key))
-    for kind, decided in (("rejected", queue.rejections),):
+    for kind, decided in (("published", queue.too_late), ("rejected", queue.rejections)):
         for each in reversed(decided):
             key = _key(kind, each.id, each.reason)
             if name_key(each.agent) == name_key(agent) and not told.has(key):

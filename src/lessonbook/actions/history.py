@@ -23,7 +23,7 @@ from lessonbook.review.proposals import agent_of
 from lessonbook.search.results import Entry
 from lessonbook.text import name_key, one_line, read_bounded, shorten, visible
 
-_TRAILERS = r"(?mi)^(Agent|Lessons-\w+|[\w-]+-by|Reviewed-on):.*"
+_TRAILERS = r"(?mi)^(Agent|Lessons-[\w-]+|[\w-]+-by|Reviewed-on):.*"
 _LONGEST_REASON = 2000
 _SECTIONS = ("title", "problem", "cause", "verification")
 _FIELDS = ("errors", "symptoms", "tags", "projects", "triggers", "evidence_level")

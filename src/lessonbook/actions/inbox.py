@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Literal
 
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.flags import FAILED, FlaggedLesson
-from lessonbook.actions.review import STOPS, Queue, current_flags, inspect_commit, waiting
+from lessonbook.actions.review import Queue, current_flags, merge_of, waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import comparable, recurrence_id
@@ -21,9 +20,9 @@ from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import mistakes
 from lessonbook.journal.store import Journal
 from lessonbook.review.forms import note_of, wording_of
+from lessonbook.review.inspection import inspect
 from lessonbook.review.known_queue import ChangeRequest, read_queue, write_queue
-from lessonbook.review.merge import is_retraction, proposed_files, records_among
-from lessonbook.review.proposals import FiledNote, Proposal
+from lessonbook.review.proposals import FiledNote, Proposal, is_retraction
 from lessonbook.text import one_line
 
 _RECENT_DAYS = 30
@@ -101,7 +100,7 @@ def inbox(corpus: LocalCorpus) -> Inbox:
         queue = waiting(connection, requests_of=lambda proposal: True)
         flags = current_flags(connection)
         recurrences, known = _Recurrences(corpus.journal), read_queue(corpus.state.known_queue)
-        write_queue(corpus.state.known_queue, replace(known, notes=len(queue.notes)))
+        write_queue(corpus.state.known_queue, known._replace(notes=len(queue.notes)))
         requests = {each.key: each.requests for each in known.proposals}
         items = [*map(_flag_item, flags), *_note_items(queue.notes, recurrences)]
         with suppress(JournalError):  # it was said of the flags
@@ -137,18 +136,15 @@ def _proposal_item(
     item = InboxItem(
         "proposal", (proposal.key,), proposal.title, (proposal.author,), proposal.created, 1
     )
+    merge, searcher = merge_of(connection, proposal), connection.corpus.searcher
     try:
-        files = proposed_files(connection.git, connection.remote.tip(), proposal.commit)
-        records = records_among(connection.git, dict(islice(files.items(), _LESSONS_COUNTED)))
-        found = inspect_commit(connection, proposal.commit, try_search=False) if check else None
+        records = merge.records[:_LESSONS_COUNTED]
+        concerns = inspect(merge, searcher, try_search=False).concerns if check else None
     except LessonsError:
         return replace(item, concerns=("errors",))
     lessons = (record for record in records if record.kind == "lesson")
     counts = (recurrences.of(r.problem, r.errors, r.uid, r.projects) for r in lessons)
-    times = max(counts, default=0)
-    urgent, concerns = is_retraction(records), found.concerns if found else None
-    if found and any(each.message.startswith(STOPS) for each in found.findings):
-        concerns = (*found.concerns, "stops commands")
+    times, urgent = max(counts, default=0), is_retraction(records)
     return replace(item, weight=max(1, times), urgent=urgent, recurrences=times, concerns=concerns)
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.connection import connect, other_corpus_url, outbox_for
 from lessonbook.actions.drafts import Drafted, checked, draft_edit, new_path, replace_text
 from lessonbook.actions.new import draft_lesson
-from lessonbook.actions.propose import offer_draft, queue_and_send
+from lessonbook.actions.propose import offer_draft, submit
 from lessonbook.actions.review import pick, waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -50,13 +50,12 @@ def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = Fal
     if len(body) > _MAX_NOTE_CHARACTERS:
         raise LessonsError(f"A note's limit is {_MAX_NOTE_CHARACTERS:,} characters. Shorten it.")
     id = f"note-{digest(agent + body)[:10]}"
-
-    def enqueue(connection: Connection, _: OutboxItem | None) -> tuple[OutboxItem, tuple[()]]:
-        outbox = connection.outbox
-        with outbox.locked():
-            return outbox.get(id) or outbox.put(OutboxItem(id, "note", note.title, body, agent)), ()
-
-    sent = queue_and_send(corpus, enqueue)
+    item = OutboxItem(id, "note", note.title, body, agent)
+    if url := other_corpus_url(corpus):
+        outbox_for(corpus, url).put(item)
+        step = f"This project has its own corpus. `lessons sync --corpus {url}` sends it there."
+        return Filed(id, "queued", None, (step,))
+    sent = submit(corpus, item)
     return Filed(id, sent.state, sent.url, sent.warnings)
 
 

@@ -5,10 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import Connection, RepairedError, connect, without_remote
+from lessonbook.actions.connection import (
+    Connection,
+    RepairedError,
+    connect,
+    other_corpus_url,
+    without_remote,
+)
 from lessonbook.actions.drafts import Drafted, corpus_path, file_named, published_text
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import unjoined_url
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
 from lessonbook.files import BusyError, write_atomically
 from lessonbook.git.objects import identity, read_commits
@@ -24,6 +29,7 @@ from lessonbook.review.changes import (
     ChangeBuilder,
     adopted_item,
     expand,
+    files_left_published,
     left_out,
     read_admitted,
     records_of,
@@ -33,9 +39,8 @@ from lessonbook.review.changes import (
 )
 from lessonbook.review.inspection import Duplicate, alike
 from lessonbook.review.known_queue import KnownProposal, read_queue
-from lessonbook.review.merge import text_at
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
-from lessonbook.review.result import changed_files, files_left_published
+from lessonbook.review.result import Merge, changed_files
 from lessonbook.search.index.reader import spellings
 from lessonbook.text import line_at, one_line, read_text, visible
 from lessonbook.waiting import network_limit
@@ -90,9 +95,9 @@ def propose(
     files = [pair for name in names for pair in expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
-    if not corpus.is_named and (url := unjoined_url(corpus.project)) == corpus.place:
+    if url := other_corpus_url(corpus):
         raise LessonsError(
-            "Nothing was sent: this project has its own corpus, which is not joined yet. Run "
+            "Nothing was sent: this project has its own corpus. Run "
             f"`lessons sync --corpus {url}`, then `lessons propose {files[0][0]}`."
         )
     texts = [read_admitted(file, skill, corpus.gate, redact=redact) for file, skill in files]
@@ -102,16 +107,16 @@ def propose(
         if without_remote(corpus).drafts.path_of(files[0][0]):  # so that a rework keeps it
             write_atomically(files[0][0], text)
 
-    def enqueue(connection: Connection, first: OutboxItem | None) -> _Queued:
-        builder = _change_builder(connection, agent)
-        changes = [
-            builder.change(file, text, skill)
-            for (file, skill), text in zip(files, texts, strict=True)
-        ]
+    def build(connection: Connection) -> OutboxItem:
+        drafts, items, git = connection.drafts, connection.outbox.items(), connection.git
+        served = connection.served_commit()
+        builder = ChangeBuilder(corpus.root, drafts, items, git, served, corpus.searcher, agent)
+        changes = tuple(
+            builder.change(*file, text) for file, text in zip(files, texts, strict=True)
+        )
         # A draft may have moved to its domain's folder, and this runs again after the fetch.
         files[:] = [(Path(c.source), skill) for c, (_, skill) in zip(changes, files, strict=True)]
-        item = OutboxItem("", "change", "", why, agent, changes=tuple(changes), direct=direct)
-        return queue(connection, item, allow_duplicate=allow_duplicate, instead_of=first)
+        return OutboxItem("", "change", "", why, agent, changes=changes, direct=direct)
 
     def before_sending(connection: Connection, queued: OutboxItem) -> None:
         typed = {str(file): text for (file, _), text in zip(files, texts, strict=True)}
@@ -131,7 +136,7 @@ def propose(
             connection.warnings += files_left_published(connection.git, changes, tip)
 
     copies = {c.typed for item in Outbox(corpus.state.outbox).items() for c in item.changes}
-    return queue_and_send(corpus, enqueue, before_sending)
+    return _queue_and_send(corpus, build, before_sending, allow_duplicate)
 
 
 def replacing(corpus: LocalCorpus, name: str, texts: Sequence[str | bytes]) -> str:
@@ -160,52 +165,50 @@ def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object])
 
 def submit(corpus: LocalCorpus, item: OutboxItem) -> Proposed:
     take_up_returned(corpus, item.agent)
-    return queue_and_send(
-        corpus, lambda connection, first: queue(connection, item, instead_of=first)
-    )
+    return _queue_and_send(corpus, lambda connection: item)
 
 
-def queue_and_send(
+def _queue_and_send(
     corpus: LocalCorpus,
-    enqueue: Callable[[Connection, OutboxItem | None], _Queued],
+    build: Callable[[Connection], OutboxItem],
     before_sending: Callable[[Connection, OutboxItem], None] = lambda connection, item: None,
+    allow_duplicate: bool = False,
 ) -> Proposed:
     """Queue work as of the last fetch. Then, if the remote is free, check it again and send it."""
-    local, first, refusal = without_remote(corpus), None, None
+    local, first, duplicates, refusal = without_remote(corpus), None, tuple[Duplicate, ...](), None
+    known = {item.id for item in local.outbox.items()}
 
     def finish(connection: Connection, queued: _Queued, online: bool) -> Proposed:
         before_sending(connection, queued[0])
-        return replace(send(connection, queued[0], online), duplicates=queued[1])
+        return replace(send(connection, queued[0], online), duplicates=queued[1] or duplicates)
 
     def attempt() -> Proposed:
         with connect(corpus, wait=LOCK_WAIT_SECONDS) as connection:
             online, outbox = refresh(connection), connection.outbox
-            item = outbox.get(first[0].id) if first else None
-            if first and item and item.state == "published":
-                return finish(connection, (outbox.get(item.sequel_id) or item, first[1]), online)
+            item = first and outbox.get(first.id)
+            if item and item.state == "published":
+                return finish(connection, (outbox.get(item.sequel_id) or item, ()), online)
             is_new = item and item.id not in known and item.state == "queued" and not item.commits
-            queued, duplicates = enqueue(connection, item if is_new else None)
-            return finish(connection, (queued, duplicates or (first[1] if first else ())), online)
+            again = queue(connection, build(connection), allow_duplicate, item if is_new else None)
+            return finish(connection, again, online)
 
     with network_limit(SENDING_SECONDS):
-        known = {item.id for item in local.outbox.items()}
         try:
-            first = enqueue(local, None)
+            first, duplicates = queue(local, build(local), allow_duplicate)
         except LintError:
             raise
         except LessonsError as error:  # what was last fetched may be out of date
             refusal = error
         try:
-            try:
+            with suppress(RepairedError):
                 return attempt()
-            except RepairedError:
-                return attempt()
+            return attempt()
         except (BusyError, OfflineError, GitError) as error:
             if not first:
                 raise refusal or error from None
             is_busy = isinstance(error, BusyError)
             local.warnings.append("Another process is using the remote." if is_busy else str(error))
-            return finish(local, first, online=False)
+            return finish(local, (first, ()), online=False)
 
 
 def refresh(connection: Connection) -> bool:
@@ -215,7 +218,7 @@ def refresh(connection: Connection) -> bool:
         connection.review_queue(requests_of=lambda proposal: False)
     except OfflineError as error:
         connection.warnings.append(str(error))
-        connection.outcomes.settle_published(only_direct=True)
+        connection.outcomes.settle_published()
         return False
     except RefusedError:  # sending meets the same refusal, once the work is safe in the outbox
         pass
@@ -225,7 +228,6 @@ def refresh(connection: Connection) -> bool:
 def queue(
     connection: Connection,
     item: OutboxItem,
-    *,
     allow_duplicate: bool = False,
     instead_of: OutboxItem | None = None,
 ) -> _Queued:
@@ -233,6 +235,9 @@ def queue(
 
     `instead_of` is the same work as it was queued a moment ago. A refusal takes that back.
     """
+    if item.kind == "note":  # its id stands for its text
+        with connection.outbox.locked():
+            return connection.outbox.get(item.id) or connection.outbox.put(item), ()
     try:
         if item.direct:
             Connection(connection.corpus, role="maintainer").require_maintainer()
@@ -271,7 +276,7 @@ def _store(
 ) -> _Queued:
     corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
     author = identity(git)
-    now = {change.path: text_at(git, tip, change.path) for change in item.changes}
+    now = {change.path: merge.text_at(git, tip, change.path) for change in item.changes}
     paths = set(now)
     items = [p for p in connection.outbox.items() if not instead_of or p.id != instead_of.id]
     same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
@@ -331,20 +336,6 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
         connection.catch_up()
     records = tuple(record.id for record in records_of(item.changes))
     return Proposed(item.id, item.state, item.url, (), records, tuple(connection.warnings))
-
-
-def _change_builder(connection: Connection, agent: str) -> ChangeBuilder:
-    corpus = connection.corpus
-
-    def checked_out(path: str) -> str | None:
-        return text_at(connection.git, connection.served_commit(), path)
-
-    def published(uid: str) -> Record | None:
-        found = corpus.searcher.find(uid, ("reviewed",))
-        return next((entry.record for entry in found if entry.record.uid == uid), None)
-
-    items = connection.outbox.items()
-    return ChangeBuilder(corpus.root, connection.drafts, items, checked_out, published, agent)
 
 
 def _lint(corpus: LocalCorpus, changes: Sequence[Change]) -> None:
@@ -415,5 +406,5 @@ def _adopted(connection: Connection, proposal: KnownProposal) -> OutboxItem:
             f"{proposal.id} was sent as {one_line(head.author.email)}, and this node commits as "
             f"{person.email}. Rework it under that git identity."
         )
-    tip = connection.remote.tip()
-    return adopted_item(git, tip, proposal.id, proposal.commit, proposal.url, person)
+    sent = Merge(git, connection.remote.tip(), proposal.commit)
+    return adopted_item(sent, proposal.id, proposal.url, person)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from lessonbook import config
-from lessonbook.actions.connection import Connection, Wanted, connect, settings_at
+from lessonbook.actions.connection import Connection, Wanted, connect
 from lessonbook.actions.failed_fixes import note_failed_fixes
 from lessonbook.actions.flags import Flag, FlaggedLesson, open_flags
 from lessonbook.actions.memory import mistake_named, take_back
@@ -18,29 +17,23 @@ from lessonbook.errors import ConflictError, LessonsError, NotFoundError, option
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.clone import git_of
-from lessonbook.git.objects import Person, commits_since
-from lessonbook.git.runner import Git
+from lessonbook.git.objects import Person
+from lessonbook.git.runner import OBJECT_ID
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.memories import mistake_record
 from lessonbook.records.layout import identify
-from lessonbook.records.lint import Finding, LintError, has_errors
-from lessonbook.records.secrets import Gate
-from lessonbook.review.inspection import Inspection, inspect, messages_of
+from lessonbook.records.lint import LintError, has_errors
+from lessonbook.review import parts
+from lessonbook.review.inspection import TRIAL_AUTHOR, Inspection, as_shown, inspect
 from lessonbook.review.known_queue import ChangeRequest
-from lessonbook.review.merge import (
-    LONGEST_REQUEST,
-    diff_since,
-    judged,
-    proposed_files,
-    records_among,
-)
-from lessonbook.review.parts import KeptEdit, Split, publish_part, split_proposal
+from lessonbook.review.outbox import OutboxItem
 from lessonbook.review.proposals import EDITOR_TRAILER, FiledNote, Proposal
-from lessonbook.review.result import obstacles, publishable_files
-from lessonbook.text import one_line, read_text, visible
+from lessonbook.review.queue_reader import LONGEST_REQUEST, changed_since, judged
+from lessonbook.review.result import Merge
+from lessonbook.text import one_line, read_text, shorten, visible
 
-STOPS = "It stops these commands"
-_Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote)
+_LONGEST_DIFF = 200_000
+_Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote | OutboxItem)
 
 
 @dataclass(frozen=True)
@@ -76,9 +69,10 @@ class Reviewed:
 
     proposal: Proposal
     inspection: Inspection
-    requests: tuple[ChangeRequest, ...] = ()
+    records: tuple[str, ...]  # the ids of those that it changes
+    flags: tuple[FlaggedLesson, ...]  # in force on them
+    requests: tuple[ChangeRequest, ...]
     since_request: str | None = None  # what the rework changed, if the earlier version is to be had
-    flags: tuple[FlaggedLesson, ...] = ()  # in force on the lessons that it changes
 
 
 @dataclass(frozen=True)
@@ -96,16 +90,11 @@ class _Choice:
     connection: Connection
     maintainer: Person
     proposal: Proposal
-    split: Split | None
-    edit: KeptEdit
+    unedited: Merge
+    edit: parts.KeptEdit
 
-    @property
-    def unedited(self) -> str:
-        return self.split.part if self.split else self.proposal.commit
-
-    def commit(self, edited: bool) -> str:
-        tip = self.connection.remote.tip()
-        return self.edit.commit(tip, self.unedited) if edited else self.unedited
+    def final(self, approval: Approval) -> Merge:
+        return self.edit.applied(self.unedited) if approval.edited else self.unedited
 
 
 def waiting(connection: Connection, requests_of: Wanted = lambda proposal: False) -> Queue:
@@ -138,25 +127,38 @@ def show_item(corpus: LocalCorpus, name: str) -> Reviewed | FiledNote:
         item = waiting(connection).item(name)
         if isinstance(item, FiledNote):
             return item
-        found = reviewed(connection, item, item.commit)
-        _note_shown(corpus, item, item.commit)
-        return found
+        return _shown(connection, item, merge_of(connection, item))
 
 
-def reviewed(
-    connection: Connection, proposal: Proposal, commit: str, *, to_show: bool = True
+def merge_of(connection: Connection, proposal: Proposal) -> Merge:
+    return Merge(connection.git, connection.remote.tip(), proposal.commit)
+
+
+def _reviewed(
+    connection: Connection, proposal: Proposal, merge: Merge, *, try_search: bool
 ) -> Reviewed:
     """The checks of what would be merged: the proposal's commit, or a part or an edit of it."""
-    corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
-    inspection = inspect_commit(connection, commit, try_search=to_show)
+    inspection = inspect(merge, connection.corpus.searcher, try_search=try_search)
     asked = connection.backend.requests([proposal])[proposal.key]
-    requests = judged(git, tip, proposal.commit, asked, corpus.gate)
-    changed = {name[1] for path in proposed_files(git, tip, commit) if (name := identify(path))}
-    flags = tuple(f for f in current_flags(connection) if changed & {f.id, f.id.rpartition("#")[0]})
-    returned, since = [request.commit for request in requests if request.reworked], None
-    if returned and to_show:
-        since = diff_since(connection.remote, returned[-1], proposal.commit, corpus.gate)
-    return Reviewed(proposal, inspection, requests, since, flags)
+    requests = judged(merge_of(connection, proposal), asked, connection.corpus.gate)
+    ids = tuple(name[1] for path in merge.files if (name := identify(path)))
+    flags = tuple(f for f in current_flags(connection) if {f.id, f.id.rpartition("#")[0]} & {*ids})
+    return Reviewed(proposal, inspection, ids, flags, requests)
+
+
+def _shown(connection: Connection, proposal: Proposal, merge: Merge) -> Reviewed:
+    """The checks, with what has changed since the last request that was answered."""
+    git, found = connection.git, _reviewed(connection, proposal, merge, try_search=True)
+    earlier = next((each.commit for each in reversed(found.requests) if each.reworked), "")
+    if OBJECT_ID.fullmatch(earlier) and not objects.resolve(git, earlier):
+        with suppress(LessonsError):  # a forge keeps a commit that was pushed over
+            connection.remote.fetch_commit(earlier)
+    if (files := changed_since(earlier, merge_of(connection, proposal))) is not None:
+        compared = objects.write_commit(git, files, "Rework", TRIAL_AUTHOR, [earlier])
+        diff = as_shown(objects.patch(git, earlier, compared), connection.corpus.gate)
+        found = replace(found, since_request=shorten(diff, _LONGEST_DIFF))
+    _note_shown(connection.corpus, proposal, proposal.commit)
+    return found
 
 
 def current_flags(connection: Connection) -> list[FlaggedLesson]:
@@ -180,28 +182,7 @@ def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
     commits = [objects.resolve(git, name) for name in (base, head)]
     if not commits[0] or not commits[1]:
         raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")
-    return _inspected(corpus, git, commits[0], commits[1], try_search=True)
-
-
-def _inspected(
-    corpus: LocalCorpus, git: Git, tip: str, commit: str, try_search: bool
-) -> Inspection:
-    """The checks under the settings of `tip`, with the commands that the lessons would stop."""
-    settings = config.settings_from(settings_at(git, tip))
-    gate, stops = Gate(settings.allowed_secrets), []
-    found = inspect(git, tip, commit, corpus.searcher, gate, try_search)
-    for each in records_among(git, proposed_files(git, tip, commit)):
-        is_grave = each.status == "published" and each.severity in settings.stopping_severities
-        if is_grave and each.triggers:
-            commands = ", ".join(f"`{one_line(trigger)}`" for trigger in each.triggers)
-            where = one_line(", ".join(each.projects)) or "every project"
-            said = (
-                f"{STOPS} once in each conversation in {where}, as its severity is {each.severity}"
-            )
-            stops.append(
-                Finding(one_line(each.id), 1, "warning", gate.redact(f"{said}: {commands}"))
-            )
-    return replace(found, findings=(*found.findings, *stops))
+    return inspect(Merge(git, commits[0], commits[1]), corpus.searcher)
 
 
 def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
@@ -266,11 +247,6 @@ def protect(corpus: LocalCorpus) -> Protected:
         return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
 
 
-def inspect_commit(connection: Connection, commit: str, *, try_search: bool = True) -> Inspection:
-    tip = connection.remote.tip()
-    return _inspected(connection.corpus, connection.git, tip, commit, try_search)
-
-
 @contextmanager
 def _choosing(
     corpus: LocalCorpus, approval: Approval, *, is_shown: bool = False
@@ -279,13 +255,12 @@ def _choosing(
         connection.remote.fetch()
         maintainer = connection.require_maintainer()
         proposal = pick(connection.backend.proposals(), approval.name, "proposal")
-        git, tip = connection.git, connection.remote.tip()
-        edit = KeptEdit(corpus.state.review_edit(proposal.key), git)
+        edit = parts.KeptEdit(corpus.state.review_edit(proposal.key))
         try:
             if not is_shown:
                 require_seen(corpus, proposal, "nothing was merged", approval.commit)
-            split = split_proposal(git, tip, proposal, approval.only) if approval.only else None
-            yield _Choice(connection, maintainer, proposal, split, edit)
+            chosen = parts.selected(merge_of(connection, proposal), proposal, approval.only)
+            yield _Choice(connection, maintainer, proposal, chosen, edit)
         except LessonsError as error:
             if approval.edited and edit.files():
                 error.args = (f"{error} Your edit is kept: run this again to go on with it.",)
@@ -295,7 +270,7 @@ def _choosing(
 def files_to_edit(corpus: LocalCorpus, approval: Approval) -> list[Path]:
     """The texts to edit. The editor runs without the lock, so the commit is noted as shown."""
     with _choosing(corpus, approval) as choice:
-        files = choice.edit.open(choice.connection.remote.tip(), choice.unedited)
+        files = choice.edit.open(choice.unedited)
         if name := approval.replaces:
             write_atomically(files[0], replacing(corpus, name, list(map(read_text, files))))
         _note_shown(corpus, choice.proposal, choice.proposal.commit)
@@ -305,9 +280,7 @@ def files_to_edit(corpus: LocalCorpus, approval: Approval) -> list[Path]:
 def preview(corpus: LocalCorpus, approval: Approval) -> Reviewed:
     """What `approve` would publish."""
     with _choosing(corpus, approval, is_shown=not approval.edited) as choice:
-        found = reviewed(choice.connection, choice.proposal, choice.commit(approval.edited))
-        _note_shown(corpus, choice.proposal, choice.proposal.commit)
-        return found
+        return _shown(choice.connection, choice.proposal, choice.final(approval))
 
 
 def approve(
@@ -317,71 +290,61 @@ def approve(
 ) -> Decided:
     """Publish a proposal. Once it passes the checks, `before_merging` gets its risky commands."""
     with _choosing(corpus, approval) as choice:
-        connection, proposal = choice.connection, choice.proposal
-        commit, checked_tip = choice.commit(approval.edited), connection.remote.tip()
-        found = reviewed(connection, proposal, commit, to_show=False)
+        connection, proposal, final = choice.connection, choice.proposal, choice.final(approval)
+        found = _reviewed(connection, proposal, final, try_search=False)
         findings = found.inspection.findings
-        # Even `force` overrides neither a conflict nor a result that would stop a node.
-        publishable_files(connection.git, commit, checked_tip)
+        final.publishable()  # even `force` overrides no conflict, and nothing that stops a node
         if has_errors(findings) and not approval.force:
             way = "Correct the errors" if approval.edited else "Edit it, request changes, reject it"
             message = f"Nothing was merged. {way}, or use {option('force')}."
             raise LintError(message, findings=findings)
         risks = [f"{f.path}: {f.message}" for f in findings if f.kind == "risky command"]
         before_merging(proposal, risks)
-        edited = proposed_files(connection.git, checked_tip, choice.unedited)
-        title = _merge(choice, commit)
-        choice.edit.forget(edited if approval.edited else ())
+        message = as_shown(parts.message_of(final, proposal), corpus.gate)
+        title = message.partition("\n")[0]
+        trailers = [EDITOR_TRAILER, "Reviewed-by"] if approval.edited else ["Reviewed-by"]
+        signed = "".join(f"{name}: {choice.maintainer}\n" for name in trailers)
+        rest = _publish(choice, final, message + signed)
+        choice.edit.forget(choice.unedited.files if approval.edited else ())
         connection.catch_up()
+        unanswered = [r for r in found.requests if not (r.reworked or rest or approval.edited)]
         warnings = (
             *(f"{each.path}: {each.message}" for each in findings),
             *(f"{each.of} resembles {each.id}." for each in found.inspection.duplicates),
-            *_left_open(choice, found),
-            *_overtaken(connection, checked_tip),
+            *([f"{proposal.id} stays open with {one_line(', '.join(rest))}."] if rest else []),
+            *(f'The request by {r.by} was not answered: "{one_line(r.why)}"' for r in unanswered),
+            *(f"Your edit in {file} was not published." for file in choice.edit.files()),
+            *_still_flagged(corpus, {lesson.id for lesson in found.flags}),
+            *_overtaken(connection, final.tip),
             *connection.warnings,
         )
         connection.tidy()
-        state = "partly published" if choice.split else "published"
-        return Decided(proposal.id, title, state, proposal.url, commit, warnings)
+        state = "partly published" if rest else "published"
+        return Decided(proposal.id, title, state, proposal.url, final.commit, warnings)
 
 
-def _merge(choice: _Choice, commit: str) -> str:
-    """Returns the title under which it was published."""
-    connection, proposal, split = choice.connection, choice.proposal, choice.split
-    corpus = connection.corpus
-    commits = commits_since(connection.git, connection.remote.tip(), commit)
-    title = proposal.title if commit == proposal.commit else commits[0].subject
-    said = messages_of(commits, corpus.gate)
-    trailers = ["Reviewed-by"] if commit == choice.unedited else [EDITOR_TRAILER, "Reviewed-by"]
-    signed = "".join(f"{name}: {choice.maintainer}\n" for name in trailers)
-    message = f"{title}\n\n{said.removeprefix(title).strip()}\n{signed}"
-    if split:
-        rest = publish_part(connection.remote, proposal, split, commit, message)
-        _note_shown(corpus, proposal, rest)
-        with suppress(LessonsError):  # the part is published, whatever the rest is called
-            connection.backend.retitle(proposal, split.rest_title)
-        return title
-    connection.backend.merge(proposal, commit, message, choice.maintainer)
-    for how in ("shown", "listed"):
-        corpus.state.seen_commit(how, proposal.key).unlink(missing_ok=True)
-    return title
+def _publish(choice: _Choice, final: Merge, message: str) -> list[str]:
+    """Returns the ids of the records that stay open, or else the paths."""
+    connection, proposal = choice.connection, choice.proposal
+    if choice.unedited.files.keys() == merge_of(connection, proposal).files.keys():
+        connection.backend.merge(proposal, final.commit, message, choice.maintainer)
+        for how in ("shown", "listed"):
+            connection.corpus.state.seen_commit(how, proposal.key).unlink(missing_ok=True)
+        return []
+    title, rest = parts.publish_part(connection.remote, proposal, final, message)
+    _note_shown(connection.corpus, proposal, rest.commit)
+    with suppress(LessonsError):  # the part is published, whatever the rest is called
+        connection.backend.retitle(proposal, title)
+    return [each.id for each in rest.records] or list(rest.files)
 
 
 def _note_shown(corpus: LocalCorpus, proposal: Proposal, commit: str) -> None:
     write_atomically(corpus.state.seen_commit("shown", proposal.key), commit)
 
 
-def _left_open(choice: _Choice, found: Reviewed) -> Iterator[str]:
-    if choice.split:
-        yield f"{choice.proposal.id} stays open with {one_line(', '.join(choice.split.remaining))}."
-    elif found.inspection.commit == choice.unedited:
-        for request in (each for each in found.requests if not each.reworked):
-            yield f'The request by {request.by} was not answered: "{one_line(request.why)}"'
-    for file in choice.edit.files():
-        yield f"Your edit in {file} was not published."
-    flagged_before = {lesson.id for lesson in found.flags}
-    for lesson in open_flags(choice.connection.corpus) if flagged_before else ():
-        if lesson.id in flagged_before:
+def _still_flagged(corpus: LocalCorpus, ids: set[str]) -> Iterator[str]:
+    for lesson in open_flags(corpus) if ids else ():
+        if lesson.id in ids:
             yield (
                 f"{lesson.id} is still flagged ({'; '.join(map(_in_short, lesson.flags))}). If "
                 f"this has mended it, run `lessons review dismiss {lesson.id} --why TEXT`."
@@ -395,7 +358,6 @@ def _in_short(flag: Flag) -> str:
 
 def _overtaken(connection: Connection, checked_tip: str) -> list[str]:
     """Warnings of clashes with work that landed after the checks, which a forge allows."""
-    if not connection.forge:
-        return []
-    found = obstacles(connection.git, connection.remote.tip(), checked_tip)
+    landed = Merge(connection.git, checked_tip, connection.remote.tip())
+    found = landed.obstacles() if connection.forge else ()
     return [f"Another change landed meanwhile. {each.path}: {each.message}" for each in found]

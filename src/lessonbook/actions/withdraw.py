@@ -21,8 +21,7 @@ from lessonbook.records.model import COMMIT_ID, Record
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.known_queue import read_queue
 from lessonbook.review.merge import text_at
-from lessonbook.review.outbox import TOO_LATE, WITHDRAWING, WITHDRAWN, Outbox, OutboxItem
-from lessonbook.review.proposals import Proposal
+from lessonbook.review.outbox import WITHDRAWING, WITHDRAWN, Outbox, OutboxItem
 from lessonbook.review.queue_reader import mirror_own
 from lessonbook.text import name_key, one_line
 from lessonbook.waiting import network_limit
@@ -57,29 +56,16 @@ def withdraw(corpus: LocalCorpus, name: str, agent: str) -> Withdrawn:
         return Withdrawn(told.id, "queued" if told.shared else "withdrawn", told.warnings)
     items = [item for item in Outbox(corpus.state.outbox).items() if item.kind != "note"]
     with network_limit(propose.SENDING_SECONDS):
-        if item := _named(items, name):
-            return _withdraw_item(corpus, item, agent)
-        known = read_queue(corpus.state.known_queue).proposals
-        if not name or not any(p.key == name or p.id.endswith(name) for p in known):
-            raise NotFoundError(
-                f"No proposal is named {one_line(name)}. `lessons status` lists this node's, and "
-                "`lessons sync` fetches those that were sent from another."
-            )
-        with connect(corpus, wait=propose.LOCK_WAIT_SECONDS) as connection:
-            connection.remote.fetch()
-            proposal = pick(connection.backend.proposals(), name, "proposal")
-            if not (item := connection.outbox.get(proposal.id)):
-                return _withdraw_sent_elsewhere(connection, proposal, agent)
-        return _withdraw_item(corpus, item, agent)  # it was named by its number
+        item = _named(items, name) or _sent_elsewhere(corpus, name, agent)
+        _require_author(item.id, item.agent, agent)
+        return _withdraw_item(corpus, item)
 
 
 def _named(items: list[OutboxItem], name: str) -> OutboxItem | None:
-    is_ending = name and not (name.isdecimal() and len(name) < 6)
-    ending = [item for item in items if is_ending and item.id.endswith(name)]
-    found = [i for i in ending if i.id == name] or [i for i in ending if i.is_open] or ending
-    if len(found) > 1:
-        raise LessonsError(f"{name} fits several proposals. Give the whole id.")
-    return found[0] if found else None
+    for among in ([item for item in items if item.is_open or item.id == name], items):
+        with suppress(NotFoundError):
+            return pick(among, name, "proposal")
+    return None
 
 
 def _require_author(id: str, author: str, agent: str) -> None:
@@ -90,8 +76,7 @@ def _require_author(id: str, author: str, agent: str) -> None:
         )
 
 
-def _withdraw_item(corpus: LocalCorpus, item: OutboxItem, agent: str) -> Withdrawn:
-    _require_author(item.id, item.agent, agent)
+def _withdraw_item(corpus: LocalCorpus, item: OutboxItem) -> Withdrawn:
     local = without_remote(corpus)
     item = _close(local, item.id)
     warnings = [
@@ -141,23 +126,34 @@ def _require_withdrawable(item: OutboxItem) -> None:
         raise LessonsError(f"{item.id} was rejected already. `lessons discard ID` deletes a draft.")
 
 
-def _withdraw_sent_elsewhere(connection: Connection, proposal: Proposal, agent: str) -> Withdrawn:
-    """Anyone can write an agent's name, so the account or the git identity must fit as well."""
-    _require_author(proposal.id, proposal.author, agent)
-    person = identity(connection.git)
-    login = connection.forge.login if connection.forge else ""
-    sender, own = (proposal.account or "", login) if login else (proposal.email, person.email)
-    if sender.lower() != own.lower():
-        raise RefusedError(
-            f"Only its author can withdraw {proposal.id}. It was sent as {one_line(sender)}, and "
-            f"this node acts as {own}. A maintainer can reject it."
+def _sent_elsewhere(corpus: LocalCorpus, name: str, agent: str) -> OutboxItem:
+    """The item of a proposal that is named by its number, or a new one if another node sent it."""
+    known = read_queue(corpus.state.known_queue).proposals
+    if not name or not any(p.key == name or p.id.endswith(name) for p in known):
+        raise NotFoundError(
+            f"No proposal is named {one_line(name)}. `lessons status` lists this node's, and "
+            "`lessons sync` fetches those that were sent from another."
         )
-    if proposal.id == str(proposal.number):
-        raise LessonsError(f"{proposal.id} was not sent with `propose`. Close it on the forge.")
-    if not connection.backend.withdraw(proposal.id, person):
-        raise LessonsError(f"{proposal.id}: {TOO_LATE}")
-    connection.tidy()
-    return Withdrawn(proposal.id, "withdrawn")
+    with connect(corpus, wait=propose.LOCK_WAIT_SECONDS) as connection:
+        connection.remote.fetch()
+        sent = pick(connection.backend.proposals(), name, "proposal")
+        if item := connection.outbox.get(sent.id):
+            return item
+        _require_author(sent.id, sent.author, agent)
+        # Anyone can write an agent's name, so the account or the git identity must fit as well.
+        person = identity(connection.git)
+        login = connection.forge.login if connection.forge else ""
+        sender, own = (sent.account or "", login) if login else (sent.email, person.email)
+        if sender.lower() != own.lower():
+            raise RefusedError(
+                f"Only its author can withdraw {sent.id}. It was sent as {one_line(sender)}, and "
+                f"this node acts as {own}. A maintainer can reject it."
+            )
+        if not any(p.key == sent.key and p.is_from_outbox for p in known):
+            raise LessonsError(f"{sent.id} was not sent with `propose`. Close it on the forge.")
+        item = OutboxItem(sent.id, "change", sent.title, "", agent, person.name, person.email)
+        item = replace(item, since=connection.remote.tip(), commits=(sent.commit,), url=sent.url)
+        return connection.outbox.put(replace(item, state="closed", reason=WITHDRAWING))
 
 
 def discard(corpus: LocalCorpus, name: str, agent: str) -> Discarded:

@@ -1,8 +1,8 @@
 """The `review` commands. At a terminal, `review` alone steps through the inbox."""
 
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -21,9 +21,9 @@ from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, say, warn
 from lessonbook.cli.session import Session, failure
 from lessonbook.cli.write import proposed_reply
 from lessonbook.errors import LessonsError, NotFoundError
-from lessonbook.records.layout import identify
 from lessonbook.records.lint import has_errors
 from lessonbook.records.writer import NewLesson
+from lessonbook.review.known_queue import as_json
 from lessonbook.review.proposals import FiledNote, Proposal
 from lessonbook.text import one_line
 
@@ -49,7 +49,7 @@ def review_list(
         "proposals": [_fields(p) | {"concerns": concerns[p.key]} for p in found.queue.proposals],
         "notes": list(map(_fields, found.queue.notes)),
         "flags": found.flags,
-        "inbox": found.items,
+        "inbox": [as_dict(item) | {"requests": as_json(item.requests)} for item in found.items],
         "warnings": found.warnings,
     }
     # In a pipe, a script looks for the id that `propose` gave it.
@@ -246,7 +246,7 @@ def _show(session: Session, name: str) -> Reply:
         return Reply(_fields(found), [*review_text.note_lines(found), last])
     data = _fields(found.proposal) | as_dict(found.inspection)
     if found.requests:
-        data |= {"requests": found.requests, "since_request": found.since_request}
+        data |= {"requests": as_json(found.requests), "since_request": found.since_request}
     if found.flags:
         data["flags"] = found.flags
     steps = f'approve {found.proposal.id} [--edit], or request-changes or reject with --why "…"'
@@ -316,7 +316,7 @@ def _decide(choices: Mapping[str, _Decision]) -> str:
     menu = "  ".join(f"[{key}]{label[1:]}" for key, label in labels.items())
     while True:
         typer.echo(f"{menu}: ", nl=False)
-        key = _read_key(set(labels))
+        key = _read_key(labels)
         typer.echo(key)
         if labels[key] not in choices:
             return labels[key]
@@ -328,14 +328,13 @@ def _decide(choices: Mapping[str, _Decision]) -> str:
             return "decided"
 
 
-def _read_key(keys: set[str]) -> str:
+def _read_key(keys: Collection[str]) -> str:
     """One of the keys, or `q` once the terminal is gone."""
-    try:
-        while (key := typer.getchar().lower()) and key not in keys:
-            pass
-    except EOFError:
-        return "q"
-    return key or "q"
+    with suppress(EOFError):
+        while key := typer.getchar().lower():
+            if key in keys:
+                return key
+    return "q"
 
 
 def _report(reply: Reply) -> bool:
@@ -370,8 +369,7 @@ def _present(session: Session, item: InboxItem) -> dict[str, _Decision]:
         say(review_text.note_lines(found))
         return {"accept as a draft": partial(review_accept, session, ids), "reject": reject}
     say(review_text.proposal_lines(found))
-    paths = re.findall(r"(?m)^\+\+\+ b/(.*)", found.inspection.diff)
-    lessons = ", ".join(named[1] for path in paths if (named := identify(path))) or "its ids"
+    lessons = ", ".join(found.records) or "its ids"
     approve = partial(_approve, session, ask=True)
     return {
         "approve": lambda: approve(Approval(name), ask=False),

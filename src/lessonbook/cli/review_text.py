@@ -11,9 +11,8 @@ from lessonbook.cli.output import Line, Styled, count, finding_lines, quoted, ta
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.journal.memories import mistake_record
 from lessonbook.review.forms import without_unanswered
-from lessonbook.review.inspection import Inspection
+from lessonbook.review.inspection import Inspection, is_control
 from lessonbook.review.proposals import FiledNote
-from lessonbook.review.result import is_control
 from lessonbook.text import one_line
 
 _FLAGS_LISTED = 5

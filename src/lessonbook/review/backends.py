@@ -16,7 +16,7 @@ from lessonbook.errors import ConflictError, OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge.model import Issue, PullRequest
 from lessonbook.git import objects
-from lessonbook.git.objects import Commit, Person, commits_since, read_commits
+from lessonbook.git.objects import Commit, Person, read_commits
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.journal.exchange import JOURNAL_REFS
 from lessonbook.review.forms import NOTE_LABEL, parse_note
@@ -31,7 +31,7 @@ from lessonbook.review.proposals import (
     agent_of,
     time_of,
 )
-from lessonbook.review.result import publishable_files
+from lessonbook.review.result import Merge
 from lessonbook.text import one_line, visible
 
 if TYPE_CHECKING:
@@ -71,22 +71,37 @@ def publish(
 
 
 def publish_commit(
-    remote: Remote, commit: str, message: str, author: Person, also: _MovingAlong = lambda _: ()
+    remote: Remote,
+    commit: str,
+    message: str,
+    author: Person,
+    also: _MovingAlong = lambda commit: (),
+    *,
+    as_merge: bool = False,
 ) -> None:
     """Put what `commit` changes on the default branch, as one new commit."""
 
     def build(tip: str) -> str:
-        files = publishable_files(remote.git, commit, tip)
-        return objects.write_commit(remote.git, files, message, author, [tip])
+        merge = Merge(remote.git, tip, commit)
+        # An earlier commit of several may hold text that a later one took out.
+        parents = [tip, commit] if as_merge and len(merge.commits) == 1 else [tip]
+        return objects.write_commit(remote.git, merge.publishable(), message, author, parents)
 
     publish(remote, build, also)
 
 
-def require_unmoved(remote: Remote, proposal: Proposal) -> None:
+def moved(remote: Remote, proposal: Proposal, to: str | None) -> RefUpdate:
+    """The update of a proposal's branch, which must still be at the commit that was reviewed."""
     if remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
         raise ConflictError(
             f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
         )
+    return RefUpdate(PROPOSAL_REFS + proposal.id, to, proposal.commit)
+
+
+def _push(remote: Remote, *updates: RefUpdate) -> None:
+    for ref, rejection in remote.push(updates, atomic=len(updates) > 1).items():
+        raise RefusedError(f"The remote refused {ref}: {rejection.reason}")
 
 
 class GitBackend:
@@ -125,15 +140,10 @@ class GitBackend:
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         """Publish exactly `commit`: the proposal's own, or an edit that takes its place."""
 
-        def build(tip: str) -> str:
-            require_unmoved(self._remote, proposal)
-            files = publishable_files(self._git, commit, tip)
-            # An earlier commit of several may hold text that a later one took out.
-            merged = [commit] if len(commits_since(self._git, tip, commit)) == 1 else []
-            return objects.write_commit(self._git, files, message, maintainer, [tip, *merged])
+        def closing(merged: str) -> list[RefUpdate]:
+            return [moved(self._remote, proposal, None), *self._without_requests(proposal.id)]
 
-        done = RefUpdate(PROPOSAL_REFS + proposal.id, None, proposal.commit)
-        publish(self._remote, build, lambda merged: [done, *self._without_requests(proposal.id)])
+        publish_commit(self._remote, commit, message, maintainer, closing, as_merge=True)
 
     def retitle(self, proposal: Proposal, title: str) -> None:
         """Nothing is needed here, since a proposal's title is that of its commit."""
@@ -143,7 +153,7 @@ class GitBackend:
         if name not in self._remote.refs(REQUEST_REFS):
             # Its parent keeps that version on the remote, to compare the rework with.
             asked = objects.write_commit(self._git, {}, why, maintainer, [proposal.commit])
-            self._push([RefUpdate(REQUEST_REFS + name, asked)])
+            _push(self._remote, RefUpdate(REQUEST_REFS + name, asked))
 
     def requests(self, proposals: Sequence[Proposal]) -> dict[str, list[ChangeRequest]]:
         found: dict[str, list[ChangeRequest]] = {proposal.key: [] for proposal in proposals}
@@ -167,7 +177,7 @@ class GitBackend:
     def file_note(self, key: str, title: str, body: str, author: Person) -> FiledNote:
         if key not in self._remote.refs(NOTE_REFS) and self.closing_reason(key) is None:
             commit = objects.write_commit(self._git, {_NOTE_FILE: body.encode()}, title, author)
-            self._push([RefUpdate(NOTE_REFS + key, commit)])
+            _push(self._remote, RefUpdate(NOTE_REFS + key, commit))
         return FiledNote(key, title, author.name, body)
 
     def notes(self) -> list[FiledNote]:
@@ -179,9 +189,6 @@ class GitBackend:
             if body := (bodies[id] or b"").decode(errors="replace"):
                 notes.append(FiledNote(id, title, author, body, created=time_of(commit.at)))
         return notes
-
-    def open_note_ids(self) -> set[str]:
-        return set(self._remote.refs(NOTE_REFS))
 
     def closing_reason(self, note_id: str) -> str | None:
         return self._reason(CLOSED_NOTE_REFS, note_id)
@@ -195,17 +202,12 @@ class GitBackend:
         verdict = objects.write_commit(self._git, {}, reason, by)
         earlier = self._remote.refs(to).get(id)
         moves = [RefUpdate(to + id, verdict, earlier), RefUpdate(was_in + id, None, commit)]
-        self._push([*moves, *self._without_requests(id)])
+        _push(self._remote, *moves, *self._without_requests(id))
 
     def _without_requests(self, id: str) -> list[RefUpdate]:
         """The updates that delete a proposal's requests, which keep its old versions reachable."""
         refs = self._remote.refs(prefix := f"{REQUEST_REFS}{id}/")
         return [RefUpdate(prefix + name, None, commit) for name, commit in refs.items()]
-
-    def _push(self, updates: Sequence[RefUpdate]) -> None:
-        if rejected := self._remote.push(updates, atomic=True):
-            ref, rejection = next(iter(rejected.items()))
-            raise RefusedError(f"The remote refused {ref}: {rejection.reason}")
 
     def _reason(self, prefix: str, id: str) -> str | None:
         if sha := self._remote.refs(prefix).get(id):
@@ -260,9 +262,7 @@ class ForgeBackend:
                 publish_commit(remote, commit, message, author)
                 self._forge.reject(number, f"Published with a maintainer's edit as {remote.tip()}.")
                 return
-            edit = RefUpdate(f"refs/heads/{pull.branch}", commit, proposal.commit)
-            for refusal in self._remote.push([edit]).values():
-                raise RefusedError(f"The remote refused the edit: {refusal.reason}")
+            _push(remote, RefUpdate(f"refs/heads/{pull.branch}", commit, proposal.commit))
             self._forge.await_commit(number, commit)
         title, _, body = message.partition("\n\n")
         self._forge.merge(number, commit, title, body)
@@ -295,10 +295,7 @@ class ForgeBackend:
         if pull and pull.state == "open":
             self._forge.reject(pull.number, WITHDRAWN, delete_branch=True)
         elif not pull and (commit := self._remote.refs(PROPOSAL_REFS).get(id)):
-            for refusal in self._remote.push(
-                [RefUpdate(PROPOSAL_REFS + id, None, commit)]
-            ).values():
-                raise RefusedError(f"The remote would not delete its branch: {refusal.reason}")
+            _push(self._remote, RefUpdate(PROPOSAL_REFS + id, None, commit))
         return not pull or self._forge.pull(pull.number).state != "merged"
 
     def reject(self, proposal: Proposal, reason: str, maintainer: Person) -> None:
@@ -311,9 +308,6 @@ class ForgeBackend:
 
     def notes(self) -> list[FiledNote]:
         return [_note(i) for i in self._forge.open_issues() if parse_note(i.title, i.body)]
-
-    def open_note_ids(self) -> set[str]:
-        return {str(issue.number) for issue in self._forge.open_issues()}
 
     def closing_reason(self, note_id: str) -> str | None:
         ending = self._forge.issue_ending(int(note_id))
@@ -351,27 +345,24 @@ class GitHubLimits:
         """Whether this sync asks the API. A poll counts even if it then fails."""
         last, waiting = self._last(), [item for item in items if item.is_open]
         untried = any(item.state == "queued" and not item.reason for item in waiting)
-        recent = last and 0 <= time.time() - last.at < _POLL_EVERY_SECONDS
-        if background and recent and not untried:
+        if background and not untried and 0 <= time.time() - last.at < _POLL_EVERY_SECONDS:
             return False
         if not self._has_token and not waiting:
             self._refs_digest = digest(self._remote.advertised("refs/pull/*", f"{PROPOSAL_REFS}*"))
             # Closing a pull request may move no ref, and hooks must stop showing it.
-            shown = last and last.open_commits and self._trust
-            if last and last.refs_digest == self._refs_digest and not shown:
+            if last.refs_digest == self._refs_digest and not (last.open_commits and self._trust):
                 return False
-        self._save(replace(last or _Poll(0, [], self._branch_commits()), at=time.time()))
+        self._save(replace(last, at=time.time()))
         return True
 
     def note_poll(self, open_commits: Sequence[str]) -> None:
         """Note what was open. Only a sync restarts the timer, as it alone sends the journal."""
-        last, branches = self._last(), self._branch_commits()
-        self._save(_Poll(last.at if last else 0, list(open_commits), branches, self._refs_digest))
+        self._save(_Poll(self._last().at, [*open_commits], self._branches(), self._refs_digest))
 
     def presumed_open(self) -> list[str]:
         """The commits of the last poll, less the branches that have gone, plus the new ones."""
-        last = self._last() or _Poll(0, [], [])
-        before, now = set(last.branch_commits), set(self._branch_commits())
+        last = self._last()
+        before, now = set(last.branch_commits), set(self._branches())
         commits = set(last.open_commits) - (before - now) | (now - before)
         return list(read_commits(self._remote.git, commits))  # a new clone may lack some
 
@@ -381,14 +372,14 @@ class GitHubLimits:
         recent = [commit for commit in newest.values() if abs(time.time() - commit.at) < 60]
         return len(recent) >= _JOURNAL_PUSHES_A_MINUTE
 
-    def _branch_commits(self) -> list[str]:
+    def _branches(self) -> list[str]:
         return list(self._remote.refs(PROPOSAL_REFS).values())
 
-    def _last(self) -> _Poll | None:
+    def _last(self) -> _Poll:
         try:
             return _Poll(**json.loads(self._file.read_bytes()))
         except (OSError, ValueError, TypeError):
-            return None
+            return _Poll(0, [], self._branches())
 
     def _save(self, poll: _Poll) -> None:
         with suppress(OSError):  # then every sync polls

@@ -2,13 +2,12 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
-from lessonbook.git import objects
-from lessonbook.git.objects import Person
+from lessonbook.git.objects import Person, tree
 from lessonbook.git.runner import Git
 from lessonbook.records import layout
 from lessonbook.records.front_matter import split
@@ -19,10 +18,11 @@ from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.secrets import Gate
 from lessonbook.records.writer import set_fields, today
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.merge import branch_point, is_retraction, proposed_files, text_at, title_for
+from lessonbook.review.merge import as_change, text_at
 from lessonbook.review.outbox import Change, OutboxItem, digest
-from lessonbook.review.proposals import agent_of
-from lessonbook.review.result import as_change
+from lessonbook.review.proposals import agent_of, is_retraction, title_for
+from lessonbook.review.result import Merge
+from lessonbook.search.searcher import Searcher
 from lessonbook.text import name_key, one_line, read_bounded, read_text
 
 _SKILL_FOLDERS = ("scripts", "references", "assets")
@@ -57,6 +57,16 @@ def left_out(files: Sequence[NamedFile]) -> list[str]:
                 "skill's folder sends its files, except links, hidden files and __pycache__."
             )
     return warnings
+
+
+def files_left_published(git: Git, changes: Sequence[Change], tip: str) -> list[str]:
+    """A warning, if a skill was proposed as a folder that lacks some of its published files."""
+    paths = {change.path for change in changes}
+    folders = [path.rpartition("/")[0] for path in paths if path.endswith(f"/{SKILL_FILE}")]
+    whole = [f for f in folders if sum(path.startswith(f"{f}/") for path in paths) > 1]
+    left = sorted(tree(git, tip, *whole).keys() - paths) if whole else []
+    names = one_line(", ".join(left), 300)
+    return [f"Proposing deletes nothing, so these stay published: {names}."] if left else []
 
 
 def read_admitted(file: Path, skill: Path | None, gate: Gate, *, redact: bool) -> str | bytes:
@@ -109,11 +119,12 @@ class ChangeBuilder:
     root: Path
     drafts: Drafts
     items: Sequence[OutboxItem]
-    checked_out: Callable[[str], str | None]  # a corpus path's text before the user's edits
-    published: Callable[[str], Record | None]  # by uid
+    git: Git
+    served: str  # the commit that the corpus's files were at before the user's edits
+    searcher: Searcher
     agent: str
 
-    def change(self, file: Path, content: str | bytes, skill: Path | None = None) -> Change:
+    def change(self, file: Path, skill: Path | None, content: str | bytes) -> Change:
         """`skill` is the SKILL.md that `file` belongs with, if any. Bytes are an asset of it."""
         path, base = self._place(file, content if isinstance(content, str) else "", skill)
         if base is None and not skill and (spelled := self._in_existing_folder(path)) != path:
@@ -150,7 +161,7 @@ class ChangeBuilder:
         if (skill or file).is_relative_to(self.root):
             path = file.relative_to(self.root).as_posix()
             if identify((skill or file).relative_to(self.root).as_posix()):
-                return path, self.checked_out(path)
+                return path, text_at(self.git, self.served, path)
         if skill:
             above = skill.parent.parent
             domain = (
@@ -169,7 +180,8 @@ class ChangeBuilder:
             is_revision = new.uid == old.uid if new.uid else looks_alike
             if is_revision:
                 return change.path
-        if new.uid and (published := self.published(new.uid)):
+        found = self.searcher.find(new.uid, ("reviewed",)) if new.uid else ()
+        if published := next((each.record for each in found if each.record.uid == new.uid), None):
             raise LessonsError(
                 f"{file} has the uid of {published.id}, but not the version it began from, so it "
                 f"could undo newer work. Run `lessons edit {published.id}` and change that draft, "
@@ -208,9 +220,7 @@ def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
         merged[change.path] = replace(change, delivered=delivered)
     revised = replace(item, changes=tuple(merged.values()))
     before, after = ([(c.text, c.base, c.executable) for c in p.changes] for p in (item, revised))
-    if before == after:
-        return revised
-    return revised.requeued()
+    return revised if before == after else revised.requeued()
 
 
 def records_of(changes: Sequence[Change]) -> list[Record]:
@@ -222,22 +232,20 @@ def title_of(changes: Sequence[Change]) -> str:
     return title_for(records_of(changes), all(change.base is None for change in changes))
 
 
-def adopted_item(
-    git: Git, tip: str, id: str, commit: str, url: str | None, author: Person
-) -> OutboxItem:
+def adopted_item(sent: Merge, id: str, url: str | None, author: Person) -> OutboxItem:
     """The outbox item for a proposal that its agent sent from another node."""
-    base, files = branch_point(git, tip, commit), proposed_files(git, tip, commit)
+    git, base, commit, files = sent.git, sent.base, sent.commit, sent.files
     if any(not blob or not blob.is_file or layout.path_fault(path) for path, blob in files.items()):
         raise LessonsError(
             f"{id} deletes files or holds odd ones. Change it on its branch with git."
         )
     changes = [as_change(git, commit, path, text_at(git, base, path)) for path in files]
-    first = objects.commits_since(git, tip, commit)[0]
+    first = sent.commits[0]
     _, _, after_title = first.message.partition("\n")
     body = f"\n\n{after_title.strip()}".rpartition("\n\nAgent: ")[0].strip()
     return OutboxItem(
         id,
-        "retraction" if is_retraction(records_of(changes)) else "change",
+        "retraction" if is_retraction(sent.records) else "change",
         one_line(first.subject),
         body,
         agent_of(first),

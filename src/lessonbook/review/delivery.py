@@ -18,22 +18,8 @@ from lessonbook.journal.exchange import TOMBSTONES
 from lessonbook.review.backends import REJECTED_REFS, ReviewBackend, publish
 from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.merge import (
-    branch_point,
-    is_made_title,
-    merge_cleanly,
-    published_text,
-    text_at,
-)
-from lessonbook.review.outbox import (
-    TOO_LATE,
-    WITHDRAWING,
-    WITHDRAWN,
-    Change,
-    Outbox,
-    OutboxItem,
-    digest,
-)
+from lessonbook.review.merge import as_change, merge_cleanly, published_text, text_at
+from lessonbook.review.outbox import TOO_LATE, WITHDRAWING, WITHDRAWN, Change, Outbox, OutboxItem
 from lessonbook.review.proposals import (
     BRANCH_PREFIX,
     EDITOR_TRAILER,
@@ -44,7 +30,7 @@ from lessonbook.review.proposals import (
     commits_naming,
     has_landed,
 )
-from lessonbook.review.result import as_change, changed_files
+from lessonbook.review.result import Merge, changed_files
 from lessonbook.review.rewinds import Rewinds
 from lessonbook.text import one_line
 
@@ -63,37 +49,48 @@ class OutcomeTracker:
 
     def settle(self, still_open: Collection[str]) -> list[str]:
         """Update every item. Returns a warning for each one that the forge would not tell of."""
-        warnings, open_notes = self._after_rewind(), cache(self.backend.open_note_ids)
-        self._settle_parts()
+        warnings, notes = self._after_rewind(), cache(self.backend.notes)
+        self.settle_published()
         for item in self.outbox.items():
             try:
-                if item.is_withdrawn or (item.state == "rejected" and item.id not in still_open):
-                    self._settle_closed(item)
-                elif item.id in still_open:
+                if item.id in still_open:
                     self._settle_open(item)
-                elif item.is_open and item.kind == "note":
-                    warnings += self._settle_note(item, open_notes)
-                elif item.is_open:
+                elif item.is_open and item.kind != "note":
                     warnings += self._settle_proposal(item)
+                elif item.is_open and item.reference:
+                    is_listed = any(note.id == item.reference for note in notes())
+                    warnings += [] if is_listed else self._settle_note(item)
             except RefusedError as error:
                 if item.state == "queued":  # a revision must not go to a decided proposal
                     raise
                 warnings.append(f"What became of {item.id} is not known. {error}")
-        self.settle_published(only_direct=True)
         return warnings
 
-    def _settle_parts(self) -> None:
-        """Make each part that a maintainer has published an item of its own."""
+    def settle_published(self) -> None:
+        """Learn what the default branch tells, without the network.
+
+        A kill may follow a push, and a forge finishes a merge that was under way when the pull
+        request was closed. So this goes by neither `sent` nor a verdict.
+        """
         git, tip = self.remote.git, self.remote.tip()
-        for item in self.outbox.items():
-            is_divisible = (
-                (item.is_open or item.is_withdrawn) and item.commits and len(item.changes) > 1
-            )
-            if is_divisible and item.open_at != tip and resolve(git, item.since):
+        for item in self._unchecked(tip):
+            if item.commits and len(item.changes) > 1 and resolve(git, item.since):
                 for commit in commits_naming(git, PART_TRAILER, item.id, item.since, tip):
                     self._take_out_part(item.id, commit)
+        for item in self._unchecked(tip):
+            if has_landed(git, item.id, item.open_at or item.since, tip):
+                self._landed(item)
+            elif not item.is_open:
+                self.outbox.put(replace(item, open_at=tip))
+
+    def _unchecked(self, tip: str) -> Iterator[OutboxItem]:
+        for item in self.outbox.items():
+            was_closed = item.commits and (item.is_withdrawn or item.state == "rejected")
+            if item.kind != "note" and item.open_at != tip and (item.is_open or was_closed):
+                yield item
 
     def _take_out_part(self, id: str, commit: Commit) -> None:
+        """Make a part that a maintainer has published an item of its own."""
         part_id = next(iter(commit.trailers(PROPOSAL_TRAILER)), "")
         item = self.outbox.get(id)
         if not item or not re.fullmatch(r"part-\w{1,20}", part_id) or self.outbox.get(part_id):
@@ -103,11 +100,8 @@ class OutcomeTracker:
         endings = tuple(
             f"-{path.rpartition('-')[2]}" for path in paths - {c.path for c in item.changes}
         )
-        part = tuple(
-            c
-            for c in item.changes
-            if c.path in paths or (c.is_new_lesson and c.path.endswith(endings))
-        )
+        paths |= {c.path for c in item.changes if c.is_new_lesson and c.path.endswith(endings)}
+        part = tuple(change for change in item.changes if change.path in paths)
         rest = tuple(change for change in item.changes if change not in part)
         if not part or not rest:
             return
@@ -115,12 +109,10 @@ class OutcomeTracker:
         self._landed(
             replace(item, id=part_id, title=title, changes=part, url=None, read_as=""), as_sent
         )
+        item = replace(item, title=one_line(title_of(rest), 120), changes=rest)
         # Nobody else can take the part off a fork's branch, where it clashes with the edit.
         clashes = commit.trailers(EDITOR_TRAILER) and id not in self.remote.refs(PROPOSAL_REFS)
-        state = "queued" if clashes and item.is_open else item.state
-        built = item.built and state != "queued"
-        title = one_line(title_of(rest), 120) if is_made_title(item.title) else item.title
-        self.outbox.put(replace(item, title=title, changes=rest, state=state, built=built))
+        self.outbox.put(item.requeued() if clashes and item.is_open else item)
 
     def _after_rewind(self) -> list[str]:
         """Queue what the default branch has lost, and what was built on its lost commits."""
@@ -128,11 +120,7 @@ class OutcomeTracker:
             return []
         warnings, tip = [], self.remote.tip()
         for item in self.outbox.items():
-            if (
-                item.state == "published"
-                and not item.reason
-                and self._is_lost(item, lost_tips, tip)
-            ):
+            if item.state == "published" and self._is_lost(item, lost_tips, tip):
                 warnings += self._propose_again(item, tip)
             elif item.is_open and item.commits and not self.has_landed(item):
                 self.outbox.put(item.requeued())
@@ -148,7 +136,7 @@ class OutcomeTracker:
     def _is_lost(self, item: OutboxItem, lost_tips: list[str], tip: str) -> bool:
         """Whether a rewind took it. A squashed history lacks its trailer, but has its texts."""
         git = self.remote.git
-        if self.has_landed(item):
+        if item.reason == TOO_LATE or self.has_landed(item):
             return False
         return any(
             not resolve(git, old) or text_at(git, old, change.path) != now
@@ -174,35 +162,12 @@ class OutcomeTracker:
         self.outbox.put(item.requeued())
         return [f"The remote has lost {item.id}, so it is sent again."]
 
-    def settle_published(self, *, only_direct: bool = False) -> None:
-        """Learn what the default branch tells, without the network. A kill may follow a push."""
-        if not only_direct:
-            self._settle_parts()
-        for item in self.outbox.items():
-            was_sent = item.state == "sent" and item.commits and not only_direct
-            if (was_sent or (item.is_open and item.direct)) and self.has_landed(item):
-                self._landed(item)
-
-    def _settle_closed(self, item: OutboxItem) -> None:
-        """A forge finishes a merge that was under way when the pull request was closed."""
-        if item.commits and item.open_at != (tip := self.remote.tip()):
-            if has_landed(self.remote.git, item.id, item.open_at or item.since, tip):
-                self._landed(item)
-            else:
-                self.outbox.put(replace(item, open_at=tip))
-
     def _settle_open(self, item: OutboxItem) -> None:
-        tip = self.remote.tip()
-        if item.state == "sent" and item.open_at == tip:
-            return
         if item.state == "rejected":  # it was reopened, or the remote has lost the verdict
             self.outbox.put(replace(item, state="sent", reason="", open_at=""))
-        elif item.is_open and self.has_landed(item):
-            self._landed(item)  # it was sent again, and then the lost commits came back
-        elif item.state == "sent":
+        elif item.state == "sent" and item.open_at != (tip := self.remote.tip()):
             # A new lesson's name is random, so only an edit can clash with newer work.
-            edits = [c for c in item.changes if not c.is_new_lesson]
-            if conflict := self._conflict(edits):
+            if conflict := self._conflict([c for c in item.changes if not c.is_new_lesson]):
                 self.outbox.put(replace(item, state="conflict", reason=conflict))
             else:
                 self.outbox.put(replace(item, open_at=tip))
@@ -216,9 +181,7 @@ class OutcomeTracker:
             return str(error)
         return ""
 
-    def _settle_note(self, item: OutboxItem, open_notes: Callable[[], set[str]]) -> list[str]:
-        if not item.reference or item.reference in open_notes():
-            return []
+    def _settle_note(self, item: OutboxItem) -> list[str]:
         if (reason := self.backend.closing_reason(item.reference)) is not None:
             self.outbox.put(replace(item, state="closed", reason=reason))
         elif item.state == "sent" and not item.url:  # a forge's list may only be lagging
@@ -226,16 +189,10 @@ class OutcomeTracker:
         return []
 
     def _settle_proposal(self, item: OutboxItem) -> list[str]:
-        tip = self.remote.tip()
-        if self.has_landed(item):
-            self._landed(item)
-            return []
         # One that this machine has not sent may have been sent by a copy of it.
         is_known = item.commits or item.id in self.remote.refs(REJECTED_REFS)
         fate = self.backend.fate(item.id) if is_known else Fate("unknown")
-        if fate.state == "published" or (
-            fate.state == "unknown" and item.commits and self._was_merged_by_hand(item, tip)
-        ):
+        if fate.state == "published" or (fate.state == "unknown" and self._was_merged(item)):
             self._landed(item)
         elif fate.state == "rejected" and fate.reason == WITHDRAWN:  # on another node
             self.drafts.set_aside(item.changes)
@@ -249,14 +206,14 @@ class OutcomeTracker:
             self._send_again(item)  # what it changes is back, as after a rewind
         return []
 
-    def _was_merged_by_hand(self, item: OutboxItem, tip: str) -> bool:
+    def _was_merged(self, item: OutboxItem) -> bool:
         """Whether its files arrived by a merge that may have edits and may lack the trailer."""
         for change in item.changes:
-            now = text_at(self.remote.git, tip, change.path)
+            now = text_at(self.remote.git, self.remote.tip(), change.path)
             new_file_arrived = item.state == "sent" and change.base is None and now
             if now != change.text and not new_file_arrived:
                 return False
-        return True
+        return bool(item.commits)
 
     def _landed(self, item: OutboxItem, approved: Collection[Change] = ()) -> None:
         """Finish an item that was published. What a later revision added is proposed anew."""
@@ -291,12 +248,7 @@ class OutcomeTracker:
 
     def finish(self, item: OutboxItem) -> OutboxItem:
         self.rewinds.follow(self.remote.tip())
-        for change in item.changes:
-            draft = self.drafts.file(change.path)
-            if draft.is_file() and digest(draft.read_bytes()) == change.typed:
-                self.drafts.discard(change.path)
-            elif draft.is_file() and change.source == str(draft.resolve()):
-                self.drafts.set_base(change.path, change.text)
+        self.drafts.note_published(item.changes)
         reason = TOO_LATE if item.is_withdrawn else ""
         return self.outbox.put(replace(item, state="published", reason=reason))
 
@@ -318,11 +270,9 @@ class Sender:
         for item in items:
             if item.is_being_withdrawn:
                 self.withdraw(item)
-        queued = [item for item in items if item.state == "queued"]
-        for item in queued:
-            if item.kind == "note" or item.direct:
+            elif item.state == "queued" and (item.kind == "note" or item.direct):
                 self._trying(item, self._publish if item.direct else self._file_note)
-        proposals = [item for item in queued if item.kind != "note" and not item.direct]
+        proposals = [i for i in items if i.state == "queued" and i.kind != "note" and not i.direct]
         try:
             fork = self.backend.fork() if proposals else None
         except OfflineError:
@@ -454,7 +404,7 @@ class Sender:
 
     def _reviewers_files(self, item: OutboxItem, branch: str) -> Iterator[Change]:
         git = self.remote.git
-        base = branch_point(git, self.remote.tip(), branch)
+        base = Merge(git, self.remote.tip(), branch).base
         ours = {change.path for change in item.changes}
         for path in (each.path for each in differences(git, base, branch)):
             if path not in ours:

@@ -54,9 +54,8 @@ class Drafts:
 
     def keep_copy(self, change: Change, content: str | bytes, copies: Collection[str]) -> None:
         """Copy a file from elsewhere, so that search finds it. Only an earlier copy is replaced."""
-        file = self.file(change.path)
-        if not file.is_file() or digest(file.read_bytes()) in copies:
-            write_atomically(file, content, 0o777 if change.executable else 0o666)
+        if self._digest(change.path) in (None, *copies):
+            write_atomically(self.file(change.path), content, 0o777 if change.executable else 0o666)
             self.set_base(change.path, change.base)
 
     def move(self, path: str, to: str) -> Path:
@@ -73,9 +72,19 @@ class Drafts:
     def set_aside(self, changes: Iterable[Change]) -> None:
         """Take out of search the drafts that are still as they were proposed, keeping each text."""
         for change in changes:
-            file = self.file(change.path)
-            if file.is_file() and digest(file.read_bytes()) == change.typed:
+            if self._digest(change.path) == change.typed:
                 self.put_away(change.path)
+
+    def note_published(self, changes: Iterable[Change]) -> None:
+        """Delete these drafts. One that was changed since goes on as an edit."""
+        for change in changes:
+            if (now := self._digest(change.path)) == change.typed:
+                self.discard(change.path)
+            elif now and change.source == str(self.file(change.path).resolve()):
+                self.set_base(change.path, change.text)
+
+    def _digest(self, path: str) -> str | None:
+        return digest(self.file(path).read_bytes()) if self.file(path).is_file() else None
 
     def put_away(self, path: str) -> None:
         content = self.file(path).read_bytes()

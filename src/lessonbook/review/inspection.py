@@ -1,26 +1,40 @@
 """What a reviewer should know about a proposal. The pull request check reports the same."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
+from lessonbook import config
 from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
-from lessonbook.git.runner import Git
-from lessonbook.records.layout import identify, is_binary
-from lessonbook.records.lint import Finding, has_errors, lint_change
+from lessonbook.journal.standing import DISMISSALS
+from lessonbook.records.layout import identify, is_binary, path_of
+from lessonbook.records.lint import Finding, FindingKind, has_errors, lint_change
 from lessonbook.records.model import Record
-from lessonbook.records.parser import parse
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.review import result
-from lessonbook.review.merge import TRIAL_AUTHOR, branch_point, spelled_out, without_binaries
-from lessonbook.review.result import CONTROL_KINDS, EXECUTABLE_MODE, is_control
+from lessonbook.review.merge import EXECUTABLE_MODE
+from lessonbook.review.result import Merge, records_among, settings_fault
 from lessonbook.search.duplicates import likely_duplicates, same_remedy
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
-from lessonbook.text import one_line, shorten
+from lessonbook.sources import fleet_sources
+from lessonbook.text import INVISIBLE, one_line, shorten
 
+_CONTROL_KINDS: tuple[FindingKind, ...] = ("maintainers", "settings", "workflows")
+_FILES: tuple[tuple[str, FindingKind, str], ...] = (
+    (r"((\.github|\.gitea|\.forgejo|\.gitlab|docs)/)?codeowners", "maintainers", "who must review"),
+    (r"\.(github|gitea|forgejo)/(workflows|actions)/.*", "workflows", "what the forge runs"),
+    (r"\.gitlab-ci\.yml", "workflows", "what the forge runs"),
+    (r".*\.whl", "workflows", "what the workflows may install"),
+    (r"(.*/)?\.git(attributes|modules)", "settings", "how nodes check files out"),
+)
+_KIND_OF_SETTING: dict[str, FindingKind] = {"maintainers": "maintainers", "install": "workflows"}
+_STOPS = "It stops these commands"
+TRIAL_AUTHOR = objects.Person("lessons", "")  # of commits that are made only to be compared
 _MAX_DIFF_CHARACTERS = 2_000_000
 _MAX_IMPORT_CHARACTERS = 50_000_000  # for a proposal of nothing but imported lessons
 _MAX_SEARCH_TRIALS = 20
@@ -65,8 +79,9 @@ class Inspection:
             "other files": "other file" in kinds,
             "hard to find": "hard to find" in kinds,
             "duplicate": bool(self.duplicates),
+            "stops commands": any(each.message.startswith(_STOPS) for each in self.findings),
         }
-        control = (kind for kind in CONTROL_KINDS if kind in kinds)
+        control = (kind for kind in _CONTROL_KINDS if kind in kinds)
         return (*control, *(name for name, found in signs.items() if found))
 
 
@@ -86,6 +101,89 @@ def alike(searcher: Searcher, records: Sequence[Record]) -> tuple[tuple[Duplicat
     return tuple(found.values()), list(rivals.values())
 
 
+def inspect(merge: Merge, searcher: Searcher, *, try_search: bool = True) -> Inspection:
+    """All checks of a proposal, under the default branch's settings and never under its own."""
+    git, commits = merge.git, merge.commits
+    stored = objects.read_file(git, merge.tip, config.SETTINGS_FILE) or b""
+    settings = config.settings_from(config.parse_toml(stored))
+    gate = Gate(settings.allowed_secrets)
+    old_tip, new_tip, findings = _compared(merge)
+    findings += _commit_findings(commits, gate)
+    changes, binaries = objects.differences(git, old_tip, new_tip), set()
+    for change in changes:
+        names = [blob.sha if blob else "" for blob in (change.old, change.new)]
+        before, after = objects.read_blobs(git, names)
+        findings += _control_findings(change.path, git.in_repository(change.path), before, after)
+        findings += _file_findings(change, before, after, gate)
+        if not identify(change.path) and is_binary(after or before or b""):
+            binaries.add(names[1] or names[0])
+    old = {r.id: r for r in records_among(git, {each.path: each.old for each in changes})}
+    records = records_among(git, {each.path: each.new for each in changes})
+    lessons = [record for record in records if record.kind == "lesson"]
+    new_lessons = [lesson for lesson in lessons if lesson.id not in old]
+    findings += (each for new in lessons for each in _raised_evidence(old.get(new.id), new))
+    duplicates, pairs = alike(searcher, new_lessons)
+    for new in (each for each in new_lessons if each.supersedes):
+        pairs += ((new, e.record) for e in searcher.of_subjects(new.supersedes, ("reviewed",)))
+    findings += (_side_by_side(gate, *pair) for pair in pairs)
+    findings += (_stops(r) for r in records if r.triggers and _is_grave(r, settings))
+    # Merging may publish the history, which the diff does not show.
+    added = objects.lines_added_since(git, merge.tip, merge.commit) if len(commits) > 1 else ""
+    for secret in gate.find(added)[:1]:
+        message = f"One of its commits adds a secret ({secret.kind})."
+        findings.append(Finding("history", 1, "error", message))
+    diff = _without_binaries(objects.patch(git, old_tip, new_tip), binaries)
+    is_import = sum(bool(lesson.imported_from) for lesson in lessons) == len(changes)
+    longest = _MAX_IMPORT_CHARACTERS if is_import else _MAX_DIFF_CHARACTERS
+    if len(diff) > longest:
+        findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
+    findings.sort(key=lambda each: not is_control(each))
+    tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
+    return Inspection(
+        merge.commit,
+        as_shown("\n\n".join(each.message.strip() for each in commits), gate),
+        as_shown(shorten(diff, longest), gate),
+        tuple(
+            replace(each, path=as_shown(each.path, gate), message=as_shown(each.message, gate))
+            for each in findings
+        ),
+        duplicates,
+        tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),
+    )
+
+
+def as_shown(text: str, gate: Gate) -> str:
+    """Without secrets, with each hidden character as its code point and terminal codes as text."""
+    text = text.replace("\r\n", "\n").replace("\r", "<U+000D>")
+    spelled = re.sub(INVISIBLE, lambda m: f"<U+{ord(m[0][0]):04X}>{ascii(m[0][1:])[1:-1]}", text)
+    return gate.redact(spelled)
+
+
+def _without_binaries(patch: str, blobs: Collection[str]) -> str:
+    """Leave out the content of each file whose newest side is one of these blobs."""
+
+    def shown(section: str) -> str:
+        head, _, _ = section.partition("\n--- ")
+        ids = re.search(r"(?m)^index (\w+)\.\.(\w+)", head)
+        newest = ids and (ids[2] if ids[2].strip("0") else ids[1])
+        is_binary = newest and any(blob.startswith(newest) for blob in blobs)
+        return f"{head}\n(binary content is not shown)\n" if is_binary else section
+
+    return "".join(map(shown, re.split("(?m)^(?=diff --git )", patch))) if blobs else patch
+
+
+def _compared(merge: Merge) -> tuple[str, str, list[Finding]]:
+    """The default branch before and after the merge; failing that, the proposal's own span."""
+    findings = merge.obstacles()
+    try:
+        files = merge.merged()
+    except ConflictError as error:
+        findings.append(Finding("merge", 1, "error", f"It cannot be merged. {error}", "conflict"))
+    if findings or merge.base == merge.tip:
+        return merge.base, merge.commit, findings
+    return merge.tip, objects.write_commit(merge.git, files, "Trial", TRIAL_AUTHOR, [merge.tip]), []
+
+
 def _side_by_side(gate: Gate, new: Record, old: Record) -> Finding:
     rival = "Another remedy for one failure. To hide the old one, approve with --replaces"
     said = "It replaces" if old.subject in new.supersedes else rival
@@ -94,74 +192,15 @@ def _side_by_side(gate: Gate, new: Record, old: Record) -> Finding:
     return Finding(one_line(new.id), 1, "warning", f"{said} {id}\n  Old: {was}\n  New: {now}")
 
 
-def inspect(
-    git: Git, target: str, commit: str, searcher: Searcher, gate: Gate, try_search: bool = True
-) -> Inspection:
-    """All checks of a commit. `gate` has the default branch's settings, never the proposal's."""
-    old_tip, new_tip, findings = _compared(git, target, commit)
-    commits = objects.commits_since(git, target, commit)
-    findings += _commit_findings(commits, gate)
-    new_lessons, imported, changes = [], 0, objects.differences(git, old_tip, new_tip)
-    binaries = set()
-    for change in changes:
-        names = [blob.sha if blob else "" for blob in (change.old, change.new)]
-        before, after = objects.read_blobs(git, names)
-        kind, id = identify(change.path) or (None, change.path)
-        findings += result.control_findings(git, old_tip, new_tip, change.path)
-        if not kind and is_binary(after or before or b""):
-            binaries.add(names[1] or names[0])
-        findings += _file_findings(change, kind, before, after, gate)
-        if kind == "lesson" and (record := _readable(after, id)):
-            old = _readable(before, id)
-            findings += _raised_evidence(change.path, old, record)
-            imported += bool(record.imported_from)
-            if not old:
-                new_lessons.append(record)
-    duplicates, pairs = alike(searcher, new_lessons)
-    for new in (each for each in new_lessons if each.supersedes):
-        pairs += ((new, e.record) for e in searcher.of_subjects(new.supersedes, ("reviewed",)))
-    findings += (_side_by_side(gate, *pair) for pair in pairs)
-    diff = without_binaries(objects.patch(git, old_tip, new_tip), binaries)
-    # Merging may publish the history, which the diff does not show.
-    if len(commits) > 1 and (secrets := gate.find(objects.lines_added_since(git, target, commit))):
-        message = f"One of its commits adds a secret ({secrets[0].kind})."
-        findings.append(Finding("history", 1, "error", message))
-    longest = _MAX_IMPORT_CHARACTERS if imported == len(changes) else _MAX_DIFF_CHARACTERS
-    if len(diff) > longest:
-        findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
-    tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
-    return Inspection(
-        commit,
-        messages_of(commits, gate),
-        gate.redact(spelled_out(shorten(diff, longest))),
-        tuple(_shown(each, gate) for each in sorted(findings, key=lambda f: not is_control(f))),
-        duplicates,
-        tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),
-    )
+def _is_grave(record: Record, settings: config.Settings) -> bool:
+    return record.status == "published" and record.severity in settings.stopping_severities
 
 
-def messages_of(commits: Sequence[objects.Commit], gate: Gate) -> str:
-    return gate.redact(spelled_out("\n\n".join(each.message.strip() for each in commits)))
-
-
-def _compared(git: Git, target: str, commit: str) -> tuple[str, str, list[Finding]]:
-    """The default branch before and after the merge; failing that, the proposal's own span."""
-    base, findings = branch_point(git, target, commit), result.obstacles(git, commit, target)
-    try:
-        files = result.merged_files(git, commit, target)
-    except ConflictError as error:
-        findings.append(Finding("merge", 1, "error", f"It cannot be merged. {error}", "conflict"))
-    if findings or base == target:
-        return base, commit, findings
-    return target, objects.write_commit(git, files, "Trial merge", TRIAL_AUTHOR, [target]), []
-
-
-def _shown(finding: Finding, gate: Gate) -> Finding:
-    """The finding made safe to show, as it may quote the proposal's names and settings."""
-    if not is_control(finding) and finding.kind != "path":
-        return finding
-    path, message = (gate.redact(spelled_out(text)) for text in (finding.path, finding.message))
-    return replace(finding, path=path, message=message)
+def _stops(record: Record) -> Finding:
+    commands = ", ".join(f"`{one_line(trigger)}`" for trigger in record.triggers)
+    where = one_line(", ".join(record.projects)) or "every project"
+    said = f"{_STOPS} once in each conversation in {where}, as its severity is {record.severity}"
+    return Finding(one_line(record.id), 1, "warning", f"{said}: {commands}")
 
 
 def lacking_sign_off(commits: Sequence[objects.Commit]) -> list[objects.Commit]:
@@ -188,19 +227,15 @@ def _commit_findings(commits: Sequence[objects.Commit], gate: Gate) -> Iterator[
             yield Finding(where, 1, "error", message)
         elif not _is_signed_off(commit):
             message = f"{one_line(commit.author.name)} edited it on the web, with no sign-off."
-            yield Finding(where, 1, "warning", gate.redact(message))
+            yield Finding(where, 1, "warning", message)
         for secret in gate.find(commit.message):
             yield Finding(where, 1, "error", f"Its message holds a secret ({secret.kind}).")
 
 
 def _file_findings(
-    change: objects.Difference,
-    kind: str | None,
-    before: bytes | None,
-    after: bytes | None,
-    gate: Gate,
+    change: objects.Difference, before: bytes | None, after: bytes | None, gate: Gate
 ) -> Iterator[Finding]:
-    path = change.path
+    path, (kind, _) = change.path, identify(change.path) or (None, "")
     if change.new and not change.new.is_file:
         yield Finding(path, 1, "error", "It is a link or a submodule. A corpus holds only files.")
         return
@@ -215,19 +250,64 @@ def _file_findings(
         return
     yield from lint_change(after, before, path, kind, gate)
     for risk in risky_commands(after.decode(errors="replace")):
-        message = gate.redact(f"Risky command, {risk.why}: {risk.command}")
+        message = f"Risky command, {risk.why}: {risk.command}"
         yield Finding(path, risk.line, "warning", message, "risky command")
 
 
-def _raised_evidence(path: str, old: Record | None, new: Record) -> Iterator[Finding]:
+def _raised_evidence(old: Record | None, new: Record) -> Iterator[Finding]:
     earned = max(old.evidence_level if old else "", "E1")  # approving earns E1
     if new.evidence_level > earned:
         message = f"The evidence level is raised from {earned} to {new.evidence_level}."
-        yield Finding(path, 1, "warning", f"{message} Ask for proof.")
+        yield Finding(path_of(new.id), 1, "warning", f"{message} Ask for proof.")
 
 
-def _readable(content: bytes | None, id: str) -> Record | None:
-    try:
-        return parse(content, id) if content else None
-    except LessonsError:  # lint has named the cause
-        return None
+def is_control(finding: Finding) -> bool:
+    return finding.kind in (*_CONTROL_KINDS, "unusable settings")
+
+
+def _control_findings(
+    path: str, in_repository: str, before: bytes | None, after: bytes | None
+) -> Iterator[Finding]:
+    """What one changed file does to the settings, workflows, maintainers or dismissals."""
+    for pattern, kind, what in _FILES:
+        if re.fullmatch(pattern, in_repository, re.IGNORECASE | re.DOTALL):
+            yield Finding(path, 1, "warning", f"It changes {what}.", kind)
+    if path.lower().startswith(f"{DISMISSALS}/"):
+        yield Finding(path, 1, "warning", "It changes which flags count.", "settings")
+    if path == config.SETTINGS_FILE:
+        if fault := settings_fault(after):
+            yield Finding(path, 1, "error", fault, "unusable settings")
+        yield from _changed_settings(_values(before), _values(after))
+
+
+def _changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Finding]:
+    path = config.SETTINGS_FILE
+    changed = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    for key in changed if after else ():
+        old, new = (
+            json.dumps(values[key], default=str) if key in values else "nothing"
+            for values in (before, after)
+        )
+        message = f"`{one_line(key)}` changes from {old} to {new}."
+        yield Finding(path, 1, "warning", message, _KIND_OF_SETTING.get(key, "settings"))
+    if after and before.get("id") and "id" in changed:
+        message = "With another `id`, every node loses sight of its drafts and journal. Keep it."
+        yield Finding(path, 1, "error", message, "settings")
+    for source in fleet_sources(after.get("sources", ())):
+        if isinstance(source, LessonsError):
+            yield Finding(path, 1, "error", str(source), "settings")
+    if not after or not changed:
+        message = "Only comments or layout change." if after else "No setting can be read from it."
+        yield Finding(path, 1, "warning", message, "settings")
+
+
+def _values(content: bytes | None) -> dict[str, Any]:
+    """The settings by dotted names such as `journal.trust`."""
+    values: dict[str, Any] = {}
+    with suppress(LessonsError):  # settings_fault names the cause
+        for key, value in config.parse_toml(content or b"").items():
+            if isinstance(value, dict) and key not in ("sources", "maintainers"):
+                values |= {f"{key}.{name}": inner for name, inner in value.items()}
+            else:
+                values[key if "." not in key else repr(key)] = value
+    return values

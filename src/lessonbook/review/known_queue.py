@@ -3,8 +3,8 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lessonbook.files import write_atomically
 from lessonbook.state import short_hash
@@ -13,8 +13,7 @@ from lessonbook.text import name_key
 PUSHED = ".pushed"
 
 
-@dataclass(frozen=True)
-class ChangeRequest:
+class ChangeRequest(NamedTuple):
     by: str
     why: str
     commit: str  # the proposal's, at that time
@@ -22,8 +21,7 @@ class ChangeRequest:
     reworked: bool = False  # the proposal's files have changed since
 
 
-@dataclass(frozen=True)
-class KnownProposal:
+class KnownProposal(NamedTuple):
     id: str
     key: str
     agent: str
@@ -44,20 +42,19 @@ class KnownProposal:
         return tuple(request for request in self.requests if not request.reworked)
 
 
-@dataclass(frozen=True)
-class KnownRejection:
+class KnownRejection(NamedTuple):
     id: str
     agent: str
     reason: str
     drafts: tuple[str, ...]  # ids
 
 
-@dataclass(frozen=True)
-class KnownQueue:
+class KnownQueue(NamedTuple):
     proposals: tuple[KnownProposal, ...] = ()
     rejections: tuple[KnownRejection, ...] = ()  # of this node's own proposals and notes
     notes: int = 0  # counted only on a maintainer's node
     maintainer_names: tuple[str, ...] = ()  # of the maintainer whose node this is, if any
+    too_late: tuple[KnownRejection, ...] = ()  # withdrawals; the `reason` of each is its title
 
     def is_maintainer(self, agent: str) -> bool:
         """Whether the name is the maintainer's. Agents on that machine have names of their own."""
@@ -77,16 +74,28 @@ def read_queue(file: Path) -> KnownQueue:
             KnownProposal(**p | {"requests": tuple(ChangeRequest(**r) for r in p["requests"])})
             for p in stored["proposals"]
         )
-        rejections = tuple(KnownRejection(**each) for each in stored["rejections"])
-        return KnownQueue(proposals, rejections, stored["notes"], stored["maintainer_names"])
+        rejections, too_late = (
+            tuple(KnownRejection(**each) for each in stored.get(key, ()))
+            for key in ("rejections", "too_late")
+        )
+        notes, names = stored["notes"], stored["maintainer_names"]
+        return KnownQueue(proposals, rejections, notes, names, too_late)
     except (OSError, ValueError, TypeError, KeyError):
         return KnownQueue()
 
 
 def write_queue(file: Path, queue: KnownQueue) -> None:
-    content = json.dumps(asdict(queue)).encode()
+    content = json.dumps(as_json(queue)).encode()
     if not file.is_file() or file.read_bytes() != content:
         write_atomically(file, content)
+
+
+def as_json(value: object) -> object:
+    """With each named tuple as an object, where JSON would make a list of it."""
+    if not isinstance(value, tuple):
+        return value
+    items, names = list(map(as_json, value)), getattr(value, "_fields", None)
+    return dict(zip(names, items, strict=True)) if names else items
 
 
 class Told:

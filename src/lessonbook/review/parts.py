@@ -2,132 +2,118 @@
 
 import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from lessonbook.errors import ConflictError, LessonsError, NotFoundError
 from lessonbook.git import objects
-from lessonbook.git.objects import Blob, Person
 from lessonbook.git.remote import RefUpdate, Remote
-from lessonbook.git.runner import Git
 from lessonbook.records.layout import identify, is_binary, slug
 from lessonbook.records.parser import parse_text
-from lessonbook.review.backends import publish_commit, require_unmoved
+from lessonbook.review.backends import moved, publish_commit
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import lacking_sign_off
-from lessonbook.review.merge import (
-    branch_point,
-    is_made_title,
-    merge,
-    proposed_files,
-    records_among,
-    title_for,
-)
+from lessonbook.review.merge import merge
 from lessonbook.review.outbox import digest
 from lessonbook.review.proposals import (
+    EDITOR_TRAILER,
+    FILE_TRAILER,
     PART_TRAILER,
     PROPOSAL_REFS,
     PROPOSAL_TRAILER,
     Proposal,
+    commits_naming,
+    title_for,
     with_hashed_ids,
 )
-from lessonbook.review.result import Files, merged_files, publishable_files
+from lessonbook.review.result import Files, Merge, file_mark, records_among
 from lessonbook.search.index.reader import spellings
 from lessonbook.state import DraftFolders
 from lessonbook.text import decode, one_line
 
-_Files = Mapping[str, Blob | None]
 _TRAILER = r"(?mi)^(?:Agent|Lessons-[\w-]+|Signed-off-by|Co-authored-by): .*"
 
 
-@dataclass(frozen=True)
-class Split:
-    """Two commits that together say what the proposal says."""
-
-    part: str
-    rest: str
-    rest_title: str
-    author: Person
-    remaining: tuple[str, ...]  # the ids of the records in `rest`, or else its paths
-
-
-def split_proposal(git: Git, tip: str, proposal: Proposal, names: Sequence[str]) -> Split | None:
-    """The named records and the rest, or None if the names cover the whole proposal."""
-    files = proposed_files(git, tip, proposal.commit)
-    chosen = {path for name in names for path in _paths_of(name, files, proposal)}
-    part = {path: blob for path, blob in files.items() if path in chosen}
-    rest = {path: blob for path, blob in files.items() if path not in chosen}
-    if not rest:
-        return None
-    base = branch_point(git, tip, proposal.commit)
-    commits = objects.commits_since(git, tip, proposal.commit)
-    author = _author(commits)
-    body = "\n\n".join(each.message.strip() for each in commits).partition("\n")[2].strip()
-    # The proposal's own trailer would tell its author that all of it was published.
-    part_body = re.sub(r"(?mi)^Lessons-[\w-]+:.*\n?", "", body).strip()
-    part_id = f"part-{digest(repr([proposal.commit, sorted(part)]))[:10]}"
-    trailers = f"{PROPOSAL_TRAILER}: {part_id}\n{PART_TRAILER}: {proposal.id}"
-    part_title = _title(git, base, part)
-    rest_title = _title(git, base, rest) if is_made_title(proposal.title) else proposal.title
-    part_commit, rest_commit = (
-        objects.write_commit(git, files, message, author, [base], commits[-1].at)
-        for files, message in [
-            (part, f"{part_title}\n\n{part_body}\n{trailers}\n"),
-            (rest, f"{rest_title}\n\n{body}\n"),
+def selected(whole: Merge, proposal: Proposal, names: Sequence[str]) -> Merge:
+    """What approving publishes: the named records, or else all that is left of the proposal."""
+    paths = {path for name in names for path in _paths_of(name, whole.files, proposal)}
+    if paths and paths != whole.files.keys():
+        part = {path: blob for path, blob in whole.files.items() if path in paths}
+        # The proposal's own trailer would tell its author that all of it was published.
+        trailers = [line for line in _trailers(whole) if not line.lower().startswith("lessons-")]
+        trailers += [
+            f"{PROPOSAL_TRAILER}: part-{digest(repr([whole.commit, sorted(part)]))[:10]}",
+            f"{PART_TRAILER}: {proposal.id}",
+            *(f"{FILE_TRAILER}: {file_mark(*file)}" for file in part.items()),
         ]
-    )
-    remaining = tuple(name[1] for path in rest if (name := identify(path))) or tuple(rest)
-    return Split(part_commit, rest_commit, rest_title, author, remaining)
+        return _restated(whole, part, whole.base, trailers)
+    if whole.superseded or _had_edit(whole, proposal):
+        return _restated(whole, whole.files, whole.base, _trailers(whole))
+    return whole
 
 
-def _author(commits: Sequence[objects.Commit]) -> Person:
-    """An author who did not sign off comes first, so that the checks still report that."""
-    return (lacking_sign_off(commits) or commits)[0].author
+def message_of(final: Merge, proposal: Proposal) -> str:
+    """Its title and messages, unless someone else has added a commit, which is an edit too."""
+    if len({commit.author.email for commit in final.commits}) > 1:
+        return _message(final, final.files, final.base, _trailers(final))
+    title = proposal.title if final.commit == proposal.commit else final.commits[0].subject
+    said = "\n\n".join(commit.message.strip() for commit in final.commits)
+    return f"{title}\n\n{said.removeprefix(title).strip()}\n"
 
 
 def publish_part(
-    remote: Remote, proposal: Proposal, split: Split, commit: str, message: str
-) -> str:
-    """Publish `commit`, which is the part or an edit of it. Returns the proposal's new commit.
+    remote: Remote, proposal: Proposal, part: Merge, message: str
+) -> tuple[str, Merge]:
+    """Publish a part, or an edit of one. Returns the title of the rest, and the rest.
 
     A branch in a fork, or one that a person named, stays as it is: a merge skips what is there.
     """
-    if remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
-        publish_commit(remote, commit, message, split.author)
-        return proposal.commit
 
     def move_branch(published: str) -> list[RefUpdate]:
-        require_unmoved(remote, proposal)
-        rest = _on_top_of(remote.git, published, split.rest, is_edited=commit != split.part)
-        return [RefUpdate(PROPOSAL_REFS + proposal.id, rest, proposal.commit)]
+        rest = Merge(remote.git, published, proposal.commit)
+        bodies = (each.message.partition("\n")[2].strip() for each in rest.commits)
+        lines = _trailers(rest) if _had_edit(rest, proposal) else list(bodies)
+        try:  # on top of the part, so that the author's next revision finds that
+            files, parent = rest.merged(), published
+        except ConflictError:  # it goes on waiting with its conflict
+            files, parent = rest.files, rest.base
+        return [moved(remote, proposal, _restated(rest, files, parent, lines).commit)]
 
-    publish_commit(remote, commit, message, split.author, move_branch)
-    return remote.refs(PROPOSAL_REFS)[proposal.id]
-
-
-def _on_top_of(git: Git, tip: str, rest: str, *, is_edited: bool) -> str:
-    """`rest` rebased on `tip`, so that the author's next revision finds the published part."""
-    with suppress(ConflictError):  # then it goes on waiting with its conflict
-        files, old = merged_files(git, rest, tip), objects.read_commits(git, [rest])[rest]
-        message = _bare_message(old.subject, [old]) if is_edited else old.message
-        return objects.write_commit(git, files, message, old.author, [tip], old.at)
-    return rest
-
-
-def _bare_message(title: str, commits: Sequence[objects.Commit]) -> str:
-    """Only the trailers of these commits, whose messages may repeat what was edited out."""
-    found = (line for commit in commits for line in re.findall(_TRAILER, commit.message))
-    return with_hashed_ids("\n".join([title, "", *dict.fromkeys(found), ""]))
+    is_ours = remote.refs(PROPOSAL_REFS).get(proposal.id) == proposal.commit
+    author = part.commits[0].author
+    publish_commit(remote, part.commit, message, author, move_branch if is_ours else lambda _: ())
+    commit = remote.refs(PROPOSAL_REFS)[proposal.id] if is_ours else proposal.commit
+    rest = Merge(remote.git, remote.tip(), commit)
+    return _message(rest, rest.files, rest.base, ()).strip(), rest
 
 
-def _title(git: Git, base: str, files: _Files) -> str:
-    are_new = not objects.tree(git, base, *files)
-    return one_line(title_for(records_among(git, files), are_new), 120)
+def _had_edit(whole: Merge, proposal: Proposal) -> bool:
+    """Whether a part was published with an edit. Later messages may repeat what it took out."""
+    parts = commits_naming(whole.git, PART_TRAILER, proposal.id, "", whole.tip)
+    return any(part.trailers(EDITOR_TRAILER) for part in parts)
 
 
-def _paths_of(name: str, files: _Files, proposal: Proposal) -> list[str]:
+def _trailers(old: Merge) -> list[str]:
+    return [line for commit in old.commits for line in re.findall(_TRAILER, commit.message)]
+
+
+def _restated(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> Merge:
+    """One commit of `files` in place of those of `old`, with a new title and only these lines."""
+    message = _message(old, files, parent, lines)
+    # An author who did not sign off comes first, so that the checks still report that.
+    first = (lacking_sign_off(old.commits) or old.commits)[0]
+    commit = objects.write_commit(old.git, files, message, first.author, [parent], first.at)
+    return replace(old, commit=commit)
+
+
+def _message(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> str:
+    title = title_for(records_among(old.git, files), not objects.tree(old.git, parent, *files))
+    return with_hashed_ids("\n".join([one_line(title, 120), "", *dict.fromkeys(lines), ""]))
+
+
+def _paths_of(name: str, files: Files, proposal: Proposal) -> list[str]:
     """A record's file by its id or an ending of that. A skill takes its folder along."""
     ids = {path: (identify(path) or ("", path))[1] for path in files}
     names = tuple(spellings(name))
@@ -156,50 +142,40 @@ class KeptEdit:
     Each text has as its base what approving would have published when it was opened.
     """
 
-    def __init__(self, folder: Path, git: Git) -> None:
-        self._folder, self._git = folder, git
-        self._texts = Drafts(DraftFolders.under(folder))
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._texts = folder, Drafts(DraftFolders.under(folder))
 
-    def open(self, tip: str, commit: str) -> list[Path]:
+    def open(self, chosen: Merge) -> list[Path]:
         """The files to edit. An edit from an earlier try is merged with what has changed since."""
-        texts = self._editable(publishable_files(self._git, commit, tip))
-        if not texts:
+        if not (texts := _editable(chosen)):
             raise LessonsError("It has no text to edit. Approve it as it is, or reject it.")
         for path, now in texts.items():
             kept, base = self._texts.text(path), self._texts.base(path)
             if kept is None or base is None:
                 self._texts.save(path, now, now)
             elif base != now:
-                self._texts.save(path, merge(self._git, base, kept, now)[0], now)
+                self._texts.save(path, merge(chosen.git, base, kept, now)[0], now)
         return [self._texts.file(path) for path in texts]
 
-    def commit(self, tip: str, commit: str) -> str:
-        """One commit on `tip` in place of the proposal's, which hold what was edited out."""
-        git = self._git
-        files, edited = publishable_files(git, commit, tip), {}
-        for path, now in self._editable(files).items():
-            text, base = self._texts.text(path), self._texts.base(path)
-            if text is None or text == base:
-                continue
-            if base != now:
-                raise ConflictError(f"{path} has changed since you opened it.")
-            blob = files[path]
-            assert isinstance(blob, Blob)
-            name = _retitled(path, now, text)
-            if name != path and not objects.tree(git, tip, path, name):
-                del files[path]
-            edited[path if path in files else name] = objects.write_blob(
-                git, text.encode(), blob.mode
-            )
+    def applied(self, chosen: Merge) -> Merge:
+        """One commit in place of the proposal's, which hold what was edited out."""
+        git, tip, files = chosen.git, chosen.tip, chosen.publishable()
+        changed = self.files()
+        edited = {p: now for p, now in _editable(chosen).items() if self._texts.file(p) in changed}
         if not edited:
             raise LessonsError(
                 "Nothing was edited, so nothing was merged. If your editor returns at once, give "
                 "it its option to wait. To publish the text as it is, approve without editing."
             )
-        commits, files = objects.commits_since(git, tip, commit), {**files, **edited}
-        title = _title(git, tip, {path: b for path, b in files.items() if isinstance(b, Blob)})
-        message = _bare_message(title, commits)
-        return objects.write_commit(git, files, message, _author(commits), [tip])
+        for path, now in edited.items():
+            if self._texts.base(path) != now:
+                raise ConflictError(f"{path} has changed since you opened it.")
+            text, blob = self._texts.text(path) or "", files.pop(path)
+            assert blob
+            name = _retitled(path, now, text)
+            is_free = name != path and not objects.tree(git, tip, path, name)
+            files[name if is_free else path] = objects.write_blob(git, text.encode(), blob.mode)
+        return _restated(chosen, files, tip, _trailers(chosen))
 
     def files(self) -> list[Path]:
         """Those that were changed."""
@@ -208,7 +184,7 @@ class KeptEdit:
             for file in sorted(self._texts.folder.rglob("*"))
             if file.is_file()
             if (base := self._texts.base(self._texts.path_of_draft(str(file)))) is not None
-            if file.read_bytes() != base.encode()
+            if digest(file.read_bytes()) != digest(base)
         ]
 
     def forget(self, published: Collection[str]) -> None:
@@ -217,11 +193,12 @@ class KeptEdit:
         if not self.files():
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _editable(self, files: Files) -> dict[str, str]:
-        shas = {path: b.sha for path, b in files.items() if isinstance(b, Blob) and b.is_file}
-        texts = {}
-        for path, content in objects.read_all(self._git, shas).items():
-            with suppress(LessonsError):  # not text, or too large
-                if content is not None and not is_binary(content):
-                    texts[path] = decode(content)
-        return texts
+
+def _editable(chosen: Merge) -> dict[str, str]:
+    shas = {path: blob.sha for path, blob in chosen.publishable().items() if blob and blob.is_file}
+    texts = {}
+    for path, content in objects.read_all(chosen.git, shas).items():
+        with suppress(LessonsError):  # not text, or too large
+            if content is not None and not is_binary(content):
+                texts[path] = decode(content)
+    return texts

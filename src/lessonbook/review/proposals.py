@@ -1,6 +1,7 @@
 """What waits for a maintainer, and how a commit on the default branch names its proposal."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from typing import Literal
 from lessonbook.git.objects import Commit, with_trailer
 from lessonbook.git.runner import Git
 from lessonbook.journal.events import timestamp
+from lessonbook.records.model import Record
 from lessonbook.state import short_hash
 from lessonbook.text import one_line
 
@@ -16,6 +18,7 @@ BRANCH_PREFIX = "lessons/"
 PROPOSAL_REFS = f"refs/heads/{BRANCH_PREFIX}"
 PROPOSAL_TRAILER = "Lessons-Proposal"
 PART_TRAILER = "Lessons-Part-Of"
+FILE_TRAILER = "Lessons-Part-File"
 EDITOR_TRAILER = "Edited-by"
 
 
@@ -70,6 +73,18 @@ def with_hashed_ids(message: str) -> str:
 
 def _hashed(id: str) -> str:
     return f"#{short_hash(id)}"
+
+
+def is_retraction(records: Sequence[Record]) -> bool:
+    return bool(records) and all(record.status == "retracted" for record in records)
+
+
+def title_for(records: Sequence[Record], are_new: bool) -> str:
+    if not records:
+        return "Change files"
+    first, *others = records
+    title = f"{'Add' if are_new else 'Update'} {first.kind}: {first.title}"
+    return title + (f" (and {len(others)} more)" if others else "")
 
 
 def agent_of(commit: Commit) -> str:

@@ -1,7 +1,7 @@
 """This node's copies of the review queue: a summary for briefs, and the records for searches."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +10,46 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.remote import Remote
-from lessonbook.git.runner import Git
+from lessonbook.git.runner import OBJECT_ID, Git
 from lessonbook.records.layout import identify, path_fault
 from lessonbook.records.secrets import Gate
 from lessonbook.review.known_queue import PUSHED, ChangeRequest, KnownProposal, KnownRejection
-from lessonbook.review.merge import is_retraction, judged, proposed_files, records_among
-from lessonbook.review.outbox import OutboxItem, digest
-from lessonbook.review.proposals import Proposal
+from lessonbook.review.outbox import TOO_LATE, OutboxItem, digest
+from lessonbook.review.proposals import Proposal, is_retraction
+from lessonbook.review.result import Files, Merge
+from lessonbook.text import one_line, shorten, visible
 
+LONGEST_REQUEST = 10_000
 _REJECTIONS_KEPT = 20
 _OWN = "own-"
+
+
+def judged(
+    merge: Merge, requests: Collection[ChangeRequest], gate: Gate
+) -> tuple[ChangeRequest, ...]:
+    """The requests on a proposal as they may be shown, each with whether it was answered."""
+    found = (
+        each._replace(
+            by=gate.redact(one_line(each.by, 100)),
+            why=shorten(gate.redact(visible(each.why)).strip(), LONGEST_REQUEST),
+            reworked=each.commit != merge.commit and changed_since(each.commit, merge) != {},
+        )
+        for each in requests
+    )
+    return tuple(sorted(found, key=lambda each: (not each.reworked, each.at)))
+
+
+def changed_since(earlier: str, now: Merge) -> Files | None:
+    """What a rework has changed, or None if the earlier version is gone."""
+    if not OBJECT_ID.fullmatch(earlier) or not objects.merge_base(now.git, now.tip, earlier):
+        return None
+    before = replace(now, commit=earlier).files
+    return {
+        change.path: change.new
+        for change in objects.differences(now.git, earlier, now.commit)
+        # A file that it no longer changes, and that is still there, was published or left as it is.
+        if change.path in now.files or (change.path in before and not change.new)
+    }
 
 
 def known_proposal(
@@ -32,16 +62,16 @@ def known_proposal(
     """A proposal with its requests for changes: those just `read`, or else those of `old`."""
     new = KnownProposal(proposal.id, proposal.key, proposal.author, proposal.commit, proposal.url)
     old = old or new
-    new = replace(new, read_at=old.read_at if read is None else proposal.updated)
+    new = new._replace(read_at=old.read_at if read is None else proposal.updated)
     requests = old.requests if read is None else read
     if old.commit == new.commit and _names(requests) == _names(old.requests):
-        return replace(old, read_at=new.read_at)
+        return old._replace(read_at=new.read_at)
     if requests:
-        git, tip = remote.git, remote.tip()
+        merge = Merge(remote.git, remote.tip(), proposal.commit)
         with suppress(LessonsError):  # one that shares no history must not stop the others
-            records = records_among(git, proposed_files(git, tip, proposal.commit))
-            shown, ids = judged(git, tip, new.commit, requests, gate), tuple(r.id for r in records)
-            return replace(new, requests=shown, records=ids, is_retraction=is_retraction(records))
+            shown, ids = judged(merge, requests, gate), tuple(each.id for each in merge.records)
+            retracts = is_retraction(merge.records)
+            return new._replace(requests=shown, records=ids, is_retraction=retracts)
     return new
 
 
@@ -53,9 +83,18 @@ def known_rejections(items: Sequence[OutboxItem], gate: Gate) -> tuple[KnownReje
         is_latest = not item.changes or any(latest[c.path] == item.id for c in item.changes)
         if (item.state == "rejected" or is_rejected_note) and is_latest:
             reason = gate.redact(item.reason.removeprefix("Rejected: "))
-            drafts = tuple(name[1] for c in item.changes if c.source and (name := identify(c.path)))
-            found.append(KnownRejection(item.id, item.agent, reason, drafts))
+            found.append(KnownRejection(item.id, item.agent, reason, _ids(item)))
     return tuple(found[-_REJECTIONS_KEPT:])
+
+
+def late_withdrawals(items: Sequence[OutboxItem]) -> tuple[KnownRejection, ...]:
+    """The latest proposals that were published although their author had withdrawn them."""
+    late = [item for item in items if item.reason == TOO_LATE][-_REJECTIONS_KEPT:]
+    return tuple(KnownRejection(each.id, each.agent, each.title, _ids(each)) for each in late)
+
+
+def _ids(item: OutboxItem) -> tuple[str, ...]:
+    return tuple(name[1] for c in item.changes if c.source and (name := identify(c.path)))
 
 
 def _names(requests: Sequence[ChangeRequest]) -> list[tuple[str, str, str]]:

@@ -1,11 +1,12 @@
 """Every figure of a report. One that has no data is None."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.flags import FlaggedLesson, open_flags
@@ -43,6 +44,7 @@ NODE_QUIET_DAYS = 7
 CURATE_QUIET_DAYS = 3
 _CLOCK_SKEW_DAYS = 1  # an event from further ahead would keep its node alive for ever
 _TOP = 10
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -193,16 +195,24 @@ class Report:
 
 def measure(corpus: LocalCorpus, period: Period) -> Report:
     warnings: list[str] = []
+
+    def from_git(read: Callable[[LocalCorpus], _T], failure: str) -> _T | None:
+        try:
+            return read(corpus) if corpus.is_shared else None
+        except (LessonsError, OSError) as error:
+            warnings.append(f"{failure} {error}")
+            return None
+
     fleet, agents, projects = activity.measure(corpus.journal, period)
     # Other nodes may send only a project's hash, and the lessons for it have its name.
     named = (name for entry in corpus.searcher.records() for name in entry.record.projects)
     names = {project_id(name): name for name in named}
     projects = {names.get(name, name): each for name, each in projects.items()}
-    approvals = _approvals(corpus, warnings)
+    approvals = from_git(_approvals, "The times of approval were not read.")
     lessons = measure_lessons(corpus, period, approvals or {})
     new = [each for each in lessons if each.status == "published" and period.holds(each.approved)]
     new.sort(key=lambda lesson: lesson.approved or "", reverse=True)
-    queue, begun = _review_queue(corpus, warnings), conversations(corpus.journal, *period.bounds)
+    begun = conversations(corpus.journal, *period.bounds)
     return Report(
         name=Path(remote_address(corpus.root)).name if corpus.joined else corpus.root.name,
         generated=timestamp(),
@@ -218,7 +228,7 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
         new_lessons=None if approvals is None else tuple(new),
         flagged=open_flags(corpus),
         gaps=gaps(corpus),
-        review_queue=queue,
+        review_queue=from_git(_review_queue, "The review queue was not read."),
         nodes=nodes(corpus.journal),
         jobs=jobs(corpus.journal),
         lessons=lessons,
@@ -260,30 +270,18 @@ def jobs(journal: Journal) -> tuple[Job, ...]:
     return (runs("curate", CURATE_QUIET_DAYS)[-1], *runs("harvest", NODE_QUIET_DAYS))
 
 
-def _approvals(corpus: LocalCorpus, warnings: list[str]) -> dict[str, str] | None:
+def _approvals(corpus: LocalCorpus) -> dict[str, str]:
     """When each file reached the default branch, by its path on disk."""
-    if not corpus.is_shared:
-        return None
-    try:
-        connection = Connection(corpus)
-        # A user's own clone may have been moved on by plain git since the last sync.
-        local = None if corpus.joined else resolve(connection.git, connection.remote.branch_ref)
-        arrived = arrivals(connection.git, local or connection.served_commit())
-    except LessonsError as error:
-        warnings.append(f"The times of approval were not read. {error}")
-        return None
+    connection = Connection(corpus)
+    # A user's own clone may have been moved on by plain git since the last sync.
+    local = None if corpus.joined else resolve(connection.git, connection.remote.branch_ref)
+    arrived = arrivals(connection.git, local or connection.served_commit())
     return {str(corpus.root / path): at for path, when in arrived.items() if (at := time_of(when))}
 
 
-def _review_queue(corpus: LocalCorpus, warnings: list[str]) -> tuple[Waiting, ...] | None:
-    if not corpus.is_shared:
-        return None
-    try:
-        with connect(corpus, role="reviewer", hurried=True) as connection:
-            queue = waiting(connection, requests_of=lambda proposal: True)
-    except (LessonsError, OSError) as error:
-        warnings.append(f"The review queue was not read. {error}")
-        return None
+def _review_queue(corpus: LocalCorpus) -> tuple[Waiting, ...]:
+    with connect(corpus, role="reviewer", hurried=True) as connection:
+        queue = waiting(connection, requests_of=lambda proposal: True)
     known = read_queue(corpus.state.known_queue).proposals
     returned = {each.key for each in known if each.unanswered}
     found, groups = [], dict[object, str]()

@@ -5,6 +5,7 @@ const MOST_LINES = 4000;
 const WORD_COUNTS = [0, 1, 2, 3, 3, 5, 5, 5, 8, 8, 8, 8, 8, 8, 14];
 
 const isAlpha = (text) => /^\p{L}+$/u.test(text);
+const isAlarmingWord = (word, { causeWeights }) => isAlpha(word) && causeWeights.get(word) >= 0.6;
 const isUpper = (text) => /\p{Lu}/u.test(text) && !/\p{Ll}/u.test(text);
 const hasAlphanumeric = (text) => /[\p{L}\p{N}]/u.test(text);
 
@@ -51,8 +52,7 @@ function namesFailedTest(line) {
 // Whether a line is an error by itself. Any sentence scores fairly well, so it takes a word.
 function readsAsError(text, settings) {
   const [{ signals, score }] = scored([{ printed: text }], settings);
-  const isAlarming = (signal) =>
-    /^first (?:a\.A|AaA):$/.test(signal) || (isAlpha(signal) && settings.causeWeights.get(signal) >= 0.6);
+  const isAlarming = (signal) => /^first (?:a\.A|AaA):$/.test(signal) || isAlarmingWord(signal, settings);
   return score > (signals.some(isAlarming) ? LIKELY : 2);
 }
 

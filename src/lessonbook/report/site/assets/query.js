@@ -18,8 +18,8 @@ function framesAndCode(lines) {
 }
 
 // Any sentence scores fairly well, so it takes a word that tells of an error to count more.
-function lineWeight(line, { causeWeights }) {
-  const isAlarming = (word) => isAlpha(word) && causeWeights.get(word) >= 0.6;
+function lineWeight(line, settings) {
+  const isAlarming = (word) => isAlarmingWord(word, settings);
   if (!line.signals.some(isAlarming)) return PLAIN;
   if (isAlarming(line.text.split(": ")[0].trim().toLowerCase())) return 1;
   return 1 - (1 - PLAIN) * Math.min(Math.max(LIKELY - line.score, 0) / 3, 1);

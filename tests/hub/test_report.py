@@ -1,7 +1,6 @@
 """The report's figures."""
 
 import sqlite3
-import sys
 from contextlib import closing
 from datetime import datetime
 from types import SimpleNamespace
@@ -17,8 +16,7 @@ TOKENS = {"input": 10, "cache_read": 200, "cache_write": 30, "output": 4}
 
 
 def fail_with(node, text):
-    script = "import sys; sys.exit(sys.argv[1])"
-    process = node.start("run", "--", sys.executable, "-c", script, text)
+    process = node.start("run", "--", "sh", "-c", 'echo "$0" >&2; exit 1', text)
     process.communicate()
     assert process.returncode == 1
 

@@ -1,5 +1,6 @@
 """`confirm` and `flag`: an agent's word on a record that it has tried."""
 
+import sys
 from dataclasses import dataclass, replace
 
 from lessonbook.actions.recording import untold_refusal
@@ -34,7 +35,7 @@ class Recorded:
 
 def recorded(corpus: LocalCorpus, id: str, event: Event, *warnings: str) -> Recorded:
     can_leave = corpus.is_shared and corpus.share != "off" and not corpus.state.push_denied.exists()
-    can_leave = can_leave and not corpus.journal.is_private(event.id)
+    can_leave = can_leave and sys.platform != "win32" and not corpus.journal.is_private(event.id)
     return Recorded(id, event.id, can_leave, (*warnings, *filter(None, [untold_refusal(corpus)])))
 
 

@@ -2,15 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from os.path import exists, expanduser, expandvars, isfile, normpath
+from os.path import dirname, exists, expanduser, expandvars, isfile, normpath
 from pathlib import Path
 
 from lessonbook.project import Project, project_in
 from lessonbook.text import read_bounded
 
 # Unlike pathlib's, these functions raise nothing for a word that cannot be a path.
-# ruff: noqa: PTH110, PTH111, PTH113
+# ruff: noqa: PTH110, PTH111, PTH113, PTH120
 
 _NAMED_FOLDER = (
     r"(?:(?<![\w-])(cd|pushd)(?: +-[LP-])?"
@@ -19,7 +20,8 @@ _NAMED_FOLDER = (
 )
 _START = r"(?:~|\.\.|\$HOME|\$\{HOME\})?/"
 _WORD = r"""[^\s'"`:,;&|()<>]+"""
-_OUTWARD_PATH = rf"""(?<=['"]){_START}[^'"\n:]{{1,300}}(?=['"])|(?<![\w./-]){_START}{_WORD}"""
+_QUOTED_PATH = rf"""(?<=['"]){_START}[^'"\n:]+(?=['"])"""
+_BARE_PATH = rf"(?<![\w./-]){_START}{_WORD}"
 _WORDS_READ, _LONGEST_PATH = 100, 1000
 
 
@@ -27,11 +29,19 @@ def leaves_project(command: str, output: str, project: Project) -> bool:
     """Whether it changes its folder, or it, its scripts or its output name another repository."""
     folder = project.folders[0] if project.folders else Path()
     text = "\n".join([command, output, *_scripts(command, folder)])
-    found = re.findall(_OUTWARD_PATH, text) if "/" in text else ()
-    paths = {Path(normpath(folder / _expanded(path[:_LONGEST_PATH]))) for path in set(found)}
-    above = {up for path in paths for up in (path, *path.parents)} - {folder, *folder.parents}
-    tops = (each for each in above if exists(each / ".git"))
+    tops = _repositories_named(text, folder) if "/" in text else ()
     return _changes_folder(command, project, folder) or any(_is_other(t, project) for t in tops)
+
+
+def _repositories_named(text: str, folder: Path) -> Iterator[Path]:
+    seen = set(map(str, (folder, *folder.parents)))
+    for written in {*re.findall(_QUOTED_PATH, text), *re.findall(_BARE_PATH, text)}:
+        path = normpath(folder / _expanded(written[:_LONGEST_PATH]))
+        while path not in seen:
+            seen.add(path)
+            if exists(f"{path}/.git"):
+                yield Path(path)
+            path = dirname(path)
 
 
 def _changes_folder(command: str, project: Project, folder: Path) -> bool:

@@ -14,6 +14,7 @@ from lessonbook.actions.propose import DuplicateError, Proposed, propose
 from lessonbook.corpus.documents import files_under, left_out, older_versions, skill_folders
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, SecretError, option
+from lessonbook.git.objects import history_of, resolve
 from lessonbook.git.runner import Git
 from lessonbook.project import Project, project_in
 from lessonbook.records.convert import (
@@ -234,8 +235,10 @@ def _was_page_of(page: _Page, lessons: Sequence[Record]) -> bool:
         page.uid(each.imported_from.removeprefix(_page_of(each))) == each.uid for each in lessons
     ):
         return True
-    last_change = ("log", "-1", "--format=%H", "--", str(page.file))
-    return page.project.is_repository and bool(Git(page.project.folders[-1]).optional(*last_change))
+    if not page.project.is_repository:
+        return False
+    git, inside = Git(page.project.folders[-1]), "/".join(page.place.parts[1:])
+    return bool((head := resolve(git, "HEAD")) and history_of(git, head, inside))
 
 
 def _page_of(lesson: Record) -> str:

@@ -217,7 +217,7 @@ def _title(phrase: str, line: str) -> str:
                 fixed if value.endswith(("/", "\\")) and fixed[:1].isalnum() else f"PATH{fixed}"
             )
         else:
-            title += f"N{fixed}" if re.fullmatch(r"\W*\d[\d\W]*", value) else f"NAME{fixed}"
+            title += f"N{fixed}" if re.fullmatch(r"\W*\d+(?:\.\d+)?\W*", value) else f"NAME{fixed}"
     # It has no exception's module, and nothing that Markdown would take for a tag.
     return one_line(re.sub(r"^(?:\w+\.)+(?=[A-Z]\w+:)|[<>]", "", title), 100)
 

@@ -12,6 +12,7 @@ import typer
 
 from lessonbook.actions import new
 from lessonbook.actions.drafts import Drafted, file_named, lint_paths
+from lessonbook.actions.gaps import corpus_that_asked
 from lessonbook.actions.import_ import ImportReport, import_notes, propose_import
 from lessonbook.actions.propose import Proposed
 from lessonbook.cli import options
@@ -118,6 +119,7 @@ def new_command(
         tuple(filter(None, each or ())) for each in (tags, errors, triggers, symptoms)
     )
     lesson = NewLesson(title, domain, tagged, problem, cause, solution, verification, quoted)
+    session.corpus = corpus_that_asked(session.corpus, from_failure)  # the reply names it
     written = new.write_lesson(
         session.corpus,
         replace(lesson, triggers=commands, check=check, author=session.agent, symptoms=seen),

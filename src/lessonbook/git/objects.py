@@ -17,6 +17,10 @@ from lessonbook.records.layout import slug
 from lessonbook.text import MAX_RECORD_BYTES
 
 _SHORTEST_ID = 40
+_DEFAULT_BRANCHES = (
+    *("refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"),
+    *("refs/heads/main", "refs/heads/master"),
+)
 Identity = Callable[[bytes], str]  # what a file calls itself wherever it lies; may be empty
 _MAX_COMMIT_BYTES = 64 * 1024 * 1024
 
@@ -88,6 +92,24 @@ def resolve(git: Git, revision: str) -> str | None:
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
     """Whether `newer` has `older` in its history. False if this clone lacks either."""
     return not git.attempt("merge-base", "--is-ancestor", older, newer, about=(older, newer)).code
+
+
+def was_removed(checkout: Path, path: str, word: str, day: str) -> bool:
+    """Whether the default branch once had the file, or the word in it, and is now as the checkout.
+
+    A shallow clone cannot tell, so there a branch that has gone on since `day` is taken to have.
+    """
+    # A partial clone would ask its remote for the old files.
+    variables = {"GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "0"}
+    git = Git(checkout, environment=variables, seconds=2)
+    files = ["--", f":(literal){path}", *(["*.mk"] if word else [])]  # a Makefile includes those
+    once_had = [f"-G(^|[^[:alnum:]_-]){re.escape(word)}($|[^[:alnum:]_-])"] if word else []
+    with suppress(LessonsError):
+        history = [f"--since={day} 23:59"] if _is_shallow(git) else [*once_had, *files]
+        tips = set(git.text("for-each-ref", "--format=%(objectname)", *_DEFAULT_BRANCHES).split())
+        same = (tip for tip in tips if not git.attempt("diff", "--quiet", tip, *files).code)
+        return not tips or any(git.optional("log", "-1", "--format=%H", t, *history) for t in same)
+    return False
 
 
 def require_repository(git: Git) -> None:

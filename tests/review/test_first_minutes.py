@@ -61,7 +61,7 @@ def test_at_a_terminal_each_step_needs_consent(ada, home, hooks, history):
         terminal.answer("Add hooks to claude-code and codex?", hooks)
         if history is not None:
             terminal.read_until("as the agent ada-codex")
-            terminal.answer("Nothing of them is shared.\r\nRead those of", history)
+            terminal.answer("once the corpus has a remote.\r\nRead those of", history)
         if history:
             terminal.read_until(ERROR)
         assert terminal.process.wait(60) == 0

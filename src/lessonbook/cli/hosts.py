@@ -21,8 +21,8 @@ from lessonbook.project import project_given
 from lessonbook.state import default_corpus, make_default
 
 _LEAVES = {
-    "counts": "Only hashes and counts of its failures are shared.",
-    "all": "Its failed commands and their error lines are shared with the fleet.",
+    "counts": "Only hashes and counts of their failures are shared",
+    "all": "Their failed commands and error lines are shared",
 }
 
 
@@ -87,6 +87,8 @@ def with_offer(session: Session, reply: Reply) -> Reply | None:
     """Name the step after `init` or `join`. At a terminal, ask and take it."""
     if reply.code or session.as_json:
         return reply
+    if not session.interactive:
+        return reply._replace(lines=[*reply.lines, *_offer(session)])
     session.answer(reply)
     say(_offer(session))
     return None
@@ -115,8 +117,9 @@ def _offer(session: Session) -> Iterator[Line]:
         except LessonsError as error:
             warn([f"{host} got no hooks. {error}"])
     if folders and _with_history(hosts):
-        leaves = _LEAVES.get(corpus.share) if origin_in_settings(corpus.root) else None
-        yield f"Past transcripts show what keeps failing. {leaves or 'Nothing of them is shared.'}"
+        leaves = _LEAVES.get(corpus.share, "Nothing of them is shared")
+        when = "" if origin_in_settings(corpus.root) else ", once the corpus has a remote"
+        yield f"Past transcripts show what keeps failing. {leaves}{when}."
         if typer.confirm(f"Read those of {folders[0]}?"):
             from lessonbook.cli.journal import gaps_command
 

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from lessonbook.errors import option
@@ -37,9 +36,8 @@ class Reply(NamedTuple):
 
 
 def as_dict(data: Any) -> dict[str, Any]:
-    if is_dataclass(data):
-        return {each.name: getattr(data, each.name) for each in fields(data)}
-    return dict(data)
+    names = getattr(data, "__dataclass_fields__", None)  # dataclasses is too slow to load
+    return dict(data) if names is None else {name: getattr(data, name) for name in names}
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -21,12 +20,16 @@ from lessonbook.records.secrets import Gate
 from lessonbook.search.query import MAX_QUERY_BYTES
 
 
-@dataclass
 class Session:
-    repo: Path | None = None
-    named_agent: str | None = None
-    as_json: bool = False
-    project: str | None = None
+    def __init__(
+        self,
+        repo: Path | None = None,
+        named_agent: str | None = None,
+        as_json: bool = False,
+        project: str | None = None,
+    ) -> None:
+        self.repo, self.named_agent = repo, named_agent
+        self.as_json, self.project = as_json, project
 
     @cached_property
     def api(self) -> Corpus:

@@ -1,0 +1,28 @@
+"""A user's own server, in a project that has checked in another corpus."""
+
+from dataclasses import replace
+
+import anyio
+
+from tests.fleet import Fleet, project
+from tests.mcp.test_server import LESSON, connected
+
+
+def test_proposals_and_notes_wait_for_the_projects_corpus(fleet, tmp_path, monkeypatch):
+    (tmp_path / "client").mkdir()
+    client, ada = Fleet(tmp_path / "client"), fleet.join("ada")
+    monkeypatch.chdir(project(tmp_path / "shop"))
+    client.owner("install", "claude-code", "--scope", "project")
+
+    async def work():
+        async with connected(ada, in_process=True) as call:
+            assert (await call("submit_intake", problem="The quokka broke"))["state"] == "queued"
+            return await call("propose", fails=True, **LESSON)
+
+    refusal, in_a_shell = anyio.run(work), replace(ada, root=None)
+    ada("sync")
+    in_a_shell("sync", "--corpus", client.url)
+    in_a_shell("propose", refusal.partition("`lessons propose ")[2].partition("`")[0])
+    waiting = client.owner("review", "list")
+    assert (len(waiting["proposals"]), len(waiting["notes"])) == (1, 1)
+    assert fleet.owner("review", "list")["inbox"] == []

@@ -69,8 +69,8 @@ def fit_confidence(
     """Logistic regression: is the first candidate right?"""
     used = [each for each in training if each.setting in IN_CONFIDENCE and each.candidates]
     firsts = [in_order(each.candidates, weights)[0] for each in used]
-    x = numpy.array([[signals[name] for name in names] for _, signals in firsts])
-    ids = (first.item.record.page_id for first, _ in firsts)
+    x = numpy.array([[first.signals[name] for name in names] for first in firsts])
+    ids = (first.item.record.page_id for first in firsts)
     right = numpy.array([id in each.query.relevant for id, each in zip(ids, used, strict=True)])
     counts = _counts(used, IN_CONFIDENCE)
 

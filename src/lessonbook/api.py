@@ -15,7 +15,6 @@ from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, UNRELATED, Memory
 from lessonbook.project import project_given
 from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
-from lessonbook.search.hits import SearchResult
 from lessonbook.search.index.reader import LANES
 from lessonbook.search.lanes import SOURCE_LANES
 from lessonbook.search.results import WITH_SOURCES, Engine, Filters
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     from lessonbook.actions.withdraw import Discarded, Retraction
     from lessonbook.advice.adviser import Adviser
     from lessonbook.journal.claims import Comparison
+    from lessonbook.search.hits import SearchResult
 else:
 
     class _Actions:

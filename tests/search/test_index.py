@@ -91,14 +91,14 @@ DAMAGE = {
 def test_a_damaged_index_is_rebuilt(root, tmp_path, files, damage):
     fill(root)
     searcher = searcher_of(tmp_path)
-    before = searcher.search(LOCKED)
+    before = searcher.search(LOCKED).result
     time.sleep(0.1)  # tantivy reads a new index once more in a thread, and file times are coarse
     paths = list((tmp_path / "cache/index").glob(files))
     assert paths
     for path in paths:
         DAMAGE[damage](path)
-    assert searcher_of(tmp_path).search(LOCKED) == before
-    assert searcher.search(LOCKED) == before
+    assert searcher_of(tmp_path).search(LOCKED).result == before
+    assert searcher.search(LOCKED).result == before
 
 
 def test_a_cache_deleted_under_a_live_catalog_is_rebuilt(root, tmp_path, searcher):

@@ -25,7 +25,7 @@ def test_the_engine_without_an_index_agrees_and_writes_nothing(root, searcher, t
     fill(root)
     scanned = searcher.search("the server is locked", engine="rank-bm25", include_weak=True)
     assert not (tmp_path / "cache").exists()
-    assert scanned == searcher.search("the server is locked", include_weak=True)
+    assert scanned.result == searcher.search("the server is locked", include_weak=True).result
 
 
 @pytest.mark.parametrize("text", ['error: "pkg/a.b" NOT (found', "--no-cache", "c++"])
@@ -131,7 +131,8 @@ def test_a_statement_in_a_lesson_is_no_message(root, searcher):
 
 def test_colour_codes_and_line_endings_change_nothing(root, searcher):
     fill(root)
-    assert searcher.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n") == searcher.search(LOCKED)
+    coloured = searcher.search(f"\ufeff\x1b[1;31m{LOCKED}\x1b[0m\r\n")
+    assert coloured.result == searcher.search(LOCKED).result
 
 
 def test_a_quoted_errors_string_is_strong_evidence_unless_it_says_nothing(root, searcher):

@@ -3,8 +3,9 @@
 import pytest
 
 from lessonbook.journal.standing import Standing
-from lessonbook.search.ranking import Ranked, lowered_by_flags
+from lessonbook.search.ranking import with_standing
 from lessonbook.search.results import Filters
+from lessonbook.search.signals import Candidate
 from lessonbook.search.weights import LEXICAL
 from tests.search.corpora import ENGINES, LESSONS, LOCKED, fill, ids, write
 
@@ -221,7 +222,7 @@ def test_an_edit_is_told_apart_from_the_published_lesson(root, searcher, tmp_pat
     ],
 )
 def test_only_several_agents_who_outnumber_its_confirmers_silence_a_lesson(standing, verdict):
-    lowered = lowered_by_flags(Ranked(None, 0.6, [], {}), standing, LEXICAL.match)
+    lowered = with_standing(Candidate(None, {}, [], {}, [], 0.6), standing, LEXICAL.match)
     assert lowered.confidence < 0.6
     assert LEXICAL.verdict(lowered.confidence) == verdict
 

@@ -13,13 +13,13 @@ from lessonbook.git.objects import history_of
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import ServedEvent, timestamp
 from lessonbook.journal.standing import READ_BY_ID, Standing
-from lessonbook.records.cites import gone_warning
 from lessonbook.records.layout import domain_folder, slug
-from lessonbook.records.model import Record, applies, suggested_error, why_hard_to_find
+from lessonbook.records.model import Record, suggested_error, why_hard_to_find
 from lessonbook.records.risky_lines import risks_in
 from lessonbook.records.writer import skill_text
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.review.proposals import agent_of, time_of
+from lessonbook.search.excerpts import doubts_in
 from lessonbook.search.results import Entry, Filters
 from lessonbook.text import one_line, require_size
 
@@ -86,8 +86,7 @@ def _note_reading(corpus: LocalCorpus, agent: str, record: Record) -> None:
 def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
     record = entry.record
     (standing,) = corpus.standings([record])
-    doubts = (applies(record, corpus.project).reason, gone_warning(record, corpus.project))
-    warnings = (*filter(None, doubts), *_silencing(record, standing))
+    warnings = (*doubts_in(record, corpus.project), *_silencing(record, standing))
     return Shown(
         **vars(_listed(entry)),
         kind=record.kind,

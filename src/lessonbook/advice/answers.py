@@ -24,9 +24,10 @@ from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
 from lessonbook.records.model import Record, applies
 from lessonbook.search.lanes import TRUSTED, Lane
-from lessonbook.search.ranking import CANDIDATES, Found
+from lessonbook.search.ranking import CANDIDATES
 from lessonbook.search.results import Filters
 from lessonbook.search.searcher import Quote
+from lessonbook.search.signals import Candidate
 from lessonbook.search.weights import LEXICAL
 
 SERVED_LANES = ("reviewed", TRUSTED)
@@ -189,15 +190,15 @@ class _Finder:
         """The lessons that search is sure of, although they do not quote this very error."""
         failure = self._failure
         for found in (each for each in self._found.values() if each.confidence >= LEXICAL.match):
-            lesson, evidence = found.record, found.evidence
-            has_other_values = evidence.message_covered >= _SAME_MESSAGE
-            fits = not lesson.errors or (has_other_values and not evidence.shows_other_error)
+            lesson = found.record
+            has_other_values = found.message_covered >= _SAME_MESSAGE
+            fits = not lesson.errors or (has_other_values and not found.shows_other_error)
             is_specific = self._is_specific(lesson)
             if not is_specific and shows_many_causes(failure.line):
                 fits = fits and holds(" ".join((*lesson.errors, lesson.problem)), failure.line)
                 fits = fits and not any(map(has_many_causes, lesson.errors))
             is_passed = any(holds(line, e) for line in failure.passed for e in lesson.errors)
-            if evidence.is_confirmed or (fits and not failure.is_slip and not is_passed):
+            if found.is_confirmed or (fits and not failure.is_slip and not is_passed):
                 yield Answer(lesson, found.lane, found.standing, failure.line, is_specific)
 
     def _stands(self, answer: Answer) -> bool:
@@ -210,7 +211,7 @@ class _Finder:
             wordings = self._corpus.journal.events(WordingEvent, subject=record.subject)
         # Only a search can tell whether it was called unrelated to this very failure.
         found = None if all(each.fits for each in wordings) else self._found.get(record.key)
-        return not answer.standing.is_silenced and not (found and found.evidence.is_unrelated)
+        return not answer.standing.is_silenced and not (found and found.is_unrelated)
 
     def _reports(self) -> Iterator[Answer]:
         corpus, failure = self._corpus, self._failure
@@ -239,7 +240,7 @@ class _Finder:
         return bool(lesson.projects) or lesson.uid in self._written_from_it
 
     @cached_property
-    def _found(self) -> dict[str, Found]:
+    def _found(self) -> dict[str, Candidate]:
         # A proposal would lower the confidence in the reviewed lessons that it resembles.
         lanes = self._filters.lanes if self._corpus.settings.trust else SERVED_LANES
         filters = self._filters._replace(lanes=lanes)

@@ -90,7 +90,7 @@ def run_command(
 ) -> None:
     """Run a command unchanged, with a warning before it and the lesson if it fails."""
     from lessonbook.advice.adviser import Adviser, Conversation
-    from lessonbook.search.hits import make_hit
+    from lessonbook.search.excerpts import hit_fields
     from lessonbook.shell.process import is_failure, run_through
 
     # Without a terminal a model reads this, and unreviewed text then needs `trust`.
@@ -102,10 +102,8 @@ def run_command(
         adviser = Adviser(session.corpus, session.agent, day, via="run")
         for answer in adviser.answers(line, printed, with_reports=is_person):
             yield Styled("\nlessons: this failure is known.", "good")
-            hit = make_hit(
-                answer.record, answer.lane, answer.standing, project=session.corpus.project
-            )
-            yield from hit_lines(hit, with_confidence=False)
+            hit = hit_fields(answer.record, answer.lane, answer.standing, session.corpus.project)
+            yield from hit_lines(hit)
 
     _advise(lambda: _warning_lines(preflight(session.corpus, line, routine=not is_person)))
     code, printed = run_through(command)

@@ -18,7 +18,7 @@ from lessonbook.cli.options import (
     text_option,
 )
 from lessonbook.cli.output import Line, Reply, Styled, count, table
-from lessonbook.cli.search import result_reply, search_reply, standing_facts
+from lessonbook.cli.search import facts_of, query_text, result_reply
 from lessonbook.cli.session import Session
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.project import Project
@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # a search with options comes through this file, and must not
     from lessonbook.actions.show import Shown
     from lessonbook.actions.sources import Sources
     from lessonbook.search.evaluation import Evaluation
+    from lessonbook.search.hits import SearchResult
 
 SkillName = Annotated[str, typer.Argument(help="The skill's name or id.")]
 SourceName = Annotated[
@@ -60,9 +61,23 @@ def search_command(
     explain: Annotated[bool, flag("--explain", "Show why each hit ranks.")] = False,
 ) -> Reply:
     """Find the lesson for a failure. Exit 1 means that there is none."""
-    filters = {"domain": domain, "tags": tags or (), "kinds": kinds or (), "pending": pending}
-    answer = {"limit": limit, "include_weak": include_weak, "explain": explain}
-    return search_reply(session, text or [], engine=engine, **filters, **answer)
+    result = session.api.search(
+        query_text(session, text),
+        limit,
+        include_weak,
+        domain=domain,
+        tags=tags or (),
+        kinds=kinds or (),
+        pending=pending,
+        engine=engine,
+        explain=explain,
+        record=True,
+    )
+    return _result_reply(result)
+
+
+def _result_reply(result: "SearchResult") -> Reply:
+    return result_reply(result.verdict, list(map(vars, result.hits)), result.warnings)
 
 
 def show_command(
@@ -87,7 +102,7 @@ def _shown_reply(shown: "Shown") -> Reply:
 
 
 def _heading(shown: "Shown") -> list[Styled]:
-    facts = [f"{shown.id}#{shown.anchor}" if shown.anchor else shown.id, *standing_facts(shown)]
+    facts = list(facts_of(vars(shown)))
     if shown.tags:
         facts.append(f"tags: {', '.join(shown.tags)}")
     return [Styled(shown.title, "strong"), Styled(" | ".join(facts), "faint")]
@@ -156,7 +171,7 @@ def skills_recommend(
 ) -> Reply:
     """Find reviewed skills for a task. Exit 1 means that there is none."""
     result = session.api.skills_recommend(task, limit)
-    return result_reply(result) if result.hits else Reply(result, ["No skill fits this task."], 1)
+    return _result_reply(result) if result.hits else Reply(result, ["No skill fits this task."], 1)
 
 
 def skills_link(session: Session, host: Host, remove: Remove = False) -> Reply:

@@ -1,16 +1,14 @@
 """`lessons search`: its text, and a short path that runs a plain search without typer."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lessonbook.actions.recording import record_search
 from lessonbook.cli.output import Line, Reply, Styled, count, quoted, table
 from lessonbook.cli.session import Session
-from lessonbook.search.hits import Hit, SearchResult
-
-if TYPE_CHECKING:
-    from lessonbook.actions.show import Shown
+from lessonbook.search.results import WITH_SOURCES
 
 _VERDICTS = {
     "match": Styled("match: the first hit fits this failure.", "good"),
@@ -42,44 +40,55 @@ def run_plain_search(arguments: list[str]) -> int | None:
         return None
     session.repo = Path(repo) if repo else None
     session.named_agent, session.project = values.get("--agent"), values.get("--project")
-    return session.perform(lambda: search_reply(session, words))
+    return session.perform(lambda: _plain_reply(session, words))
 
 
-def search_reply(session: Session, words: list[str], **options: Any) -> Reply:
-    """`options` are those of `Corpus.search`."""
-    search = session.api.search  # a corpus that cannot be opened is named before stdin is read
-    text = " ".join(words) if words and words != ["-"] else session.read_stdin("query")
-    return result_reply(search(text, record=True, **options))
+def _plain_reply(session: Session, words: list[str]) -> Reply:
+    """What `Corpus.search` finds, without its dataclasses: they cost a tenth of the process."""
+    corpus = session.corpus  # one that cannot be opened is named before stdin is read
+    text = query_text(session, words)
+    filters = WITH_SOURCES._replace(fleet_wordings=corpus.settings.trust)
+    found = corpus.searcher.search(
+        text, filters=filters, standings=corpus.standings, project=corpus.project
+    )
+    found = record_search(corpus, session.agent, text, found)
+    return result_reply(found.verdict, list(found.hit_fields()), found.warnings)
 
 
-def result_reply(result: SearchResult) -> Reply:
-    lines: list[Line] = [_VERDICTS[result.verdict]]
-    for number, hit in enumerate(result.hits, 1):
+def query_text(session: Session, words: list[str] | None) -> str:
+    return " ".join(words) if words and words != ["-"] else session.read_stdin("query")
+
+
+def result_reply(verdict: str, hits: list[dict[str, Any]], warnings: tuple[str, ...]) -> Reply:
+    lines: list[Line] = [_VERDICTS[verdict]]
+    for number, hit in enumerate(hits, 1):
         lines += ["", *hit_lines(hit, f"{number}. ")]
-    return Reply(result, lines, 0 if result.hits else 1)
+    return Reply({"verdict": verdict, "hits": hits, "warnings": warnings}, lines, 0 if hits else 1)
 
 
-def hit_lines(hit: Hit, prefix: str = "", *, with_confidence: bool = True) -> Iterator[Line]:
-    yield Styled(f"{prefix}{hit.title}", "strong")
-    confidence = [f"confidence {hit.confidence:.2f}"] if with_confidence else []
-    facts = [hit.reference, *confidence, *standing_facts(hit)]
-    yield Styled(f"   {' | '.join(facts)}", "faint" if hit.reviewed else "caution")
-    yield from (Styled(f"   warning: {warning}", "caution") for warning in hit.warnings)
-    yield from quoted("Problem", hit.problem)
-    yield from quoted("Solution", hit.solution)
-    if hit.explanation is not None:
-        yield f"   Matched: {', '.join(hit.matched)}"
-        yield from table([("  ", name, f"{value:+.2f}") for name, value in hit.explanation.items()])
+def hit_lines(hit: Mapping[str, Any], prefix: str = "") -> Iterator[Line]:
+    yield Styled(f"{prefix}{hit['title']}", "strong")
+    yield Styled(f"   {' | '.join(facts_of(hit))}", "faint" if hit["reviewed"] else "caution")
+    yield from (Styled(f"   warning: {warning}", "caution") for warning in hit["warnings"])
+    yield from quoted("Problem", hit["problem"])
+    yield from quoted("Solution", hit["solution"])
+    if signals := hit["explanation"]:
+        yield f"   Matched: {', '.join(hit['matched'])}"
+        yield from table([("  ", name, f"{value:+.2f}") for name, value in signals.items()])
 
 
-def standing_facts(record: "Hit | Shown") -> Iterator[str]:
-    origin = f"the source {record.source}" if record.source else record.author
+def facts_of(record: Mapping[str, Any]) -> Iterator[str]:
+    """The name and the standing of a hit, or of a record that is shown."""
+    yield f"{record['id']}#{record['anchor']}" if record["anchor"] else record["id"]
+    if record.get("confidence") is not None:
+        yield f"confidence {record['confidence']:.2f}"
+    origin = f"the source {record['source']}" if record["source"] else record["author"]
     unreviewed = f"UNREVIEWED, from {origin}" if origin else "UNREVIEWED"
-    yield f"reviewed, {record.evidence_level}" if record.reviewed else unreviewed
-    if record.status != "published":
-        yield record.status
-    if record.projects:
-        yield f"only for {', '.join(record.projects)}"
-    if record.confirmations:
-        yield f"confirmed by {count(record.confirmations, 'agent')}"
-    yield from (f"flagged {reason} by {number}" for reason, number in record.flags.items())
+    yield f"reviewed, {record['evidence_level']}" if record["reviewed"] else unreviewed
+    if record["status"] != "published":
+        yield record["status"]
+    if record["projects"]:
+        yield f"only for {', '.join(record['projects'])}"
+    if record["confirmations"]:
+        yield f"confirmed on {count(record['confirmations'], 'machine')}"
+    yield from (f"flagged {reason} by {number}" for reason, number in record["flags"].items())

@@ -217,7 +217,7 @@ def findability(searcher: Searcher, record: Record) -> Findability:
 
     def order(text: str, proposed: Record | None) -> dict[str, float]:
         ranked = searcher.compare(Query(text), _REVIEWED, proposed=proposed).ranked()
-        return {each.item.record.id: each.confidence for each in ranked}
+        return {each.record.id: each.confidence for each in ranked}
 
     def loses_first_place(rival: Record) -> bool:
         text = _error_text(rival)
@@ -229,7 +229,7 @@ def findability(searcher: Searcher, record: Record) -> Findability:
     rank = _rank(own, [record.id])
     # Only a lesson that resembles the new one can lose to it.
     likeness = Query("\n".join((text, record.title, record.problem)))
-    alike = (each.item.record for each in searcher.compare(likeness, _REVIEWED).candidates)
+    alike = (each.record for each in searcher.compare(likeness, _REVIEWED).candidates)
     rivals = [each for each in alike if not is_version_of(each, record)]
     return Findability(
         query=text,

@@ -1,9 +1,9 @@
 """Putting candidates in order, and saying how sure that order is."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lessonbook.journal.standing import Standing
 from lessonbook.project import Project
@@ -11,7 +11,7 @@ from lessonbook.records.layout import is_starter
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms
 from lessonbook.search.index.reader import IndexReader, Item, hidden, is_version_of, of_subjects
-from lessonbook.search.lanes import TRUSTED, Lane, group_of, is_own
+from lessonbook.search.lanes import TRUSTED, group_of, is_own
 from lessonbook.search.query import Query
 from lessonbook.search.results import Verdict
 from lessonbook.search.signals import Candidate
@@ -43,6 +43,7 @@ _TRANSLATION_OVERLAP = 0.15
 _KEPT_BY_COPY = 0.5
 _DECIDING_WORTH = 0.4  # about half that of a word which only one record holds
 _SAME_REMEDY_OVERLAP = 0.4
+_EDIT = "An unreviewed edit of the published lesson."
 
 
 class Weights(NamedTuple):
@@ -57,55 +58,39 @@ class Weights(NamedTuple):
         return "possible" if confidence >= self.possible else "none"
 
 
-class Ranked(NamedTuple):
-    item: Item
-    confidence: float
-    matched: list[str]
-    explanation: dict[str, float]
-
-    def lowered(self, confidence: float, **reasons: float) -> "Ranked":
-        return self._replace(confidence=confidence, explanation=self.explanation | reasons)
-
-
-class Evidence(NamedTuple):
-    """What a search saw of a record, for callers that need more than its confidence."""
-
-    message_covered: float  # how much of one of the record's messages the query holds, 0 to 1
-    shows_other_error: bool  # the query's error is not one that the record tells of
-    is_confirmed: bool  # an agent confirmed the record for this very failure
-    is_unrelated: bool  # an agent called the record unrelated to this very failure
-
-
-class Found(NamedTuple):
-    """A record that a search found, whole, with all that the search knows of it."""
-
-    record: Record
-    lane: Lane
-    confidence: float
-    standing: Standing
-    evidence: Evidence
-    matched: tuple[str, ...]  # the query's own words, since stems would puzzle a reader
-    is_edit: bool  # it is an unreviewed version of a reviewed record that was found too
-    explanation: Mapping[str, float] | None
-
-
 class Findings(NamedTuple):
     """A search's answer, before it is cut down to the public `SearchResult`."""
 
     verdict: Verdict
-    found: tuple[Found, ...]
+    found: tuple[Candidate, ...]
     warnings: tuple[str, ...]
-    project: Project | None = None
+    query: Query
+    project: Project | None
+    explain: bool
+
+    def hit_fields(self) -> Iterator[dict[str, Any]]:
+        """The hits as plain data, which spares the command the loading of dataclasses."""
+        from lessonbook.search.excerpts import hit_fields  # a hook needs none
+
+        reviewed = [each.record for each in self.found if each.lane == "reviewed"]
+        for each in self.found:
+            fields = hit_fields(each.record, each.lane, each.standing, self.project)
+            if each.lane != "reviewed" and any(is_version_of(each.record, r) for r in reviewed):
+                fields["warnings"] = (_EDIT, *fields["warnings"])
+            # Stems would puzzle a reader, so the query's own words are given.
+            typed = dict.fromkeys(self.query.words.get(term, term) for term in each.matched)
+            signals = {name: round(value, 3) for name, value in each.signals.items()}
+            yield fields | {
+                "confidence": round(each.confidence, 3),
+                "matched": tuple(typed)[:_MOST_MATCHED],
+                "explanation": signals if self.explain else None,
+            }
 
     @property
     def hits(self) -> "tuple[Hit, ...]":
-        """The public form. A hook needs none, and its module is slow to load."""
-        from lessonbook.search.hits import make_hit
+        from lessonbook.search.hits import Hit
 
-        return tuple(
-            make_hit(record, lane, standing, confidence, matched, why, is_edit, self.project)
-            for record, lane, confidence, standing, _, matched, is_edit, why in self.found
-        )
+        return tuple(Hit(**fields) for fields in self.hit_fields())
 
     @property
     def result(self) -> "SearchResult":
@@ -114,97 +99,60 @@ class Findings(NamedTuple):
         return SearchResult(self.verdict, self.hits, self.warnings)
 
 
-def as_found(
-    ranked: Ranked, standing: Standing, query: Query, reviewed: Sequence[Record], explain: bool
-) -> Found:
-    """`reviewed` holds the reviewed records that the same search found."""
-    (record, lane, _), signals = ranked.item, ranked.explanation
-    evidence = Evidence(
-        message_covered=signals["message"],
-        shows_other_error=bool(signals["other_error"]),
-        is_confirmed="confirmed_for_this" in signals,
-        is_unrelated="unrelated" in signals,
-    )
-    typed = dict.fromkeys(query.words.get(term, term) for term in ranked.matched)
-    return Found(
-        record,
-        lane,
-        round(ranked.confidence, 3),
-        standing,
-        evidence,
-        matched=tuple(typed)[:_MOST_MATCHED],
-        is_edit=lane != "reviewed" and any(is_version_of(record, each) for each in reviewed),
-        explanation={name: round(value, 3) for name, value in signals.items()} if explain else None,
-    )
-
-
-def lowered_by_flags(ranked: Ranked, standing: Standing, match: float) -> Ranked:
-    """`ranked`, lowered by each flag that no confirmation cancels. `match` is that threshold."""
+def with_standing(candidate: Candidate, standing: Standing, match: float) -> Candidate:
+    """Each flag that no confirmation cancels lowers it. `match` is that threshold."""
+    candidate, before = candidate._replace(standing=standing), candidate.confidence
     if not standing.doubts:
-        return ranked
-    confidence = ranked.confidence * _KEPT_PER_FLAG ** min(standing.doubts, _MOST_FLAGS)
-    if not standing.is_silenced and ranked.confidence >= match:
+        return candidate
+    confidence = before * _KEPT_PER_FLAG ** min(standing.doubts, _MOST_FLAGS)
+    if not standing.is_silenced and before >= match:
         confidence = max(confidence, match)
-    return ranked.lowered(confidence, kept_after_flags=confidence / (ranked.confidence or 1))
+    return candidate.at_most(confidence, kept_after_flags=confidence / (before or 1))
 
 
-def rank(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
+def rank(candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
     """The best first. Confidence never rises down the list."""
     ranked = _ranked(candidates, weights)
-    if any(each.signals["wording"] > each.signals.get("trusted_wording", 0) for each in candidates):
+    if any(c.signals["wording"] > c.signals.get("trusted_wording", 0) for c in candidates):
         # A loose likeness, or the word of one agent elsewhere, neither makes nor ends a match.
-        trusted = _ranked(list(map(_with_trusted_wording, candidates)), weights)
-        matches = [each for each in trusted if each.confidence >= weights.match]
+        trusted = [c.with_signals(wording=c.signals.get("trusted_wording", 0)) for c in candidates]
+        matches = [each for each in _ranked(trusted, weights) if each.confidence >= weights.match]
         sure, most = [each.item for each in matches], _ONE_VOICE * weights.match
-        rest = (each for each in ranked if each.item not in sure)
-        ranked = matches + [each.lowered(min(each.confidence, most)) for each in rest]
+        ranked = matches + [each.at_most(most) for each in ranked if each.item not in sure]
     lowered = (_lowered_if_unrelated(each, weights) for each in ranked)
     return sorted(lowered, key=lambda each: -each.confidence)
 
 
-def _with_trusted_wording(candidate: Candidate) -> Candidate:
-    signals = candidate.signals
-    return candidate._replace(signals=signals | {"wording": signals.get("trusted_wording", 0)})
+def _lowered_if_unrelated(each: Candidate, weights: Weights) -> Candidate:
+    if each.is_unrelated:
+        return each.at_most(_KEPT_IF_UNRELATED * min(each.confidence, weights.match))
+    if "unrelated_elsewhere" in each.signals:
+        least = weights.match if each.confidence >= weights.match else 0
+        return each.at_most(max(_KEPT_IF_UNRELATED_ELSEWHERE * each.confidence, least))
+    return each
 
 
-def _lowered_if_unrelated(ranked: Ranked, weights: Weights) -> Ranked:
-    confidence = ranked.confidence
-    if "unrelated" in ranked.explanation:
-        confidence = _KEPT_IF_UNRELATED * min(confidence, weights.match)
-    elif "unrelated_elsewhere" in ranked.explanation:
-        least = weights.match if confidence >= weights.match else 0
-        confidence = max(_KEPT_IF_UNRELATED_ELSEWHERE * confidence, least)
-    return ranked.lowered(confidence)
-
-
-def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Ranked]:
-    ranked, ceiling = [], 1.0
-    for candidate, signals in in_order(candidates, weights):
-        ceiling = min(ceiling, _confidence(signals, weights))
-        confidence, unsure = ceiling, _ONE_OF_SEVERAL * weights.match
-        if confidence > unsure and any(_fits_as_well(rival, candidate) for rival in candidates):
-            confidence, signals["one_of_several"] = unsure, 1.0
-        ranked.append(Ranked(candidate.item, confidence, candidate.matched, signals))
+def _ranked(candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
+    ranked, ceiling, unsure = [], 1.0, _ONE_OF_SEVERAL * weights.match
+    for each in in_order(candidates, weights):
+        ceiling = min(ceiling, _confidence(each.signals, weights))
+        each = each._replace(confidence=ceiling)
+        if ceiling > unsure and any(_fits_as_well(rival, each) for rival in candidates):
+            each = each.at_most(unsure, one_of_several=1.0)
+        ranked.append(each)
     return _with_copies_lowered(ranked, weights)
 
 
-def in_order(
-    candidates: Sequence[Candidate], weights: Weights
-) -> list[tuple[Candidate, dict[str, float]]]:
-    """Each candidate with its signals, those that depend on its rivals included."""
-    scored = [(_weighted(each.signals, weights.order), each) for each in candidates]
-    foremost = min((_precedence(each.item) for each in candidates if each.quotes), default=_LAST)
-    scored.sort(key=lambda pair: _place(pair[0], pair[1], foremost))
-    if not scored:
+def in_order(candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
+    """The candidates with `score`, and with `lead`, which depends on their rivals."""
+    if not candidates:
         return []
-    first = scored[0][1]
-    rivals = sorted(scored[1:], key=lambda pair: -pair[0])
-    runner_up = next((score for score, each in rivals if not _says_the_same(first, each)), 0)
-    leads = [math.log1p(max(scored[0][0] - runner_up, 0))] + [0.0] * len(rivals)
-    return [
-        (each, {"score": score, "lead": lead, **each.signals})
-        for (score, each), lead in zip(scored, leads, strict=True)
-    ]
+    scored = [c.with_signals(score=_weighted(c.signals, weights.order), lead=0) for c in candidates]
+    foremost = min((_precedence(each.item) for each in candidates if each.quotes), default=_LAST)
+    first, *rest = sorted(scored, key=lambda each: _place(each, foremost))
+    rivals = sorted(rest, key=lambda each: -each.signals["score"])
+    runner_up = next((r.signals["score"] for r in rivals if not _says_the_same(first, r)), 0)
+    return [first.with_signals(lead=math.log1p(max(first.signals["score"] - runner_up, 0))), *rest]
 
 
 def _precedence(item: Item) -> int:
@@ -212,17 +160,19 @@ def _precedence(item: Item) -> int:
     return _LAST if item.lane == "journal" else int(is_starter(item.record))
 
 
-def _place(score: float, candidate: Candidate, foremost: int) -> tuple[float, bool, str]:
+def _place(candidate: Candidate, foremost: int) -> tuple[float, bool, str]:
     """`foremost` is the best precedence among the records that quote the error."""
-    item, signals, _, _, quotes = candidate
+    item, signals, score = candidate.item, candidate.signals, candidate.signals["score"]
     if _precedence(item) > foremost:
         score -= _TITLE_SCORE
     elif is_starter(item.record):
         score -= _OWN_SCORE
     score += _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
     score += _NAMED_SCORE * signals["named"]
-    score += _CONFIRMED_SCORE if "confirmed_for_this" in signals else 0
-    if quotes and item.record.projects:  # a project's own answer goes before the general one
+    score += _CONFIRMED_SCORE if candidate.is_confirmed else 0
+    if (
+        candidate.quotes and item.record.projects
+    ):  # a project's own answer goes before the general one
         score += _LITERAL_SCORE
     if is_own(item.lane):  # scores this close are a tie, which the corpus wins over a source
         score += _OWN_SCORE
@@ -230,7 +180,7 @@ def _place(score: float, candidate: Candidate, foremost: int) -> tuple[float, bo
 
 
 def _says_the_same(first: Candidate, other: Candidate) -> bool:
-    return is_version_of(first.item.record, other.item.record) or _is_copy(other.item, first.item)
+    return is_version_of(first.record, other.record) or _is_copy(other.item, first.item)
 
 
 def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
@@ -256,18 +206,18 @@ def _confidence(signals: Mapping[str, float], weights: Weights) -> float:
 
 def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     """Whether a lesson with another remedy shares the same error, or the same few words."""
-    if own.signals["is_title"] or "confirmed_for_this" in own.signals:
+    if own.signals["is_title"] or own.is_confirmed:
         return False
     may_be_shared = own.quotes or own.signals["few_words"]
     if not may_be_shared or own.signals["named"] > rival.signals["named"]:
         return False
-    both_in_sources = not (is_own(rival.item.lane) or is_own(own.item.lane))
-    is_peer = rival.item.lane == "reviewed" or both_in_sources
-    if not is_peer or is_version_of(rival.item.record, own.item.record):
+    both_in_sources = not (is_own(rival.lane) or is_own(own.lane))
+    is_peer = rival.lane == "reviewed" or both_in_sources
+    if not is_peer or is_version_of(rival.record, own.record):
         return False
-    if own.item.record.projects and not rival.item.record.projects:
+    if own.record.projects and not rival.record.projects:
         return False
-    if is_starter(rival.item.record) and not is_starter(own.item.record):
+    if is_starter(rival.record) and not is_starter(own.record):
         return False
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)
@@ -277,21 +227,21 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     lead = math.fsum(own.summarised.values()) - math.fsum(rival.summarised.values())
     if not alike or lead >= _DECIDING_WORTH:
         return False
-    remedies = (set(terms(c.item.record.solution or c.item.record.body)) for c in (rival, own))
+    remedies = (set(terms(c.record.solution or c.record.body)) for c in (rival, own))
     return _overlap(*remedies) < _SAME_REMEDY_OVERLAP
 
 
-def _with_copies_lowered(ranked: list[Ranked], weights: Weights) -> list[Ranked]:
+def _with_copies_lowered(ranked: list[Candidate], weights: Weights) -> list[Candidate]:
     """The list with copies and translations of a better hit lowered, to make room for others."""
-    distinct: list[Ranked] = []
-    copies: list[Ranked] = []
+    distinct: list[Candidate] = []
+    copies: list[Candidate] = []
     for each in ranked[:_CHECKED_FOR_COPIES]:
-        is_asked_for = each.explanation["is_title"] or each.explanation["named"]
+        is_asked_for = each.signals["is_title"] or each.signals["named"]
         is_copy = not is_asked_for and any(_is_copy(each.item, other.item) for other in distinct)
         (copies if is_copy else distinct).append(each)
     most = next((r.confidence for r in distinct[1:] if r.confidence >= weights.possible), 1.0)
     lowered = [
-        each.lowered(min(_KEPT_BY_COPY * each.confidence, most), kept_as_copy=_KEPT_BY_COPY)
+        each.at_most(min(_KEPT_BY_COPY * each.confidence, most), kept_as_copy=_KEPT_BY_COPY)
         for each in copies
     ]
     return sorted(distinct + lowered + ranked[_CHECKED_FOR_COPIES:], key=lambda r: -r.confidence)

@@ -1,10 +1,10 @@
 """How much a term tells, on one scale for a corpus of any size."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 from lessonbook.search.common_terms import COMMON_TERMS
-from lessonbook.search.index.reader import TermCounts
 
 # A small corpus cannot show which words are common, so this many imagined records are added to it.
 _IMAGINED_RECORDS = 50
@@ -17,11 +17,11 @@ _USUAL_SHARES = {term: share for share, terms in COMMON_TERMS.items() for term i
 class Rarity(dict[str, float]):
     """Inverse document frequency by term: 1 for a term of one record, near 0 for one of all."""
 
-    def __init__(self, reader: TermCounts) -> None:
-        self.size = reader.size
-        self.mean_length = reader.mean_length or 1
+    def __init__(self, size: int, mean_length: float, frequency: Callable[[str], int]) -> None:
+        """`frequency` gives how many of the `size` records hold a term."""
+        self.size, self.mean_length = size, mean_length or 1
         # The index counts a deleted record until its segment is merged.
-        self.holders = cache(lambda term: min(reader.frequency(term), reader.size))
+        self.holders = cache(lambda term: min(frequency(term), size))
         self._unit = self._surprise(1, _UNLISTED_SHARE)
 
     def __missing__(self, term: str) -> float:

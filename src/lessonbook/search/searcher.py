@@ -20,16 +20,7 @@ from lessonbook.search.index.reader import LANES, IndexReader, Item, hidden, nam
 from lessonbook.search.index.snapshot import Snapshot
 from lessonbook.search.lanes import Lane, LaneReader, group_of, is_own
 from lessonbook.search.query import Query
-from lessonbook.search.ranking import (
-    CANDIDATES,
-    Findings,
-    Ranked,
-    Weights,
-    as_found,
-    lowered_by_flags,
-    rank,
-    shown_once,
-)
+from lessonbook.search.ranking import CANDIDATES, Findings, Weights, rank, shown_once, with_standing
 from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Engine, Entry, Filters
 from lessonbook.search.signals import Candidate, Comparer
@@ -58,12 +49,8 @@ class Shortlist(NamedTuple):
     weights: Weights
     warnings: tuple[str, ...]
 
-    def ranked(self) -> list[Ranked]:
+    def ranked(self) -> list[Candidate]:
         return rank(self.candidates, self.weights)
-
-    def applying(self, project: Project | None) -> "Shortlist":
-        kept = [c for c in self.candidates if applies(c.item.record, project).answer != "no"]
-        return self._replace(candidates=kept)
 
 
 class Quote(NamedTuple):
@@ -97,14 +84,13 @@ class Searcher:
     def refresh(self) -> None:
         """Bring the index up to date, waiting for another writer if need be."""
         self._cache.read(lambda snapshot, current: None, patient=True)
-        if self.has_wordings():
+        if self._has_wordings():
             self._wordings_cache.read(lambda snapshot, current: None, patient=True)
 
     def retracted(self) -> list[Record]:
         """The corpus's own retracted pages, but for those whose cause was fixed."""
-        entries = self._entries(lambda index: index.having(["status:retracted"]), ("reviewed",))
-        pages = (e.record for e in entries if e.lane == "reviewed" and not e.record.anchor)
-        return [record for record in pages if record.status == "retracted" and not record.fixed_in]
+        found = (e.record for e in self._marked(["status:retracted"], Filters(lanes=("reviewed",))))
+        return [r for r in found if r.status == "retracted" and not (r.anchor or r.fixed_in)]
 
     def search(
         self,
@@ -123,31 +109,28 @@ class Searcher:
             raise LessonsError(f"The number of hits cannot be {limit}. Ask for 1 or more.")
         query = Query(text)
         shortlist = self.compare(query, filters, engine=engine)
-        verdict, elsewhere = shortlist.weights.verdict, list[Ranked]()
-        if project and (elsewhere := _not_applying(shortlist, project)):
-            # They must not count as rivals either, so the rest are judged without them.
-            filters = filters._replace(project=project.name)
-            shortlist = self.compare(query, filters, engine=engine).applying(project)
-        ranked = shortlist.ranked()
+        ranked, weights = shortlist.ranked(), shortlist.weights
+        elsewhere = [each for each in ranked if project and _is_not_for(each.item, project)]
+        judged_in = project if elsewhere else None
+        if judged_in:  # they must not count as rivals either, so the rest are judged without them
+            ranked = self.compare(query, filters, engine=engine, project=judged_in).ranked()
         if ranked and limit > CANDIDATES:
-            wider = self.compare(query, filters, count=limit, engine=engine)
-            ranked += _ranked_below(
-                ranked, (wider.applying(project) if elsewhere else wider).ranked()
-            )
-        ranked += elsewhere
-        records = [each.item.record for each in ranked]
-        known = standings(records) if standings and records else [Standing()] * len(records)
-        judged = [
-            (lowered_by_flags(each, standing, shortlist.weights.match), standing)
-            for each, standing in zip(ranked, known, strict=True)
-        ]
-        judged.sort(key=lambda pair: (pair[1].dormant, -pair[0].confidence, pair[1].doubts))
-        best = next((each.confidence for each, standing in judged if not standing.dormant), 0)
-        if not include_weak:
-            judged = [p for p in judged if not p[1].dormant and verdict(p[0].confidence) != "none"]
-        reviewed = [each.item.record for each in ranked if each.item.lane == "reviewed"]
-        found = tuple(as_found(*pair, query, reviewed, explain) for pair in judged[:limit])
-        return Findings(verdict(best), found, shortlist.warnings, project)
+            # The further hits of a long list come last, so its length cannot change the verdict.
+            wider = self.compare(query, filters, count=limit, engine=engine, project=judged_in)
+            known, least = [each.item for each in ranked], ranked[-1].confidence
+            ranked += [each.at_most(least) for each in wider.ranked() if each.item not in known]
+        most = _NOT_APPLYING * weights.match
+        ranked += [each.at_most(most, other_project=1.0) for each in elsewhere]
+        shown = 0 if include_weak else weights.possible
+        ranked = [each for each in ranked if each.confidence >= shown]
+        if standings and ranked:
+            pairs = zip(ranked, standings([each.record for each in ranked]), strict=True)
+            ranked = [with_standing(each, standing, weights.match) for each, standing in pairs]
+        ranked.sort(key=lambda r: (r.standing.dormant, -r.confidence, r.standing.doubts))
+        awake = [each for each in ranked if not each.standing.dormant and each.confidence >= shown]
+        verdict = weights.verdict(awake[0].confidence if awake else 0)
+        found = tuple(ranked if include_weak else awake)[:limit]
+        return Findings(verdict, found, shortlist.warnings, query, project, explain)
 
     def compare(
         self,
@@ -156,21 +139,23 @@ class Searcher:
         *,
         count: int = CANDIDATES,
         engine: Engine = "tantivy",
+        project: Project | None = None,
         proposed: Record | None = None,
     ) -> Shortlist:
-        """The visible candidates, as they would be if `proposed` were in the corpus."""
+        """The visible candidates that may apply in `project`, as if `proposed` were approved."""
         if engine not in get_args(Engine):
             raise LessonsError(f"No engine is called {engine}. Use {', '.join(get_args(Engine))}.")
         filters = filters._replace(lanes=self._lanes(filters.lanes))
+        if project:
+            filters = filters._replace(project=project.name)
 
         def shortlist(index: IndexReader, current: bool) -> Shortlist:
-            rarity, warnings = Rarity(index), _warnings(index, current, filters)
+            rarity = index.rarity()
             comparer = Comparer(query, rarity)
             visible = partial(self._visible, index, current, filters)
 
             def add(further: list[Item]) -> None:
-                new = [item for item in further if item not in items and passes(item, filters)]
-                items.extend(visible(new) if new else [])
+                items.extend(visible([item for item in further if item not in items]))
 
             items = _nearest(index, comparer.search_terms(), filters, count, visible)
             add(index.having([f"code:{name}" for name in comparer.codes], _MOST_NAMED))
@@ -187,14 +172,16 @@ class Searcher:
                 items = [item for item in items if not lookup.is_version_of(item.record, proposed)]
                 items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
             items = shown_once(index, _without_sent_drafts(items))
+            items = [item for item in items if not (project and _is_not_for(item, project))]
             # Adding a source must not change which words tell the corpus's own lessons apart.
-            counts = index.without_sources() if any(is_own(i.lane) for i in items) else index
-            own = comparer if counts is index else Comparer(query, Rarity(counts))
+            own_rarity = index.own_rarity() if any(is_own(i.lane) for i in items) else None
+            own = comparer if own_rarity is None else Comparer(query, own_rarity)
             candidates = [(own if is_own(item.lane) else comparer).compare(item) for item in items]
             if wordings:
                 candidates = list(map(wordings.added_to, candidates))
             if meanings:
                 candidates = [meanings.with_nearness(each, meaning) for each in candidates]
+            warnings = _warnings(index, rarity.size, current, filters)
             return Shortlist(candidates, rarity, SEMANTIC if meanings else LEXICAL, warnings)
 
         return _read(self._cache, engine, shortlist, filters.lanes)
@@ -205,8 +192,9 @@ class Searcher:
         """All that pass the filters. A page counts as one, however many topics it has."""
         filters = filters._replace(lanes=self._lanes(filters.lanes))
         # Checking every record of an older index would take longer than waiting.
-        self._cache.read(lambda snapshot, current: None, filters.lanes, patient=True)
-        entries = self._entries(lambda s: _without_sent_drafts(s.passing(filters)), filters.lanes)
+        entries = self._entries(
+            lambda index: _without_sent_drafts(index.passing(filters)), filters.lanes, patient=True
+        )
         pages = (entry for entry in entries if not entry.record.anchor)
         return [entry for entry in pages if include_hidden or not entry.hidden]
 
@@ -226,38 +214,22 @@ class Searcher:
     def of_subjects(self, subjects: Sequence[str], lanes: Sequence[Lane]) -> list[Entry]:
         """The records that the journal knows by these names. Hidden records are included."""
         served = self._lanes(lanes)
-
-        def select(snapshot: Snapshot) -> list[Item]:
-            found = ((each, item) for each in subjects for item in named(snapshot, each, served))
-            return [item for subject, item in found if item.record.subject == subject]
-
-        return self._entries(select, served)
+        found = self._entries(lambda index: lookup.of_subjects(index, subjects), served)
+        return [entry for entry in found if entry.lane in served]
 
     def triggered(
         self, programs: Sequence[str] | None, lanes: Sequence[Lane] = LANES
     ) -> list[Entry]:
         """The visible records with a trigger whose first word is one of these, or with any."""
-        served = self._lanes(lanes)
         marks = [lookup.HAS_TRIGGERS] if programs is None else [f"program:{p}" for p in programs]
-
-        def select(index: Snapshot) -> list[Item]:
-            return shown_once(index, [item for item in index.having(marks) if item.lane in served])
-
-        return [entry for entry in self._entries(select, served) if not entry.hidden]
+        return [
+            entry for entry in self._marked(marks, Filters(lanes=tuple(lanes))) if not entry.hidden
+        ]
 
     def of_project(self, filters: Filters, others: Sequence[str]) -> list[Entry]:
         """The records that name the filters' project, and those with the `others` as subjects."""
-        filters = filters._replace(lanes=self._lanes(filters.lanes))
-        marks = [
-            lookup.facet("project", filters.project or ""),
-            *(f"subject:{each}" for each in others),
-        ]
-
-        def select(index: Snapshot) -> list[Item]:
-            found = index.passing(filters, marks)
-            return shown_once(index, [item for item in found if not item.record.has_topics])
-
-        return self._entries(select, filters.lanes)
+        marks = [lookup.facet("project", filters.project or ""), *(f"subject:{s}" for s in others)]
+        return [entry for entry in self._marked(marks, filters) if not entry.record.has_topics]
 
     def quoting(self, failure: Failure, filters: Filters) -> list[Quote]:
         """Each visible or fixed record whose error the output holds, with its likeliest line."""
@@ -287,7 +259,7 @@ class Searcher:
             lambda index, _: index.marks_after(lookup.ERROR), self._lanes(lanes)
         )
 
-    def has_wordings(self) -> bool:
+    def _has_wordings(self) -> bool:
         """An index that was once built is kept current, so that purged wordings leave it."""
         reader = self._wordings
         return bool(reader and (self._wordings_cache.folder.exists() or reader.version()))
@@ -295,7 +267,7 @@ class Searcher:
     def _wording_signals(
         self, query: Query, rarity: Rarity, found: list[Item], filters: Filters, engine: Engine
     ) -> "WordingSignals | None":
-        if not self.has_wordings():
+        if not self._has_wordings():
             return None
         from lessonbook.search.wordings import WordingSignals
 
@@ -308,25 +280,27 @@ class Searcher:
         """The lanes that exist of those that are named, or whose group is named."""
         return tuple(lane for lane in self._readers if lane in wanted or group_of(lane) in wanted)
 
+    def _marked(self, marks: list[str], filters: Filters) -> list[Entry]:
+        """The records that have one of the marks and pass the filters, each shown once."""
+        filters = filters._replace(lanes=self._lanes(filters.lanes))
+        return self._entries(lambda s: shown_once(s, s.passing(filters, marks)), filters.lanes)
+
     def _entries(
-        self, select: Callable[[Snapshot], list[Item]], lanes: Sequence[Lane]
+        self, select: Callable[[Snapshot], list[Item]], lanes: Sequence[Lane], patient: bool = False
     ) -> list[Entry]:
         def entries(snapshot: Snapshot, current: bool) -> list[Entry]:
-            items = select(snapshot)
-            if not current:
-                items = self._reread(items)
+            items = select(snapshot) if current else self._reread(select(snapshot))
             flagged = zip(items, hidden(snapshot, items), strict=True)
             return [Entry(item.record, item.lane, is_hidden) for item, is_hidden in flagged]
 
-        found = self._cache.read(entries, lanes)
+        found = self._cache.read(entries, lanes, patient=patient)
         return sorted(found, key=lambda e: (e.record.id, LANES.index(e.group), e.record.key))
 
     def _visible(
         self, reader: IndexReader, current: bool, filters: Filters, items: list[Item]
     ) -> list[Item]:
-        if not current:
-            items = [item for item in self._reread(items) if passes(item, filters)]
-            items = [item for item in items if not item.record.has_topics]
+        items = items if current else self._reread(items)
+        items = [item for item in items if passes(item, filters) and not item.record.has_topics]
         return [item for item, hide in zip(items, hidden(reader, items), strict=True) if not hide]
 
     def _meanings_of(self, snapshot: Snapshot) -> "Meanings":
@@ -365,27 +339,15 @@ def _nearest(
 ) -> list[Item]:
     asked = count
     while True:
-        found = index.nearest(terms, filters, min(asked, index.size + 1))
+        found = index.nearest(terms, filters, asked)
         shown = visible(found)
         if len(found) < asked or len(shown) >= count:
             return shown[:count]
         asked *= 2
 
 
-def _not_applying(shortlist: Shortlist, project: Project) -> list[Ranked]:
-    kept = [each.item for each in shortlist.applying(project).candidates]
-    if len(kept) == len(shortlist.candidates):
-        return []
-    most = _NOT_APPLYING * shortlist.weights.match
-    others = (each for each in shortlist.ranked() if each.item not in kept)
-    return [each.lowered(min(each.confidence, most), other_project=1.0) for each in others]
-
-
-def _ranked_below(judged: list[Ranked], wider: list[Ranked]) -> list[Ranked]:
-    """The further hits of a long list. They come last, so its length cannot change the verdict."""
-    known, least = [each.item for each in judged], judged[-1].confidence
-    further = (each for each in wider if each.item not in known)
-    return [each.lowered(min(each.confidence, least)) for each in further]
+def _is_not_for(item: Item, project: Project) -> bool:
+    return applies(item.record, project).answer == "no"
 
 
 def _without_sent_drafts(items: list[Item]) -> list[Item]:
@@ -393,11 +355,11 @@ def _without_sent_drafts(items: list[Item]) -> list[Item]:
     return [item for item in items if item.lane != "pending" or item.record.id not in drafts]
 
 
-def _warnings(reader: IndexReader, current: bool, filters: Filters) -> tuple[str, ...]:
+def _warnings(reader: IndexReader, size: int, current: bool, filters: Filters) -> tuple[str, ...]:
     warnings = [f"Skipped {each.key}. {each.reason}" for each in reader.skipped[:_MOST_SKIPPED]]
     if (more := len(reader.skipped) - _MOST_SKIPPED) > 0:
         warnings.append(f"Skipped {more} more. Run `lessons lint` to see them all.")
-    if not reader.size:
+    if not size:
         warnings.append("The corpus is empty. Add a lesson with `lessons new`.")
     warnings += [
         f"No record has the {field} {name!r}. Check its spelling, or search without it."

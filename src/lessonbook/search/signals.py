@@ -8,9 +8,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from lessonbook.journal.standing import Standing
+from lessonbook.records.model import Record
 from lessonbook.search import analysis
 from lessonbook.search.analysis import names_given, terms, without_values
 from lessonbook.search.index.reader import Item
+from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query, lasting_terms
 from lessonbook.search.rarity import Rarity
 
@@ -27,11 +30,49 @@ _OPENING = 400  # characters of the body that stand in for a missing problem sec
 
 
 class Candidate(NamedTuple):
+    """A record that a search found, with all that the search knows of it."""
+
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
     summarised: dict[str, float]  # the worth of those in the title, errors, tags and problem
     quotes: list[str]  # those of its `errors` that the query holds word for word
+    confidence: float = 0
+    standing: Standing = Standing()
+
+    @property
+    def record(self) -> Record:
+        return self.item.record
+
+    @property
+    def lane(self) -> Lane:
+        return self.item.lane
+
+    @property
+    def message_covered(self) -> float:
+        """How much of one of the record's messages the query holds, from 0 to 1."""
+        return self.signals["message"]
+
+    @property
+    def shows_other_error(self) -> bool:
+        return bool(self.signals["other_error"])
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether an agent confirmed the record for this very failure."""
+        return "confirmed_for_this" in self.signals
+
+    @property
+    def is_unrelated(self) -> bool:
+        """Whether an agent called the record unrelated to this very failure."""
+        return "unrelated" in self.signals
+
+    def with_signals(self, **signals: float) -> "Candidate":
+        return self._replace(signals=self.signals | signals)
+
+    def at_most(self, confidence: float, **reasons: float) -> "Candidate":
+        lower = min(self.confidence, confidence)
+        return self._replace(confidence=lower, signals=self.signals | reasons)
 
 
 class Comparer:

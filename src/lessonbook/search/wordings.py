@@ -73,7 +73,7 @@ class WordingSignals:
         asked = Phrasing.of(query.telling)
         self._terms, self._units = set(asked.terms), asked.units
         self._message = set(asked.message)
-        held = sorted(filter(index.frequency, self._terms), key=lambda t: (-rarity[t], t))
+        held = sorted(filter(index.rarity().holders, self._terms), key=lambda t: (-rarity[t], t))
         filters = Filters(lanes=("journal",), kinds=() if fleet else (OWN,))
         items = index.nearest({t: rarity[t] for t in held[:_SEARCH_TERMS]}, filters, _NEAREST)
         items += of_subjects(index, [item.record.subject for item in found])
@@ -94,8 +94,7 @@ class WordingSignals:
         return [subject for subject, s in found if s.get("wording", 0) >= _WORTH_FETCHING]
 
     def added_to(self, candidate: Candidate) -> Candidate:
-        signals = self._signals.get(candidate.item.record.subject)
-        return candidate._replace(signals=candidate.signals | signals) if signals else candidate
+        return candidate.with_signals(**self._signals.get(candidate.record.subject, {}))
 
     def _weighed(self, wordings: list[tuple[Wording, Phrasing]]) -> dict[str, float]:
         judged = [self._judged(*each) for each in wordings]

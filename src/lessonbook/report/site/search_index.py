@@ -71,7 +71,8 @@ def search_files(found: Sequence[tuple[str, Item, Standing]]) -> tuple[str, dict
     The folder's name changes with the files, so that no cache mixes two builds.
     """
     items = [item for _, item, _ in found]
-    rarity = Rarity(terms := _Terms(items))
+    terms = _Terms(items)
+    rarity = Rarity(terms.size, terms.mean_length, terms.frequency)
     # A common word is listed even if no lesson has it, or it would be taken for a rare one.
     known = sorted({*terms.holders, *" ".join(COMMON_TERMS.values()).split()})
     kept = sum(min(terms.frequency(term), _MOST_HOLDERS) + 2 for term in known)

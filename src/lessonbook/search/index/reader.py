@@ -11,6 +11,7 @@ from lessonbook.failures.identity import anchor_of
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed, names_of
 from lessonbook.search.lanes import OWN_LANES, SOURCE_LANES, Lane, is_own
+from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 from lessonbook.text import name_key, unicode_forms
 
@@ -27,19 +28,14 @@ class Item(NamedTuple):
     analysed: Analysed
 
 
-class TermCounts(Protocol):
-    size: int  # records that can be found
-    mean_length: float  # in terms, as `Analysed.weighted` repeats them
-
-    def frequency(self, term: str) -> int:
-        """How many records hold the term."""
-
-
-class IndexReader(TermCounts, Protocol):
+class IndexReader(Protocol):
     skipped: Sequence[Skipped]
 
-    def without_sources(self) -> TermCounts:
-        """The counts that the corpus would have alone."""
+    def rarity(self) -> Rarity:
+        """The rarity of terms among all the records."""
+
+    def own_rarity(self) -> Rarity | None:
+        """The rarity that they would have without the sources. None if there are none."""
 
     def has(self, mark: str) -> bool:
         """Whether any record has this mark."""
@@ -55,11 +51,11 @@ class IndexReader(TermCounts, Protocol):
 
 
 def marks_of(record: Record, lane: Lane) -> list[str]:
-    marks = _facets(record, lane)
+    marks = [*_facets(record, lane), f"subject:{record.subject}"]
     if record.has_topics:
         marks.append(HAS_TOPICS)
     else:
-        marks += [f"subject:{record.subject}", *(f"code:{name}" for name in names_of(record))]
+        marks += [f"code:{name}" for name in names_of(record)]
         marks += [f"{ERROR}{anchor}" for anchor in map(anchor_of, record.errors) if anchor]
     for program in (word for trigger in record.triggers for word in trigger.split()[:1]):
         marks += [HAS_TRIGGERS, f"program:{program}"]

@@ -125,9 +125,9 @@ class Meanings:
         return list(islice(passing, _NEAREST))
 
     def with_nearness(self, candidate: Candidate, meaning: Vectors) -> Candidate:
-        place = self._places.get((candidate.item.lane, candidate.item.record.key))
+        place = self._places.get((candidate.lane, candidate.record.key))
         cosine = 0.0 if place is None else float(self._vectors[place] @ meaning)
-        return candidate._replace(signals={**candidate.signals, "meaning": cosine})
+        return candidate.with_signals(meaning=cosine)
 
     def _load(self, cache_file: Path | str) -> Vectors:
         texts = [_passages(item.record) for item in self._items]

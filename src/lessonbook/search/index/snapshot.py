@@ -1,7 +1,7 @@
 """The index on disk: its layout, and reading one commit of it."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
@@ -11,13 +11,13 @@ from tantivy import Document, Index, Occur, Query, Schema, SchemaBuilder
 from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed
 from lessonbook.search.index import reader
-from lessonbook.search.index.reader import HAS_TOPICS, LIMITED_TO_PROJECTS, Item, TermCounts
+from lessonbook.search.index.reader import HAS_TOPICS, LIMITED_TO_PROJECTS, Item
 from lessonbook.search.lanes import Lane, is_own
+from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
-FORMAT = " ".join(["13", *Record._fields])
-_SECTIONS = ("problem", "cause", "solution", "verification")
+FORMAT = " ".join(["14", *Record._fields])
 _SEGMENT_FILES = ("idx", "term", "store", "fieldnorm")
 
 
@@ -56,34 +56,15 @@ def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
     marks = [key_mark(lane, record.page_key), f"di:{record.id[::-1]}"]
     marks += [f"uid:{record.uid}"] if record.uid else []
     text = analysed.weighted() if record.is_searchable else ""
-    made = document(marks + reader.marks_of(record, lane), _packed(record, lane, analysed), text)
+    made = document(marks + reader.marks_of(record, lane), (record, lane, analysed), text)
     if not is_own(lane):  # only to count how many of a term's holders are in the sources
         made.add_text("outside", text)
     return made, text.count(" ")
 
 
-def _packed(record: Record, lane: Lane, analysed: Analysed) -> list[object]:
-    """The item as JSON values. A section is part of the body, so only its place is stored."""
-    places = {name: _place(getattr(record, name), record.body) for name in _SECTIONS}
-    terms = analysed._asdict() | {"problem": _place(analysed.problem, analysed.body)}
-    return [lane, list((record._asdict() | places).values()), list(terms.values())]
-
-
-def _unpacked(lane: Lane, values: list[Any], analysed: list[Any]) -> Item:
+def _item(values: list[Any], lane: Lane, analysed: list[Any]) -> Item:
     record = Record._make([tuple(value) if type(value) is list else value for value in values])
-    texts: dict[str, Any] = {n: _text_at(getattr(record, n), record.body) for n in _SECTIONS}
-    terms = Analysed(*analysed)
-    problem = _text_at(terms.problem, terms.body)
-    return Item(record._replace(**texts), lane, terms._replace(problem=problem))
-
-
-def _place(text: str, whole: str) -> str | Sequence[int]:
-    start = whole.find(text)
-    return text if start < 0 else (start, start + len(text))
-
-
-def _text_at(place: str | Sequence[int], whole: str) -> str:
-    return place if isinstance(place, str) else whole[place[0] : place[1]]
+    return Item(record, lane, Analysed(*analysed))
 
 
 class DamagedIndexError(Exception):
@@ -120,10 +101,6 @@ class Snapshot:
         if format != FORMAT:
             raise DamagedIndexError("another release wrote this index")
         self.lanes: dict[Lane, LaneState] = lanes
-        self.size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
-        if self.has(HAS_TOPICS):  # such a page is found only as its topics
-            self.size -= self._count(self._marked([HAS_TOPICS]))
-        self.mean_length = _mean_length(self.lanes.values())
         skipped = (lanes[lane]["skipped"].items() for lane in filter(is_own, lanes))
         self.skipped: Sequence[Skipped] = [Skipped(*each) for pairs in skipped for each in pairs]
 
@@ -144,16 +121,28 @@ class Snapshot:
             with tantivy_errors():
                 raise
 
-    def size_of(self, lanes: Sequence[Lane]) -> int:
-        marks = [f"lane:{lane}" for lane in lanes]
-        pages = self._count(self._in_groups([marks, [HAS_TOPICS]])) if self.has(HAS_TOPICS) else 0
-        return self._count(self._marked(marks)) - pages
+    def rarity(self) -> Rarity:
+        size = self._searcher.num_docs - len(self.lanes) - 1  # less checkpoints and state
+        return self._rarity(list(self.lanes), size, self.frequency)
 
-    def without_sources(self) -> TermCounts:
-        return self if all(map(is_own, self.lanes)) else _OwnCounts(self)
+    def own_rarity(self) -> Rarity | None:
+        def frequency(term: str) -> int:
+            return self.frequency(term) - self.frequency(term, "outside")
+
+        own = list(filter(is_own, self.lanes))
+        if len(own) == len(self.lanes):
+            return None
+        return self._rarity(own, self._count(self._in_groups([_lane_marks(own)])), frequency)
+
+    def _rarity(self, lanes: list[Lane], size: int, frequency: Callable[[str], int]) -> Rarity:
+        if self.has(HAS_TOPICS):  # such a page is found only as its topics
+            size -= self._count(self._in_groups([_lane_marks(lanes), [HAS_TOPICS]]))
+        terms = sum(self.lanes[lane]["terms"] for lane in lanes)
+        added = sum(self.lanes[lane]["added"] for lane in lanes)
+        return Rarity(size, terms / (added or 1), frequency)
 
     def has(self, mark: str) -> bool:
-        return self.frequency(mark, "mark") > 0
+        return self.frequency(_valid(mark), "mark") > 0
 
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
         terms = (
@@ -169,15 +158,14 @@ class Snapshot:
             del groups[0]
         if groups:
             query = query.and_must_match(Query.const_score_query(self._in_groups(groups), 0))
-        return self._items(query, count)
+        return self._items(query, min(count, self._searcher.num_docs))
 
     def passing(self, filters: Filters, *groups: list[str]) -> list[Item]:
         return self._items(self._in_groups([*reader.required_facets(filters), *groups]))
 
     @tantivy_errors()
     def ending_with(self, name: str) -> list[Item]:
-        name = name.encode(errors="replace").decode()
-        ids = self._searcher.terms_with_prefix("mark", f"di:{name[::-1]}")
+        ids = self._searcher.terms_with_prefix("mark", f"di:{_valid(name)[::-1]}")
         return self._items(self._marked([f"uid:{name}", *(mark for mark, _ in ids)]))
 
     @tantivy_errors()
@@ -187,11 +175,11 @@ class Snapshot:
 
     def having(self, marks: Iterable[str], count: int | None = None) -> list[Item]:
         # A look-up of each mark costs less than a query that finds nothing.
-        held = list(filter(self.has, (mark.encode(errors="replace").decode() for mark in marks)))
+        held = list(filter(self.has, marks))
         return self._items(self._marked(held), count) if held else []
 
     def _marked(self, marks: Sequence[str]) -> Query:
-        return Query.term_set_query(self._schema, "mark", marks)
+        return Query.term_set_query(self._schema, "mark", list(map(_valid, marks)))
 
     def _in_groups(self, groups: list[list[str]]) -> Query:
         return Query.boolean_query([(Occur.Must, self._marked(group)) for group in groups])
@@ -208,24 +196,16 @@ class Snapshot:
         return [json.loads(self._searcher.doc(address)["data"][0]) for _, address in hits]
 
     def _items(self, query: Query, count: int | None = None) -> list[Item]:
-        return [_unpacked(*each) for each in self._data(query, count)]
+        return [_item(*each) for each in self._data(query, count)]
 
 
-class _OwnCounts:
-    """The counts of the corpus alone, in an index that holds sources too."""
-
-    def __init__(self, whole: Snapshot) -> None:
-        self._whole = whole
-        own = [lane for lane in whole.lanes if is_own(lane)]
-        self.size = whole.size_of(own)
-        self.mean_length = _mean_length([whole.lanes[lane] for lane in own])
-
-    def frequency(self, term: str) -> int:
-        return self._whole.frequency(term) - self._whole.frequency(term, "outside")
+def _valid(text: str) -> str:
+    """Tantivy refuses the surrogates that stand for undecodable bytes."""
+    return text.encode(errors="replace").decode()
 
 
-def _mean_length(states: Collection[LaneState]) -> float:
-    return sum(each["terms"] for each in states) / (sum(each["added"] for each in states) or 1)
+def _lane_marks(lanes: list[Lane]) -> list[str]:
+    return [f"lane:{lane}" for lane in lanes]
 
 
 def open_snapshot(folder: Path) -> Snapshot | None:

@@ -10,8 +10,8 @@ from lessonbook.actions.sync import sync
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import locked
-from lessonbook.git.clone import git_of, read_synced, top_of
-from lessonbook.git.objects import resolve
+from lessonbook.git.clone import git_of, origin_in_settings, read_synced, top_of
+from lessonbook.git.objects import read_all, resolve
 from lessonbook.hosts import HOSTS
 from lessonbook.hosts.install import InstallPlan
 from lessonbook.hosts.settings import installed_corpus
@@ -38,7 +38,7 @@ def leave(corpus: LocalCorpus, *, force: bool = False) -> Left:
         causes = (*report.failures, *report.warnings)
     except LessonsError as error:
         causes = (str(error),)
-    is_local = not git_of(corpus.root).optional("remote")  # then its events never leave
+    is_local = not (corpus.joined or origin_in_settings(corpus.root))  # then its events never leave
     has_events = corpus.share != "off" and not is_local and corpus.journal.unsent()
     has_items = any(i.state in ("queued", "conflict") for i in Outbox(corpus.state.outbox).items())
     if (has_events or has_items) and not force:
@@ -88,11 +88,17 @@ def _remove_clone(corpus: LocalCorpus) -> bool:
     for host in HOSTS:
         link_skills(host, corpus.root / "skills", remove=True)
     shutil.rmtree(corpus.state.index.parent, ignore_errors=True)
-    top, git = top_of(corpus.root), git_of(corpus.root)
-    if top.parent != clones_folder().resolve() or (top / RESCUED).exists():
-        return False
-    is_as_synced = resolve(git, "HEAD") == read_synced(top).commit
-    if not is_as_synced or resolve(git, "refs/stash") or git.attempt("status", "-z").stdout:
+    top = top_of(corpus.root)
+    if top.parent != clones_folder().resolve() or _was_changed_by_hand(top):
         return False
     shutil.rmtree(top)
     return True
+
+
+def _was_changed_by_hand(top: Path) -> bool:
+    git, served = git_of(top), read_synced(top).commit
+    if resolve(git, "HEAD") != served or resolve(git, "refs/stash") or (top / RESCUED).exists():
+        return True
+    paths = (file.relative_to(top).as_posix() for file in top.rglob("*") if file.is_file())
+    names = {path: f"{served}:{path}" for path in paths if not path.startswith(".git/")}
+    return any((top / path).read_bytes() != text for path, text in read_all(git, names).items())

@@ -153,6 +153,7 @@ def test_a_search_loads_few_modules_and_no_heavy_library(solo):
     libraries = {name.partition(".")[0] for name in loaded - ours} - sys.stdlib_module_names
     assert json.loads(out)["verdict"] == "match"
     assert libraries - {"org"} == {"tantivy"}  # `copy` looks for Jython's `org`
+    assert "dataclasses" not in loaded  # with `inspect`, it would be a tenth of the time
     # Each module costs every search and every hook. Raise a cap only for one that they all need.
     assert len(ours) <= 65, sorted(ours)
     assert len(loaded - ours) <= 64, sorted(loaded - ours)

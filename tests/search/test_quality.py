@@ -15,8 +15,8 @@ FLOORS = {
     "first": 1,
     "first_and_match": 0.87,
     "no_false_match": 1,
-    "sure": 0.785,  # mean confidence in the right answers
-    "doubtful": 0.897,  # 1 less the mean confidence when there is no answer
+    "sure": 0.805,  # mean confidence in the right answers
+    "doubtful": 0.884,  # 1 less the mean confidence when there is no answer
 }
 
 

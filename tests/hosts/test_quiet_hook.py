@@ -41,6 +41,13 @@ def test_a_quiet_hook_loads_few_of_our_modules_and_nothing_slow(host, home, corp
     assert loaded - ours <= imports_of(["-c", "import atexit, gc, json, re, runpy, typing"])
 
 
+def test_a_start_with_no_news_builds_no_dataclass(fleet):
+    fleet.owner("memory", "add", "--kind", "handoff", "Finish the migration")
+    fleet.owner("sync")  # or the hook would start one
+    loaded = modules_loaded(fleet.owner, "SessionStart", "")
+    assert ("lessonbook.advice.start" in loaded, "dataclasses" in loaded) == (True, False)
+
+
 def test_only_a_command_that_a_trigger_matches_loads_the_library(solo):
     write(solo.root / "lessons" / "wipe.md", lesson_text(front=WARNS))
     library = {"tantivy", "sqlite3", "dataclasses"}

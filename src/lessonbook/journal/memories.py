@@ -70,9 +70,9 @@ def _newest(
     journal: Journal, project: str | None, most: int, where: str, *values: str
 ) -> list[MemoryEvent]:
     """With a project, the memories of other projects are left out."""
-    numbers = (
-        f"SELECT seq FROM events AS memory INDEXED BY memories WHERE kind = 'memory' AND {where} "
-        f"AND {PROJECT} IN ('', coalesce(?, {PROJECT})) {NEWEST_FIRST} LIMIT ?"
-    )
-    found = journal.select(f"seq IN ({numbers}) {NEWEST_FIRST}", *values, project, most)
+    if project is not None:
+        where, values = f"{where} AND {PROJECT} IN ('', ?)", (*values, project)
+    numbers = "SELECT seq FROM events AS memory INDEXED BY memories WHERE kind = 'memory'"
+    numbers += f" AND {where} {NEWEST_FIRST} LIMIT ?"
+    found = journal.select(f"seq IN ({numbers}) {NEWEST_FIRST}", *values, most)
     return list(map(MemoryEvent.read, found))

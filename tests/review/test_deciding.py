@@ -258,3 +258,19 @@ def test_what_a_commit_on_the_branch_took_out_is_not_published(fleet):
     git(folder, "checkout", "-q", "main")
     fleet.owner("review", "approve", sent["proposal"], "--yes")
     assert "Mustermann" not in git(fleet.remote, "log", "-p", "main")
+
+
+def test_a_late_revision_does_not_bring_back_what_was_edited_out(fleet):
+    ada, cause = fleet.join("ada"), "The row of Mustermann had no key."
+    sent = ada.propose("port", "--why", cause, cause=cause)
+    fleet.go_offline()
+    rework(ada, sent["records"][0], "It runs.", "It answers.")
+    fleet.go_online()
+    owner = editing(fleet.owner, "Mustermann", "somebody")
+    owner("review", "approve", sent["proposal"], "--edit", "--yes")
+    ada("sync")
+    owner("review", "approve", f"{sent['proposal']}-2", "--yes")
+    history = git(fleet.remote, "log", "-p", "main")
+    assert "It answers." in history and "Mustermann" not in history
+    ada("sync")
+    assert states(ada) == ["published"] * 2

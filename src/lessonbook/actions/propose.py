@@ -39,7 +39,7 @@ from lessonbook.review.changes import (
 )
 from lessonbook.review.inspection import Duplicate, alike
 from lessonbook.review.known_queue import KnownProposal, read_queue
-from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
+from lessonbook.review.outbox import SEQUEL, Change, Outbox, OutboxItem, stamp_after
 from lessonbook.review.result import Merge, changed_files
 from lessonbook.search.index.reader import spellings
 from lessonbook.text import line_at, one_line, read_text, visible
@@ -175,7 +175,8 @@ def _queue_and_send(
     allow_duplicate: bool = False,
 ) -> Proposed:
     """Queue work as of the last fetch. Then, if the remote is free, check it again and send it."""
-    local, first, duplicates, refusal = without_remote(corpus), None, tuple[Duplicate, ...](), None
+    local, first, refusal = without_remote(corpus), None, None
+    duplicates: tuple[Duplicate, ...] = ()
     known = {item.id for item in local.outbox.items()}
 
     def finish(connection: Connection, queued: _Queued, online: bool) -> Proposed:
@@ -187,7 +188,7 @@ def _queue_and_send(
             online, outbox = refresh(connection), connection.outbox
             item = first and outbox.get(first.id)
             if item and item.state == "published":
-                return finish(connection, (outbox.get(item.sequel_id) or item, ()), online)
+                return finish(connection, (outbox.get(item.id + SEQUEL) or item, ()), online)
             is_new = item and item.id not in known and item.state == "queued" and not item.commits
             again = queue(connection, build(connection), allow_duplicate, item if is_new else None)
             return finish(connection, again, online)

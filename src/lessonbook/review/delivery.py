@@ -19,7 +19,15 @@ from lessonbook.review.backends import REJECTED_REFS, ReviewBackend, publish
 from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.merge import as_change, merge_cleanly, published_text, text_at
-from lessonbook.review.outbox import TOO_LATE, WITHDRAWING, WITHDRAWN, Change, Outbox, OutboxItem
+from lessonbook.review.outbox import (
+    SEQUEL,
+    TOO_LATE,
+    WITHDRAWING,
+    WITHDRAWN,
+    Change,
+    Outbox,
+    OutboxItem,
+)
 from lessonbook.review.proposals import (
     BRANCH_PREFIX,
     EDITOR_TRAILER,
@@ -223,7 +231,7 @@ class OutcomeTracker:
             for c in unsure
             if c not in approved and (left := self._not_landed(c, item.since))
         }
-        sequel = item.sequel_id
+        sequel = item.id + SEQUEL
         if rest and not self.outbox.get(sequel):
             fresh = item.requeued(id=sequel, commits=(), amended=False, url=None)
             self.outbox.put(replace(fresh, changes=tuple(rest.values())))

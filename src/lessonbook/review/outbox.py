@@ -24,6 +24,7 @@ TOO_LATE = (
     "The withdrawal came too late: it was published. `lessons retract ID --why TEXT` takes a "
     "lesson back."
 )
+SEQUEL = "-2"  # ends the id of a revision that came after its proposal was published
 ItemState = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
 
 
@@ -84,11 +85,6 @@ class OutboxItem:
             ascii((c.path, c.text, c.base, c.typed, c.executable)) for c in self.changes
         )
         return digest(ascii([changes, self.state == "closed"]))
-
-    @property
-    def sequel_id(self) -> str:
-        """The id of the proposal for a revision that came after this one was published."""
-        return f"{self.id}-2"
 
     @property
     def is_open(self) -> bool:

@@ -16,7 +16,7 @@ from lessonbook.review.backends import moved, publish_commit
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import lacking_sign_off
 from lessonbook.review.merge import merge
-from lessonbook.review.outbox import digest
+from lessonbook.review.outbox import SEQUEL, digest
 from lessonbook.review.proposals import (
     EDITOR_TRAILER,
     FILE_TRAILER,
@@ -90,9 +90,12 @@ def publish_part(
 
 
 def _had_edit(whole: Merge, proposal: Proposal) -> bool:
-    """Whether a part was published with an edit. Later messages may repeat what it took out."""
-    parts = commits_naming(whole.git, PART_TRAILER, proposal.id, "", whole.tip)
-    return any(part.trailers(EDITOR_TRAILER) for part in parts)
+    """Whether some of it was published with an edit, whose text a later message may repeat."""
+    git, id, tip = whole.git, proposal.id, whole.tip
+    earlier = commits_naming(git, PART_TRAILER, id, "", tip)
+    if id.endswith(SEQUEL):
+        earlier += commits_naming(git, PROPOSAL_TRAILER, id.removesuffix(SEQUEL), "", tip)
+    return any(commit.trailers(EDITOR_TRAILER) for commit in earlier)
 
 
 def _trailers(old: Merge) -> list[str]:

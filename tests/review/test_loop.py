@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 import pytest
 
+from lessonbook.review import parts
 from tests.fleet import LESSONS, git
 from tests.hooks import Talk
 from tests.review.loop import GITEA, editing, propose_all, rework, states, team  # noqa: F401
@@ -213,3 +214,18 @@ def test_the_rest_does_not_bring_back_what_was_edited_out_of_a_part(team, accoun
     assert "Mustermann" not in diff and len(team.owner("list")["lessons"]) == 2
     ada("sync")
     assert (states(ada), ada("status")["drafts"]) == (["published"] * 2, [])
+
+
+@pytest.mark.parametrize("team", ["github"], indirect=True)
+def test_an_edit_does_not_close_a_forks_pull_request_over_a_revision(team, monkeypatch):
+    ada, message_of = team.member("ada", "outsider"), parts.message_of
+    sent = ada.propose()
+
+    def revising(*arguments):
+        rework(ada, sent["records"][0], "It runs.", "It answers.")
+        return message_of(*arguments)
+
+    monkeypatch.setattr(parts, "message_of", revising)
+    approve = ("review", "approve", sent["proposal"], "--edit", "--yes")
+    assert "changed meanwhile" in editing(team.owner, "Stop", "End")(*approve, code=2)["error"]
+    assert states(ada) == ["sent"]

@@ -93,10 +93,12 @@ def publish_commit(
 def moved(remote: Remote, proposal: Proposal, to: str | None) -> RefUpdate:
     """The update of a proposal's branch, which must still be at the commit that was reviewed."""
     if remote.refs(PROPOSAL_REFS).get(proposal.id) != proposal.commit:
-        raise ConflictError(
-            f"{proposal.id} changed meanwhile. See `lessons review show {proposal.id}`."
-        )
+        raise _changed(proposal)
     return RefUpdate(PROPOSAL_REFS + proposal.id, to, proposal.commit)
+
+
+def _changed(proposal: Proposal) -> ConflictError:
+    return ConflictError(f"{proposal.id} changed meanwhile. Read it with `lessons review show`.")
 
 
 def _push(remote: Remote, *updates: RefUpdate) -> None:
@@ -257,6 +259,8 @@ class ForgeBackend:
         remote, number = self._remote, proposal.number or 0
         if commit != proposal.commit:
             pull = self._forge.pull(number)
+            if pull.commit != proposal.commit:  # closing it would drop its author's revision
+                raise _changed(proposal)
             if pull.from_fork:  # a maintainer cannot push the edit there
                 author = read_commits(remote.git, [commit])[commit].author
                 publish_commit(remote, commit, message, author)

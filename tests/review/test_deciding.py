@@ -138,7 +138,7 @@ def test_accepting_again_goes_on_with_the_one_draft(fleet):
         "--verification",
         "It starts",
     )
-    assert [each["id"] for each in owner("status")["drafts"]] == [done["id"]]
+    assert list(owner.home.glob("corpora/*/drafts/**/*.md")) == [Path(done["path"])]
     assert done["id"].startswith("net/port-is-taken-")
     assert owner("show", done["id"][-6:])["cause"] == "It is taken"
 

@@ -103,7 +103,8 @@ def test_a_failing_command_brings_the_lesson_to_the_model(host, fleet, app, monk
     machine = joined(host, fleet, app)
     machine.run("lessons", "install", host, "--agent", host)
     machine.run("lessons", "skills", "link", host)
-    before, after = machine.session(shell(BUILD))
+    before, after, *_, last = machine.session(shell(BUILD), shell("lessons status --offline"))
+    assert re.search(rf"Agent: +{host}", last), "its shell is the same agent as its hooks"
     assert "quokka" not in before
     assert BRIEF in before, "the brief is given"
     assert "submit_intake" in before + after, "the MCP server is connected"
@@ -113,11 +114,11 @@ def test_a_failing_command_brings_the_lesson_to_the_model(host, fleet, app, monk
 
     monkeypatch.setenv("HOME", str(machine.home))
     found = [item for path in find_transcripts(host) for item in read_transcript(host, path)]
-    [step] = [item for item in found if isinstance(item, Step)]
+    step, _ = (item for item in found if isinstance(item, Step))
     assert (step.command, step.output) == (BUILD, "error: missing --target")
     assert (step.exit_code, step.cwd) == (2, str(app))
     usage = {item.key: item for item in found if isinstance(item, Usage)}.values()
-    assert sum(item.input for item in usage) == 2 * scripted_model.INPUT_TOKENS
+    assert sum(item.input for item in usage) == 3 * scripted_model.INPUT_TOKENS
 
 
 @pytest.mark.parametrize("host", [host for host in PROJECT_HOSTS if host in RUNS])

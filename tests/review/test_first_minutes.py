@@ -89,3 +89,13 @@ def test_help_leads_with_the_first_commands(ada):
     first = ada.run("--help").out.partition("Start here")[2].partition("╰")[0]
     names = re.findall(r"(?m)^│ (\w+)", first)
     assert names == ["init", "join", "install", "gaps", "search", "new", "review", "status"]
+
+
+def test_a_command_in_a_hosts_shell_is_that_hosts_agent(ada, monkeypatch):
+    ada("init")
+    ada("install")
+    monkeypatch.setenv("CODEX_THREAD_ID", "1")
+    assert ada("status", "--offline")["agent"] == "ada"  # LESSONS_AGENT goes first
+    ada.variables["LESSONS_AGENT"] = ""
+    assert ada("status", "--offline")["agent"] == "ada-codex"
+    assert ada("status", "--offline", "--agent", "bo")["agent"] == "bo"

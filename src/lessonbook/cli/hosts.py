@@ -12,9 +12,8 @@ from lessonbook.cli.output import Line, Reply, Styled, count, say, warn
 from lessonbook.cli.session import Session
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import origin_in_settings
-from lessonbook.hosts import HOSTS, host_folder, host_module
+from lessonbook.hosts import HOSTS, host_folder, host_module, users_agent
 from lessonbook.hosts.install import InstallPlan
-from lessonbook.hosts.overlap import users_agent
 from lessonbook.hosts.settings import installed_corpus
 from lessonbook.hosts.setup import PROJECT_HOSTS
 from lessonbook.project import project_given

@@ -14,6 +14,7 @@ from lessonbook.cli.output import Reply, Styled
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import unjoined_url
 from lessonbook.errors import LessonsError
+from lessonbook.hosts import shells_agent
 from lessonbook.journal.outgoing import CHECKED_IN
 from lessonbook.records.layout import STARTER
 from lessonbook.records.secrets import Gate
@@ -33,7 +34,7 @@ class Session:
 
     @cached_property
     def api(self) -> Corpus:
-        api = Corpus(self.repo, agent=self.named_agent, project=self.project)
+        api = Corpus(self.repo, agent=self.named_agent or shells_agent(), project=self.project)
         api._local.progress = output.show_progress
         return api
 
@@ -44,7 +45,7 @@ class Session:
 
     @cached_property
     def agent(self) -> str:
-        return self.corpus.agent(self.named_agent)
+        return self.corpus.agent(self.named_agent or shells_agent())
 
     @property
     def interactive(self) -> bool:

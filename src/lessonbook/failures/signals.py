@@ -25,6 +25,7 @@ _RUNNER = (
 )
 
 
+@lru_cache(maxsize=20_000)
 def split_prefix(line: str) -> tuple[str, str]:
     """What runners have put before the line, and the rest."""
     match = re.match(_RUNNER, line)

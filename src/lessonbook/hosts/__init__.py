@@ -16,7 +16,17 @@ if TYPE_CHECKING:
     from pathlib import Path
     from types import ModuleType
 
-HOSTS = ("claude-code", "codex", "hermes", "openclaw", "cursor", "gemini", "copilot", "opencode")
+_SET_IN_ITS_SHELL = {
+    "claude-code": "CLAUDECODE",
+    "codex": "CODEX_THREAD_ID",
+    "hermes": "HERMES_SESSION_ID",
+    "openclaw": "OPENCLAW_SHELL",
+    "cursor": "CURSOR_AGENT",
+    "gemini": "GEMINI_CLI",
+    "copilot": "COPILOT_CLI",
+    "opencode": "OPENCODE",
+}
+HOSTS = tuple(_SET_IN_ITS_SHELL)
 IN_TRIAL = "_LESSONS_TRIAL"  # set for a hook or a server that `lessons status` tries
 VS_CODE_SHELL_TOOLS = ("run_in_terminal", "runInTerminal", "runTerminalCommand")
 _OTHER_NAMES = {
@@ -48,6 +58,23 @@ def host_folder(variable: str, default: str, below: str = "") -> "Path":
     from pathlib import Path
 
     return Path(os.environ.get(variable) or Path.home() / default, below).expanduser().absolute()
+
+
+def users_agent(*hosts: str) -> str | None:
+    """The one agent that the user installed these hosts as. Checked-in settings name none."""
+    from lessonbook.hosts.fields import end_of_file, leading_object, text
+    from lessonbook.state import install_receipt
+
+    receipts = (end_of_file(str(install_receipt(host)), 1 << 20) for host in hosts)
+    names = {text(leading_object(each.decode(errors="replace")), "agent") for each in receipts}
+    names.discard("")
+    return names.pop() if len(names) == 1 else None
+
+
+def shells_agent() -> str | None:
+    """The agent of the host whose shell runs this command, so that it is the hooks' agent too."""
+    hosts = [host for host, variable in _SET_IN_ITS_SHELL.items() if os.environ.get(variable)]
+    return users_agent(*hosts) if hosts and not os.environ.get("LESSONS_AGENT") else None
 
 
 def sender_of(payload: object, host: str) -> str:

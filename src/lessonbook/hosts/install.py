@@ -23,9 +23,8 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, has_agent_token
 from lessonbook.git.clone import origin_in_settings, top_of
-from lessonbook.hosts import HOSTS, host_named
+from lessonbook.hosts import HOSTS, host_named, users_agent
 from lessonbook.hosts.fields import field, leading_object
-from lessonbook.hosts.overlap import users_agent
 from lessonbook.hosts.settings import MISSING, SettingsFile, content_of, installation, receipt_of
 from lessonbook.hosts.setup import NAME, OURS, PROJECT_HOSTS, SETTING_VARIABLES, Config, Setup
 from lessonbook.records.layout import STARTER

@@ -4,22 +4,10 @@ import os
 from contextlib import suppress
 
 from lessonbook.files import delete_older
-from lessonbook.hosts.fields import leading_object, text
 from lessonbook.hosts.moments import HookOptions, Moment
-from lessonbook.state import install_receipt, overlap_folder, short_hash
+from lessonbook.state import overlap_folder, short_hash
 
 _KEPT_SECONDS = 24 * 3600
-
-
-def users_agent(*hosts: str) -> str | None:
-    """The one agent that the user installed these hosts as. Checked-in settings name none."""
-    names = set()
-    for host in hosts:
-        with suppress(OSError):
-            receipt = install_receipt(host).read_text("utf-8", "replace")
-            names.add(text(leading_object(receipt), "agent"))
-    names.discard("")
-    return names.pop() if len(names) == 1 else None
 
 
 class Overlap:

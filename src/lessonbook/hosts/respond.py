@@ -11,9 +11,10 @@ from lessonbook.advice.answers import SERVED_LANES
 from lessonbook.corpus.local import LocalCorpus, watched_files
 from lessonbook.corpus.location import naming_file
 from lessonbook.errors import LessonsError
+from lessonbook.hosts import users_agent
 from lessonbook.hosts.fields import without_injected
 from lessonbook.hosts.moments import After, Before, Compacted, End, HookOptions, Moment, Start
-from lessonbook.hosts.overlap import Overlap, users_agent
+from lessonbook.hosts.overlap import Overlap
 from lessonbook.hosts.trigger_cache import TriggerCache
 from lessonbook.project import Project, project_in
 

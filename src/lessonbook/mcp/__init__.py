@@ -11,8 +11,7 @@ from pathlib import Path
 from lessonbook.actions.recording import send_now
 from lessonbook.errors import LessonsError
 from lessonbook.forge.tokens import leave_gh_login_alone
-from lessonbook.hosts import HOSTS, IN_TRIAL
-from lessonbook.hosts.overlap import users_agent
+from lessonbook.hosts import HOSTS, IN_TRIAL, users_agent
 from lessonbook.hosts.sync import keep_syncing
 from lessonbook.mcp import tools  # noqa: F401 (loading it declares them)
 from lessonbook.mcp.tooling import Context, Server

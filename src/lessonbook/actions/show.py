@@ -149,12 +149,6 @@ def _listed(entry: Entry) -> Listed:
     )
 
 
-def reviewed_entry(corpus: LocalCorpus, subject: str) -> Entry | None:
-    """The reviewed record that the journal refers to, wherever it has moved."""
-    found = corpus.searcher.find(subject, ("reviewed",))
-    return next((e for e in found if subject in (e.record.uid, e.record.id)), None)
-
-
 @dataclass(frozen=True)
 class Skill:
     id: str

@@ -12,7 +12,7 @@ from lessonbook.actions.brief_results import News
 from lessonbook.actions.connection import Connection, connect, without_remote
 from lessonbook.actions.recording import seconds_since_sync
 from lessonbook.actions.review import receive_flags
-from lessonbook.actions.show import reviewed_entry, withdrawal
+from lessonbook.actions.show import withdrawal
 from lessonbook.actions.sources import failing_sources
 from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
 from lessonbook.actions.upkeep import upgrade_reminder
@@ -69,7 +69,7 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     items, queue = outbox.items(), read_queue(corpus.state.known_queue)
     decided = [item for item in items if not item.is_open][-_DECIDED_SHOWN:]
     shown = sorted(subjects(corpus.journal, ServedEvent, agent=agent))
-    served = (reviewed_entry(corpus, subject) for subject in shown)
+    served = corpus.searcher.of_subjects(shown, ("reviewed",)) if shown else []
     return Status(
         agent=agent,
         remote=url and corpus.gate.redact(url),
@@ -83,7 +83,7 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
         retracted=tuple(
             Retracted(entry.record.id, entry.record.title, withdrawal(entry))
             for entry in served
-            if entry and entry.hidden and entry.record.status != "archived"
+            if entry.hidden and entry.record.status != "archived"
         ),
         warnings=(*warnings, *outbox.warnings),
         changes_requested=tuple(changes_requested(corpus, queue, agent)),

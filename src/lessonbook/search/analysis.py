@@ -225,6 +225,14 @@ class Analysed(NamedTuple):
         heading = self.title + "".join(self.errors) + self.symptoms
         return heading * 3 + (self.labels + self.name) * 2 + self.problem + self.body
 
+    def weighted_terms(self) -> list[str]:
+        """The same as a list. The problem is most of a body, so it is split only once."""
+        before, problem, after = f" {self.body}".partition(f" {self.problem}")
+        if not problem:
+            return self.weighted().split()
+        rest = self._replace(problem="", body=f"{before} {after}")
+        return rest.weighted().split() + problem.split() * 2
+
 
 def names_of(record: Record) -> set[str]:
     """The names of a page: its file's, and a code that is, opens or closes its title."""

@@ -43,11 +43,6 @@ class WeightedLine(NamedTuple):
         return self.weight < _PLAIN
 
 
-class PrintedError(NamedTuple):
-    terms: list[str]
-    fixed_words: set[str]  # whole, and without the values that the program filled in
-
-
 class Query:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_QUERY_BYTES or len(text.encode(errors="replace")) > MAX_QUERY_BYTES:
@@ -85,13 +80,16 @@ class Query:
         return "\n".join(kept)[:LONGEST_TELLING]
 
     @cached_property
-    def printed_error(self) -> PrintedError | None:
-        """The most telling line of a program's output; None for a description."""
+    def printed_error(self) -> list[str]:
+        """The terms of the most telling line of a program's output. A description has none."""
         line = self.failure.line
-        lasting = terms(_INCIDENTAL.sub(" ", line))
-        if not lasting or not (len(self.lines) > 1 or (": " in line and reads_as_error(line))):
-            return None
-        return PrintedError(lasting, whole_words(" ".join(wording(line))))
+        is_output = len(self.lines) > 1 or (": " in line and reads_as_error(line))
+        return terms(_INCIDENTAL.sub(" ", line)) if is_output else []
+
+    @cached_property
+    def fixed_error_words(self) -> set[str]:
+        """That line's whole words, without the values that the program filled in."""
+        return whole_words(" ".join(wording(self.failure.line)))
 
     @cached_property
     def words(self) -> dict[str, str]:

@@ -155,7 +155,7 @@ class Searcher:
             visible = partial(self._visible, index, current, filters)
 
             def add(further: list[Item]) -> None:
-                items.extend(visible([item for item in further if item not in items]))
+                items.extend(visible([i for i in further if i not in items and passes(i, filters)]))
 
             items = _nearest(index, comparer.search_terms(), filters, count, visible)
             add(index.having([f"code:{name}" for name in comparer.codes], _MOST_NAMED))
@@ -299,8 +299,9 @@ class Searcher:
     def _visible(
         self, reader: IndexReader, current: bool, filters: Filters, items: list[Item]
     ) -> list[Item]:
-        items = items if current else self._reread(items)
-        items = [item for item in items if passes(item, filters) and not item.record.has_topics]
+        if not current:
+            items = [item for item in self._reread(items) if passes(item, filters)]
+        items = [item for item in items if not item.record.has_topics]
         return [item for item, hide in zip(items, hidden(reader, items), strict=True) if not hide]
 
     def _meanings_of(self, snapshot: Snapshot) -> "Meanings":
@@ -361,8 +362,10 @@ def _warnings(reader: IndexReader, size: int, current: bool, filters: Filters) -
         warnings.append(f"Skipped {more} more. Run `lessons lint` to see them all.")
     if not size:
         warnings.append("The corpus is empty. Add a lesson with `lessons new`.")
+    asked = [("domain", filters.domain), *(("tag", tag) for tag in filters.tags)]
     warnings += [
         f"No record has the {field} {name!r}. Check its spelling, or search without it."
-        for field, name in lookup.unknown_labels(reader, filters)
+        for field, name in asked
+        if name and not reader.has(lookup.facet(field, name))
     ]
     return (*warnings, *([] if current else [_STALE]))

@@ -100,7 +100,7 @@ class Comparer:
 
     def compare(self, item: Item) -> Candidate:
         record, worth, scale = item.analysed, self._worth, self._scale
-        words = record.weighted().split()
+        words = record.weighted_terms()
         counts = Counter(filter(worth.__contains__, words))
         damping = _K1 * (1 - _B + _B * len(words) / self._rarity.mean_length)
         gain = {term: worth[term] * count / (count + damping) for term, count in counts.items()}
@@ -111,7 +111,8 @@ class Comparer:
         shared = set(counts)
         in_title = shared.intersection(heading.split())
         in_tags = shared.intersection(record.labels.split())
-        summary = shared.intersection(problem.split()).union(in_title, in_tags)
+        spaced = f" {problem} "
+        summary = {term for term in shared if f" {term} " in spaced}.union(in_title, in_tags)
         errors = self._possible_errors(item)
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
@@ -147,10 +148,10 @@ class Comparer:
 
     def _covered(self, title: str) -> float:
         """How much of a title the query's fixed words hold. An identifier counts by its parts."""
-        words = set(title.split())
-        if words.isdisjoint(self._title_words):
+        words = title.split()
+        if self._title_words.isdisjoint(words):
             return 0
-        parts = words - {word for word, after in pairwise(title.split()) if _is_whole(word, after)}
+        parts = set(words) - {word for word, after in pairwise(words) if _is_whole(word, after)}
         return self._rarity_of(parts & self._title_words) / (0.3 + self._rarity_of(parts))
 
     def _message_covered(self, message: str) -> float:
@@ -181,9 +182,10 @@ class Comparer:
         if not printed or any(_nearly_in(error.split(), self._spelled) for error in errors):
             return False
         # An exception's long name can fill most of a line, so the words are weighed as well.
-        told = self._rarity_of(printed.fixed_words.intersection(problem.split()))
-        says_more = told < _NEARLY_QUOTED * self._rarity_of(printed.fixed_words)
-        return says_more or not _nearly_in(printed.terms, f" {problem}")
+        fixed = self._query.fixed_error_words
+        told = self._rarity_of(fixed.intersection(problem.split()))
+        says_more = told < _NEARLY_QUOTED * self._rarity_of(fixed)
+        return says_more or not _nearly_in(printed, f" {problem}")
 
     def _differs_in_values_only(self, item: Item, shared: set[str]) -> bool:
         """Whether the output has one of its `errors`, with other numbers, paths or names.

@@ -1,7 +1,6 @@
 """Keeping the index current, beside other processes and whatever state its folder is in."""
 
 import os
-import weakref
 from _thread import allocate_lock
 from collections.abc import Callable, Collection, Sequence
 from itertools import count
@@ -126,9 +125,8 @@ class IndexCache:
                 self._progress(done, total)
 
         with tantivy_errors():
-            writer = (old.index if old else Index(stored.schema(), str(folder))).writer(
-                _HEAP_BYTES, 1
-            )
+            index = old.index if old else Index(stored.schema(), str(folder))
+            writer = index.writer(_HEAP_BYTES, 1)
         try:
             for lane, changes in changed.items():
                 states[lane] = _apply(writer, lane, changes, states.pop(lane, None), advance)
@@ -145,7 +143,8 @@ class IndexCache:
         return Snapshot(folder)
 
     def _move_to_private_folder(self) -> None:
-        import tempfile  # slow to import, and rarely needed
+        import tempfile  # these are slow to import, and rarely needed
+        import weakref
 
         with self._moving:
             if self.folder == self._given_folder:

@@ -96,13 +96,6 @@ def required_facets(filters: Filters) -> list[list[str]]:
     return groups
 
 
-def unknown_labels(reader: IndexReader, filters: Filters) -> list[tuple[str, str]]:
-    """The domain and the tags that are asked for, but that no record has."""
-    asked = [("domain", filters.domain)] if filters.domain else []
-    asked += [("tag", tag) for tag in filters.tags]
-    return [(field, name) for field, name in asked if not reader.has(facet(field, name))]
-
-
 def passes(item: Item, filters: Filters) -> bool:
     own = set(_facets(item.record, item.lane))
     return not any(map(own.isdisjoint, required_facets(filters)))

@@ -8,7 +8,7 @@ import anyio
 from tests.fleet import LESSONS, Fleet
 from tests.hooks import Talk
 from tests.mcp.test_server import connected
-from tests.review.loop import rework
+from tests.review.loop import editing, rework
 
 PORT = LESSONS["port"][1]
 
@@ -38,11 +38,13 @@ def test_a_withdrawal_that_came_too_late_is_told_once(fleet):
     fleet.go_offline()
     ada("discard", sent["proposal"])
     fleet.go_online()
-    fleet.owner("review", "approve", sent["proposal"], "--yes")
+    owner = editing(fleet.owner, "Server cannot", "Service cannot")  # which renames its file
+    owner("review", "approve", sent["proposal"], "--edit", "--yes")
+    (lesson,) = owner("list")["lessons"]
     ada("sync")
     assert ada("brief", "--agent", "bo")["text"] == ""
     heard = Talk(ada, "a").starts()
-    assert "too late" in heard and f"`lessons retract {sent['records'][0]} --why TEXT`" in heard
+    assert "too late" in heard and f"`lessons retract {lesson['id']} --why TEXT`" in heard
     assert ada("brief")["news"] == []
 
 

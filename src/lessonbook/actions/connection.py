@@ -278,8 +278,8 @@ class Connection:
                 notes = len(self.backend.notes())
         except (OfflineError, RefusedError) as error:
             self.warnings.append(f"Requests for changes and notes may be out of date. {error}")
-        rejected, late = known_rejections(items, corpus.gate), queue_reader.late_withdrawals(items)
-        queue = KnownQueue(tuple(known), rejected, notes, names, late)
+        late = queue_reader.late_withdrawals(self.remote, items)
+        queue = KnownQueue(tuple(known), known_rejections(items, corpus.gate), notes, names, late)
         write_queue(corpus.state.known_queue, queue)
 
     def _is_own(self, proposal: Proposal, person: Person | None) -> bool:

@@ -26,13 +26,16 @@ def text_at(git: Git, commit: str, path: str) -> str | None:
         raise ConflictError(f"{path} cannot be merged. {error}") from None
 
 
+def published_path(git: Git, tip: str, path: str) -> str:
+    """Where a file is now. A lesson whose title was edited in review keeps its name's ending."""
+    named = re.fullmatch(r"(lessons/.+)/.+(-\w{6}\.md)", path)
+    if not named or read_file(git, tip, path) is not None:
+        return path
+    return next((p for p in objects.tree(git, tip, named[1]) if p.endswith(named[2])), path)
+
+
 def published_text(git: Git, tip: str, path: str) -> str | None:
-    """A file's text. A lesson whose title was edited in review keeps only its name's ending."""
-    text, named = text_at(git, tip, path), re.fullmatch(r"(lessons/.+)/.+(-\w{6}\.md)", path)
-    if text is None and named:
-        renamed = (each for each in objects.tree(git, tip, named[1]) if each.endswith(named[2]))
-        return text_at(git, tip, next(renamed, path))
-    return text
+    return text_at(git, tip, published_path(git, tip, path))
 
 
 def as_change(git: Git, commit: str, path: str, base: str | None) -> Change:

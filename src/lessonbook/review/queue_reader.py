@@ -14,6 +14,7 @@ from lessonbook.git.runner import OBJECT_ID, Git
 from lessonbook.records.layout import identify, path_fault
 from lessonbook.records.secrets import Gate
 from lessonbook.review.known_queue import PUSHED, ChangeRequest, KnownProposal, KnownRejection
+from lessonbook.review.merge import published_path
 from lessonbook.review.outbox import TOO_LATE, OutboxItem, digest
 from lessonbook.review.proposals import Proposal, is_retraction
 from lessonbook.review.result import Files, Merge
@@ -83,18 +84,22 @@ def known_rejections(items: Sequence[OutboxItem], gate: Gate) -> tuple[KnownReje
         is_latest = not item.changes or any(latest[c.path] == item.id for c in item.changes)
         if (item.state == "rejected" or is_rejected_note) and is_latest:
             reason = gate.redact(item.reason.removeprefix("Rejected: "))
-            found.append(KnownRejection(item.id, item.agent, reason, _ids(item)))
+            drafts = _ids(change.path for change in item.changes if change.source)
+            found.append(KnownRejection(item.id, item.agent, reason, drafts))
     return tuple(found[-_REJECTIONS_KEPT:])
 
 
-def late_withdrawals(items: Sequence[OutboxItem]) -> tuple[KnownRejection, ...]:
+def late_withdrawals(remote: Remote, items: Sequence[OutboxItem]) -> tuple[KnownRejection, ...]:
     """The latest proposals that were published although their author had withdrawn them."""
-    late = [item for item in items if item.reason == TOO_LATE][-_REJECTIONS_KEPT:]
-    return tuple(KnownRejection(each.id, each.agent, each.title, _ids(each)) for each in late)
+    found = []
+    for item in [item for item in items if item.reason == TOO_LATE][-_REJECTIONS_KEPT:]:
+        paths = (published_path(remote.git, remote.tip(), c.path) for c in item.changes)
+        found.append(KnownRejection(item.id, item.agent, item.title, _ids(paths)))
+    return tuple(found)
 
 
-def _ids(item: OutboxItem) -> tuple[str, ...]:
-    return tuple(name[1] for c in item.changes if c.source and (name := identify(c.path)))
+def _ids(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name[1] for path in paths if (name := identify(path)))
 
 
 def _names(requests: Sequence[ChangeRequest]) -> list[tuple[str, str, str]]:

@@ -3,19 +3,13 @@
 Silence is the default: an agent acts on what it is told, and pays for every word.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from lessonbook.actions.recording import (
-    capture,
-    masked,
-    only_runs_lessons,
-    record_failure,
-    served,
-    untold_refusal,
-)
+from lessonbook.actions import recording
+from lessonbook.actions.recording import masked, served
 from lessonbook.actions.stale import flag_if_gone
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
@@ -25,14 +19,8 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import comparable
 from lessonbook.failures.outcome import could_have_failed
 from lessonbook.failures.reading import Failure, read_failure
-from lessonbook.journal.events import (
-    ConversationEvent,
-    Event,
-    FailedFixEvent,
-    FailureEvent,
-    NoticeEvent,
-    ServedEvent,
-)
+from lessonbook.journal import events
+from lessonbook.journal.events import ConversationEvent, Event, FailureEvent, NoticeEvent
 from lessonbook.records.layout import random_id
 from lessonbook.state import short_hash
 
@@ -54,22 +42,22 @@ class Adviser:
         self, corpus: LocalCorpus, agent: str, conversation: Conversation, via: str = "hook"
     ) -> None:
         self._corpus, self._agent, self._via = corpus, agent, via
+        self._capture = partial(recording.capture, corpus, agent)
         self._conversation = short_hash(conversation.name.encode(errors="replace").decode())
         self._subagent, self._host = conversation.subagent, conversation.host
         self._transcript = conversation.transcript
 
     def start(self, *, compacted: bool = False) -> str:
         from lessonbook.actions.brief import brief
-        from lessonbook.actions.recording import seconds_since_sync, spawn
 
         if not self._corpus.has_consent:
             return ""
         if compacted:
             self.forget()
-        age = seconds_since_sync(self._corpus)
+        age = recording.seconds_since_sync(self._corpus)
         has_remotes = self._corpus.is_shared or any(s.is_git for s in self._corpus.source_settings)
         if has_remotes and (age is None or age > _SYNC_EVERY_SECONDS):
-            spawn(self._corpus, "sync")
+            recording.spawn(self._corpus, "sync")
         # News is told once, and a sub-agent would keep it from the agent that can act on it.
         found = brief(self._corpus, self._agent, unasked=True, with_news=not self._subagent)
         return words.brief_text(self._start_lessons(compacted), found.text)
@@ -79,15 +67,15 @@ class Adviser:
 
         lessons = start_lessons(self._corpus)
         name, hold_out = self._conversation, self._corpus.settings.hold_out
-        held_out, events = is_held_out(name, hold_out), list[Event]()
+        held_out, noted = is_held_out(name, hold_out), list[Event]()
         if lessons and not (compacted or self._subagent):
             event = ConversationEvent(subject=name, held_out=held_out, hold_out=hold_out, once=name)
             event.lessons = [each.record.subject for each in lessons]
-            events.append(event)
+            noted.append(event)
         given = [] if held_out else lessons
-        events += [served(each.record, self._context, "start") for each in given]
-        new = capture(self._corpus, self._agent, events)
-        unseen = {each.subject for each in (events if new is None else new)}
+        noted += [served(each.record, self._context, "start") for each in given]
+        new = self._capture(noted)
+        unseen = {each.subject for each in (noted if new is None else new)}
         return [each.text for each in given if each.record.subject in unseen]
 
     def stop(self, command: str) -> str:
@@ -103,14 +91,14 @@ class Adviser:
             if each.reviewed and record.status == "published" and record.severity in severities:
                 event = served(record, f"warned {self._context}", "preflight")
                 # Only a stop that is on record is made, or the command could never go through.
-                if capture(self._corpus, self._agent, [event]):
+                if self._capture([event]):
                     lines += words.stop_lines(record, each.trigger, as_warning(each).check)
         return words.stop_text(lines)
 
     def forget(self) -> None:
         """Note that the host has compacted the conversation, so that each thing is said again."""
         if self._corpus.has_consent:
-            self._is_new(NoticeEvent(subject=self._conversation))
+            self._capture([NoticeEvent(subject=self._conversation)])
 
     def end(self, totals: Callable[[], tuple[int, int]]) -> None:
         """Note the commands and tokens so far, if the conversation is among those compared."""
@@ -120,7 +108,7 @@ class Adviser:
             if known and (commands, tokens) > (known[-1].commands, known[-1].tokens):
                 event = ConversationEvent(subject=self._conversation, project=known[0].project)
                 event.commands, event.tokens, event.held_out = commands, tokens, known[0].held_out
-                capture(self._corpus, self._agent, [event])
+                self._capture([event])
 
     def before(self, command: str) -> str:
         from lessonbook.actions.preflight import as_warning, cautions_for
@@ -131,7 +119,7 @@ class Adviser:
         published = [c for c in found if c.record.path and c.record.status == "published"]
         reports = [caution for caution in found if caution.record.kind == "mistake"]
         lines = []
-        for each in published + (reports if reports and self._trusts else []):
+        for each in published + (reports if reports and self._corpus.settings.trust else []):
             if self._is_new(served(each.record, f"warned {self._context}", "preflight")):
                 check = as_warning(each).check
                 lines += words.warning_lines(each.record, each.reviewed, each.trigger, check)
@@ -142,32 +130,33 @@ class Adviser:
 
         `is_cut` means that the host has dropped the end of the output.
         """
-        if not command.strip() or only_runs_lessons(command) or not self._corpus.has_consent:
+        if not command.strip() or recording.only_runs_lessons(command):
             return ""
-        if not could_have_failed(command, failed):
+        if not self._corpus.has_consent or not could_have_failed(command, failed):
             return ""
-        output, failure, answers = self._read(command, output)
+        output, failure, answers = self._read(command, output, with_reports=False)
         records = (each.record for each in (*answers.usable, *answers.withheld))
         if "lessons " in command and any(each.uid and each.uid in output for each in records):
             return ""  # the line has printed that lesson, whose error is then no failure
         # Without a failing exit code or the end of the output, it takes a lesson or a plain error.
         is_evident = answers.lesson or (failed is not None and failure.is_certain)
         if is_cut and not is_evident:
-            return words.cut_text() if self._first_time("cut") else ""
+            is_first = self._is_new(NoticeEvent(once=f"{self._context} cut"))
+            return words.wrapped(words.OUTPUT_WAS_CUT) if is_first else ""
         if not (failed or is_evident):
             return ""
         event = self._record(command, output, failure, answers)
-        said = [self._serve(answers.usable)]
+        said = list(self._serve(answers.usable))
         due = due_request(self._corpus.journal, event, failure, answers) if event else None
         if due and self._is_new(due[0]):
             request, sign = due
             lines = list(dict.fromkeys([sign.line, *failure.lines]))
             has_answer, is_shared = bool(answers.of_line(sign.line)), self._corpus.is_shared
             said.append(words.request_text(request.subject[1:], lines, is_shared, has_answer))
-        return "\n".join(filter(None, said))
+        return "\n".join(said)
 
     def refusal(self) -> str:
-        return words.wrapped(untold_refusal(self._corpus))
+        return words.wrapped(recording.untold_refusal(self._corpus))
 
     def answers(self, command: str, output: str, *, with_reports: bool = False) -> list[Answer]:
         """Record a failure, and return what answers it, for a person who has asked."""
@@ -177,19 +166,14 @@ class Adviser:
         found = list(answers.usable) or reports[:1]
         for each in found:
             flag_if_gone(self._corpus, each.record)
-        capture(
-            self._corpus, self._agent, [served(e.record, random_id(), self._via) for e in found]
-        )
+        self._capture([served(each.record, random_id(), self._via) for each in found])
         return found
 
-    def _read(
-        self, command: str, output: str, with_reports: bool = False
-    ) -> tuple[str, Failure, Answers]:
+    def _read(self, command: str, output: str, with_reports: bool) -> tuple[str, Failure, Answers]:
         # A line is known as part of a key only among the others, so masking comes first.
         output = masked(self._corpus, output[-_MAX_OUTPUT:].encode(errors="replace").decode())
         failure = read_failure(output, command)
-        answers = answers_for(self._corpus, output, failure, with_reports=with_reports)
-        return output, failure, answers
+        return output, failure, answers_for(self._corpus, output, failure, with_reports)
 
     def _record(
         self, command: str, output: str, failure: Failure, answers: Answers
@@ -206,30 +190,22 @@ class Adviser:
             transcript=self._transcript,
         )
         for lesson in (each.record for each in answers.usable if each.is_back):
-            once = f"{self._conversation} {lesson.subject} {lesson.fixed_in}"
-            self._is_new(FailedFixEvent(subject=lesson.subject, version=lesson.fixed_in, once=once))
-        return record_failure(self._corpus, self._agent, event, failure)
+            subject, commit = lesson.subject, lesson.fixed_in
+            once = f"{self._conversation} {subject} {commit}"
+            self._capture([events.FailedFixEvent(subject=subject, version=commit, once=once)])
+        return recording.record_failure(self._corpus, self._agent, event, failure)
 
-    def _serve(self, answers: Sequence[Answer]) -> str:
+    def _serve(self, answers: Sequence[Answer]) -> Iterator[str]:
         """Each in full once. For another error, the model is only told that the fix applies."""
-        said = []
         for answer in answers:
             record, error = answer.record, answer.error
             notice = NoticeEvent(once=f"{self._context} {record.subject} {comparable(error)}")
-            events: list[Event] = [served(record, self._context, self._via), notice]
-            new = capture(self._corpus, self._agent, events)
-            if new is None or any(isinstance(each, ServedEvent) for each in new):
+            new = self._capture([served(record, self._context, self._via), notice])
+            if new is None or any(isinstance(each, events.ServedEvent) for each in new):
                 gone = flag_if_gone(self._corpus, record)
-                said.append(
-                    words.answer_text(record, answer.is_reviewed, error, answer.standing, gone=gone)
-                )
+                yield words.answer_text(record, answer.is_reviewed, error, answer.standing, gone)
             elif new:
-                said.append(words.reminder_text(record, error))
-        return "\n".join(said)
-
-    @cached_property
-    def _trusts(self) -> bool:
-        return self._corpus.settings.trust
+                yield words.reminder_text(record, error)
 
     @cached_property
     def _context(self) -> str:
@@ -239,9 +215,6 @@ class Adviser:
             compactions = len(self._corpus.journal.events(NoticeEvent, subject=self._conversation))
         return f"{self._conversation} {self._subagent} {compactions}"
 
-    def _first_time(self, notice: str) -> bool:
-        return self._is_new(NoticeEvent(once=f"{self._context} {notice}"))
-
     def _is_new(self, event: Event) -> bool:
         # Without a journal to remember by, saying it twice is better than not at all.
-        return capture(self._corpus, self._agent, [event]) != []
+        return self._capture([event]) != []

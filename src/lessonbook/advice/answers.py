@@ -9,13 +9,8 @@ from typing import NamedTuple
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.failures.identity import (
-    comparable,
-    has_many_causes,
-    holds,
-    recurrence_id,
-    shows_many_causes,
-)
+from lessonbook.failures import identity
+from lessonbook.failures.identity import comparable, has_many_causes, holds, recurrence_id
 from lessonbook.failures.lines import ORDINARY
 from lessonbook.failures.reading import Failure, read_failure
 from lessonbook.journal.events import AnswerEvent, MistakeEvent, WordingEvent
@@ -55,6 +50,10 @@ class Answer(NamedTuple):
         """The project's lesson goes first, then the team's, and a reviewed before a proposed."""
         return not self.is_specific, is_starter(self.record), self.lane == "pending"
 
+    def explains(self, line: str) -> bool:
+        is_same = comparable(self.error) == comparable(line)
+        return is_same or (bool(self.quoted) and holds(line, self.quoted))
+
 
 class Answers(NamedTuple):
     usable: tuple[Answer, ...] = ()  # a model may be shown these unasked
@@ -67,12 +66,11 @@ class Answers(NamedTuple):
         return next((record for record in records if record.kind == "lesson"), None)
 
     def of_line(self, line: str) -> list[Answer]:
-        """Those that say why this line was printed."""
-        return [each for each in (*self.usable, *self.withheld) if _answers_line(each, line)]
+        return [each for each in (*self.usable, *self.withheld) if each.explains(line)]
 
 
 def answers_for(
-    corpus: LocalCorpus, output: str, failure: Failure, *, with_reports: bool = True
+    corpus: LocalCorpus, output: str, failure: Failure, with_reports: bool = True
 ) -> Answers:
     """One answer for each error, or two where the team has two lessons on it."""
     usable: list[Answer] = []
@@ -81,7 +79,7 @@ def answers_for(
     for answer in finder.best_first(with_reports or corpus.settings.trust) if failure.line else ():
         if any(each.record.id == answer.record.id for each in usable):
             continue
-        earlier = [each for each in usable if _answers_line(each, answer.error)]
+        earlier = [each for each in usable if each.explains(answer.error)]
         is_rival = all(each.precedence == answer.precedence for each in earlier)
         if earlier and not (is_rival and answer.quoted and len(earlier) < _MOST_FOR_A_LINE):
             continue
@@ -102,11 +100,6 @@ def may_be_shown(corpus: LocalCorpus, record: Record, lane: Lane) -> bool:
     return was_pushed(corpus.state.pending, file) and returned.isdisjoint(file.parts)
 
 
-def _answers_line(answer: Answer, line: str) -> bool:
-    is_same = comparable(answer.error) == comparable(line)
-    return is_same or (bool(answer.quoted) and holds(line, answer.quoted))
-
-
 class _Finder:
     """Lessons are found by their `errors`. Only a cause that none quotes takes a search."""
 
@@ -125,7 +118,7 @@ class _Finder:
         failure, lessons = self._failure, list(self._quoting())
         # A proposal that cannot be shown must not stand in the way of a reviewed lesson.
         shown = (each for each in lessons if may_be_shown(self._corpus, each.record, each.lane))
-        if not any(_answers_line(each, failure.line) for each in shown):
+        if not any(each.explains(failure.line) for each in shown):
             quoting = {each.record.key for each in lessons}
             lessons += (each for each in self._resembling() if each.record.key not in quoting)
         lessons = [each for each in lessons if self._stands(each)]
@@ -137,7 +130,7 @@ class _Finder:
 
     def _quoting(self) -> Iterator[Answer]:
         quotes = self._corpus.searcher.quoting(self._failure, self._filters)
-        quotes = [each for each in quotes if self._applies(each.record) != "no"]
+        quotes = [q for q in quotes if applies(q.record, self._corpus.project).answer != "no"]
         standings = self._corpus.standings([each.record for each in quotes]) if quotes else []
         general = []
         for quote, standing in zip(quotes, standings, strict=True):
@@ -176,14 +169,13 @@ class _Finder:
 
     def _shows_its_cause(self, quote: Quote) -> bool:
         """Whether a general lesson's error is what stopped the job, and its cause is known."""
-        failure, line = self._failure, quote.line.text.strip()
-        is_seen = quote.record.has_when and self._applies(quote.record) == "yes"
+        failure, lesson, line = self._failure, quote.record, quote.line.text.strip()
+        is_seen = lesson.has_when and applies(lesson, self._corpus.project).answer == "yes"
         if has_many_causes(quote.error) and not is_seen:
             return False
         if line in failure.passed:  # unless the lesson shows the later error as part of its own
             later = (each for each in failure.lines if each not in failure.passed)
-            shown = quote.record.problem.splitlines()
-            return any(holds(own, each) for each in later for own in shown)
+            return any(holds(own, each) for each in later for own in lesson.problem.splitlines())
         return line in failure.lines or (not failure.is_slip and quote.line.score > ORDINARY)
 
     def _resembling(self) -> Iterator[Answer]:
@@ -194,7 +186,7 @@ class _Finder:
             has_other_values = found.message_covered >= _SAME_MESSAGE
             fits = not lesson.errors or (has_other_values and not found.shows_other_error)
             is_specific = self._is_specific(lesson)
-            if not is_specific and shows_many_causes(failure.line):
+            if not is_specific and identity.shows_many_causes(failure.line):
                 fits = fits and holds(" ".join((*lesson.errors, lesson.problem)), failure.line)
                 fits = fits and not any(map(has_many_causes, lesson.errors))
             is_passed = any(holds(line, e) for line in failure.passed for e in lesson.errors)
@@ -203,10 +195,9 @@ class _Finder:
 
     def _stands(self, answer: Answer) -> bool:
         """Whether neither flags nor a review speak against it. A proposed edit waits for one."""
-        searcher, record = self._corpus.searcher, answer.record
-        if answer.lane == "pending" and searcher.find(record.id, SERVED_LANES):
+        record, wordings = answer.record, []
+        if answer.lane == "pending" and self._corpus.searcher.find(record.id, SERVED_LANES):
             return False
-        wordings = []
         with suppress(LessonsError):
             wordings = self._corpus.journal.events(WordingEvent, subject=record.subject)
         # Only a search can tell whether it was called unrelated to this very failure.
@@ -229,12 +220,8 @@ class _Finder:
             if is_alike or failure.is_same_as(reported):
                 yield Answer(found.record, found.lane, found.standing, failure.line)
 
-    def _applies(self, lesson: Record) -> str:
-        return applies(lesson, self._corpus.project).answer
-
     def _is_match(self, lesson: Record) -> bool:
-        found = self._found.get(lesson.key)
-        return bool(found and found.confidence >= LEXICAL.match)
+        return lesson.key in self._found and self._found[lesson.key].confidence >= LEXICAL.match
 
     def _is_specific(self, lesson: Record) -> bool:
         return bool(lesson.projects) or lesson.uid in self._written_from_it
@@ -243,12 +230,11 @@ class _Finder:
     def _found(self) -> dict[str, Candidate]:
         # A proposal would lower the confidence in the reviewed lessons that it resembles.
         lanes = self._filters.lanes if self._corpus.settings.trust else SERVED_LANES
-        filters = self._filters._replace(lanes=lanes)
         findings = self._corpus.searcher.search(
             self._output,
             limit=CANDIDATES,
             include_weak=True,
-            filters=filters,
+            filters=self._filters._replace(lanes=lanes),
             standings=self._corpus.standings,
             project=self._corpus.project,
         )

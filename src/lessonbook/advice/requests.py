@@ -3,14 +3,8 @@
 from lessonbook.advice.answers import Answer, Answers
 from lessonbook.failures.identity import recurrence_id
 from lessonbook.failures.reading import Failure, Sign
-from lessonbook.journal.events import (
-    CONFIRMED,
-    FailureEvent,
-    FeedbackEvent,
-    RequestEvent,
-    SightingEvent,
-    days_ago,
-)
+from lessonbook.journal import events
+from lessonbook.journal.events import FailureEvent, FeedbackEvent, RequestEvent, SightingEvent
 from lessonbook.journal.queries import verdict_on
 from lessonbook.journal.store import Journal
 
@@ -41,17 +35,15 @@ def due_request(
             and _other_conversations(journal, subject, own) >= needed
             and not verdict_on(journal, subject)
         ):
-            lately = journal.events(RequestEvent, agent=event.agent, since=days_ago(1))
+            lately = journal.events(RequestEvent, agent=event.agent, since=events.days_ago(1))
             if sum(each.conversation == own for each in lately) >= _REQUESTS_A_CONVERSATION:
                 return None
             return RequestEvent(subject=subject, conversation=own, once=f"{own} {subject}"), sign
     return None
 
 
-def _conversations_needed(
-    journal: Journal, project: str, sign: Sign, answers: list[Answer]
-) -> int | None:
-    """None if the line has its answer.
+def _conversations_needed(journal: Journal, project: str, sign: Sign, answers: list[Answer]) -> int:
+    """0 if the line has its answer.
 
     A general lesson counts as the answer until several conversations of the project have met the
     failure and none has confirmed it. The project then has a cause or a way of its own.
@@ -59,10 +51,10 @@ def _conversations_needed(
     if not answers:
         return _IF_LIKE_OWN_WORK if sign.is_own_work else 1
     if not project or any(a.is_specific or a.record.fixed_in or not a.is_reviewed for a in answers):
-        return None
+        return 0
     feedback = journal.events(FeedbackEvent, subject=answers[0].record.subject)
-    is_confirmed = any((each.outcome, each.project) == (CONFIRMED, project) for each in feedback)
-    return None if is_confirmed else _DESPITE_A_GENERAL_LESSON
+    is_confirmed = any(e.outcome == events.CONFIRMED and e.project == project for e in feedback)
+    return 0 if is_confirmed else _DESPITE_A_GENERAL_LESSON
 
 
 def _other_conversations(journal: Journal, subject: str, own: str) -> int:

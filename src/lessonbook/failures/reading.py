@@ -4,15 +4,8 @@ import re
 from typing import NamedTuple
 
 from lessonbook.failures import identity
-from lessonbook.failures.lines import (
-    LIKELY,
-    Line,
-    distinct_lines,
-    read_lines,
-    reads_as_error,
-    shows_failure,
-    weigh,
-)
+from lessonbook.failures import lines as scoring
+from lessonbook.failures.lines import LIKELY, Line, distinct_lines, weigh
 from lessonbook.failures.ranking import got_past, is_ending, ranked
 from lessonbook.failures.signals import names_failed_test
 
@@ -45,8 +38,7 @@ class Cause(NamedTuple):
         """Whether meeting it twice means anything. Unrelated slips read alike, as endings do."""
         words = self.text.count(" ")
         least = _SURELY_OWN_WORK + _LESS_A_WORD * words if words > _FEW_WORDS else _OWN_WORK
-        is_common = self.own_score > least
-        is_telling = not is_common or identity.is_particular(self.text)
+        is_telling = self.own_score <= least or identity.is_particular(self.text)
         return is_telling and not is_ending(self.text)
 
 
@@ -87,7 +79,7 @@ class Failure(NamedTuple):
     @property
     def is_certain(self) -> bool:
         """Whether the output shows a failure, whatever the exit code was."""
-        return any(shows_failure(cause.text, cause.score) for cause in self.causes)
+        return any(scoring.shows_failure(cause.text, cause.score) for cause in self.causes)
 
     @property
     def is_slip(self) -> bool:
@@ -99,12 +91,11 @@ class Failure(NamedTuple):
         found: dict[str, Sign] = {}
         least = _IN_A_SHORT_OUTPUT if len(self.read) <= _FEW_LINES else LIKELY
         for cause in (each for each in self.causes if each.score > least and each.can_recur):
-            exact, *general = identity.forms(cause.text)
-            for form in [exact] if cause.is_own_work else [exact, *general]:
-                if key := identity.key_of(form):
-                    found.setdefault(key, Sign(key, cause.text, not found, cause.is_own_work))
-        best = next(iter(found.values()), None)
-        return [s._replace(is_best=bool(best and s.line == best.line)) for s in found.values()]
+            is_best = not found
+            exact, *general = map(identity.key_of, identity.forms(cause.text))
+            for key in filter(None, [exact] if cause.is_own_work else [exact, *general]):
+                found.setdefault(key, Sign(key, cause.text, is_best, cause.is_own_work))
+        return list(found.values())
 
     @property
     def key(self) -> str:
@@ -131,7 +122,7 @@ class Failure(NamedTuple):
 
 def read_failure(output: str, command: str = "") -> Failure:
     """Find the lines of an output that say why its command failed."""
-    lines = read_lines(_without_printed_files(output, command) if command else output)
+    lines = scoring.read_lines(_without_printed_files(output, command) if command else output)
     if not lines:
         return Failure()
     order = ranked(lines)
@@ -156,15 +147,14 @@ def _without_printed_files(output: str, command: str) -> str:
     if not (programs := printers_of(command)):
         return output
     names = "|".join([*map(re.escape, programs), r"\w*sh", r"\(eval\)"])
-    return "\n".join(
-        line for line in distinct_lines(output) if re.match(rf"(\S*/)?({names}):", line)
-    )
+    signed = (line for line in distinct_lines(output) if re.match(rf"(\S*/)?({names}):", line))
+    return "\n".join(signed)
 
 
 def error_lines(output: str) -> str:
     """The lines that may leave a node, in their order. The rest can hold whatever was read."""
     failure = read_failure(re.sub(_VARIABLE, "", output))
-    kept = set(filter(reads_as_error, failure.lines))
+    kept = set(filter(scoring.reads_as_error, failure.lines))
     return "\n".join(text for line in failure.read if (text := line.text.strip()) in kept)
 
 

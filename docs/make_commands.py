@@ -13,7 +13,7 @@ Generated from `--help` by `make docs`.
 
 | Every command takes | Meaning |
 |---|---|
-| `--repo PATH` | The corpus. [The default](fleet.md#add-a-node) is `LESSONS_REPO` or the nearest |
+| `--repo PATH` | The corpus. [The default](fleet.md#nodes) is `LESSONS_REPO` or the nearest |
 | `--agent NAME` | The agent. Default: `LESSONS_AGENT`, or git's user name |
 | `--json` | Print one object, with `corpus` and, on failure, `error` |
 

@@ -91,7 +91,7 @@ def test_nothing_changes_the_jobs_result(fleet, tmp_path, remote, log, said):
 @pytest.mark.parametrize("code", [0, 7])
 def test_the_documented_line_keeps_the_commands_exit_code(fleet, tmp_path, code):
     fleet.publish()
-    page = (ACTION.parent / "docs" / "ci.md").read_text()
+    page = (ACTION.parent / "docs" / "project.md").read_text()
     (line,) = (each for each in page.splitlines() if each.startswith("make test"))
     failing = f"make() {{ echo 'OSError: [Errno 98] Address already in use'; return {code}; }}"
     script = (

@@ -14,6 +14,7 @@ from lessonbook.review.scaffold import corpus_files
 from lessonbook.state import data_home
 from tests.fleet import Fleet, Node
 from tests.hooks import Talk, checkout
+from tests.hub.test_proof import talks
 from tests.release.commands import commands
 
 ROOT = Path(__file__).parents[2]
@@ -72,6 +73,9 @@ def test_the_readme_shows_what_is_printed(home):
         elif kind == "text":
             check(block, build() or build())  # nobody is asked about a first occurrence
         for command, shown in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block):
+            if command == "lessons report":
+                talks(Node("owner", data_home()), 540, 32)
+                talks(Node("owner", data_home()), 60, 15, held_out=True)
             check(shown, run(command))
     assert len(printed) > 8
 

@@ -63,7 +63,7 @@ class Remark:
     project: str
     anchor: str | None  # of the topic that it is about
     version: int | None  # the number of the version that the agent had
-    state: str  # `counts`, or why it does not; docs/history.md lists the values
+    state: str  # `counts`, or why it does not; docs/review.md lists the values
     earlier_version: bool = False  # it counts, although the solution has been edited since
     reply: str | None = None
     dismissed_by: str | None = None

@@ -1,4 +1,4 @@
-"""Triggers: which commands a lesson or a mistake warns of. docs/preflight.md has the rules."""
+"""Triggers: which commands a lesson or a mistake warns of. docs/hooks.md has the rules."""
 
 import re
 import shlex

@@ -21,26 +21,9 @@ from lessonbook.search.results import WITH_SOURCES, Engine, Filters
 from lessonbook.sources import SourceSetting
 
 if TYPE_CHECKING:
-    import lessonbook.actions.recording  # noqa: F401 (for `actions.recording`)
+    import lessonbook
     from lessonbook import actions as actions
-    from lessonbook.actions.brief_results import Brief
-    from lessonbook.actions.drafts import Drafted
-    from lessonbook.actions.feedback import Recorded
-    from lessonbook.actions.gaps import Gap, Gaps
-    from lessonbook.actions.history import History
-    from lessonbook.actions.intake import Filed
-    from lessonbook.actions.memory import Memory
-    from lessonbook.actions.new import Written
-    from lessonbook.actions.preflight import PreflightWarning
-    from lessonbook.actions.propose import Proposed
-    from lessonbook.actions.show import Listed, Shown
-    from lessonbook.actions.sources import Sources
-    from lessonbook.actions.status import Status
-    from lessonbook.actions.sync import SyncReport
-    from lessonbook.actions.withdraw import Discarded, Retraction
     from lessonbook.advice.adviser import Adviser
-    from lessonbook.journal.claims import Comparison
-    from lessonbook.search.hits import SearchResult
 else:
 
     class _Actions:
@@ -50,6 +33,8 @@ else:
             return import_module(f"lessonbook.actions.{name}")
 
     actions = _Actions()
+
+StrPath = str | os.PathLike[str]
 
 
 def _several(texts: Sequence[str]) -> tuple[str, ...]:
@@ -68,10 +53,10 @@ class Corpus:
 
     def __init__(
         self,
-        path: str | os.PathLike[str] | None = None,
+        path: StrPath | None = None,
         *,
         agent: str | None = None,
-        project: str | os.PathLike[str] | None = None,
+        project: StrPath | None = None,
     ) -> None:
         self._named_agent, self._named_project = agent, project_given(project) if project else None
         self._local = LocalCorpus(path, self._named_project)
@@ -101,7 +86,7 @@ class Corpus:
         engine: Engine = "tantivy",
         explain: bool = False,
         record: bool = False,
-    ) -> SearchResult:
+    ) -> lessonbook.SearchResult:
         """Find the records for a pasted failure or a description. The text is never syntax.
 
         With `record`, the search and its hits are noted in the journal, as the command does.
@@ -126,12 +111,12 @@ class Corpus:
         return findings.result
 
     @overload
-    def show(self, id: str, *, history: Literal[True]) -> History: ...
+    def show(self, id: str, *, history: Literal[True]) -> lessonbook.History: ...
 
     @overload
-    def show(self, id: str, *, history: bool = False) -> Shown: ...
+    def show(self, id: str, *, history: bool = False) -> lessonbook.Shown: ...
 
-    def show(self, id: str, *, history: bool = False) -> Shown:
+    def show(self, id: str, *, history: bool = False) -> lessonbook.Shown:
         """One record whole, by its id or any unique ending of that. `ID#anchor` gives a topic.
 
         With `history`, it comes with its versions, who was served it, and their feedback.
@@ -147,7 +132,7 @@ class Corpus:
         tags: Sequence[str] = (),
         include_hidden: bool = False,
         hard_to_find: bool = False,
-    ) -> tuple[Listed, ...]:
+    ) -> tuple[lessonbook.Listed, ...]:
         """The lessons, and this node's drafts. With `hard_to_find`, each is a `HardToFind`."""
         filters = Filters(domain, _several(tags))
         if hard_to_find:
@@ -176,7 +161,7 @@ class Corpus:
         why: str = "",
         allow_duplicate: bool = False,
         redact: bool = False,
-    ) -> Written:
+    ) -> lessonbook.Written:
         """Write a lesson as a draft, and with `propose` send it for review.
 
         With `rewrite`, it takes the place of this agent's draft of the same title.
@@ -223,7 +208,7 @@ class Corpus:
         symptoms: Sequence[str] = (),
         tags: Sequence[str] = (),
         redact: bool = False,
-    ) -> Drafted:
+    ) -> lessonbook.Drafted:
         """Make a draft of a published record, and add these to a lesson's fields.
 
         For any other change, edit the file at its `path`. Then propose it.
@@ -235,19 +220,19 @@ class Corpus:
             return draft
         return actions.drafts.add_wordings(self._local, draft, more, redact)
 
-    def discard(self, id: str) -> Discarded:
+    def discard(self, id: str) -> lessonbook.Discarded:
         """Delete a draft with its queued proposal, or withdraw a proposal or a mistake."""
         return actions.withdraw.discard(self._local, id, self.agent)
 
     def propose(
         self,
-        *drafts: str | os.PathLike[str],
+        *drafts: StrPath,
         why: str = "",
         direct: bool = False,
         allow_duplicate: bool = False,
         redact: bool = False,
         replaces: str = "",
-    ) -> Proposed:
+    ) -> lessonbook.Proposed:
         """Send ids of drafts, files or skill folders as one proposal. Offline, it is queued."""
         names = [os.fspath(draft) for draft in drafts]
         options = {"direct": direct, "redact": redact, "allow_duplicate": allow_duplicate}
@@ -263,7 +248,7 @@ class Corpus:
         direct: bool = False,
         redact: bool = False,
         fixed_in: str = "",
-    ) -> Retraction:
+    ) -> lessonbook.Retraction:
         """Propose that a lesson be withdrawn, and learn who was served it."""
         return actions.withdraw.retract(
             self._local, id, why, self.agent, direct=direct, redact=redact, fixed_in=fixed_in
@@ -281,20 +266,21 @@ class Corpus:
         lesson: str = "",
         source: str = "",
         redact: bool = False,
-    ) -> Filed:
+    ) -> lessonbook.Filed:
         """File a short failure note, for a maintainer to make a lesson of."""
         from lessonbook.review.forms import Note
 
         note = Note(problem, kind, error, what_tried, solution, verification, lesson, source)
         return actions.intake.file_note(self._local, self.agent, note, redact=redact)
 
-    def confirm(self, id: str, *, note: str = "", redact: bool = False) -> Recorded:
+    def confirm(self, id: str, *, note: str = "", redact: bool = False) -> lessonbook.Recorded:
         """Say that a record worked. Search learns from the search or failure that showed it."""
-        return actions.feedback.give_feedback(
-            self._local, self.agent, id, CONFIRMED, note, redact=redact
-        )
+        feedback = actions.feedback
+        return feedback.give_feedback(self._local, self.agent, id, CONFIRMED, note, redact=redact)
 
-    def flag(self, id: str, reason: str, *, note: str = "", redact: bool = False) -> Recorded:
+    def flag(
+        self, id: str, reason: str, *, note: str = "", redact: bool = False
+    ) -> lessonbook.Recorded:
         """Say that a record is `wrong`, `stale`, a `duplicate`, or `unrelated` to the failure."""
         feedback = actions.feedback
         reason = actions.recording.one_of(reason, (*FLAG_REASONS, UNRELATED), "reason")
@@ -313,7 +299,7 @@ class Corpus:
         severity: str = "",
         tags: Sequence[str] = (),
         redact: bool = False,
-    ) -> Recorded:
+    ) -> lessonbook.Recorded:
         """Record a mistake, so that others in this project can be warned before the command."""
         texts = [command, error, lesson, solution]
         texts = self._local.gate.admit_all(texts, "this mistake", redact=redact)
@@ -321,7 +307,7 @@ class Corpus:
         told.type, told.severity, told.tags = type, severity, _several(tags)
         return actions.memory.record_mistake(self._local, self.agent, told, redact)
 
-    def preflight(self, command: str) -> tuple[PreflightWarning, ...]:
+    def preflight(self, command: str) -> tuple[lessonbook.PreflightWarning, ...]:
         """What went wrong with this command line before."""
         return tuple(actions.preflight.preflight(self._local, command))
 
@@ -336,7 +322,7 @@ class Corpus:
         findings: str = "",
         next_step: str = "",
         redact: bool = False,
-    ) -> Recorded:
+    ) -> lessonbook.Recorded:
         """Record a `segment`, a `summary`, a `decision` or a `handoff`."""
         told = MemoryEvent(subject=kind, text=text, tags=_several(tags))
         told.to, told.task, told.findings, told.next = to, task, findings, next_step
@@ -350,25 +336,25 @@ class Corpus:
         tag: str | None = None,
         since: date | None = None,
         only_open: bool = False,
-    ) -> tuple[Memory, ...]:
+    ) -> tuple[lessonbook.Memory, ...]:
         """Oldest first. With `agent`: what it wrote, and what was handed to it."""
         day = since.isoformat()[:10] if since else None
         found = actions.memory.memories(self._local, agent=agent, kind=kind, tag=tag, since=day)
         return tuple(memory for memory in found if memory.open or not only_open)
 
-    def memory_done(self, id: str) -> Recorded:
+    def memory_done(self, id: str) -> lessonbook.Recorded:
         """Close a handoff."""
         return actions.memory.finish_handoff(self._local, self.agent, id)
 
     @overload
-    def gaps(self) -> Gaps: ...
+    def gaps(self) -> lessonbook.Gaps: ...
     @overload
-    def gaps(self, id: str) -> Gap: ...
+    def gaps(self, id: str) -> lessonbook.Gap: ...
     @overload
-    def gaps(self, id: str, *, ignore: str, redact: bool = False) -> Recorded: ...
+    def gaps(self, id: str, *, ignore: str, redact: bool = False) -> lessonbook.Recorded: ...
     def gaps(
         self, id: str = "", *, ignore: str | None = None, redact: bool = False
-    ) -> Gaps | Gap | Recorded:
+    ) -> lessonbook.Gaps | lessonbook.Gap | lessonbook.Recorded:
         """Each project's recurring failures, the costliest first, or the evidence for one.
 
         `ignore` says why that one is not worth a lesson, so that nobody is asked about it again.
@@ -382,68 +368,64 @@ class Corpus:
 
     def claim_set(
         self, key: str, value: str, *, certainty: float = 0.8, gloss: str = "", redact: bool = False
-    ) -> Recorded:
+    ) -> lessonbook.Recorded:
         """Record what this agent holds to be true. It overwrites no other agent's claim."""
         return actions.memory.set_claim(
             self._local, self.agent, key, value, certainty, gloss, redact=redact
         )
 
-    def claim_compare(self, first: str, second: str, *, tolerance: float = 0.1) -> Comparison:
+    def claim_compare(
+        self, first: str, second: str, *, tolerance: float = 0.1
+    ) -> lessonbook.Comparison:
         """Two agents' agreements, divergences and gaps."""
         return actions.memory.compare_agents(self._local, first, second, tolerance)
 
     def claim_resolve(
         self, key: str, value: str, why: str, *, direct: bool = False, redact: bool = False
-    ) -> Proposed:
+    ) -> lessonbook.Proposed:
         """Propose a decision. Once it is published, every agent holds this value."""
         return actions.memory.resolve_claim(
             self._local, self.agent, key, value, why, direct=direct, redact=redact
         )
 
-    def skills_recommend(self, task: str, limit: int = 3) -> SearchResult:
+    def skills_recommend(self, task: str, limit: int = 3) -> lessonbook.SearchResult:
         """Find skills for a task: the reviewed ones, and those of the sources."""
         filters = Filters(kinds=("skill",), lanes=("reviewed", *SOURCE_LANES))
         filters = filters._replace(fleet_wordings=self._local.settings.trust)
         return self._local.search(task, filters, limit).result
 
     def source_add(
-        self,
-        name: str,
-        location: str | os.PathLike[str],
-        *,
-        path: str = "",
-        ref: str = "",
-        trust: bool = False,
-    ) -> Sources:
+        self, name: str, location: StrPath, *, path: str = "", ref: str = "", trust: bool = False
+    ) -> lessonbook.Sources:
         """Search a Git URL, a folder or `starter` too. With `trust`, hooks may show its pages."""
         setting = SourceSetting(name, os.fspath(location), path, ref, trust)
         return actions.sources.add_source(self._local, setting)
 
-    def source_list(self) -> Sources:
+    def source_list(self) -> lessonbook.Sources:
         """This node's sources, the fleet's, and the project's own lessons."""
         return actions.sources.list_sources(self._local)
 
-    def source_update(self, *names: str) -> Sources:
+    def source_update(self, *names: str) -> lessonbook.Sources:
         """Fetch these sources, or all. One that cannot be reached is a warning."""
         return actions.sources.update_sources(self._local, names)
 
-    def source_remove(self, name: str) -> Sources:
+    def source_remove(self, name: str) -> lessonbook.Sources:
         """Remove a source from this node, and return those that remain."""
         return actions.sources.remove_source(self._local, name)
 
-    def brief(self, budget: int = 2000) -> Brief:
+    def brief(self, budget: int = 2000) -> lessonbook.Brief:
         """The start lessons, news of reviews, handoffs, decisions and so on, within `budget`."""
         from lessonbook.advice.start import whole_brief
 
         return whole_brief(self._local, self.agent, budget)
 
-    def sync(self) -> SyncReport:
+    def sync(self) -> lessonbook.SyncReport:
         """Fetch what is new, and send what is queued. Being offline is no error."""
         from lessonbook.hosts.sync import sync_and_link
 
         return sync_and_link(self._local)
 
-    def status(self, *, offline: bool = False) -> Status:
+    def status(self, *, offline: bool = False) -> lessonbook.Status:
         """What is queued, what became of this node's proposals, and what is set up wrongly."""
         return actions.status.status(self._local, self.agent, offline=offline)
 
@@ -472,6 +454,5 @@ class Corpus:
     def _adviser(self, conversation: str | None) -> Adviser:
         from lessonbook.advice.adviser import Adviser, Conversation
 
-        return Adviser(
-            self._local, self.agent, Conversation(conversation or self._conversation), via="api"
-        )
+        named = Conversation(conversation or self._conversation)
+        return Adviser(self._local, self.agent, named, via="api")

@@ -6,29 +6,26 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.cli.options import RecordId
-from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, quoted, say
+from lessonbook.cli.options import RecordId, flag
+from lessonbook.cli.output import Line, Reply, Styled, count, quoted, say
 from lessonbook.cli.session import Session
-from lessonbook.hub.curate import DEFAULT_LIMIT, Curation, curate
+from lessonbook.hub.curate import Curation, curate
 from lessonbook.hub.harvest import harvest
-from lessonbook.hub.verify import DEFAULT_SECONDS, plan_verification, verify
+from lessonbook.hub.verify import plan_verification, verify
 from lessonbook.journal.folding import DAYS_OF_DETAIL
 from lessonbook.project import project_in
+
+_HOST = typer.Option(help="claude-code, codex, copilot, gemini, hermes, openclaw or opencode.")
+_PATHS = typer.Argument(metavar="[PATH]...", help="Files or folders. Default: the host's own.")
+_PROJECTS = flag("--project", "Take only what ran in this folder. Needed without PATH.")
+_TIMEOUT = flag("--timeout", "The limit for all commands together.", metavar="SECONDS")
 
 
 def harvest_command(
     session: Session,
-    host: Annotated[
-        str, typer.Option(help="claude-code, codex, copilot, gemini, hermes, openclaw or opencode.")
-    ],
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Files or folders. Default: the host's own."),
-    ] = None,
-    projects: Annotated[
-        list[Path] | None,
-        typer.Option("--project", help="Take only what ran in this folder. Needed without PATH."),
-    ] = None,
+    host: Annotated[str, _HOST],
+    paths: Annotated[list[Path] | None, _PATHS] = None,
+    projects: Annotated[list[Path] | None, _PROJECTS] = None,
 ) -> Reply:
     """Count the failures, procedures and usage in agents' transcripts, for `lessons gaps`."""
     here = session.corpus.project.folders[-1:]
@@ -47,12 +44,12 @@ def harvest_command(
 
 def curate_command(
     session: Session,
-    limit: Annotated[int, typer.Option(help="The most proposals.")] = DEFAULT_LIMIT,
+    limit: Annotated[int, typer.Option(help="The most proposals.")] = 5,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show them; change nothing.")] = False,
     keep_days: Annotated[int, typer.Option(help="Fold events older than this.")] = DAYS_OF_DETAIL,
 ) -> Reply:
     """Sync, propose the lessons and changes that the journal calls for, and fold old events."""
-    done = curate(session.corpus, session.agent, limit, keep_days, dry_run=dry_run)
+    done = curate(session.corpus, session.agent, limit, keep_days, dry_run)
     return Reply(done, _curation_lines(done))
 
 
@@ -76,9 +73,7 @@ def verify_command(
     session: Session,
     name: RecordId,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Run them without asking.")] = False,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The limit for all commands together.")
-    ] = DEFAULT_SECONDS,
+    timeout: Annotated[float, _TIMEOUT] = 120,
 ) -> Reply:
     """Show a lesson's verification commands, run them here, and record how they ended."""
     plan = plan_verification(session.corpus, name)
@@ -91,11 +86,8 @@ def verify_command(
     if not yes and not (session.interactive and typer.confirm("Run this here, as you?")):
         error = "Nothing was run. Read the commands, then agree to them with --yes."
         return Reply({"error": error, **shown}, code=2)
-    done = verify(session.corpus, session.agent, plan, timeout)
-    failed = f"Failed: exit {done.exit_code}."
-    if done.timed_out:
-        failed = f"Stopped after {timeout:g} s."
-    last = Styled("Passed.", "good") if done.passed else Styled(failed, "bad")
-    return Reply(
-        shown | as_dict(done), [*quoted("Output", done.output), last], int(not done.passed)
-    )
+    code, output, ci = verify(session.corpus, session.agent, plan, timeout)
+    failed = f"Stopped after {timeout:g} s." if code is None else f"Failed: exit {code}."
+    last = Styled("Passed.", "good") if code == 0 else Styled(failed, "bad")
+    done = {"passed": code == 0, "timed_out": code is None, "exit_code": code, "output": output}
+    return Reply({**shown, **done, "ci": ci}, [*quoted("Output", output), last], int(code != 0))

@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
+from lessonbook.cli.options import flag
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, table
 from lessonbook.cli.session import Session
 from lessonbook.corpus.local import LocalCorpus
@@ -22,32 +21,22 @@ from lessonbook.text import one_line
 _DIGEST_DAYS = 7
 _CELL_WIDTH = 64
 _LINE_WIDTH = 110
-
-
-def _day_option(help: str) -> Any:
-    return typer.Option(formats=["%Y-%m-%d", "%Y/%m/%d"], metavar="YYYY-MM-DD", help=help)
+_DAY = {"formats": ["%Y-%m-%d", "%Y/%m/%d"], "metavar": "YYYY-MM-DD"}
+_UNTIL = flag("--until", "Up to and including this day.", **_DAY)
+_MARKDOWN = flag("--markdown", f"Print the digest. Default period: the last {_DIGEST_DAYS} days.")
+_HTML = flag("--html", "Write one self-contained page.", metavar="FILE")
+_SITE = flag("--site", "Write a static site of the published lessons.", metavar="DIR")
+_ABOUT = flag("--about", "Show what steered this agent.", metavar="AGENT")
 
 
 def report_command(
     session: Session,
-    since: Annotated[datetime | None, _day_option("From this day (UTC).")] = None,
-    until: Annotated[datetime | None, _day_option("Up to and including this day.")] = None,
-    markdown: Annotated[
-        bool,
-        typer.Option(
-            "--markdown", help=f"Print the digest. Default period: the last {_DIGEST_DAYS} days."
-        ),
-    ] = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
-    ] = None,
-    site: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Write a static site of the published lessons."),
-    ] = None,
-    about: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Show what steered this agent.")
-    ] = None,
+    since: Annotated[datetime | None, flag("--since", "From this day (UTC).", **_DAY)] = None,
+    until: Annotated[datetime | None, _UNTIL] = None,
+    markdown: Annotated[bool, _MARKDOWN] = False,
+    html: Annotated[Path | None, _HTML] = None,
+    site: Annotated[Path | None, _SITE] = None,
+    about: Annotated[str | None, _ABOUT] = None,
 ) -> Reply:
     """Show whether lessons keep failures away, what waits, and what agents use."""
     corpus = session.corpus
@@ -80,12 +69,15 @@ def _refuse_beside(option: str, **others: object) -> None:
 def _site_reply(corpus: LocalCorpus, folder: Path) -> Reply:
     from lessonbook.report.site import build_site  # numpy is slow to import
 
-    site = build_site(corpus, folder)
-    origin = f", from {site.branch} at {site.commit[:7]}" if site.commit else ""
-    lines = [f"Wrote {count(site.lessons, 'lesson')} in {count(site.domains, 'domain')}{origin}."]
-    if site.removed:
-        lines.append(f"Removed {count(site.removed, 'page')} whose address no lesson has now.")
-    return Reply(site, [*lines, f"Open {site.site}"])
+    site, first_page, removed = build_site(corpus, folder)
+    lessons, domains, origin = len(site.pages), len(site.domains), site.origin
+    source = f", from {origin.branch} at {origin.commit[:7]}" if origin.commit else ""
+    lines = [f"Wrote {count(lessons, 'lesson')} in {count(domains, 'domain')}{source}."]
+    if removed:
+        lines.append(f"Removed {count(removed, 'page')} whose address no lesson has now.")
+    data = {"site": first_page, "lessons": lessons, "domains": domains, "removed": removed}
+    data |= {"branch": origin.branch, "commit": origin.commit, "warnings": site.warnings}
+    return Reply(data, [*lines, f"Open {first_page}"])
 
 
 def _lines(found: Report, waiting: Sequence[sections.Group]) -> Iterator[Line]:

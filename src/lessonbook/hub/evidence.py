@@ -72,32 +72,27 @@ def gap(corpus: LocalCorpus, name: str) -> Gap:
         last.setdefault(event.subject, event)
     events = sorted(last.values(), key=lambda event: not Path(event.transcript).is_file())
     for event in events[:_MOST_TRANSCRIPTS_READ]:
-        if sum(bool(each.steps) for each in sequels) < _CONVERSATIONS:
-            sequels.append(_sequel(corpus, event))
+        if sum(bool(each.steps) for each in sequels) >= _CONVERSATIONS:
+            break
+        try:
+            steps = _steps_after(corpus, event)
+            note = "" if steps else "The agent ran and edited nothing after it."
+        except LessonsError as error:
+            steps, note = [], str(error)
+        sequels.append(Sequel(event.at, event.agent, event.command, tuple(steps), note))
     sequels.sort(key=lambda each: not each.steps)
     return replace(found, sequels=tuple(sequels[:_CONVERSATIONS]))
 
 
-def _sequel(corpus: LocalCorpus, event: FailureEvent) -> Sequel:
-    try:
-        steps = _steps_after(corpus, event)
-        note = "" if steps else "The agent ran and edited nothing after it."
-    except LessonsError as error:
-        steps, note = [], str(error)
-    return Sequel(event.at, event.agent, event.command, tuple(steps), note)
-
-
 def _steps_after(corpus: LocalCorpus, event: FailureEvent) -> list[NextStep]:
     """What followed the last time that the command failed so."""
-    if not event.transcript:
+    if not (file := event.transcript):
         raise LessonsError("No transcript of it is known.")
-    if not Path(event.transcript).is_file():
-        raise LessonsError(f"Its transcript has gone: {event.transcript}")
+    if not Path(file).is_file():
+        raise LessonsError(f"Its transcript has gone: {file}")
     following: list[Step] | None = None
-    for step in read_transcript(event.host, Path(event.transcript)):
-        if not isinstance(step, Step):
-            continue
-        if short_hash(step.conversation or event.transcript) != event.subject:
+    for step in read_transcript(event.host, Path(file)):
+        if not isinstance(step, Step) or short_hash(step.conversation or file) != event.subject:
             continue
         if _is_the_failure(corpus, step, event):
             following = []

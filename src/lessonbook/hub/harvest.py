@@ -15,15 +15,8 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.outcome import has_failed, looks_failed
 from lessonbook.failures.reading import Failure, read_failure
 from lessonbook.files import locked
-from lessonbook.hosts import host_named
-from lessonbook.hosts.transcripts import (
-    Checkpoint,
-    Step,
-    Usage,
-    find_forks,
-    find_transcripts,
-    read_transcript,
-)
+from lessonbook.hosts import host_named, transcripts
+from lessonbook.hosts.transcripts import Checkpoint, Step, Usage, read_transcript
 from lessonbook.hub import note_run
 from lessonbook.hub.ledger import TOKENS, Ledger, Tally, open_ledger, short_key
 from lessonbook.journal.database import JournalError
@@ -58,7 +51,7 @@ def harvest(
     corpus: LocalCorpus, agent: str, host: str, paths: Sequence[Path], projects: Sequence[Path]
 ) -> Harvested:
     """Without `paths`, read the host's own folder. With `projects`, take only what ran in them."""
-    host, files = host_named(host), find_transcripts(host, paths)
+    host, files = host_named(host), transcripts.find_transcripts(host, paths)
     if not paths and not projects:
         raise LessonsError(
             "Name the transcripts to read, or allow a project folder with --project DIR. "
@@ -94,10 +87,10 @@ class _Reader:
     def __init__(
         self, corpus: LocalCorpus, ledger: Ledger, agent: str, host: str, projects: Sequence[Path]
     ) -> None:
-        self._corpus, self._gate, self._ledger = corpus, corpus.gate, ledger
-        self._agent, self._host = agent, host
+        self._corpus, self._ledger, self._agent, self._host = corpus, ledger, agent, host
         self._projects = sorted(str(project.expanduser().resolve()) for project in projects)
-        self._anchors = set(corpus.searcher.error_anchors(SERVED_LANES))
+        anchors = set(corpus.searcher.error_anchors(SERVED_LANES))
+        self._may_quote_a_lesson = lambda words: not anchors.isdisjoint(words)
         self.corpus_in = lru_cache(64)(self._corpus_in)
         self._seen_from = lru_cache(8)(corpus.seen_from)
         self._is_allowed = lru_cache(256)(self._lies_in_a_project)
@@ -107,7 +100,7 @@ class _Reader:
 
     def note_forks(self, files: Sequence[Path]) -> None:
         """Keep each pair of a session and its parent, as a fork names no earlier ancestor."""
-        for pair in find_forks(self._host, files):
+        for pair in transcripts.find_forks(self._host, files):
             for one, other in (pair, pair[::-1]):
                 known = self._ledger.get("fork", short_key(one)) or ()
                 self._ledger.put("fork", short_key(one), sorted({*known, other}))
@@ -161,7 +154,7 @@ class _Reader:
         if progress == _JUDGED:
             return
         self._ledger.put("step", short_key(step.key), _JUDGED)
-        command = shorten(self._gate.redact(step.command.strip()), _MAX_COMMAND)
+        command = shorten(self._corpus.gate.redact(step.command.strip()), _MAX_COMMAND)
         is_own = only_runs_lessons(command)
         if progress != _TALLIED:
             counts = {"seconds": step.seconds or 0, "commands": int(bool(command))}
@@ -169,7 +162,7 @@ class _Reader:
                 counts["failures"] = 1  # our own exit 1 is an answer
             elif command and (is_own or step.exit_code == 0):
                 counts["successes"] = 1
-            self._count(step, counts, one_line(self._gate.redact(step.tool), 80) or "other")
+            self._count(step, counts, one_line(self._corpus.gate.redact(step.tool), 80) or "other")
         if not command or is_own:
             return
         if self._take_failure(step, path) or step.failed:
@@ -231,9 +224,6 @@ class _Reader:
             else:  # a hook passes over a journal that cannot be written, but this must say so
                 there.journal.capture(self._agent, [event])
         return True
-
-    def _may_quote_a_lesson(self, words: list[str]) -> bool:
-        return not self._anchors.isdisjoint(words)
 
     def _is_missing(self, event: FailureEvent, failure: Failure) -> bool:
         """Whether the conversation has now met the failure more often than the journal says.

@@ -5,7 +5,7 @@ import re
 import select
 import subprocess
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lessonbook.actions.recording import excerpt
 from lessonbook.actions.show import withdrawal
@@ -18,14 +18,12 @@ from lessonbook.records.model import Record
 from lessonbook.records.risky import Risk, code_blocks, risky_commands
 from lessonbook.waiting import kill_group, started
 
-DEFAULT_SECONDS = 120
 _TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
 _KEPT_BYTES = 32 * 1024
 _LARGEST_PIPE = 1024 * 1024
 
 
-@dataclass(frozen=True)
-class VerificationPlan:
+class VerificationPlan(NamedTuple):
     """The commands as they were shown. They run even if a sync changes the lesson meanwhile."""
 
     record: Record
@@ -34,11 +32,8 @@ class VerificationPlan:
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Verified:
-    passed: bool
-    timed_out: bool
-    exit_code: int | None
+class Verified(NamedTuple):
+    exit_code: int | None  # None at the time limit
     output: str
     ci: bool
 
@@ -67,13 +62,11 @@ def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: flo
     deadline, tail = time.monotonic() + seconds, bytearray()
     codes = (_run(script, deadline, tail) for script in plan.commands)
     code = next((code for code in codes if code != 0), 0)
-    record, passed = plan.record, code == 0
     ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
-    version = solution_version(record)
-    event = VerifyEvent(subject=record.subject, version=version, passed=passed, ci=ci)
+    version = solution_version(plan.record)
+    event = VerifyEvent(subject=plan.record.subject, version=version, passed=code == 0, ci=ci)
     corpus.journal.record(agent, event)
-    output = excerpt(corpus, tail.decode(errors="replace"), 8000)
-    return Verified(passed, code is None, code, output, ci)
+    return Verified(code, excerpt(corpus, tail.decode(errors="replace"), 8000), ci)
 
 
 def _run(script: str, deadline: float, tail: bytearray) -> int | None:

@@ -28,11 +28,10 @@ def about(corpus: LocalCorpus, agent: str, period: Period) -> _Row:
     subjects = {event.subject for event in (*past.servings, *past.feedback)}
     found = corpus.searcher.of_subjects([*filter(None, subjects)], LANES)
     entries = {e.record.subject: e for e in sorted(found, key=lambda e: e.lane == "reviewed")}
-    feedback = [
-        _fields(e, "outcome", "note", "at", failure=failure_behind(journal, e))
-        | {"record": _named(e.subject, entries)}
-        for e in past.feedback
-    ]
+    feedback = []
+    for event in past.feedback:
+        told = _fields(event, "outcome", "note", "at", failure=failure_behind(journal, event))
+        feedback.append(told | {"record": _named(event.subject, entries)})
     return {
         "about": names[0],
         "period": period,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.flags import FlaggedLesson, open_flags
@@ -18,13 +18,8 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import project_id
 from lessonbook.git.clone import remote_address
 from lessonbook.git.objects import arrivals, resolve
-from lessonbook.journal.comparison import (
-    Comparison,
-    Conversation,
-    compare,
-    conversations,
-    was_answered,
-)
+from lessonbook.journal import comparison
+from lessonbook.journal.comparison import Comparison, Conversation, compare, conversations
 from lessonbook.journal.events import FailureEvent, FeedbackEvent, ServedEvent, days_ago, timestamp
 from lessonbook.journal.incidents import recurring_failures
 from lessonbook.journal.queries import in_batches, last_heard, last_runs, subjects
@@ -45,23 +40,7 @@ CURATE_QUIET_DAYS = 3
 _CLOCK_SKEW_DAYS = 1  # an event from further ahead would keep its node alive for ever
 _TOP = 10
 _T = TypeVar("_T")
-
-
-@dataclass(frozen=True)
-class Lesson:
-    id: str
-    title: str
-    domain: str
-    tags: tuple[str, ...]
-    status: str  # or "superseded"
-    evidence_level: str
-    problem: str
-    solution: str
-    approved: str | None
-    served: int | None  # this and the next are of the period
-    agents: int | None
-    confirmations: int  # this and the next are as they stand now
-    flags: dict[str, int]
+Lesson = dict[str, Any]  # by the keys that docs/report.md defines
 
 
 @dataclass(frozen=True)
@@ -86,21 +65,21 @@ def measure_lessons(corpus: LocalCorpus, period: Period, approvals: dict[str, st
     judged = corpus.searcher.of_subjects([*subjects(corpus.journal, FeedbackEvent)], ["reviewed"])
     standings = page_standings(corpus, [entry.record for entry in judged])
     return [
-        Lesson(
-            id=record.id,
-            title=one_line(record.title),
-            domain=record.domain,
-            tags=record.tags,
-            status=entry.status,
-            evidence_level=record.evidence_level,
-            problem=gist(record.problem or record.body),
-            solution=gist(record.solution),
-            approved=approvals.get(record.path),
-            served=served[record.subject].total() if served else None,
-            agents=len(served[record.subject]) if served else None,
-            confirmations=standings[record.id].confirmations,
-            flags=dict(standings[record.id].flags),
-        )
+        {
+            "id": record.id,
+            "title": one_line(record.title),
+            "domain": record.domain,
+            "tags": record.tags,
+            "status": entry.status,
+            "evidence_level": record.evidence_level,
+            "problem": gist(record.problem or record.body),
+            "solution": gist(record.solution),
+            "approved": approvals.get(record.path),
+            "served": served[record.subject].total() if served else None,
+            "agents": len(served[record.subject]) if served else None,
+            "confirmations": standings[record.id].confirmations,
+            "flags": dict(standings[record.id].flags),
+        }
         for entry, record in zip(entries, records, strict=True)
     ]
 
@@ -118,7 +97,7 @@ def servings(journal: Journal, period: Period, pages: Sequence[Record]) -> dict[
 def costliest(corpus: LocalCorpus, period: Period, projects: Iterable[str]) -> list[CostlyFailure]:
     """Only what a failure has cost since it had its lesson is counted."""
     events = in_batches(corpus.journal, [FailureEvent], *period.bounds)
-    answered = (each for each in events if isinstance(each, FailureEvent) and was_answered(each))
+    answered = (e for e in events if isinstance(e, FailureEvent) and comparison.was_answered(e))
     names, found = {project_id(name): name for name in projects}, list[CostlyFailure]()
     for tally in recurring_failures(corpus.journal, answered).values():
         entries = corpus.searcher.of_subjects(tally.lessons, SERVED_LANES)
@@ -210,8 +189,8 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
     projects = {names.get(name, name): each for name, each in projects.items()}
     approvals = from_git(_approvals, "The times of approval were not read.")
     lessons = measure_lessons(corpus, period, approvals or {})
-    new = [each for each in lessons if each.status == "published" and period.holds(each.approved)]
-    new.sort(key=lambda lesson: lesson.approved or "", reverse=True)
+    new = [e for e in lessons if e["status"] == "published" and period.holds(e["approved"])]
+    new.sort(key=lambda lesson: lesson["approved"], reverse=True)
     begun = conversations(corpus.journal, *period.bounds)
     return Report(
         name=Path(remote_address(corpus.root)).name if corpus.joined else corpus.root.name,
@@ -261,13 +240,11 @@ def nodes(journal: Journal) -> tuple[Node, ...]:
 
 def jobs(journal: Journal) -> tuple[Job, ...]:
     """The last curate anywhere, as one serves the fleet, and each node's last harvest."""
-
-    def runs(job: str, quiet_days: int) -> list[Job]:
-        rows = last_runs(journal, job, days_ago(-_CLOCK_SKEW_DAYS))
-        cutoff = days_ago(quiet_days)
-        return [Job(job, node, last, last < cutoff) for node, last in rows] or [Job(job)]
-
-    return (runs("curate", CURATE_QUIET_DAYS)[-1], *runs("harvest", NODE_QUIET_DAYS))
+    found = {}
+    for job, quiet_days in (("curate", CURATE_QUIET_DAYS), ("harvest", NODE_QUIET_DAYS)):
+        rows, cutoff = last_runs(journal, job, days_ago(-_CLOCK_SKEW_DAYS)), days_ago(quiet_days)
+        found[job] = [Job(job, node, last, last < cutoff) for node, last in rows] or [Job(job)]
+    return found["curate"][-1], *found["harvest"]
 
 
 def _approvals(corpus: LocalCorpus) -> dict[str, str]:

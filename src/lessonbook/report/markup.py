@@ -29,9 +29,7 @@ from lessonbook.text import composed, line_at
 
 _LONGEST_HIGHLIGHTED = 10_000  # characters; some lexers are very slow on long input
 _SESSION_LANGUAGES = r"console|terminal|\w+-?session"
-_SHELL_LANGUAGES = (
-    rf"{_SESSION_LANGUAGES}|(?:ba|z|fi|pw)?sh|shell|te?xt|powershell|py(?:thon|con)?|"
-)
+_SHELL_LANGUAGES = rf"{_SESSION_LANGUAGES}|(?:ba|z|fi|pw)?sh|(?:power)?shell|te?xt|py(?:thon|con)?|"
 _USER_AT_HOST = r"\[?[\w.-]+@[A-Za-z][\w.-]*(?:[: ][^\s$#]+)?"
 _PROMPT = rf"(?:\(\S+\) ?)?(?:\$|PS(?: [^>\n]*)?>|(?:{_USER_AT_HOST}|\w*sh-[\d.]+)(?: ?\$|#| %)) "
 _INERT = r"""(?ms)<<-? ?['"\\]?(\w+)\b.*?^\t*\1$|\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*"""
@@ -56,9 +54,7 @@ _GIVEN_ID = re.compile(r"\s*\{ ?:? ?#([\w.:-]+) ?\}$")
 class LessonRenderer:
     """Renders lessons that link to each other. A link without an address becomes its text."""
 
-    def __init__(
-        self, root: Path, files: Sequence[tuple[Record, str]], files_url: str | None
-    ) -> None:
+    def __init__(self, root: Path, files: list[tuple[Record, str]], files_url: str | None) -> None:
         self._root, self._files_url = root, files_url
         self._pages = {composed(lesson.id): file for lesson, file in files}
         self._pages |= {composed(self.path_of(lesson)): file for lesson, file in files}
@@ -237,12 +233,6 @@ def code_span(code: str) -> str:
     return f"{ticks} {code} {ticks}" if "`" in code else f"`{code}`"
 
 
-def _sentences(text: str) -> list[str]:
-    without_code = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
-    ends = [0, *(end.end() for end in _SENTENCE_END.finditer(without_code)), len(text)]
-    return list(filter(None, (text[start:end].strip() for start, end in pairwise(ends))))
-
-
 def summary(markdown: str) -> Markup:
     """The gist, with no markup but code."""
     parts = _MARKDOWN.parseInline(gist(markdown))[0].children or ()
@@ -266,7 +256,10 @@ def _units(text: str) -> list[str]:
     parts: list[str] = []
     for token in _BLOCKS.parse(text):
         if token.type == "inline":
-            parts += _sentences(" ".join(token.content.split()))
+            line = " ".join(token.content.split())
+            without_code = _CODE_SPAN.sub(lambda span: "`" * len(span[0]), line)
+            ends = [0, *(end.end() for end in _SENTENCE_END.finditer(without_code)), len(line)]
+            parts += filter(None, (line[start:end].strip() for start, end in pairwise(ends)))
         elif lines := [line.strip() for line in token.content.splitlines() if line.strip()]:
             parts.append(" ".join(map(code_span, lines)))
     return re.sub("(?<=[:：])\n", " ", "\n".join(parts)).splitlines()

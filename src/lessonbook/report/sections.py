@@ -6,7 +6,7 @@ wording, where backticks mark a command.
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lessonbook.actions.flags import FAILED, Flag, FlaggedLesson
@@ -165,7 +165,7 @@ def _activity(done: Activity) -> _Row:
 
 class Task(NamedTuple):
     title: str
-    details: Iterable[str]
+    details: Sequence[str]
     step: str  # a command; it decides nothing unless something is filled in
 
 
@@ -195,20 +195,16 @@ def _command(start: str, *operands: str) -> str:
 
 
 def _flagged(lessons: Sequence[FlaggedLesson]) -> Group:
-    def details(lesson: FlaggedLesson) -> Iterator[str]:
-        if lesson.silenced:
-            yield "Hooks no longer show it."
-        yield from map(_flag, lesson.flags[-_MOST_FLAGS:])
-        if (more := len(lesson.flags) - _MOST_FLAGS) > 0:
-            yield f"And {counted(more, 'earlier flag')}."
-
-    return _group(
-        "Flagged lessons",
-        [Task(each.title, details(each), _command("show --history", each.id)) for each in lessons],
-        "Then `lessons edit ID`, `lessons retract ID --why TEXT` or "
-        "`lessons review dismiss ID --why TEXT`.",
-        "No lesson is flagged.",
-    )
+    tasks = []
+    for lesson in lessons:
+        details = ["Hooks no longer show it."] if lesson.silenced else []
+        details += map(_flag, lesson.flags[-_MOST_FLAGS:])
+        if earlier := lesson.flags[:-_MOST_FLAGS]:
+            details.append(f"And {counted(len(earlier), 'earlier flag')}.")
+        tasks.append(Task(lesson.title, details, _command("show --history", lesson.id)))
+    mend = "Then `lessons edit ID`, `lessons retract ID --why TEXT`"
+    note = f"{mend} or `lessons review dismiss ID --why TEXT`."
+    return _group("Flagged lessons", tasks, note, "No lesson is flagged.")
 
 
 def _flag(flag: Flag) -> str:
@@ -273,10 +269,8 @@ def _quiet(report: Report) -> Group:
     tasks = [Task(what, [f"Last heard {minute(at)}."], f"lessons {run}") for what, at, run in quiet]
     unheard = " or ".join(f"`lessons {job.job}`" for job in report.jobs if job.last is None)
     never = f" No data on {unheard}: no run is in the journal." if unheard else ""
-    rule = (
-        f"Quiet means {NODE_QUIET_DAYS} days of silence, or {CURATE_QUIET_DAYS} for curate. "
-        "Run the command on the node that is named."
-    )
+    rule = f"Quiet means {NODE_QUIET_DAYS} days of silence, or {CURATE_QUIET_DAYS} for curate."
+    note = f"{rule} Run the command on the node that is named.{never}"
     alive = f"Heard from {counted(len(agents), 'node')}, and none is quiet.{never}"
     empty = alive if agents else "No data on nodes. `lessons sync` fetches their events."
-    return _group("Gone quiet", tasks, rule + never, empty)
+    return _group("Gone quiet", tasks, note, empty)

@@ -25,8 +25,6 @@ from lessonbook.review.outbox import Change, OutboxItem
 from lessonbook.review.proposals import has_landed
 from lessonbook.search.results import Filters
 
-DEFAULT_LIMIT = 5
-
 
 @dataclass(frozen=True)
 class Curated:
@@ -46,15 +44,12 @@ class Curation:
     folded: Fold | None
 
 
-def curate(
-    corpus: LocalCorpus, agent: str, limit: int, keep_days: int, *, dry_run: bool
-) -> Curation:
+def curate(corpus: LocalCorpus, agent: str, limit: int, keep_days: int, dry_run: bool) -> Curation:
     if limit < 1:
         raise LessonsError(f"The limit cannot be {limit}. Allow 1 proposal or more.")
     if keep_days < FEWEST_DAYS_OF_DETAIL:
-        raise LessonsError(
-            f"Hooks need recent events whole. Keep {FEWEST_DAYS_OF_DETAIL} days or more."
-        )
+        advice = f"Keep {FEWEST_DAYS_OF_DETAIL} days or more."
+        raise LessonsError(f"Hooks need recent events whole. {advice}")
     with connect(corpus) as connection:
         identity(connection.git)  # without an author to commit as, stop before any work
         synced = sync_through(connection)
@@ -83,8 +78,7 @@ def _propose(
     connection: Connection, agent: str, limit: int, dry_run: bool
 ) -> tuple[list[Curated], bool]:
     """The proposals that were made, and whether the limit held others back."""
-    made: list[Curated] = []
-    corpus, busy = connection.corpus, _under_review(connection)
+    corpus, busy, made = connection.corpus, _under_review(connection), list[Curated]()
     for candidate in _candidates(corpus):
         if busy & candidate.touches or any(_is_known(connection, id) for id in candidate.ids):
             continue
@@ -134,8 +128,6 @@ def _under_review(connection: Connection) -> set[str]:
 
 
 def _is_known(connection: Connection, id: str) -> bool:
-    return (
-        connection.outbox.get(id) is not None
-        or connection.backend.fate(id).state != "unknown"
-        or has_landed(connection.git, id, "", connection.remote.tip())
-    )
+    if connection.outbox.get(id) is not None or connection.backend.fate(id).state != "unknown":
+        return True
+    return has_landed(connection.git, id, "", connection.remote.tip())

@@ -45,10 +45,9 @@ class Mistake:
     # What hooks saw, by agent and conversation: retries in one conversation are one incident.
     sightings: dict[tuple[str, str], FailureEvent] = field(default_factory=dict)
 
-    def add_sighting(self, failure: FailureEvent) -> None:
-        seen = FailureEvent(id=failure.id, at=failure.first or failure.at, agent=failure.agent)
-        where = (failure.agent.casefold(), failure.subject or failure.id)
-        self.sightings[where] = min(seen, self.sightings.get(where, seen), key=lambda e: e.at)
+    @property
+    def triggers(self) -> list[str]:
+        return [trigger_for(event.command) for event in self.reports]
 
     @property
     def times_by_agent(self) -> Counter[str]:
@@ -56,29 +55,24 @@ class Mistake:
         recorded = Counter(event.agent.casefold() for event in self.reports)
         return recorded | Counter(agent for agent, _ in self.sightings)
 
-    @property
-    def recurs(self) -> bool:
-        times = self.times_by_agent
-        return bool(self.reports) and (len(times) >= _AGENTS or times.total() >= _TIMES)
-
 
 def new_lessons(corpus: LocalCorpus) -> Iterator[CandidateProposal]:
     """A proposal for each recurring mistake without a lesson; the most widespread come first."""
     mistakes = _known_mistakes(corpus)
-    failures_by_trigger = Counter(t for each in mistakes for t in set(_triggers(each)))
-    recurring = [each for each in mistakes if each.recurs]
-    for mistake in sorted(recurring, key=lambda each: -len(each.times_by_agent)):
-        if _is_covered(corpus, mistake):
+    failures_by_trigger = Counter(t for each in mistakes for t in set(each.triggers))
+    for mistake in sorted(mistakes, key=lambda each: -len(each.times_by_agent)):
+        times = mistake.times_by_agent
+        recurs = len(times) >= _AGENTS or times.total() >= _TIMES
+        if not (mistake.reports and recurs) or _is_covered(corpus, mistake):
             continue
         # A command that fails in several ways is not told apart by its trigger.
-        triggers = [t for t in _commonest(_triggers(mistake)) if failures_by_trigger[t] == 1]
-        lesson, times = _lesson(mistake, triggers[:1]), mistake.times_by_agent
+        triggers = [t for t in _commonest(mistake.triggers) if failures_by_trigger[t] == 1]
+        lesson, keys = _lesson(mistake, triggers[:1]), [(each,) for each in mistake.signatures]
         why = (
             f"This failed {times.total()} time(s) for {len(times)} agent(s), and no lesson "
             "covers it. Check the cause and the solution: nobody has reviewed them.\n\n"
             + event_list([*mistake.reports, *mistake.sightings.values()])
         )
-        keys = [(signature,) for signature in mistake.signatures]
         yield CandidateProposal("lesson", keys, f"Add lesson: {lesson.title}", why, lesson, {})
 
 
@@ -113,7 +107,9 @@ def _known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
     for failure in queries.in_batches(corpus.journal, [FailureEvent], "", "~") if reports else ():
         assert isinstance(failure, FailureEvent)
         if mistake := mistakes.get(wording_of(failure)):
-            mistake.add_sighting(failure)
+            seen = FailureEvent(id=failure.id, at=failure.first or failure.at, agent=failure.agent)
+            known, where = mistake.sightings, (seen.agent.casefold(), failure.subject or seen.id)
+            known[where] = min(seen, known.get(where, seen), key=lambda event: event.at)
     return [each for signature, each in mistakes.items() if signature == each.signatures[0]]
 
 
@@ -126,17 +122,12 @@ def _is_covered(corpus: LocalCorpus, mistake: Mistake) -> bool:
     for output in _commonest(e.error.strip() or _symptom(e) for e in mistake.reports):
         result = corpus.searcher.search(output, limit=1, filters=_COVERING)
         record = result.found[0].record if result.verdict == "match" else None
+        if record and CURATED_TAG not in record.tags:
+            return True
         # A curated lesson quotes a whole output, which may resemble the tool's other errors.
-        if record and (
-            CURATED_TAG not in record.tags
-            or read_failure(record.problem).repeats(read_failure(output))
-        ):
+        if record and read_failure(record.problem).repeats(read_failure(output)):
             return True
     return False
-
-
-def _triggers(mistake: Mistake) -> list[str]:
-    return [trigger_for(event.command) for event in mistake.reports]
 
 
 def _commonest(texts: Iterable[str]) -> list[str]:

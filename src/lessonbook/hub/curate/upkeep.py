@@ -11,15 +11,8 @@ from lessonbook.failures.lines import reads_as_error
 from lessonbook.failures.reading import read_failure
 from lessonbook.hub.curate.candidate import CandidateProposal, Key, Kind, event_list, inert
 from lessonbook.hub.curate.control import control, works
-from lessonbook.journal.events import (
-    CONFIRMED,
-    Event,
-    FeedbackEvent,
-    ServedEvent,
-    VerifyEvent,
-    WordingEvent,
-    days_ago,
-)
+from lessonbook.journal import events
+from lessonbook.journal.events import Event, FeedbackEvent, ServedEvent, VerifyEvent, WordingEvent
 from lessonbook.journal.queries import has_any_before, subjects
 from lessonbook.journal.standing import solution_version
 from lessonbook.records.lint import stays_at_e0
@@ -39,19 +32,18 @@ _SYMPTOM_WORDS = range(4, 31)
 _KNOWN_SHARE = 0.7  # a description with this share of known terms adds nothing
 
 
-class _Verdicts:
-    """A page's feedback in force, and each agent's last verification of its current solution."""
+class _Judged:
+    """A lesson, its feedback in force, and each agent's last verification of its solution."""
 
-    def __init__(
-        self, page: Record, feedback: Sequence[FeedbackEvent], runs: Sequence[VerifyEvent]
-    ) -> None:
-        self.confirmed = [event for event in feedback if event.outcome == CONFIRMED]
+    def __init__(self, lesson: Record, feedback: list[FeedbackEvent], runs: list[VerifyEvent]):
+        self.lesson, self.version = lesson, solution_version(lesson)
+        self.confirmed = [event for event in feedback if event.outcome == events.CONFIRMED]
         # One wrong topic is no reason to archive its page, but the page earns no evidence either.
         self.doubts = [event for event in feedback if event.outcome in ("wrong", "stale")]
-        self.flagged = [event for event in self.doubts if event.subject == page.subject]
-        own = (event for event in feedback if event.subject == page.subject)
+        self.flagged = [event for event in self.doubts if event.subject == lesson.subject]
+        own = (event for event in feedback if event.subject == lesson.subject)
         self.duplicate = [event for event in own if event.outcome == "duplicate"]
-        last = {(e.agent.casefold(), e.ci): e for e in runs if e.version == solution_version(page)}
+        last = {(e.agent.casefold(), e.ci): e for e in runs if e.version == self.version}
         self.passed = [event for event in last.values() if event.passed]
         self.failed = [event for event in last.values() if not event.passed]
 
@@ -61,23 +53,22 @@ def upkeep(corpus: LocalCorpus) -> Iterator[CandidateProposal]:
     feedback, runs = _feedback(corpus), defaultdict(list)
     for run in corpus.journal.events(VerifyEvent):
         runs[run.subject].append(run)
-    verdicts = {r.id: _Verdicts(r, feedback[r.id], runs[r.subject]) for r in lessons}
-    yield from _archivals(corpus, lessons, verdicts)
-    yield from _merges(corpus, lessons, verdicts)
+    judged = {r.id: _Judged(r, feedback[r.id], runs[r.subject]) for r in lessons}
+    yield from _archivals(corpus, judged.values())
+    yield from _merges(corpus, judged)
     yield from _wordings(corpus, lessons)
-    for lesson in lessons:
-        yield from _raises(lesson, verdicts[lesson.id])
+    yield from chain.from_iterable(map(_raises, judged.values()))
 
 
 def _feedback(corpus: LocalCorpus) -> dict[str, list[FeedbackEvent]]:
     """What is in force on each page and its topics, by the page's id."""
-    events, found = {e.id: e for e in corpus.journal.events(FeedbackEvent)}, defaultdict(list)
-    judged = corpus.searcher.of_subjects([*{e.subject for e in events.values()}], ["reviewed"])
+    by_id, found = {e.id: e for e in corpus.journal.events(FeedbackEvent)}, defaultdict(list)
+    judged = corpus.searcher.of_subjects([*{e.subject for e in by_id.values()}], ["reviewed"])
     records = [entry.record for entry in judged]
     for record, in_force in zip(records, corpus.feedback_in_force(records), strict=True):
-        for said in (each for each in in_force if each.event in events):
-            events[said.event].node = said.node  # an older event does not name its node
-            found[record.page_id].append(events[said.event])
+        for said in (each for each in in_force if each.event in by_id):
+            by_id[said.event].node = said.node  # an older event does not name its node
+            found[record.page_id].append(by_id[said.event])
     return found
 
 
@@ -89,37 +80,35 @@ def _edit(
     return CandidateProposal(kind, own_keys, title, why, lesson, fields, frozenset({lesson.id}))
 
 
-def _raises(lesson: Record, said: _Verdicts) -> Iterator[CandidateProposal]:
+def _raises(said: _Judged) -> Iterator[CandidateProposal]:
     """The higher evidence levels that the lesson has earned, the highest first."""
-    newest_run = max([*said.passed, *said.failed], key=lambda event: event.at, default=None)
+    lesson, runs = said.lesson, [*said.passed, *said.failed]
+    newest_run = max(runs, key=lambda event: event.at, default=None)
     if said.doubts or newest_run in said.failed or stays_at_e0(lesson):
         return
     in_ci = [event for event in said.passed if event.ci]
-    for level, why, events in (
+    for level, why, backing in (
         ("E4", "Another agent has confirmed it.", said.confirmed),
         ("E3", "Its verification has passed in CI.", in_ci),
         ("E2", "Its verification has passed.", [] if in_ci else said.passed),
     ):
-        if events and level > lesson.evidence_level:
-            keys = [(solution_version(lesson), level)]
-            why += f" That was with the solution as it stands.\n\n{event_list(events)}"
+        if backing and level > lesson.evidence_level:
+            keys = [(said.version, level)]
+            why += f" That was with the solution as it stands.\n\n{event_list(backing)}"
             yield _edit("evidence", keys, f"Raise to {level}", why, lesson, evidence_level=level)
 
 
-def _archivals(
-    corpus: LocalCorpus, lessons: Sequence[Record], verdicts: dict[str, _Verdicts]
-) -> Iterator[CandidateProposal]:
+def _archivals(corpus: LocalCorpus, judged: Iterable[_Judged]) -> Iterator[CandidateProposal]:
     days = corpus.settings.decay_days
-    lately, long_ago = days_ago(days), days_ago(2 * days)
+    lately, long_ago = events.days_ago(days), events.days_ago(2 * days)
     listing, why_gone = control(corpus.journal, long_ago)
     working = _with_pages(subject for subject in listing if works(subject, listing[subject]))
     used = _used_since(corpus, long_ago, listing)
-    for lesson in lessons:
-        said = verdicts[lesson.id]
-        backing = [*said.confirmed, *said.passed]
+    for said in judged:
+        lesson, backing = said.lesson, [*said.confirmed, *said.passed]
         # A verification fails where the fix was not applied, so that alone archives nothing.
         # Nor do flags from before an edit, which may have mended the lesson.
-        since_edit = len({e.node for e in said.flagged if e.version == solution_version(lesson)})
+        since_edit = len({e.node for e in said.flagged if e.version == said.version})
         # Held-out conversations are warned too, so a trigger may be what keeps its failure away.
         gone = "" if lesson.triggers else why_gone.get(lesson.subject, "")
         if gone:
@@ -134,8 +123,8 @@ def _archivals(
             reason = f"It was not changed, served, confirmed or verified in {2 * days} days."
         else:
             continue
-        keys, events = [(solution_version(lesson),)], [*said.flagged, *said.failed, *backing]
-        why = paragraphs(reason, gone, event_list(events))
+        why = paragraphs(reason, gone, event_list([*said.flagged, *said.failed, *backing]))
+        keys = [(said.version,)]
         yield _edit("archive", keys, "Archive", why, lesson, status="archived", reason=reason)
 
 
@@ -158,41 +147,36 @@ def _with_pages(found: Iterable[str]) -> set[str]:
     return {each for subject in found for each in (subject, subject.rpartition("#")[0])}
 
 
-def _merges(
-    corpus: LocalCorpus, lessons: Sequence[Record], verdicts: dict[str, _Verdicts]
-) -> Iterator[CandidateProposal]:
+def _merges(corpus: LocalCorpus, judged: dict[str, _Judged]) -> Iterator[CandidateProposal]:
     """For each pair that says the same, a proposal that the better one supersede the other."""
-    ids = {lesson.id for lesson in lessons}
 
     def twins(lesson: Record) -> list[Record]:
         found = likely_duplicates(corpus.searcher, lesson, ("reviewed",))
-        return [entry.record for entry in found if entry.record.id in ids]
+        return [entry.record for entry in found if entry.record.id in judged]
 
     def rank(lesson: Record) -> tuple[object, ...]:
-        said = verdicts[lesson.id]
+        said = judged[lesson.id]
         doubts = len(said.flagged) + len(said.duplicate)
         return -doubts, lesson.evidence_level, len(said.confirmed), len(lesson.body), lesson.id
 
-    for lesson in _suspects(lessons, verdicts):
+    for lesson in _suspects(judged):
         for other in twins(lesson):
-            flags = [*verdicts[lesson.id].duplicate, *verdicts[other.id].duplicate]
+            flags = [*judged[lesson.id].duplicate, *judged[other.id].duplicate]
             # One lesson may hold another and more besides, so it takes both ways or a flag.
             if same_remedy(lesson, other) and (flags or lesson in twins(other)):
                 dropped, kept = sorted((lesson, other), key=rank)
                 yield _merge(kept, dropped, flags)
 
 
-def _suspects(lessons: Sequence[Record], verdicts: dict[str, _Verdicts]) -> list[Record]:
+def _suspects(judged: dict[str, _Judged]) -> list[Record]:
     """The flagged, the newest, those that share a title or an error, and others in turn."""
+    lessons = [each.lesson for each in judged.values()]
     names = {r.id: {text.casefold() for text in (r.title, *r.errors)} for r in lessons}
     holders = Counter(name for own in names.values() for name in own)
-    groups = (
-        _todays([record for record in lessons if verdicts[record.id].duplicate]),
-        sorted(lessons, key=lambda record: record.updated)[-_COMPARED:],
-        _todays([r for r in lessons if any(holders[name] > 1 for name in names[r.id])]),
-        _todays(lessons),
-    )
-    return list({record.id: record for group in groups for record in group}.values())
+    flagged = _todays([record for record in lessons if judged[record.id].duplicate])
+    newest = sorted(lessons, key=lambda record: record.updated)[-_COMPARED:]
+    alike = _todays([r for r in lessons if any(holders[name] > 1 for name in names[r.id])])
+    return list({r.id: r for r in chain(flagged, newest, alike, _todays(lessons))}.values())
 
 
 def _todays(records: Sequence[Record]) -> list[Record]:
@@ -221,13 +205,13 @@ def _wordings(corpus: LocalCorpus, lessons: Sequence[Record]) -> Iterator[Candid
     for event in corpus.journal.events(WordingEvent):
         last_words[event.subject][event.agent.casefold(), comparable(event.query)] = event
     for lesson in lessons:
-        events = list(last_words[lesson.subject].values())
+        wordings = list(last_words[lesson.subject].values())
         fields, added = {}, list[tuple[str, list[WordingEvent]]]()
         for name, find in (("errors", _errors), ("symptoms", _symptoms)):
-            known, new = getattr(lesson, name), find(lesson, events)
+            known, new = getattr(lesson, name), [*find(lesson, wordings).items()][:_MOST_ADDED]
             if new and len(known) + len(new) <= _MOST_LISTED:
-                fields[name] = [*known, *new]
-                added += new.items()
+                fields[name] = [*known, *(text for text, _ in new)]
+                added += new
         if fields:
             evidence = event_list([event for _, group in added for event in group])
             why = (
@@ -238,45 +222,39 @@ def _wordings(corpus: LocalCorpus, lessons: Sequence[Record]) -> Iterator[Candid
             yield _edit("wordings", keys, "Add wordings to", why, lesson, **fields)
 
 
-def _errors(lesson: Record, events: Sequence[WordingEvent]) -> dict[str, list[WordingEvent]]:
+def _errors(lesson: Record, wordings: Sequence[WordingEvent]) -> dict[str, list[WordingEvent]]:
     """Error lines that several agents confirmed it for, and none called unrelated."""
-    by_key: dict[str, list[tuple[str, WordingEvent]]] = defaultdict(list)
-    for event in events:
+    by_key: dict[str, tuple[str, list[WordingEvent]]] = {}
+    for event in wordings:
         failure = read_failure(event.query)
-        if (
-            failure.key
-            and reads_as_error(failure.line)
-            and not any(holds(failure.line, error) for error in lesson.errors)
-        ):
-            by_key[failure.key].append((lasting_phrase(failure.line), event))
-    found = {}
-    for pairs in by_key.values():
-        phrase, group = pairs[0][0], [event for _, event in pairs]
-        if " " in phrase and all(event.fits for event in group) and _agents(group) >= _AGENTS:
-            found[phrase] = group
-    return dict(list(found.items())[:_MOST_ADDED])
+        is_new = not any(holds(failure.line, error) for error in lesson.errors)
+        if failure.key and is_new and reads_as_error(failure.line):
+            _, group = by_key.setdefault(failure.key, (lasting_phrase(failure.line), []))
+            group.append(event)
+    return {
+        phrase: group
+        for phrase, group in by_key.values()
+        if " " in phrase and all(event.fits for event in group) and _agents(group) >= _AGENTS
+    }
 
 
-def _symptoms(lesson: Record, events: Sequence[WordingEvent]) -> dict[str, list[WordingEvent]]:
+def _symptoms(lesson: Record, wordings: Sequence[WordingEvent]) -> dict[str, list[WordingEvent]]:
     """Descriptions in new words, once several agents have given one. They need not agree."""
-    known = set(terms(" ".join((lesson.title, *lesson.errors, *lesson.symptoms))))
-    denied = {comparable(event.query) for event in events if not event.fits}
+    known, found = set(terms(" ".join((lesson.title, *lesson.errors, *lesson.symptoms)))), {}
+    denied = {comparable(event.query) for event in wordings if not event.fits}
     described = [
         event
-        for event in events
+        for event in wordings
         if comparable(event.query) not in denied and not reads_as_error(event.query)
         if "\n" not in event.query and len(event.query.split()) in _SYMPTOM_WORDS
     ]
-    if _agents(described) < _AGENTS:
-        return {}
-    found: dict[str, list[WordingEvent]] = {}
-    for event in described:
+    for event in described if _agents(described) >= _AGENTS else ():
         own = set(terms(event.query))
-        if len(own & known) < _KNOWN_SHARE * len(own) and len(found) < _MOST_ADDED:
+        if len(own & known) < _KNOWN_SHARE * len(own):
             found[inert(event.query, 300)] = [event]
             known |= own
     return found
 
 
-def _agents(events: Sequence[WordingEvent]) -> int:
-    return len({event.agent.casefold() for event in events})
+def _agents(wordings: Sequence[WordingEvent]) -> int:
+    return len({event.agent.casefold() for event in wordings})

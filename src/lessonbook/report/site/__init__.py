@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -46,17 +45,6 @@ _LESSONS_ON_A_PAGE = 200
 _DOMAINS_ON_A_PAGE = 60
 _NO_DOMAIN = "general"
 _Addresses = dict[str, list[str]]  # the files that lead to a lesson, by its id and by its solution
-
-
-@dataclass(frozen=True)
-class Site:
-    site: str  # the first page
-    lessons: int
-    domains: int
-    removed: int  # lessons' pages of an earlier build
-    branch: str | None
-    commit: str | None
-    warnings: tuple[str, ...]
 
 
 class Origin(NamedTuple):
@@ -170,8 +158,11 @@ class Published:
         return file, render(f"site/{template}.html", site=self, file=file, top=top, **values)
 
 
-def build_site(corpus: LocalCorpus, path: Path) -> Site:
-    """Write the site into a folder. A list there names our files, and no other is ever touched."""
+def build_site(corpus: LocalCorpus, path: Path) -> tuple[Published, str, int]:
+    """Write the site, and return it with its first page and the number of lessons' pages removed.
+
+    A list in the folder names our files, and no other is ever touched.
+    """
     folder = path.expanduser().resolve()
     ours, addresses = _last_build(folder)  # first, so that a wrong folder is refused at once
     site = Published(corpus, addresses)
@@ -181,16 +172,9 @@ def build_site(corpus: LocalCorpus, path: Path) -> Site:
     texts |= {"assets/site.css": asset("templates/style.css"), **index}
     texts |= site.html_files(search_folder)
     texts[".nojekyll"] = ""  # or GitHub Pages would run the files through Jekyll
-    removed = _replace_files(folder, ours, texts, site.addresses)
-    return Site(
-        site=str(folder / "index.html"),
-        lessons=len(site.pages),
-        domains=len(site.domains),
-        removed=sum(name.startswith("lessons/") for name in removed),
-        branch=site.origin.branch,
-        commit=site.origin.commit,
-        warnings=site.warnings,
-    )
+    _write(folder, ours, texts, site.addresses)
+    removed = sum(name.startswith("lessons/") for name in ours.difference(texts))
+    return site, str(folder / "index.html"), removed
 
 
 def lesson_files(lessons: Sequence[Record]) -> dict[str, str]:
@@ -202,11 +186,8 @@ def lesson_files(lessons: Sequence[Record]) -> dict[str, str]:
 
 def _pages(corpus: LocalCorpus, scan: Scan) -> Iterator[Page]:
     items = [item for item in scan.ending_with("") if item.record.kind == "lesson"]
-    shown = [
-        item
-        for item, is_hidden in zip(items, hidden(scan, items), strict=True)
-        if item.record.status == "published" and not is_hidden
-    ]
+    visible = (item for item, hides in zip(items, hidden(scan, items), strict=True) if not hides)
+    shown = [item for item in visible if item.record.status == "published"]
     by_file = defaultdict(list)
     for item, standing in zip(shown, corpus.standings([i.record for i in shown]), strict=True):
         by_file[item.record.path].append((item, standing))
@@ -249,11 +230,9 @@ def _origin(corpus: LocalCorpus) -> Origin:
         pulled = resolve(git, f"refs/remotes/{origin_name(git.folder)}/{remote.branch}")
         commit = pulled if pulled and is_ancestor(git, commit, pulled) else commit
     address = parse_remote(connection.url or "")
-    if not address:
-        return Origin("", remote.branch, commit)
-    name = f"{address.owner}/{address.name}"
-    kind = "github" if address.is_github_cloud else corpus.settings.forge
-    if kind == "git":  # where such a host shows a file is not known
+    name = f"{address.owner}/{address.name}" if address else ""
+    kind = "github" if address and address.is_github_cloud else corpus.settings.forge
+    if not address or kind == "git":  # where such a host shows a file is not known
         return Origin(name, remote.branch, commit)
     view = "blob" if kind == "github" else "src/branch"
     folder = quote(f"{remote.branch}/{git.subfolder}".rstrip("/"))
@@ -265,28 +244,22 @@ def _last_build(folder: Path) -> tuple[set[str], _Addresses]:
     file = folder / LIST_FILE
     if folder.exists() and not folder.is_dir():
         raise LessonsError(f"{folder} is a file. {_ELSEWHERE}")
-    if not file.exists():
-        if others := [each.name for each in folder.glob("*") if each.name not in _HARMLESS]:
-            raise LessonsError(
-                f"{folder} holds {min(others)}, and is not a site that lessons has built. "
-                f"Nothing was written. {_ELSEWHERE}"
-            )
+    if file.exists():
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            listed = json.loads(file.read_bytes())
+            ours = set(filter(_OUR_NAMES.fullmatch, listed["files"]))
+            addresses = listed.get("addresses", {})
+            return ours, {key: [*ours.intersection(files)] for key, files in addresses.items()}
+        cause = f"{file} is damaged, so the site's own files cannot be told from others."
+    elif others := [each.name for each in folder.glob("*") if each.name not in _HARMLESS]:
+        cause = f"{folder} holds {min(others)}, and is not a site that lessons has built."
+    else:
         return set(), {}
-    try:
-        listed = json.loads(file.read_bytes())
-        ours = set(filter(_OUR_NAMES.fullmatch, listed["files"]))
-        return ours, {k: [*ours.intersection(v)] for k, v in listed.get("addresses", {}).items()}
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise LessonsError(
-            f"{file} is damaged, so the site's own files cannot be told from others. "
-            f"Nothing was written. {_ELSEWHERE}"
-        ) from None
+    raise LessonsError(f"{cause} Nothing was written. {_ELSEWHERE}")
 
 
-def _replace_files(
-    folder: Path, ours: set[str], texts: dict[str, str], addresses: _Addresses
-) -> set[str]:
-    """The files of an earlier build that were removed."""
+def _write(folder: Path, ours: set[str], texts: dict[str, str], addresses: _Addresses) -> None:
+    """Replace the files of an earlier build with the texts."""
     parents = {str(parent) for name in {*ours, *texts} for parent in Path(name).parents[:-1]}
     for name in sorted({*ours, *texts, *parents}):
         path = folder / name
@@ -310,4 +283,3 @@ def _replace_files(
         with suppress(OSError):  # it is still in use
             parent.rmdir()
     write_atomically(folder / LIST_FILE, json.dumps(listed | {"files": sorted(texts)}, indent=0))
-    return removed

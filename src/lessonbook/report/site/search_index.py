@@ -43,50 +43,29 @@ _PATTERNS = {
 _RESTEMMED = re.compile(r"(?:past|univers|later|emerg|organ|inter|[aeo]([b-z])\1(?:ed|ing))[a-z]*")
 
 
-class _Terms:
-    def __init__(self, items: Sequence[Item]) -> None:
-        self.holders = defaultdict[str, list[tuple[int, int]]](list)  # a lesson, and its count
-        self.lengths: list[int] = []
-        for number, item in enumerate(items):
-            terms = item.analysed.weighted().split()
-            self.lengths.append(len(terms))
-            terms += (f"code:{code}" for code in analysis.names_of(item.record))
-            for term, count in Counter(terms).items():
-                self.holders[term].append((number, count))
-        self.size, self.mean_length = len(items), sum(self.lengths) / (len(items) or 1)
-
-    def frequency(self, term: str) -> int:
-        return len(self.holders.get(term, ()))
-
-    def strongest_holders(self, term: str) -> list[int]:
-        """Two numbers for each lesson: the step from the last one's number, and the count."""
-        held = sorted(self.holders[term], key=lambda pair: -pair[1] / (self.lengths[pair[0]] + 100))
-        steps = pairwise([(0, 0), *sorted(held[:_MOST_HOLDERS])])
-        return [n for (before, _), (number, count) in steps for n in (number - before, count)]
-
-
 def search_files(found: Sequence[tuple[str, Item, Standing]]) -> tuple[str, dict[str, str]]:
     """The index's folder and files, for lessons and topics that are given with their page's file.
 
     The folder's name changes with the files, so that no cache mixes two builds.
     """
     items = [item for _, item, _ in found]
-    terms = _Terms(items)
-    rarity = Rarity(terms.size, terms.mean_length, terms.frequency)
+    holders, lengths = _count_terms(items)
+    mean_length = sum(lengths) / (len(items) or 1)
+    rarity = Rarity(len(items), mean_length, lambda term: len(holders.get(term, ())))
     # A common word is listed even if no lesson has it, or it would be taken for a rare one.
-    known = sorted({*terms.holders, *" ".join(COMMON_TERMS.values()).split()})
-    kept = sum(min(terms.frequency(term), _MOST_HOLDERS) + 2 for term in known)
+    known = sorted({*holders, *" ".join(COMMON_TERMS.values()).split()})
+    kept = sum(min(len(holders[term]), _MOST_HOLDERS) + 2 for term in known)
     shards = kept // _HOLDERS_IN_A_FILE + 1
     parts: dict[str, Any] = {f"terms-{number}": [] for number in range(shards)}
     for term in known:
-        entry = [term, round(rarity[term], 4), terms.strongest_holders(term)]
+        entry = [term, round(rarity[term], 4), _strongest(holders[term], lengths)]
         parts[f"terms-{zlib.adler32(term.encode()) % shards}"].append(entry)
     for number, each in enumerate(found):
         parts.setdefault(f"cards-{number // _CARDS_IN_A_FILE}", []).append(_card(*each, rarity))
     parts["settings"] = {
         "shards": shards,
         "cardsInAFile": _CARDS_IN_A_FILE,
-        "lengths": terms.lengths,
+        "lengths": lengths,
         "meanLength": rarity.mean_length,
         "weights": LEXICAL._asdict(),
         "patterns": _PATTERNS,
@@ -97,6 +76,25 @@ def search_files(found: Sequence[tuple[str, Item, Standing]]) -> tuple[str, dict
     scripts = {name: f'indexPart("{name}",{as_json(data)})' for name, data in parts.items()}
     folder = f"search/{hashlib.sha256(''.join(scripts.values()).encode()).hexdigest()[:10]}"
     return folder, {f"{folder}/{name}.js": script for name, script in scripts.items()}
+
+
+def _count_terms(items: Sequence[Item]) -> tuple[dict[str, dict[int, int]], list[int]]:
+    """Each term's count by the number of a lesson that holds it, and each lesson's length."""
+    holders, lengths = defaultdict[str, dict[int, int]](dict), []
+    for number, item in enumerate(items):
+        terms = item.analysed.weighted().split()
+        lengths.append(len(terms))
+        terms += (f"code:{code}" for code in analysis.names_of(item.record))
+        for term, count in Counter(terms).items():
+            holders[term][number] = count
+    return holders, lengths
+
+
+def _strongest(counts: dict[int, int], lengths: list[int]) -> list[int]:
+    """Two numbers for each lesson: the step from the last one's number, and the count."""
+    held = sorted(counts, key=lambda number: -counts[number] / (lengths[number] + 100))
+    steps = pairwise([0, *sorted(held[:_MOST_HOLDERS])])
+    return [n for before, number in steps for n in (number - before, counts[number])]
 
 
 def _newer_stems(items: Sequence[Item]) -> list[tuple[str, str]]:

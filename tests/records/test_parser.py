@@ -60,7 +60,7 @@ def test_pasted_text_with_colour_codes_or_no_break_spaces_is_read():
     assert (parse_text(text, "x").title, parse_text(text, "x").solution) == ("Real", "Mend it.")
     file = split("---\ntitle:\xa0Real\ndomain: ops\n---\n")
     assert file.fields == {"title": "Real", "domain": "ops"}
-    assert "no-break space" in file.faults[0].message
+    assert "no-break space" in file.faults[0][1]
 
 
 def test_tags_stay_as_typed():
@@ -192,7 +192,7 @@ def test_markup_that_hides_nothing_loads_no_parser():
 )
 def test_front_matter_past_a_limit_is_named_and_the_rest_is_read(value, limit):
     document = split(f"---\ntitle: Real\nk: {value}\n---\n")
-    assert limit in document.faults[0].message
+    assert limit in document.faults[0][1]
     assert document.fields["title"] == "Real"
 
 

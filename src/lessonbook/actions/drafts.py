@@ -37,12 +37,6 @@ class Drafted:
     cites: tuple[str, ...] = field(default=(), kw_only=True)
 
 
-def existing(path: Path) -> Path:
-    if not path.exists():
-        raise LessonsError(f"There is no file or folder {path}. Check the path.")
-    return path
-
-
 def lint_paths(corpus: LocalCorpus, paths: Sequence[Path]) -> LintReport:
     """The findings in the named files and folders, or else in the whole corpus."""
     files = dict.fromkeys(file for path in paths or [corpus.root] for file in _files_under(path))
@@ -56,17 +50,14 @@ def lint_paths(corpus: LocalCorpus, paths: Sequence[Path]) -> LintReport:
             findings.append(Finding(str(file), 1, "error", f"Cannot read it: {error.strerror}."))
         except LessonsError:  # lint has named the cause
             continue
-    findings += [
-        Finding(path, 1, "error", f"It has the same `uid` as {first}. Give it one of its own.")
-        for uid, (first, *others) in by_uid.items()
-        for path in others
-        if uid
-    ]
+    for uid, (first, *others) in by_uid.items():
+        message = f"It has the same `uid` as {first}. Give it one of its own."
+        findings += [Finding(path, 1, "error", message) for path in others if uid]
     return LintReport(len(files), tuple(findings))
 
 
 def _files_under(path: Path) -> list[Path]:
-    if not existing(path).is_dir():
+    if not path.is_dir():
         return [path]
     # A README is searched, but nobody wrote it as a lesson.
     return sorted(Path(each.entry.path) for each in documents_in(path) if not is_readme(each.id))
@@ -95,11 +86,10 @@ def checked(corpus: LocalCorpus, draft: Draft) -> Drafted:
 def with_cites(corpus: LocalCorpus, text: str) -> str:
     """A new lesson's text, citing those of the project's tracked files that its fix names."""
     lesson, project = parse_text(text, ""), corpus.project
-    is_own = project.is_repository and project.folders and lesson.is_for(project.name)
-    if lesson.cites or not is_own:
+    if lesson.cites or not project.top or not lesson.is_for(project.name):
         return text
     with suppress(LessonsError):  # git cannot read the repository, or lint will name the fault
-        files = Git(project.folders[-1]).names("ls-files", "-z")
+        files = Git(project.top).names("ls-files", "-z")
         tracked = {*files, *(each.rpartition("/")[0] for each in files)}
         if cites := cites_of(lesson.solution, project, tracked):
             text = set_fields(text, {"cites": cites})
@@ -114,8 +104,7 @@ def published_text(corpus: LocalCorpus, record: Record) -> str:
         return read_text(Path(record.path))
     path = Path(record.path).relative_to(corpus.root).as_posix()
     git = git_of(corpus.root)
-    text = text_at(git, read_synced(corpus.root).commit, path)
-    if text is None:
+    if (text := text_at(git, read_synced(corpus.root).commit, path)) is None:
         raise git.failure("cat-file", f"{path} is missing.")
     return text
 
@@ -124,11 +113,8 @@ def corpus_path(corpus: LocalCorpus, record: Record) -> str:
     file, folders = Path(record.path), record_folders(corpus.root)
     if file.suffix.lower() != ".md" or (record.kind == "skill" and "skills" not in folders):
         return path_of(record.id)  # a plain folder is not laid out as drafts are
-    return next(
-        f"{name}/{file.relative_to(folder).as_posix()}"
-        for name, folder in folders.items()
-        if file.is_relative_to(folder)
-    )
+    name = next(name for name, folder in folders.items() if file.is_relative_to(folder))
+    return f"{name}/{file.relative_to(folders[name]).as_posix()}"
 
 
 def replace_text(corpus: LocalCorpus, file: str, text: str, *, redact: bool = False) -> Drafted:
@@ -174,10 +160,9 @@ def add_wordings(
 ) -> Drafted:
     """The draft with more `errors`, `symptoms` or `tags`, after those that it has."""
     text = read_text(Path(draft.path))
-    lesson = parse_text(text, draft.id)
     if draft.id.startswith(("skill:", "decision:")):
         raise LessonsError(f"{draft.id} is no lesson, so it has no errors, symptoms or tags.")
-    fields = {}
+    lesson, fields = parse_text(text, draft.id), {}
     for name, items in more.items():
         typed = comma_list(items) if name == "tags" else (one_line(item, 1000) for item in items)
         if added := [item for item in typed if item]:

@@ -42,16 +42,11 @@ def _failed_fixes(corpus: LocalCorpus, failure: FailureEvent) -> Iterator[Failed
         for command in parse_commands(failure.command):
             span = _place_in(lesson.solution or lesson.body, command, retried)
             if span and _is_at_fault(command, failure, answered):
-                yield FailedFixEvent(
-                    subject=lesson.subject,
-                    version=version,
-                    start=span[0],
-                    end=span[1],
-                    origin=failure.id,
-                    project=failure.project,
-                    at=failure.at,
-                    once=f"{failure.subject} {lesson.subject} {version}",
-                )
+                event = FailedFixEvent(subject=lesson.subject, version=version, at=failure.at)
+                event.origin, event.project = failure.id, failure.project
+                event.start, event.end = span
+                event.once = f"{failure.subject} {lesson.subject} {version}"
+                yield event
 
 
 def _place_in(fix: str, command: Command, retried: Sequence[Command]) -> tuple[int, int] | None:

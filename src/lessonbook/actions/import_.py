@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from lessonbook.actions.drafts import corpus_path, existing, new_path, published_text
+from lessonbook.actions.drafts import corpus_path, new_path, published_text
 from lessonbook.actions.propose import DuplicateError, Proposed, propose
 from lessonbook.corpus.documents import files_under, left_out, older_versions, skill_folders
 from lessonbook.corpus.local import LocalCorpus
@@ -17,16 +17,8 @@ from lessonbook.errors import LessonsError, NotFoundError, SecretError, option
 from lessonbook.git.objects import history_of, resolve
 from lessonbook.git.runner import Git
 from lessonbook.project import Project, project_in
-from lessonbook.records.convert import (
-    NO_LONGER_WRITTEN,
-    YAML_SUFFIXES,
-    Converted,
-    convert_mistakes,
-    convert_page,
-    may_hold_mistakes,
-    updated,
-    with_hashes,
-)
+from lessonbook.records import convert
+from lessonbook.records.convert import NO_LONGER_WRITTEN, YAML_SUFFIXES, Converted
 from lessonbook.records.layout import PAGE_SUFFIXES, is_for_agents, is_readme, page_id, path_of
 from lessonbook.records.lint import MAY_BE_UNKNOWN, Finding, lint
 from lessonbook.records.model import Record
@@ -38,7 +30,6 @@ from lessonbook.search.results import Entry, Filters
 from lessonbook.text import decode, one_line, read_bounded, require_size
 
 _NEAREST_FIRST = ("draft", "reviewed", "pending")
-_FILL_IN = "Fill it in before you propose the draft."
 _AT_E0 = "The lesson stays at E0 until someone adds it."
 
 
@@ -49,9 +40,9 @@ class _Page(NamedTuple):
     @property
     def place(self) -> PurePosixPath:
         """Its path from its repository's top folder, or else from its own folder."""
-        file, (name, is_repository, folders) = self.file.resolve(), self.project
-        if is_repository:
-            return PurePosixPath(name.rpartition("/")[2], file.relative_to(folders[-1]))
+        file, top = self.file.resolve(), self.project.top
+        if top:
+            return PurePosixPath(self.project.name.rpartition("/")[2], file.relative_to(top))
         return PurePosixPath(file.parent.name, file.name)
 
     def uid(self, anchor: str) -> str:
@@ -97,9 +88,8 @@ def import_notes(
             importer.archive(folder, entry, "A page was deleted")
     if not files and not findings:
         raise NotFoundError("There is no Markdown or YAML file there. Check the path.")
-    new, changed, same = (importer.outcomes[name] for name in ("new", "updated", "unchanged"))
-    drafts = tuple(importer.drafts.values())
-    return ImportReport(drafts, tuple(findings), tuple(importer.ready), new, changed, same)
+    drafts, ready = tuple(importer.drafts.values()), tuple(importer.ready)
+    return ImportReport(drafts, tuple(findings), ready, proposed=None, **importer.outcomes)
 
 
 def propose_import(
@@ -114,10 +104,8 @@ def propose_import(
             proposed = propose(corpus, files, agent, why=why, allow_duplicate=allow_duplicate)
         except DuplicateError as error:
             for own, other in {each.of: each.id for each in error.duplicates}.items():
-                message = (
-                    f"Not proposed, as it looks like a duplicate: {other}. "
-                    f"If it is none, add {option('allow_duplicate')}."
-                )
+                step = f"If it is none, add {option('allow_duplicate')}."
+                message = f"Not proposed, as it looks like a duplicate: {other}. {step}"
                 findings.append(Finding(ready.pop(own), 1, "warning", message))
     return replace(report, findings=tuple(findings), proposed=proposed)
 
@@ -125,7 +113,9 @@ def propose_import(
 def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
     """The files to import, and a finding for each skill, whose files are left out."""
     files, findings = dict[Path, Path](), list[Finding]()
-    for path in map(existing, paths):
+    for path in paths:
+        if not path.exists():
+            raise LessonsError(f"There is no file or folder {path}. Check the path.")
         if not path.is_dir():
             files[path.resolve()] = path
             continue
@@ -142,8 +132,7 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
 
 def _name_if_code(project: Project) -> str:
     """A repository that is mostly pages, as one of runbooks is, tells of other projects."""
-    is_checkout = project.is_repository and project.folders
-    files = files_under(project.folders[-1], ("",)) if is_checkout else []
+    files = files_under(project.top, ("",)) if project.top else []
     pages = sum(name.lower().endswith((*PAGE_SUFFIXES, *YAML_SUFFIXES)) for name, _ in files)
     return project.name if 2 * pages < len(files) else ""
 
@@ -153,8 +142,8 @@ def _converted(text: str, page: _Page, is_named: bool) -> list[Converted]:
     if not text.strip():
         raise LessonsError("It is empty, so there is nothing to import.")
     if page.file.suffix.lower() in YAML_SUFFIXES:
-        return convert_mistakes(text) if is_named or may_hold_mistakes(text) else []
-    converted = convert_page(text, page.place)
+        return convert.convert_mistakes(text, is_named)
+    converted = convert.convert_page(text, page.place)
     has_fix = any(each.lesson.solution for each in converted)
     return converted if has_fix or is_named or not is_readme(page.file.stem) else []
 
@@ -163,7 +152,7 @@ def _lacks(converted: Converted) -> Iterator[str]:
     topic = f" in “{one_line(converted.lesson.title, 80)}”" if converted.anchor else ""
     for key, title in SECTION_TITLES.items():
         if is_blank(getattr(converted.lesson, key)):
-            step = _AT_E0 if key in MAY_BE_UNKNOWN else _FILL_IN
+            step = _AT_E0 if key in MAY_BE_UNKNOWN else "Fill it in before you propose the draft."
             yield f"Nothing maps to `## {title}`{topic}. {step}"
 
 
@@ -174,9 +163,8 @@ class _EarlierLessons:
         self._pages = pages  # those of this import
         filters = Filters(kinds=("lesson",), lanes=_NEAREST_FIRST)
         entries = corpus.searcher.records(filters, include_hidden=True)
-        self._by_uid: dict[str, Entry] = {}
+        self._by_uid, self._taken = dict[str, Entry](), set[str]()
         self._by_page, self._by_fix = defaultdict(list), defaultdict(list)
-        self._taken: set[str] = set()
         for entry in sorted(entries, key=lambda entry: _NEAREST_FIRST.index(entry.lane)):
             record = entry.record
             if record.uid and self._by_uid.setdefault(record.uid, entry) is entry:
@@ -197,8 +185,7 @@ class _EarlierLessons:
     def deleted_from(self, folder: Path) -> Iterator[Entry]:
         """The lessons whose page stood in the folder, and does so no longer."""
         project = project_in(folder)
-        top = project.folders[-1] if project.is_repository else None
-        above = [] if top else [folder.parent, *folder.glob("**/")]
+        above = [] if (top := project.top) else [folder.parent, *folder.glob("**/")]
         for place in sorted(self._by_page.keys() - {""}):
             left = self.left_behind(place)
             files = [top / place.partition("/")[2]] if top else [each / place for each in above]
@@ -231,13 +218,11 @@ class _EarlierLessons:
 
 def _was_page_of(page: _Page, lessons: Sequence[Record]) -> bool:
     """A lesson's uid tells. That of a page that once moved does not, but the history does."""
-    if any(
-        page.uid(each.imported_from.removeprefix(_page_of(each))) == each.uid for each in lessons
-    ):
+    if any(page.uid(old.imported_from.removeprefix(_page_of(old))) == old.uid for old in lessons):
         return True
-    if not page.project.is_repository:
+    if not page.project.top:
         return False
-    git, inside = Git(page.project.folders[-1]), "/".join(page.place.parts[1:])
+    git, inside = Git(page.project.top), "/".join(page.place.parts[1:])
     return bool((head := resolve(git, "HEAD")) and history_of(git, head, inside))
 
 
@@ -303,7 +288,7 @@ class _Importer:
         lesson = replace(lesson, uid=page.uid(anchor), projects=projects, other_fields=fields)
         text = self._admit(lesson.render())
         require_size(len(text.encode()))
-        return with_hashes(text)
+        return convert.with_hashes(text)
 
     def _save(self, text: str) -> str:
         path = new_path(text)
@@ -327,7 +312,7 @@ class _Importer:
             self._warn(file, f"It is in an open proposal already: {record.id}.")
             return "unchanged"
         path, current, base = self._current(earlier)
-        text, conflicts = updated(current, fresh) if record.imported_from else (current, [])
+        text, conflicts = convert.updated(current, fresh) if record.imported_from else (current, [])
         if conflicts:
             message = "The page and its lesson were both changed, so the lesson keeps its own"
             self._warn(file, f"{message}: {', '.join(conflicts)} of {record.id}.")

@@ -104,7 +104,7 @@ def _draft_lesson(corpus: LocalCorpus, lesson: NewLesson, answers: NewLesson) ->
     """The note's draft. A second try goes on with the first draft, and puts new answers in."""
     earlier = [entry.record for entry in corpus.searcher.find(lesson.uid, ["draft"])]
     if not earlier:
-        return draft_lesson(corpus, lesson, redact=True)
+        return draft_lesson(corpus, lesson, rewrite=False, redact=True)
     old, drafts = earlier[-1], Drafts(corpus.state.drafts)
     text = read_text(Path(old.path))
     if replace(answers, uid="") != NewLesson("", uid=""):

@@ -90,10 +90,8 @@ def write_lesson(
     elif lesson.projects and is_project_named and not replaces:
         lesson = replace(lesson, projects=[corpus.project.name])
     why = corpus.gate.admit(why, "the reason", redact=redact)
-    if editor:
-        draft = _type_new(corpus, lesson, rewrite, redact)
-    else:
-        draft = draft_lesson(corpus, lesson, rewrite=rewrite, redact=redact)
+    write = _type_new if editor else draft_lesson
+    draft = write(corpus, lesson, rewrite, redact)
     text = read_text(Path(draft.path)) if from_failure else ""
     if met and met.subject:
         _note_as_answer(corpus, met, agent, parse_text(text, draft.id))
@@ -101,9 +99,7 @@ def write_lesson(
     return Written(**vars(draft), **sent, text=text)
 
 
-def draft_lesson(
-    corpus: LocalCorpus, lesson: NewLesson, *, rewrite: bool = False, redact: bool = False
-) -> Drafted:
+def draft_lesson(corpus: LocalCorpus, lesson: NewLesson, rewrite: bool, redact: bool) -> Drafted:
     if not lesson.title.strip():
         raise LessonsError("A lesson needs a title. Name the failure in a few words.")
     return _draft_text(corpus, lesson.render(), rewrite, redact)
@@ -132,29 +128,23 @@ def _from_page(corpus: LocalCorpus, name: str, given: NewLesson) -> NewLesson:
         raise LessonsError(f"{record.id} is no lesson. Give its folder to `lessons propose`.")
     place = PurePosixPath(record.source_name, Path(record.path).relative_to(source.root.parent))
     page = _converted(record, place)
-    kept = {key: value for key, value in page.other_fields.items() if key in _CARRIED_OVER}
     own = {each.name: value for each in fields(given) if (value := getattr(given, each.name))}
+    kept = {k: v for k, v in page.other_fields.items() if k in _CARRIED_OVER and k not in own}
     credit = _credit(record, source)
-    page = replace(
-        page,
-        notes=f"{page.notes}\n\n## Credit\n\nTaken from {credit}.".lstrip(),
-        other_fields={key: value for key, value in kept.items() if key not in own}
-        | {"source": credit, "imported_from": record.id},
-    )
-    return replace(page, **own)
+    kept |= {"source": credit, "imported_from": record.id}
+    notes = f"{page.notes}\n\n## Credit\n\nTaken from {credit}.".lstrip()
+    return replace(replace(page, notes=notes, other_fields=kept), **own)
 
 
 def _converted(record: Record, place: PurePosixPath) -> NewLesson:
     lessons = {e.anchor: e.lesson for e in convert_page(read_text(Path(record.path)), place)}
     if record.anchor:  # a topic that tells of no problem is no lesson of its own in an import
         parts = record.problem or record.title, record.cause, record.solution or record.body
-        return lessons.get(
-            record.anchor, NewLesson(record.title, record.domain, record.tags, *parts)
-        )
+        as_it_is = NewLesson(record.title, record.domain, record.tags, *parts)
+        return lessons.get(record.anchor, as_it_is)
     if len(lessons) != 1:
-        raise LessonsError(
-            f"{record.id} has several topics. Add the #anchor of one, as its hit shows it."
-        )
+        step = "Add the #anchor of one, as its hit shows it."
+        raise LessonsError(f"{record.id} has several topics. {step}")
     return lessons.popitem()[1]
 
 
@@ -164,13 +154,10 @@ def _credit(record: Record, source: OutsideSource) -> str:
     inside = file.relative_to(source.root) if file != source.root else Path()
     path = (setting.path / inside).as_posix() if setting.path or inside.parts else file.name
     where = address(setting.location, source.root) if is_on_a_server(setting.location) else ""
-    parts = (
-        f"{path}#{record.anchor}" if record.anchor else path,
-        f"in {where or source.project or setting.name}",
-        source.commit and f"at {source.commit[:12]}",
-        record.author and f"by {record.author}",
-    )
-    return " ".join(filter(None, parts))
+    anchor = record.anchor and f"#{record.anchor}"
+    commit = f" at {source.commit[:12]}" if source.commit else ""
+    author = record.author and f" by {record.author}"
+    return f"{path}{anchor} in {where or source.project or setting.name}{commit}{author}"
 
 
 def _from_failure(corpus: LocalCorpus, met: Met, lesson: NewLesson) -> NewLesson:
@@ -213,9 +200,8 @@ def _title(phrase: str, line: str) -> str:
     for fixed in stretches:
         value, _, rest = rest.partition(fixed or "\n")
         if re.search(r"[/\\]", value):  # the file's own name may follow
-            title += (
-                fixed if value.endswith(("/", "\\")) and fixed[:1].isalnum() else f"PATH{fixed}"
-            )
+            is_own_name = value.endswith(("/", "\\")) and fixed[:1].isalnum()
+            title += fixed if is_own_name else f"PATH{fixed}"
         else:
             title += f"N{fixed}" if re.fullmatch(r"\W*\d+(?:\.\d+)?\W*", value) else f"NAME{fixed}"
     # It has no exception's module, and nothing that Markdown would take for a tag.
@@ -233,14 +219,12 @@ def _as_correction(corpus: LocalCorpus, name: str, new: NewLesson) -> NewLesson:
 
 
 def _note_as_answer(corpus: LocalCorpus, met: Met, agent: str, lesson: Record) -> None:
-    """Record that the draft answers the failure, so that hooks prefer it whatever its words.
-
-    If its author has named another line, nobody is asked about ours again.
-    """
+    """Record that the draft answers the failure, so that hooks prefer it whatever its words."""
     once = met.subject + lesson.uid
     capture(corpus, agent, [AnswerEvent(subject=met.subject, lesson=lesson.uid, once=once)])
     lines = (*met.event.lines, *met.event.output.splitlines())
     named = [line for line in lines if any(holds(line, error) for error in lesson.errors)]
+    # If its author has named another line, nobody is asked about ours again.
     if named and not any(holds(met.line, error) for error in lesson.errors):
         why = "Another line of the output names the cause."
         capture(corpus, agent, [IgnoreEvent(subject=met.subject, why=why, asked=met.subject)])
@@ -301,8 +285,6 @@ def type_edit(corpus: LocalCorpus, draft: Drafted, *, redact: bool = False) -> D
 
 def run_editor(files: Sequence[Path]) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    code = subprocess.call(["sh", "-c", f'{editor} "$@"', editor, *files])
-    if code:
-        raise LessonsError(
-            f"The editor `{editor}` ended with exit code {code}, so nothing was saved."
-        )
+    if code := subprocess.call(["sh", "-c", f'{editor} "$@"', editor, *files]):
+        ending = f"ended with exit code {code}"
+        raise LessonsError(f"The editor `{editor}` {ending}, so nothing was saved.")

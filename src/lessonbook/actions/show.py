@@ -14,7 +14,8 @@ from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import ServedEvent, timestamp
 from lessonbook.journal.standing import READ_BY_ID, Standing
 from lessonbook.records.layout import domain_folder, slug
-from lessonbook.records.model import Record, suggested_error, why_hard_to_find
+from lessonbook.records.lint import suggested_error, why_hard_to_find
+from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risks_in
 from lessonbook.records.writer import skill_text
 from lessonbook.review.drafts import Draft, Drafts

@@ -10,10 +10,7 @@ _AGENT = "lessons"  # with one name, the flag has one id on every node, and is n
 
 
 def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:
-    """The warning for a lesson that cites what this checkout lacks.
-
-    The fleet is told once, and only if the default branch has lost it too.
-    """
+    """The warning for a lesson that cites what this checkout lacks."""
     if not record.cites:
         return ""
     from lessonbook.records.cites import gone, gone_warning
@@ -23,6 +20,7 @@ def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:
         return ""
     from lessonbook.git.objects import was_removed
 
+    # The fleet is told once, and only if the default branch has lost it too.
     cites = (each.partition("#")[::2] for each in gone(record, project))
     if any(was_removed(project.folders[-1], path, part, record.updated) for path, part in cites):
         flag = FeedbackEvent(subject=record.subject, outcome="stale", note=warning)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from lessonbook.actions import new
 from lessonbook.actions.drafts import Drafted, file_named, lint_paths
@@ -17,7 +17,7 @@ from lessonbook.actions.import_ import ImportReport, import_notes, propose_impor
 from lessonbook.actions.propose import Proposed
 from lessonbook.cli import options
 from lessonbook.cli.history_text import reader_lines
-from lessonbook.cli.options import text_option
+from lessonbook.cli.options import flag, text_option
 from lessonbook.cli.output import Reply, Styled, count, finding_lines, show_progress, warn
 from lessonbook.cli.session import Session
 from lessonbook.errors import LessonsError
@@ -37,18 +37,23 @@ _DONE = {
 }
 _MOST_LISTED = 10
 _MOST_ALIKE = 3
+_FROM_HELP = "A recorded failure, `last`, or a hit from a source. It fills in what you omit."
+_PROJECT_HELP = "Limit it to this one, such as acme/shop. Repeat it for several."
+_FILES_HELP = "Files, skill folders or ids of drafts."
+_OwnId = Annotated[str, Argument(metavar="ID", help="A draft, a proposal or a mistake, by its id.")]
+_LINTED = Argument(help="Files, folders or drafts. Default: the corpus.")
+_AllProjects = Annotated[bool, flag("--all-projects", "With --from: it is for every project.")]
+_EvenIfAlike = Annotated[bool, flag("--allow-duplicate", "Send it although it resembles another.")]
+_AlsoAlike = Annotated[bool, flag("--allow-duplicate", "Also send those that resemble a lesson.")]
+_SendReady = Annotated[bool, flag("--propose", "Send the drafts that are ready as one proposal.")]
 
 
 def propose_command(
     session: Session,
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Files, skill folders or ids of drafts.")
-    ],
+    files: Annotated[list[str], Argument(metavar="FILE...", help=_FILES_HELP)],
     why: options.Why = "",
     direct: options.Direct = False,
-    allow_duplicate: Annotated[
-        bool, typer.Option("--allow-duplicate", help="Send it although it resembles another.")
-    ] = False,
+    allow_duplicate: _EvenIfAlike = False,
     redact: options.Redact = False,
     replaces: options.Replaces = "",
 ) -> Reply:
@@ -78,28 +83,12 @@ def new_command(
     solution: options.Solution = "",
     verification: options.Verification = "",
     errors: options.Errors = None,
-    triggers: Annotated[
-        list[str] | None, typer.Option("--trigger", help="A command to warn before.")
-    ] = None,
+    triggers: Annotated[list[str] | None, flag("--trigger", "A command to warn before.")] = None,
     check: Annotated[str, text_option("The question that the warning asks.")] = "",
     symptoms: options.Symptoms = None,
-    from_failure: Annotated[
-        str,
-        typer.Option(
-            "--from",
-            metavar="ID",
-            help="A recorded failure, `last`, or a hit from a source. It fills in what you omit.",
-        ),
-    ] = "",
-    projects: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--for-project", help="Limit it to this one, such as acme/shop. Repeat it for several."
-        ),
-    ] = None,
-    all_projects: Annotated[
-        bool, typer.Option("--all-projects", help="With --from: it is for every project.")
-    ] = False,
+    from_failure: Annotated[str, flag("--from", _FROM_HELP, metavar="ID")] = "",
+    projects: Annotated[list[str] | None, flag("--for-project", _PROJECT_HELP)] = None,
+    all_projects: _AllProjects = False,
     editor: options.UseEditor = False,
     and_propose: options.AndPropose = False,
     redact: options.Redact = False,
@@ -161,23 +150,13 @@ def edit_command(
     return draft_reply(draft)
 
 
-def discard_command(
-    session: Session,
-    name: Annotated[
-        str, typer.Argument(metavar="ID", help="A draft, a proposal or a mistake, by its id.")
-    ],
-) -> Reply:
+def discard_command(session: Session, name: _OwnId) -> Reply:
     """Delete one of your drafts, or withdraw one of your proposals or mistakes."""
     done = session.api.discard(name)
     return Reply(done, [_DONE[done.state].format(done.id)])
 
 
-def lint_command(
-    session: Session,
-    paths: Annotated[
-        list[str] | None, typer.Argument(help="Files, folders or drafts. Default: the corpus.")
-    ] = None,
-) -> Reply:
+def lint_command(session: Session, paths: Annotated[list[str] | None, _LINTED] = None) -> Reply:
     """Check records strictly. Exit 1 means errors."""
     files = [file_named(session.corpus, name) for name in paths or ()]
     report = lint_paths(session.corpus, files)
@@ -189,17 +168,11 @@ def lint_command(
 
 def import_command(
     session: Session,
-    paths: Annotated[
-        list[Path], typer.Argument(help="Markdown, MDX or YAML files, or folders of them.")
-    ],
+    paths: Annotated[list[Path], Argument(help="Markdown, MDX or YAML files, or folders of them.")],
     redact: options.Redact = False,
-    propose: Annotated[
-        bool, typer.Option("--propose", help="Send the drafts that are ready as one proposal.")
-    ] = False,
+    propose: _SendReady = False,
     why: options.Why = "",
-    allow_duplicate: Annotated[
-        bool, typer.Option("--allow-duplicate", help="Also send those that resemble a lesson.")
-    ] = False,
+    allow_duplicate: _AlsoAlike = False,
 ) -> Reply:
     """Turn existing notes into drafts, dropping no text. Exit 1 means that a file was left out."""
     progress = partial(show_progress, text="Importing {:,} of {:,} files", every=100)
@@ -258,11 +231,11 @@ def retract_command(
 
 def intake_command(
     session: Session,
-    text: Annotated[str, typer.Argument(help="The problem; the same as --problem.")] = "",
+    text: Annotated[str, Argument(help="The problem; the same as --problem.")] = "",
     problem: Annotated[str, text_option("What failed, in a sentence.")] = "",
     error: Annotated[str, text_option("The message, letter for letter.")] = "",
     what_tried: Annotated[str, text_option("What did not help.")] = "",
-    fix: Annotated[str, typer.Option("--solution", "--fix", help="What helped, if anything.")] = "",
+    fix: Annotated[str, Option("--solution", "--fix", help="What helped, if anything.")] = "",
     verification: Annotated[str, text_option("How you saw that it worked.")] = "",
     kind: Annotated[str, text_option("Such as: missing lesson, wrong lesson, stale lesson.")] = "",
     lesson: Annotated[str, text_option("The id of the lesson that it concerns.")] = "",
@@ -270,15 +243,7 @@ def intake_command(
     redact: options.Redact = False,
 ) -> Reply:
     """File a short failure note, for a maintainer to make a lesson of."""
-    filed = session.api.intake(
-        paragraphs(text, problem),
-        error=error,
-        what_tried=what_tried,
-        solution=fix,
-        verification=verification,
-        kind=kind,
-        lesson=lesson,
-        source=source,
-        redact=redact,
-    )
+    told = {"error": error, "what_tried": what_tried, "solution": fix, "verification": verification}
+    about = {"kind": kind, "lesson": lesson, "source": source}
+    filed = session.api.intake(paragraphs(text, problem), **told, **about, redact=redact)
     return Reply(filed, _state_lines(filed.note, filed.state, filed.url))

@@ -33,20 +33,18 @@ _MOST_ALIKE = 3
 
 
 def cites_of(fix: str, project: Project, tracked: Collection[str]) -> list[str]:
-    """What the fix names of the `tracked` files and folders. Other checkouts lack the rest.
-
-    A name is looked for where the fix and its author work, and then in the other folders.
-    """
+    """What the fix names of the `tracked` files and folders. Other checkouts lack the rest."""
     top, found = project.folders[-1], []
     for passage in re.split(r"\n\s*\n|(?<=[.;])\s+(?=[A-Z])", fix):
+        # A name is looked for where the fix and its author work, and then in the other folders.
         entered = re.findall(r"(?:\bcd|-C|--prefix|--dir|--cwd)[ =]([\w./-]+)", passage)
         folders = [*entered, *(each.relative_to(top) for each in project.folders)]
         places = [f"{Path(folder)}/".removeprefix("./") for folder in folders]
         for program, _, first, rest in re.findall(_CALL, passage):
             tasks = [first, *rest.split()] if program == "make" else [first]
             near = [p + name for p in places for name in _RUN_BY[program] if p + name in tracked]
-            others = [each for each in tracked if each.rpartition("/")[2] in _RUN_BY[program]]
-            found += _cited_tasks(project, tasks, near, others)
+            far = [each for each in tracked if each.rpartition("/")[2] in _RUN_BY[program]]
+            found += _cited_tasks(project, tasks, near, far)
         names = re.findall(r"(?<![\w-])--\w[\w-]+|(?<=`)\w{3,}(?=(?:\(\)|=[^`]*)?`)", passage)
         for word in re.findall(r"(?<![\w./~@${-])(?:\./)?([\w.@/-]*\w)", passage):
             if file := _file_named(word, places, tracked):
@@ -56,9 +54,7 @@ def cites_of(fix: str, project: Project, tracked: Collection[str]) -> list[str]:
     return [each for each in dict.fromkeys(found) if each not in with_parts]
 
 
-def _cited_tasks(
-    project: Project, tasks: list[str], near: list[str], others: list[str]
-) -> list[str]:
+def _cited_tasks(project: Project, tasks: list[str], near: list[str], far: list[str]) -> list[str]:
     """One call runs the tasks of one file, which is one of those that have most of them."""
 
     def cites(file: str) -> list[str]:
@@ -68,11 +64,10 @@ def _cited_tasks(
         return [f"{file}#{task}" for task in spelled if _has(project, file, task)]
 
     nearest = max(map(cites, near), key=len, default=[])
-    better = [each for each in map(cites, others) if len(each) > len(nearest)]
+    better = [each for each in map(cites, far) if len(each) > len(nearest)]
     best = [each for each in better if len(each) == max(map(len, better))]
-    return (
-        sorted(cite for each in best for cite in each) if 0 < len(best) <= _MOST_ALIKE else nearest
-    )
+    cited = sorted(cite for each in best for cite in each)
+    return cited if 0 < len(best) <= _MOST_ALIKE else nearest
 
 
 def _file_named(word: str, places: list[str], tracked: Collection[str]) -> str:
@@ -87,9 +82,9 @@ def _file_named(word: str, places: list[str], tracked: Collection[str]) -> str:
 
 def gone(record: Record, project: Project) -> list[str]:
     """The cites that this checkout lacks. They are looked for only in the lesson's own project."""
-    if not (record.cites and _is_at_home(record, project)):
+    top, fix, missing = project.top, record.solution or record.body, []
+    if not (record.cites and top and _is_at_home(record, project.name, top)):
         return []
-    top, fix, missing = project.folders[-1], record.solution or record.body, []
     is_sparse = bool(text_of(project, top, ".git/info/sparse-checkout"))
     for path in dict.fromkeys(each.partition("#")[0] for each in record.cites):
         if file := inside(project, top, path):
@@ -120,13 +115,10 @@ def gone_warning(record: Record, project: Project) -> str:
     return missing and f"The fix may be out of date: it cites {missing}, which the checkout lacks."
 
 
-def _is_at_home(record: Record, project: Project) -> bool:
-    if not (project.is_repository and project.folders):
-        return False
+def _is_at_home(record: Record, name: str, top: Path) -> bool:
     if record.cited_in:
-        return project_id(project.name) == f"#{record.cited_in}"
-    is_checked_in = Path(record.path).is_relative_to(project.folders[-1])
-    return project.name in record.projects or is_checked_in
+        return project_id(name) == f"#{record.cited_in}"
+    return name in record.projects or Path(record.path).is_relative_to(top)
 
 
 def _parts_named(fix: str, path: str, cites: Collection[str]) -> list[str]:
@@ -145,10 +137,8 @@ def _has(project: Project, path: str, part: str) -> bool:
     if Path(path).name not in _TASK_FILES:
         return _holds_word(text, part)
     # Most targets stand alone, and to read every rule of a long Makefile would slow a hook.
-    tasks = _tasks(project, path)
-    return f"\n{part}:" in text or any(
-        t == part or ("*" in t and fnmatchcase(part, t)) for t in tasks
-    )
+    fits = (t == part or ("*" in t and fnmatchcase(part, t)) for t in _tasks(project, path))
+    return f"\n{part}:" in text or any(fits)
 
 
 def _holds_word(text: str, word: str) -> bool:

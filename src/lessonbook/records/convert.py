@@ -9,33 +9,15 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from lessonbook.errors import LessonsError
+from lessonbook.records import parser, sections
 from lessonbook.records.front_matter import UnreadableError, load_yaml, split
 from lessonbook.records.layout import is_for_agents
 from lessonbook.records.lint import CHOICES, LESSON_KEYS, field_fault
 from lessonbook.records.markdown import fenced, plain_title, replaced, unrendered, with_fence_closed
 from lessonbook.records.model import HIDDEN_STATUSES
-from lessonbook.records.parser import (
-    SECTION_FIELDS,
-    as_text,
-    first_heading,
-    read_page,
-    scalar,
-    sections_in_fields,
-    text_list,
-    why_withdrawn,
-    word_list,
-)
+from lessonbook.records.parser import as_text, scalar, text_list, word_list
 from lessonbook.records.pitfalls import specific_errors
-from lessonbook.records.sections import (
-    NOT_STATED,
-    SECTION_TITLES,
-    TITLE_LINE_LEVEL,
-    Heading,
-    headings,
-    is_blank,
-    page_parts,
-    section_text,
-)
+from lessonbook.records.sections import SECTION_TITLES, Heading, headings, section_text
 from lessonbook.records.topics import Topic, is_complaint, page_title, topics_of, without_contents
 from lessonbook.records.writer import NewLesson, set_fields
 from lessonbook.shell.triggers import trigger_for
@@ -48,18 +30,9 @@ _GENERIC = (
     r"kb|knowledge.?base|runbook|playbook|troubleshooting|faq|post.?mortem|incident|help|support|"
     r"site|website|en|en-us|v?[\d.-]+)s?"
 )
+_ORIGIN_FIELDS = ("author", "source", "created")
 # On a page of several topics, the other fields describe the page and none of them.
-_SHARED_FIELDS = (
-    "status",
-    "reason",
-    "severity",
-    "os",
-    "when",
-    "projects",
-    "author",
-    "source",
-    "created",
-)
+_SHARED_FIELDS = ("status", "reason", "severity", "os", "when", "projects", *_ORIGIN_FIELDS)
 _LINK_DEFINITION = r"(?m)^ {0,3}(\[[^\]\n]{1,200}\]): ++\S[^\n]*+\n?"
 NO_LONGER_WRITTEN = "It is no longer in the documents that it was imported from."
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -82,9 +55,8 @@ def _domain_and_tags(fields: Mapping[str, Any], folders: Sequence[str]) -> tuple
     categories = [name.rpartition("/")[2] for name in words("category", "categories")]
     places = telling(*reversed(folders[1:]), *categories)
     subjects = words("component", "components", "product", "service", "module")
-    choices = [*words("domain"), *places, *subjects, *telling(*folders[:1]), "general"]
     given = scalar(fields.get("domain")) if isinstance(fields.get("domain"), str) else ""
-    domain = given or choices[0]
+    domain = given or [*words("domain"), *places, *subjects, *telling(*folders[:1]), "general"][0]
     derived = [name for name in (*subjects, *places[:2]) if len(name) <= _LONGEST_TAG]
     return domain, list(dict.fromkeys(words("tags", "keywords", "labels") + derived)) or [domain]
 
@@ -93,9 +65,9 @@ def _usable_fields(fields: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]
     """The further fields that a lesson can keep, and as lines those that lint would refuse."""
     taken = ["title", "tags", "imported_from", "imported_hashes"]
     taken += ["domain"] if isinstance(fields.get("domain"), str) else []
-    taken += SECTION_FIELDS if sections_in_fields(fields) else ()
+    taken += parser.SECTION_FIELDS if parser.sections_in_fields(fields) else ()
     kept = {key: value for key, value in fields.items() if value and key not in taken}
-    if withdrawn := why_withdrawn(kept):
+    if withdrawn := parser.why_withdrawn(kept):
         status = "retracted" if scalar(kept.get("status")).lower() == "retracted" else "archived"
         kept |= {"status": status, "reason": kept.get("reason", withdrawn)}
     leftovers = list(_unusable_choices(kept))
@@ -139,9 +111,9 @@ class Converted:
 
 def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
     """A lesson for each topic. `place` is the file's path, from the top of its repository."""
-    page = read_page(text, place.name)
+    page = parser.read_page(text, place.name)
     file, body, found = page.file, with_fence_closed(page.body), page.headings
-    in_fields = sections_in_fields(file.fields)
+    in_fields = parser.sections_in_fields(file.fields)
     fields, leftovers = _usable_fields(file.fields)
     if not body.strip() and not in_fields and not file.faults:
         return []
@@ -161,15 +133,16 @@ def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
             leftovers.append(f"heading: {heading.text}")
         fields = shared
     else:
-        title = given or first_heading(found) or from_name
-        converted = [_of_page(body, found, title, in_fields, fields)]
-        lesson = converted[0].lesson
-        if "evidence_level" in fields and any(map(is_blank, (lesson.cause, lesson.verification))):
+        title = given or parser.first_heading(found) or from_name
+        symptoms = "\n".join(f"- {each}" for each in text_list(fields.get("symptoms")))
+        topic = Topic("", title, (), _without_title(body, found, title), is_complaint(title))
+        converted = [_converted(topic, in_fields, symptoms or scalar(fields.get("description")))]
+        needed = converted[0].lesson.cause, converted[0].lesson.verification
+        if "evidence_level" in fields and any(map(sections.is_blank, needed)):
             leftovers.append(f"evidence_level: {fields.pop('evidence_level')}")  # it starts at E0
     if unused := "\n".join([*file.leftovers, *leftovers]):
-        converted[0].keep(
-            "Imported front matter", fenced(unused), "Front matter that fits no field"
-        )
+        what = "Front matter that fits no field"
+        converted[0].keep("Imported front matter", fenced(unused), what)
     if hidden := "\n".join(page.written[start:end] for start, end in unrendered(page.written)):
         what = "Text that the page does not show"
         converted[0].keep("Hidden in the imported page", fenced(hidden), what)
@@ -179,15 +152,11 @@ def convert_page(text: str, place: PurePosixPath) -> list[Converted]:
     return converted
 
 
-def _of_page(
-    body: str, found: list[Heading], title: str, in_fields: dict[str, str], fields: dict[str, Any]
-) -> Converted:
+def _without_title(body: str, found: list[Heading], title: str) -> str:
     opens_with_title = found and not found[0].section and not body[: found[0].start].strip()
     if opens_with_title and plain_title(found[0].text).lower() == title.lower():
-        body = body[found[0].end :].strip("\n")
-    symptoms = "\n".join(f"- {each}" for each in text_list(fields.get("symptoms")))
-    told = symptoms or scalar(fields.get("description"))
-    return _converted(Topic("", title, (), body, is_complaint(title)), in_fields, told)
+        return body[found[0].end :].strip("\n")
+    return body
 
 
 def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted]:
@@ -229,24 +198,24 @@ def _headed(topic: Topic) -> str:
 
 
 def _converted(topic: Topic, in_fields: dict[str, str], summary: str) -> Converted:
-    parts = page_parts(topic.text, headings(topic.text))
-    sections = {k: paragraphs(in_fields.get(k), section_text(parts, k)) for k in SECTION_TITLES}
+    parts = sections.page_parts(topic.text, headings(topic.text))
+    texts = {k: paragraphs(in_fields.get(k), section_text(parts, k)) for k in SECTION_TITLES}
     opening = parts.pop(0).text if parts and not parts[0].section else ""
     notes = section_text(parts, None)
-    if topic.is_trouble and not any(sections.values()):
+    if topic.is_trouble and not any(texts.values()):
         # As in a FAQ: the heading asks, and all of the text answers.
-        sections["solution"], opening = opening, ""
-    elif not is_blank(sections["solution"]) and (topic.anchor or not sections["problem"]):
+        texts["solution"], opening = opening, ""
+    elif not sections.is_blank(texts["solution"]) and (topic.anchor or not texts["problem"]):
         lead, opening = _before_headings(opening)
-        sections["problem"] = paragraphs(lead, sections["problem"])
-    if sections["solution"] and not sections["problem"]:
-        sections["problem"] = summary or topic.title
+        texts["problem"] = paragraphs(lead, texts["problem"])
+    if texts["solution"] and not texts["problem"]:
+        texts["problem"] = summary or topic.title
     remarks = []
     if notes:
         listed = one_line(", ".join(each.text for each in _real_headings(notes)), 120)
         remarks.append(f"Kept after the four sections, as it maps to none of them: {listed}.")
         notes = notes if re.match("##? ", notes) else f"## Notes\n\n{notes}"
-    problem, cause, solution, verification = map(_nested, sections.values())
+    problem, cause, solution, verification = map(_nested, texts.values())
     told = "" if problem == topic.title else problem
     errors = specific_errors(topic.title, told, solution) if topic.is_trouble or problem else ()
     lesson = NewLesson(topic.title, "", (), problem, cause, solution, verification, errors)
@@ -259,7 +228,7 @@ def _converted(topic: Topic, in_fields: dict[str, str], summary: str) -> Convert
 
 
 def _real_headings(text: str) -> list[Heading]:
-    return [each for each in headings(text) if each.level < TITLE_LINE_LEVEL]
+    return [each for each in headings(text) if each.is_real]
 
 
 def _before_headings(text: str) -> tuple[str, str]:
@@ -280,13 +249,10 @@ def _nested(text: str) -> str:
     return replaced(text, {at: " ".join(words) for at, words in lines.items()} if shift > 0 else {})
 
 
-def may_hold_mistakes(text: str) -> bool:
-    """Whether YAML has a key of a mistake. A site's settings stand among its pages too."""
-    return bool(re.search(rf"""(?i)\b(?:{"|".join(_MISTAKE_KEYS)})["']?\s*:""", text))
-
-
-def convert_mistakes(text: str) -> list[Converted]:
+def convert_mistakes(text: str, is_named: bool = True) -> list[Converted]:
     """A lesson for each mistake, which is known by its `mistake_id`, or its command and error."""
+    if not is_named and not re.search(rf"""(?i)\b(?:{"|".join(_MISTAKE_KEYS)})["']?\s*:""", text):
+        return []  # a site's settings stand among its pages too
     converted, seen = [], Counter[str]()
     for entry in _entries(text) or [None]:
         fields = {k.lower(): v for k, v in entry.items()} if isinstance(entry, dict) else {}
@@ -346,10 +312,7 @@ def with_hashes(text: str) -> str:
 
 
 def updated(current: str, fresh: str) -> tuple[str, list[str]]:
-    """The `current` lesson with its page's changes, and the parts that both sides have changed.
-
-    `fresh` is the lesson that the page gives now. A part that both changed stays as it is.
-    """
+    """`current` with the changes in its page's `fresh` lesson, and the parts that both changed."""
     file, new_fields = split(current), split(fresh).fields
     ours, theirs = _parts(current), _parts(fresh)
     hashes = dict(zip(theirs, scalar(file.fields.get("imported_hashes")).split(), strict=False))
@@ -366,7 +329,7 @@ def updated(current: str, fresh: str) -> tuple[str, list[str]]:
         fields |= {key: new_fields[key] for key in ("status", "reason") if key in new_fields}
     elif file.fields.get("reason") == NO_LONGER_WRITTEN:
         fields |= {"status": "published", "reason": ""}
-    # A part in conflict keeps its old hash, so it is named again until the two sides agree.
+    # A part in conflict keeps its text and hash, so it is named again until the two sides agree.
     kept = [hashes.get(n, "-") if n in conflicts else _hash(theirs[n]) for n in theirs]
     fields |= {"imported_from": new_fields["imported_from"], "imported_hashes": " ".join(kept)}
     return set_fields(text, fields), conflicts
@@ -385,13 +348,12 @@ def _parts(text: str) -> dict[str, Any]:
             del waiting[: waiting.index(heading.text) + 1]
     ends = [*list(starts.values())[1:], len(body)]
     pieces = {name: body[starts[name] : end] for name, end in zip(starts, ends, strict=True)}
-    return {name: file.fields.get(name, []) for name in _FIELDS} | {
-        name: pieces.get(name, "") for name in _PIECES
-    }
+    fields = {name: file.fields.get(name, []) for name in _FIELDS}
+    return fields | dict.fromkeys(_PIECES, "") | pieces
 
 
 def _hash(part: Any) -> str:
     text = as_text(part).strip()
     if text in ("## Root Cause", "## Verification"):  # stored hashes were made with this line
-        text += f"\n\n{NOT_STATED}"
+        text += f"\n\n{sections.NOT_STATED}"
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]

@@ -2,11 +2,12 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
@@ -27,11 +28,6 @@ _KEY_AND_VALUE = re.compile(r'\s*+"?([\w-]++)"?[ \t]*+[:=](.*)', re.S)
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
-class Fault(NamedTuple):
-    line: int
-    message: str
-
-
 @dataclass
 class SplitFile:
     """A file cut into fields and body. Scalars stay strings: `3.10` and `no` are tags."""
@@ -40,7 +36,7 @@ class SplitFile:
     head: str = ""  # the front matter as it was written
     body: str = ""
     dialect: Literal["yaml", "json", "toml", "none"] = "none"
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[tuple[int, str]] = field(default_factory=list)  # each a line and a message
     leftovers: list[str] = field(default_factory=list)  # front matter that is in no field
 
     def update(self, fields: dict[str, Any]) -> None:
@@ -126,16 +122,14 @@ def _load_block(block: str) -> dict[str, Any]:
     return loaded
 
 
-def fenced_block(text: str) -> tuple[int, int, int] | None:
-    """Where the front matter between `---` lines starts and ends, and where the body starts."""
-    if not FENCES.detect(text):
-        return None
-    try:
-        block, body = FENCES.split(text)
-    except ValueError:  # it is never closed
-        return None
-    start = text.index("\n", text.index("---")) + 1
-    return start, start + len(block), len(text) - len(body)
+def fenced_block(text: str) -> tuple[int, int, int]:
+    """Where front matter between `---` lines starts and ends, and the body starts. Else zeros."""
+    with suppress(ValueError):  # it is never closed
+        if FENCES.detect(text):
+            block, body = FENCES.split(text)
+            start = text.index("\n", text.index("---")) + 1
+            return start, start + len(block), len(text) - len(body)
+    return 0, 0, 0
 
 
 def split(text: str) -> SplitFile:
@@ -145,29 +139,27 @@ def split(text: str) -> SplitFile:
     if position:
         if second := _read_json(text, position, file) or _read_second(text, position, file):
             message = "There is a second front matter block. Merge the two into one."
-            file.faults.append(Fault(line_at(text, position), message))
+            file.faults.append((line_at(text, position), message))
             position = second
     elif re.match(r"\s*+---\s*+\w+:", text):
-        file.faults.append(Fault(1, "The front matter is never closed. End it with `---`."))
+        file.faults.append((1, "The front matter is never closed. End it with `---`."))
     _free_trapped_json(file)
     file.head, file.body = text[:position], text[position:]
     return file
 
 
 def _read_fenced(text: str, file: SplitFile) -> int:
-    if not (found := fenced_block(text)):
+    start, end, body_start = fenced_block(text)
+    if not body_start:
         return 0
-    start, end, body_start = found
     block = text[start:end]
     file.dialect = "json" if _JSON_START.match(block) else "yaml"
     try:
         file.update(_load_block(block))
     except UnreadableError as error:
-        message = (
-            f"The front matter cannot be read: {error}. "
-            "Correct this line; a value with a colon, bracket or backslash needs 'single quotes'."
-        )
-        file.faults.append(Fault(line_at(text, start) + error.line, message))
+        step = "Correct this line; a value with a colon, bracket or backslash needs 'single quotes'"
+        message = f"The front matter cannot be read: {error}. {step}."
+        file.faults.append((line_at(text, start) + error.line, message))
         chunks = block.split("\n") if file.dialect == "json" else _TOP_LEVEL_LINE.split(block)
         for chunk in chunks:
             _salvage(visible(chunk).rstrip(", \n"), file)
@@ -177,13 +169,11 @@ def _read_fenced(text: str, file: SplitFile) -> int:
 def _read_toml(text: str, file: SplitFile) -> int:
     if not (block := _TOML.match(text)):
         return 0
-    import tomllib
-
     file.dialect = "toml"
     try:
         fields, _ = _load_json(json.dumps(tomllib.loads(block[1]), default=str))
     except (ValueError, RecursionError) as error:
-        file.faults.append(Fault(1, f"The front matter cannot be read: {error}. Correct it."))
+        file.faults.append((1, f"The front matter cannot be read: {error}. Correct it."))
         for line in block[1].split("\n"):
             _salvage(line, file)
         return block.end()
@@ -207,23 +197,20 @@ def _salvage(chunk: str, file: SplitFile) -> None:
 def _read_json(text: str, position: int, file: SplitFile) -> int:
     if not (opening := _JSON_START.match(text, position)):
         return 0
-    try:
+    with suppress(UnreadableError):
         fields, end = _load_json(text, opening.end())
-    except UnreadableError:
-        return 0
-    if position and "title" not in fields:
-        return 0
-    file.update(fields)
-    if not position:
-        file.dialect = "json"
-    closing = _JSON_END.match(text, end)
-    return closing.end() if closing else end
+        if not position or "title" in fields:
+            file.update(fields)
+            file.dialect = file.dialect if position else "json"
+            closing = _JSON_END.match(text, end)
+            return closing.end() if closing else end
+    return 0
 
 
 def _read_second(text: str, position: int, file: SplitFile) -> int:
     # Two horizontal rules look the same, so only a block with a title counts.
     rest = text[position:]
-    start, end, body_start = fenced_block(rest) or (0, 0, 0)
+    start, end, body_start = fenced_block(rest)
     with suppress(UnreadableError):
         if re.search("(?m)^title:", rest[start:end]):
             file.update(_load_block(rest[start:end]))
@@ -235,7 +222,7 @@ def _free_trapped_json(file: SplitFile) -> None:
     """Undo a tool that read a line of JSON as `key: value`."""
     for key in [key for key in file.fields if key.startswith('{"')]:
         whole = f'{key}: "{file.fields.pop(key)}'
-        file.faults.append(Fault(1, "JSON is trapped in a key. Write its fields out."))
+        file.faults.append((1, "JSON is trapped in a key. Write its fields out."))
         try:
             file.update(_load_json(whole)[0])
         except UnreadableError:

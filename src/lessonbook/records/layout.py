@@ -10,11 +10,9 @@ from lessonbook.errors import LessonsError
 from lessonbook.records.model import Record
 from lessonbook.text import MAX_RECORD_BYTES, decode
 
-_PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the starter lessons; a source tree has them at its top level.
-STARTER = (
-    _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parents[1] / "lessons"
-)
+_IN_WHEEL = Path(__file__).resolve().parents[1] / "starter"
+STARTER = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_WHEEL.parents[2] / "lessons"
 FOLDERS = ("lessons", "skills", "decisions")
 PAGE_SUFFIXES = (".md", ".mdx", ".markdown")
 # Pages about a folder, which stand beside its records.

@@ -7,33 +7,14 @@ from typing import Any, Literal
 
 from lessonbook.config import SEVERITIES
 from lessonbook.errors import LessonsError
+from lessonbook.failures.identity import lasting_phrase
+from lessonbook.failures.reading import read_failure
+from lessonbook.records import parser, sections
 from lessonbook.records.front_matter import SplitFile, split
 from lessonbook.records.layout import SKILL_FILE, is_binary, readable_parts
 from lessonbook.records.markdown import unrendered
-from lessonbook.records.model import (
-    EVIDENCE_LEVELS,
-    HIDDEN_STATUSES,
-    STATUSES,
-    Record,
-    why_hard_to_find,
-)
-from lessonbook.records.parser import (
-    as_text,
-    cited_paths,
-    parse_text,
-    scalar,
-    text_list,
-    trigger_list,
-    word_list,
-)
+from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, STATUSES, Record
 from lessonbook.records.secrets import Gate
-from lessonbook.records.sections import (
-    SECTION_TITLES,
-    format_parts,
-    is_blank,
-    is_placeholder,
-    section_text,
-)
 from lessonbook.records.when import are_bounds, is_project_path
 from lessonbook.shell.triggers import normalise
 from lessonbook.text import (
@@ -48,20 +29,10 @@ from lessonbook.text import (
 )
 
 Level = Literal["error", "warning"]
-FindingKind = Literal[
-    "content",
-    "conflict",
-    "risky command",
-    "other file",
-    "hard to find",
-    "binary file",
-    "deletion",
-    "path",
-    "unusable settings",
-    "settings",
-    "workflows",
-    "maintainers",
-]
+_OfText = Literal["content", "conflict", "risky command", "hard to find"]
+_OfFile = Literal["other file", "binary file", "deletion", "path"]
+_OfControl = Literal["unusable settings", "settings", "workflows", "maintainers"]
+FindingKind = Literal[_OfText, _OfFile, _OfControl]
 _Remark = tuple[int, Level, str]  # a finding's line, level and message
 
 _REQUIRED = {
@@ -78,6 +49,7 @@ LESSON_KEYS = (
 )
 _MOST_OF_A_KIND = 100
 _SKILL_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+_OWN_PATH = r"(?<![\w.])(?:/home|/Users|/tmp|[A-Z]:\\Users)[/\\]\w"
 MAY_BE_UNKNOWN = ("cause", "verification")  # in an imported lesson at E0
 
 
@@ -100,7 +72,7 @@ class LintError(LessonsError):
 
 def stays_at_e0(lesson: Record) -> bool:
     """Whether it was imported, and still lacks the cause or verification that evidence needs."""
-    lacks = any(is_blank(getattr(lesson, section)) for section in MAY_BE_UNKNOWN)
+    lacks = any(sections.is_blank(getattr(lesson, section)) for section in MAY_BE_UNKNOWN)
     return bool(lesson.imported_from) and lacks
 
 
@@ -119,7 +91,7 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
         if kind or len(data) > MAX_RECORD_BYTES:
             return [Finding(path, 1, "error" if kind else "warning", str(error))]
         return _secrets_in_bytes(data, path, gate)
-    notes = [*_secrets(text, gate), *_invisible(text)]
+    notes = list(_concealed(text, gate))
     if kind:
         file = split(text)
         notes += [*_front_matter(file, kind), *_body(file)]
@@ -127,12 +99,9 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
             notes += [*_lesson_fields(file), *_sections(file)]
         elif kind == "skill":
             notes += _skill(file, *f"/{path}".replace("\\", "/").split("/")[-2:])
-    findings = [
-        Finding(path, line, level, gate.redact(message))
-        for line, level, message in sorted(dict.fromkeys(notes))
-    ]
+    findings = [Finding(path, n, level, gate.redact(said)) for n, level, said in sorted(set(notes))]
     if kind == "lesson" and not has_errors(findings):
-        lesson = parse_text(text, "")
+        lesson = parser.parse_text(text, "")
         if lesson.status not in HIDDEN_STATUSES and (why := why_hard_to_find(lesson)):
             message = gate.redact(f"This will be hard to find. {why}")
             findings.append(Finding(path, 1, "warning", message, "hard to find"))
@@ -159,22 +128,45 @@ def lint_change(
     return [replace(each, level="warning") if is_old(each) else each for each in findings]
 
 
-def _secrets(text: str, gate: Gate) -> Iterator[_Remark]:
+def suggested_error(lesson: Record) -> str:
+    """The fixed words of the error in its problem section, if it lists no `errors`."""
+    if lesson.errors:
+        return ""
+    quoted = "\n".join(re.findall(r"`([^`\n]+)`", lesson.problem))
+    failures = (read_failure(text) for text in (quoted, lesson.problem))
+    phrase = next((lasting_phrase(each.line) for each in failures if each.is_reported), "")
+    return phrase if " " in phrase else ""
+
+
+def why_hard_to_find(lesson: Record) -> str:
+    """What the lesson lacks for search, with the next step. It is empty if nothing is lacking."""
+    if error := suggested_error(lesson):
+        return f"It lists no `errors`, but its problem shows one. Add its fixed words: {error}"
+    if not lesson.errors and not lesson.symptoms:
+        return (
+            "It has neither `errors` nor `symptoms`. Add the fixed words of its messages, or how "
+            "someone who does not know the cause would describe it."
+        )
+    for error in lesson.errors:
+        if re.search(_OWN_PATH, error):
+            return f"An error holds a path that others will not have. Keep: {lasting_phrase(error)}"
+    return ""
+
+
+def _concealed(text: str, gate: Gate) -> Iterator[_Remark]:
+    """The secrets and the unseen characters."""
     plain = visible(text)
     for secret in gate.find(plain)[:_MOST_OF_A_KIND]:
         message = f"Remove this secret ({secret.kind}), and revoke it. {secret.advice}"
         yield line_at(plain, secret.start), "error", message
-
-
-def _secrets_in_bytes(data: bytes, path: str, gate: Gate) -> list[Finding]:
-    notes = _secrets(readable_parts(data), gate)
-    return [Finding(path, 1, level, message) for _, level, message in notes]
-
-
-def _invisible(text: str) -> Iterator[_Remark]:
     for number, line in enumerate(text.split("\n"), 1):
         if match := re.search(INVISIBLE, line):
             yield number, "error", f"Hidden text: remove the character U+{ord(match[0][0]):04X}."
+
+
+def _secrets_in_bytes(data: bytes, path: str, gate: Gate) -> list[Finding]:
+    notes = _concealed(readable_parts(data), gate)
+    return [Finding(path, 1, level, message) for _, level, message in notes]
 
 
 def _body(file: SplitFile) -> Iterator[_Remark]:
@@ -197,16 +189,15 @@ def _front_matter(file: SplitFile, kind: str) -> Iterator[_Remark]:
     if (name := file.dialect.upper()) in ("JSON", "TOML"):
         yield 1, "warning", f"The front matter is {name}. `lessons import` rewrites it as YAML."
     for key in _REQUIRED[kind]:
-        value = file.fields.get(key)
-        line = _line_of(file, key)
-        if not value or not scalar(value):
+        value, line = file.fields.get(key), _line_of(file, key)
+        if not value or not parser.scalar(value):
             yield line, "error", f"The field `{key}` is missing. Add it to the front matter."
         elif not isinstance(value, str):
             yield line, "error", f"`{key}` must be text. Put it in 'single quotes'."
-        elif key != "value" and is_placeholder(value):
+        elif key != "value" and sections.is_placeholder(value):
             yield line, "error", f"`{key}` is still a placeholder. Fill it in."
     for key, value in list(file.fields.items())[:_MOST_OF_A_KIND]:
-        typed = "\n".join(map(as_text, value if isinstance(value, list) else [value]))
+        typed = "\n".join(map(parser.as_text, value if isinstance(value, list) else [value]))
         if re.search(INVISIBLE, typed) or (key != "errors" and unrendered(typed)):
             message = f"Hidden text in `{one_line(key)}`. Remove its comment or unseen characters."
             yield _line_of(file, key), "error", message
@@ -219,8 +210,7 @@ def _front_matter(file: SplitFile, kind: str) -> Iterator[_Remark]:
 def _lesson_fields(file: SplitFile) -> Iterator[_Remark]:
     if not file.fields.get("tags"):
         yield _line_of(file, "tags"), "warning", "There are no `tags`. Add a few."
-    unknown = [key for key in file.fields if key not in LESSON_KEYS]
-    if unknown:
+    if unknown := [key for key in file.fields if key not in LESSON_KEYS]:
         names = one_line(", ".join(unknown))
         message = f"Not in format 1, so kept but never used: {names}. Check the spelling."
         yield _line_of(file, unknown[0]), "warning", message
@@ -232,50 +222,47 @@ def _lesson_fields(file: SplitFile) -> Iterator[_Remark]:
         shape = '{files: [PATH], versions: {NAME: ">=1.2, <2"}}, with paths inside the project'
         yield _line_of(file, "when"), "warning", f"`when` cannot be checked. Write it as {shape}."
     cites = file.fields.get("cites")
-    paths = [each for each in cited_paths(cites) if is_project_path(each.partition("#")[0])]
-    if len(paths) < len(word_list(cites)):
+    paths = (each.partition("#")[0] for each in parser.cited_paths(cites))
+    if sum(map(is_project_path, paths)) < len(parser.word_list(cites)):
         shape = "[PATH, PATH#TARGET], with paths inside the project and without spaces"
         yield _line_of(file, "cites"), "warning", f"`cites` cannot be checked. Write it as {shape}."
 
 
 def _is_condition(when: Any) -> bool:
-    if not isinstance(when, dict) or not when.keys() <= {"files", "versions"}:
+    versions = when.get("versions", {}) if isinstance(when, dict) else None
+    if not isinstance(versions, dict) or not when.keys() <= {"files", "versions"}:
         return False
-    versions = when.get("versions", {})
-    has_bounds = isinstance(versions, dict) and all(
-        are_bounds(scalar(v)) for v in versions.values()
-    )
-    return has_bounds and all(map(is_project_path, word_list(when.get("files"))))
+    has_bounds = all(are_bounds(parser.scalar(each)) for each in versions.values())
+    return has_bounds and all(map(is_project_path, parser.word_list(when.get("files"))))
 
 
 def field_fault(key: str, value: Any) -> str | None:
-    if key in CHOICES and scalar(value).lower() not in map(str.lower, CHOICES[key]):
+    if key in CHOICES and parser.scalar(value).lower() not in map(str.lower, CHOICES[key]):
         return f"Set `{key}` to one of {', '.join(CHOICES[key])}."
     if key == "triggers":
-        if not trigger_list(value) or not all(map(normalise, trigger_list(value))):
+        if not (triggers := parser.trigger_list(value)) or not all(map(normalise, triggers)):
             return 'Write `triggers` as {commands: ["program subcommand"]}.'
     elif key in ("tags", "errors", "symptoms", "projects", "os", "supersedes"):
         if not all(isinstance(item, str) for item in value) or isinstance(value, dict):
             return f"Write `{key}` as a list, with quotes around any item that holds a colon."
-        if any(re.fullmatch("<[^<>]*>", item) for item in text_list(value)):
+        if any(re.fullmatch("<[^<>]*>", item) for item in parser.text_list(value)):
             return f"`{key}` still holds a placeholder. Fill it in or remove it."
     return None
 
 
 def _sections(file: SplitFile) -> Iterator[_Remark]:
-    parts = format_parts(file.body)
-    level = scalar(file.fields.get("evidence_level")).upper()
+    parts = sections.format_parts(file.body)
+    level = parser.scalar(file.fields.get("evidence_level")).upper()
     may_lack = MAY_BE_UNKNOWN if file.fields.get("imported_from") and level == "E0" else ()
-    for key, title in SECTION_TITLES.items():
+    for key, title in sections.SECTION_TITLES.items():
         start = next((part.start for part in parts if part.section == key), None)
         line = line_at(file.head + file.body, len(file.head) + (start or 0))
-        is_lacking = is_blank(section_text(parts, key))
+        is_lacking = sections.is_blank(sections.section_text(parts, key))
         if is_lacking and key in may_lack:
             yield line, "warning", f"The imported page gave no `## {title}`, so this stays at E0."
-        elif start is None:
-            yield line, "error", f"The section `## {title}` is missing. Add it."
         elif is_lacking:
-            yield line, "error", f"The section `## {title}` is empty or a placeholder. Fill it in."
+            fault = "missing. Add it" if start is None else "empty or a placeholder. Fill it in"
+            yield line, "error", f"The section `## {title}` is {fault}."
 
 
 def _skill(file: SplitFile, folder: str, file_name: str) -> Iterator[_Remark]:
@@ -283,15 +270,12 @@ def _skill(file: SplitFile, folder: str, file_name: str) -> Iterator[_Remark]:
     if file_name != SKILL_FILE:
         yield 1, "error", f"Hosts find a skill only in a file spelled {SKILL_FILE}. Rename it."
     fields = file.fields
-    faults = {
-        key: f"A skill cannot have `{key}`. Move it under `metadata`."
-        for key in list(fields)[:_MOST_OF_A_KIND]
-        if key not in _SKILL_KEYS
-    }
+    unknown = (key for key in list(fields)[:_MOST_OF_A_KIND] if key not in _SKILL_KEYS)
+    faults = {key: f"A skill cannot have `{key}`. Move it under `metadata`." for key in unknown}
     for key, limit in {"name": 64, "description": 1024, "compatibility": 500}.items():
-        if len(scalar(fields.get(key))) > limit:
+        if len(parser.scalar(fields.get(key))) > limit:
             faults[key] = f"Shorten `{key}` to {limit} characters."
-    name = composed(scalar(fields.get("name")))
+    name = composed(parser.scalar(fields.get("name")))
     if name and (name != name.lower() or not all(word.isalnum() for word in name.split("-"))):
         faults["name"] = "Write `name` in lower-case letters and digits, with single hyphens."
     elif name and name != composed(folder):

@@ -1,4 +1,4 @@
-"""A record as every part of the product sees it, and whether it has what search needs."""
+"""A record as every part of the product sees it, and whether it applies here."""
 
 import re
 import sys
@@ -28,7 +28,6 @@ _SYSTEMS = {
     "darwin": "macos mac osx macosx darwin unix posix",
     "win32": "windows win wsl",
 }
-_OWN_PATH = r"(?<![\w.])(?:/home|/Users|/tmp|[A-Z]:\\Users)[/\\]\w"
 
 
 class Record(NamedTuple):
@@ -133,33 +132,3 @@ def applies(record: Record, project: Project | None) -> Applies:
 
     found = doubts(record, project or Project())
     return min(found, key=lambda each: each.answer != "no", default=Applies("yes"))
-
-
-def suggested_error(lesson: Record) -> str:
-    """The fixed words of the error in its problem section, if it lists no `errors`."""
-    from lessonbook.failures.identity import lasting_phrase
-    from lessonbook.failures.reading import read_failure
-
-    if lesson.errors:
-        return ""
-    quoted = "\n".join(re.findall(r"`([^`\n]+)`", lesson.problem))
-    failures = (read_failure(text) for text in (quoted, lesson.problem))
-    phrase = next((lasting_phrase(each.line) for each in failures if each.is_reported), "")
-    return phrase if " " in phrase else ""
-
-
-def why_hard_to_find(lesson: Record) -> str:
-    """What the lesson lacks for search, with the next step. It is empty if nothing is lacking."""
-    from lessonbook.failures.identity import lasting_phrase
-
-    if error := suggested_error(lesson):
-        return f"It lists no `errors`, but its problem shows one. Add its fixed words: {error}"
-    if not lesson.errors and not lesson.symptoms:
-        return (
-            "It has neither `errors` nor `symptoms`. Add the fixed words of its messages, or how "
-            "someone who does not know the cause would describe it."
-        )
-    for error in lesson.errors:
-        if re.search(_OWN_PATH, error):
-            return f"An error holds a path that others will not have. Keep: {lasting_phrase(error)}"
-    return ""

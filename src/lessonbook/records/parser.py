@@ -10,20 +10,14 @@ from lessonbook.records.front_matter import SplitFile, split
 from lessonbook.records.markdown import plain_title, with_plain_comments, without_unrendered
 from lessonbook.records.model import COMMIT_ID, EVIDENCE_LEVELS, STATUSES, Record
 from lessonbook.records.pitfalls import specific_errors
-from lessonbook.records.sections import (
-    SECTION_TITLES,
-    TITLE_LINE_LEVEL,
-    Heading,
-    headings,
-    page_parts,
-    section_text,
-)
+from lessonbook.records.sections import SECTION_TITLES, Heading, headings, page_parts, section_text
 from lessonbook.records.topics import Topic, page_title, topics_of, without_contents
 from lessonbook.text import comma_list, decode, one_line, paragraphs, visible
 
 SECTION_FIELDS = {"root_cause" if key == "cause" else key: key for key in SECTION_TITLES}
 _WITHDRAWN = ("deprecated", "obsolete", "outdated", "superseded", "retired", "withdrawn")
 _TOP = "top"  # the anchor of a page's start in every browser
+_PLAIN_FIELDS = ("check", "cited_in", "uid", "author", "imported_from")
 _NULLS = (None, "~", "null", "Null", "NULL")
 
 
@@ -65,25 +59,22 @@ def parse_with_topics(data: bytes, id: str, path: str, kind: str) -> list[Record
         return [record]
     whole = record._replace(title=one_line(page.title(name.replace("-", " ")), 300))
     topics = topics_of(record.body, page.headings, name, whole.title)
-    if not topics:
-        return [record]
-    return [whole._replace(has_topics=True), *_topic_records(whole, topics)]
+    return [whole._replace(has_topics=True), *_topic_records(whole, topics)] if topics else [record]
 
 
 def _record(page: ParsedPage, id: str, path: str, kind: str) -> Record:
     fields, body = page.file.fields, page.body
     in_fields = {key: scalar(value) for key, value in sections_in_fields(fields).items()}
     parts = page_parts(body, page.headings, [key for key, value in in_fields.items() if value])
-    sections: dict[str, Any] = {
-        key: section_text(parts, key) or in_fields.get(key, "") for key in SECTION_TITLES
-    }
+    texts: dict[str, Any] = {key: scalar(fields.get(key)) for key in _PLAIN_FIELDS}
+    texts |= {key: section_text(parts, key) or in_fields.get(key, "") for key in SECTION_TITLES}
     title = scalar(fields.get("name" if kind == "skill" else "title"))
     title = title or first_heading(page.headings)
     if kind == "skill":
-        sections |= {"problem": scalar(fields.get("description")), "solution": body.strip()}
-        in_fields = {"problem": sections["problem"]}
+        texts |= {"problem": scalar(fields.get("description")), "solution": body.strip()}
+        in_fields = {"problem": texts["problem"]}
     elif kind == "decision":
-        sections |= {"problem": scalar(fields.get("key")), "solution": scalar(fields.get("value"))}
+        texts |= {"problem": scalar(fields.get("key")), "solution": scalar(fields.get("value"))}
     status, withdrawn = scalar(fields.get("status")).lower(), why_withdrawn(fields)
     status = "archived" if withdrawn and status != "retracted" else status
     evidence = scalar(fields.get("evidence_level")).upper()
@@ -98,7 +89,7 @@ def _record(page: ParsedPage, id: str, path: str, kind: str) -> Record:
         path=path,
         title=one_line(title or id.rpartition("/")[2].replace("-", " "), 300),
         body="\n\n".join([body, *in_fields.values(), *damaged]),
-        **sections,
+        **texts,
         domain=scalar(fields.get("domain")) or id.rpartition(":")[2].rpartition("/")[0],
         tags=word_list(fields.get("tags")),
         status=status if status in STATUSES else "published",
@@ -107,20 +98,15 @@ def _record(page: ParsedPage, id: str, path: str, kind: str) -> Record:
         symptoms=text_list(fields.get("symptoms")),
         projects=tuple(map(project_name, word_list(fields.get("projects")))),
         triggers=trigger_list(fields.get("triggers")),
-        check=scalar(fields.get("check")),
         severity=scalar(fields.get("severity")).lower(),
         os=tuple(name.lower() for name in word_list(fields.get("os"))),
         when_files=word_list(when.get("files")),
         when_versions=tuple(f"{scalar(k)} {scalar(v)}" for k, v in versions.items()),
         cites=cited_paths(fields.get("cites")),
-        cited_in=scalar(fields.get("cited_in")),
         supersedes=word_list(fields.get("supersedes")),
-        uid=scalar(fields.get("uid")),
-        author=scalar(fields.get("author")),
         updated=scalar(fields.get("updated")) or scalar(fields.get("created")),
         reason=scalar(fields.get("reason")) or withdrawn,
         fixed_in=fixed_in if fixed_in and re.fullmatch(COMMIT_ID, fixed_in) else "",
-        imported_from=scalar(fields.get("imported_from")),
     )
 
 
@@ -137,10 +123,12 @@ def _topic_records(page: Record, topics: Sequence[Topic]) -> Iterator[Record]:
 
 def _topic_record(page: Record, topic: Topic) -> Record:
     parts = page_parts(topic.text, headings(topic.text))
-    solution = section_text(parts, "solution")
-    opening = section_text(parts[:1], None) if solution else ""
-    problem = paragraphs(opening, section_text(parts, "problem"))
-    listed = tuple(error for error in page.errors if error in topic.title + topic.text)
+    texts: dict[str, Any] = {key: section_text(parts, key) for key in SECTION_TITLES}
+    opening = section_text(parts[:1], None) if texts["solution"] else ""
+    texts["problem"] = paragraphs(opening, texts["problem"])
+    errors = tuple(error for error in page.errors if error in topic.title + topic.text)
+    if topic.is_trouble and not errors:
+        errors = specific_errors(topic.title, texts["problem"], topic.text)
     return page._replace(
         id=f"{page.id}#{topic.anchor}",
         uid=page.uid and f"{page.uid}#{topic.anchor}",
@@ -148,12 +136,8 @@ def _topic_record(page: Record, topic: Topic) -> Record:
         above=(page.title, *topic.above),
         title=one_line(topic.title, 300),
         body=topic.text,
-        problem=problem,
-        cause=section_text(parts, "cause"),
-        solution=solution,
-        verification=section_text(parts, "verification"),
-        errors=listed
-        or (specific_errors(topic.title, problem, topic.text) if topic.is_trouble else ()),
+        **texts,
+        errors=errors,
         symptoms=(),
         triggers=(),
         supersedes=(),
@@ -180,7 +164,7 @@ def sections_in_fields(fields: Mapping[str, Any]) -> dict[str, str]:
 
 def first_heading(found: Sequence[Heading]) -> str:
     """The body's title, unless it starts with the bare name of a section."""
-    first = next((each for each in found if each.section or each.level < TITLE_LINE_LEVEL), None)
+    first = next((each for each in found if each.section or each.is_real), None)
     if first and (not first.section or (first.level == 1 and first.says_more)):
         return plain_title(first.text)
     return ""

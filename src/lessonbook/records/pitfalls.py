@@ -47,15 +47,13 @@ def _quoted_errors(text: str, expects_one: bool = False) -> list[str]:
 
 
 def specific_errors(title: str, problem: str, text: str = "") -> tuple[str, ...]:
-    """The fixed words of the errors in the title, and in the problem or else the text's opening.
-
-    Those that other failures print too are left out, as a hook answers wherever one stands.
-    """
+    """The fixed words of the errors in the title, and in the problem or else the text's start."""
     told = problem or text[:OPENING] + text[OPENING:].partition("\n\n")[0]
     quoted = [*errors_in_title(title), *_quoted_errors(told, expects_one=True)]
     marked = (re.sub(_PLACEHOLDER, "…", each.replace("'.../", "'./")) for each in quoted)
     # A short message is about the file that it names, which its first form keeps.
     phrases = ([lasting_phrase(form).strip("…] ") for form in (m, forms(m)[0])] for m in marked)
+    # Those that other failures print too are left out, as a hook answers wherever one stands.
     specific = (next(filter(_is_specific, each), "") for each in phrases)
     return tuple(dict.fromkeys(filter(None, specific)))
 
@@ -64,10 +62,8 @@ def _is_specific(error: str) -> bool:
     """Any program may print the system's messages, so their words do not count."""
     system = (f"{name}|{re.escape(os.strerror(code))}" for code, name in errno.errorcode.items())
     own = re.sub(rf"(?i)\b(?:error|{'|'.join(system)})\b", "", error)
-    is_named = re.search(rf"{_ERROR_CODE}|…\w+\.\w", error)
-    return bool(is_named or len(comparable(own).split()) >= _FEW_WORDS) and not has_many_causes(
-        error
-    )
+    is_named = bool(re.search(rf"{_ERROR_CODE}|…\w+\.\w", error))
+    return (is_named or len(comparable(own).split()) >= _FEW_WORDS) and not has_many_causes(error)
 
 
 def errors_in_title(title: str) -> list[str]:
@@ -119,14 +115,13 @@ def pitfalls_in(text: str, is_list: bool) -> Iterator[Pitfall]:
         if re.search(_TABLE_RULE, block.content) and block.token.type == "paragraph_open":
             yield from _rows(text, block, is_list)
         elif is_entry and block.token.type == "paragraph_open":
-            margin = bullet.end() if bullet else 0
-            own = dedent(" " * margin + text[block.start + margin : found[stop - 1].end]).strip()
+            margin, end = bullet.end() if bullet else 0, found[stop - 1].end
+            own = dedent(" " * margin + text[block.start + margin : end]).strip()
             error = held[0][0] if held else ""
             says_more = len(re.findall(r"\w+", own.replace(error, ""))) >= _FEW_WORDS
             if says_more and not re.match(_TO_A_HEADING, own):
                 title = f"`{error}`" if error else _first_sentence(own)
-                span = block.start, found[stop - 1].end
-                yield Pitfall(*span, title, _with_fix_marked(own, error), bool(bullet))
+                yield Pitfall(block.start, end, title, _with_fix_marked(own, error), bool(bullet))
                 at = stop - 1
         at += 1
 
@@ -195,7 +190,6 @@ def _with_fix_marked(text: str, error: str) -> str:
     following = min((start for start in starts if start > own), default=len(text))
     # With little after the error's sentence, the fix is more likely before it.
     leading_up = min((start for start in starts if following - start < _SHOWN), default=own)
-    at = next(
-        output, own if min(own, len(text) - following) > OPENING / 2 else min(leading_up, own)
-    )
+    has_room = min(own, len(text) - following) > OPENING / 2
+    at = next(output, own if has_room else min(leading_up, own))
     return f"{text[:at].strip()}\n\n**Fix:**\n{text[at:].strip()}" if 0 < at < len(text) else text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from lessonbook.records.markdown import blocks, elements, plain_title, without_code
@@ -46,34 +47,25 @@ _TEMPLATE_NAMES = {
     "verification": "how to verify,verify the fix,verifying the fix,confirm the fix,confirmation",
 }
 # These names say something else, but are the nearest thing on a page that has nothing better.
-_STAND_INS = (
-    {
-        "problem": "summary,executive summary,overview,purpose,tl;dr,abstract",
-        "solution": "rule,reusable rule,pattern,recommendation,guidance,best practice,prevention,"
-        "procedure,instruction,step,action item,follow-up,follow-up action,next step,"
-        "lesson,lessons learned,takeaway,key takeaway,runbook",
-    },
-    {"solution": "diagnosis,diagnostic,investigation,troubleshooting step,debugging,triage"},
-)
+_STAND_INS = {
+    "problem": "summary,executive summary,overview,purpose,tl;dr,abstract",
+    "solution": "rule,reusable rule,pattern,recommendation,guidance,best practice,prevention,"
+    "procedure,instruction,step,action item,follow-up,follow-up action,next step,"
+    "lesson,lessons learned,takeaway,key takeaway,runbook",
+}
+_DIAGNOSES = "diagnosis,diagnostic,investigation,troubleshooting step,debugging,triage"
 FORMAT_NAME, TEMPLATE_NAME, STAND_IN = 0, 1, 2
 
 _QUALIFIERS = (
     r"^(?:(?:the|our|possible|potential|probable|likely|suggested|recommended|proposed|"
     r"temporary|permanent|quick|immediate|final|alternative|short[- ]term|long[- ]term) )+"
 )
-_ASIDES = (
-    "see also|related|related issue|related article|related link|related doc|reference|link|"
-    "useful link|further reading|more information|additional information|resource|"
-    "additional resource|note|example|environment|applies to|content|table of content|toc|"
-    "index|introduction|prerequisite|feedback|license|getting help|get help|need more help|"
-    "still stuck|still need help|still having issue|timeline|conclusion"
-)
 # Lines that act as headings rank below every real one.
 TITLE_LINE_LEVEL = 7  # a line in bold, a folded question, or `Q: …`
 LABEL_LEVEL = 8  # `**Cause:**` at the start of a line
 # Stored lessons that were imported may have this line in place of a section. It counts as nothing.
 NOT_STATED = "_Not stated in the imported page._"
-_ORDER = list(SECTION_TITLES)
+_ORDER = list[str | None](SECTION_TITLES)
 _LABEL = re.compile(
     r"^(?:\*\*)?Q\d*+[:：.](?:\*\*)?[ \xa0]++(?P<question>[^\n]++)"
     r'|^(?:\?\?\?\+? *[\w -]*+"|:::+ *details[ \[]|> *\[![\w-]++\][+-] )'
@@ -100,6 +92,10 @@ class Heading(NamedTuple):
     distance: int = FORMAT_NAME  # how far the name is from the section's own
     says_more: bool = True  # it holds other words too, as `Fix: pin the version` does
 
+    @property
+    def is_real(self) -> bool:
+        return self.level < TITLE_LINE_LEVEL
+
 
 class Part(NamedTuple):
     """A stretch of a body: one of the four sections, or other text with its headings."""
@@ -115,8 +111,8 @@ def _by_name(names: dict[str, str], distance: int) -> dict[str, tuple[str, int]]
 
 _OF_FORMAT = _by_name(_FORMAT_NAMES, FORMAT_NAME)
 _OF_TEMPLATES = {
-    **_by_name(_STAND_INS[1], STAND_IN + 1),
-    **_by_name(_STAND_INS[0], STAND_IN),
+    **_by_name({"solution": _DIAGNOSES}, STAND_IN + 1),
+    **_by_name(_STAND_INS, STAND_IN),
     **_by_name(_FORMAT_NAMES, TEMPLATE_NAME),
     **_by_name(_TEMPLATE_NAMES, TEMPLATE_NAME),
 }
@@ -222,14 +218,10 @@ def _template_name(words: str) -> tuple[str, int] | None:
     return next((_OF_TEMPLATES[form] for form in forms if form in _OF_TEMPLATES), None)
 
 
-def is_aside(heading: str) -> bool:
-    """Whether a heading, such as `See also`, is about the page and names no topic."""
-    return bool(re.fullmatch(rf"(?i)[\W\d_]*+(?:{_ASIDES})s?[\W_]*+", heading))
-
-
 def format_parts(body: str) -> list[Part]:
     """The parts as lint reads them, where only the names of format 1 open a section."""
-    return _parts(body, [_named_if(h, h.distance == FORMAT_NAME) for h in headings(body)])
+    named = [h if h.distance == FORMAT_NAME else h._replace(section=None) for h in headings(body)]
+    return _parts(body, named)
 
 
 def page_parts(body: str, found: Sequence[Heading], known: Collection[str] = ()) -> list[Part]:
@@ -237,15 +229,12 @@ def page_parts(body: str, found: Sequence[Heading], known: Collection[str] = ())
     if not any(heading.section and heading.distance for heading in found):
         return _parts(body, found)
     filled = [h for place, h in enumerate(found) if h.section and _is_filled(body, found, place)]
-    nearest = {
-        section: min(own, key=lambda heading: (heading.distance, heading.level))
-        for section in SECTION_TITLES
-        if (own := [heading for heading in filled if heading.section == section])
-    }
+    best_last = sorted(filled, key=lambda h: (h.distance, h.level, h.start), reverse=True)
+    nearest = {heading.section: heading for heading in best_last}
     is_lesson = all(key in nearest and not nearest[key].distance for key in _ORDER[:3])
 
     def counts(heading: Heading) -> bool:
-        best = nearest.get(heading.section or "", heading)
+        best = nearest.get(heading.section, heading)
         if heading.distance == FORMAT_NAME or heading.section in known:
             return heading.distance == FORMAT_NAME
         if heading.distance == STAND_IN and heading.start < best.start:
@@ -257,11 +246,7 @@ def page_parts(body: str, found: Sequence[Heading], known: Collection[str] = ())
             return not is_lesson and heading.start < nearest.get("solution", best).start
         return heading.level < best.level  # `Mitigation` may hold a `**Workaround:**`
 
-    return _parts(body, [_named_if(heading, counts(heading)) for heading in found])
-
-
-def _named_if(heading: Heading, counts: bool) -> Heading:
-    return heading if counts else heading._replace(section=None)
+    return _parts(body, [each if counts(each) else each._replace(section=None) for each in found])
 
 
 def _is_filled(body: str, found: Sequence[Heading], place: int) -> bool:
@@ -273,34 +258,30 @@ def _is_filled(body: str, found: Sequence[Heading], place: int) -> bool:
 
 def _parts(body: str, found: Sequence[Heading]) -> list[Part]:
     """The body cut at these headings. Nothing is dropped but the bare name of a section."""
-    parts: list[Part] = []
-    opened: Heading | None = None
-    seen: set[str | None] = set()
-    for heading in [*_boundaries(found), None]:
-        end = heading.start if heading else len(body)
-        if opened is None:
-            parts.append(Part(None, 0, body[:end].strip("\n")))
-        else:
-            # `Impact` after `Meaning`, or `Diagnosis` in place of a fix, says what follows.
-            tells = opened.distance >= (TEMPLATE_NAME if opened.section in seen else STAND_IN)
-            is_bare = opened.section and not opened.says_more and not tells
-            text = body[opened.end if is_bare else opened.start : end].lstrip(" \xa0")
-            parts.append(Part(opened.section, opened.start, text.strip("\n").rstrip()))
-            seen.add(opened.section)
-        opened = heading
+    cuts = [*_boundaries(found), Heading(len(body))]
+    parts, seen = [Part(None, 0, body[: cuts[0].start].strip("\n"))], set[str | None]()
+    for opened, following in pairwise(cuts):
+        # `Impact` after `Meaning`, or `Diagnosis` in place of a fix, says what follows.
+        tells = opened.distance >= (TEMPLATE_NAME if opened.section in seen else STAND_IN)
+        is_bare = opened.section and not opened.says_more and not tells
+        text = body[opened.end if is_bare else opened.start : following.start].lstrip(" \xa0")
+        parts.append(Part(opened.section, opened.start, text.strip("\n").rstrip()))
+        seen.add(opened.section)
     return [part for part in parts if part.section or part.text.strip()]
 
 
 def _boundaries(found: Sequence[Heading]) -> Iterator[Heading]:
-    found = [heading for heading in found if heading.section or heading.level < TITLE_LINE_LEVEL]
-    top_level: dict[str | None, int] = {}
-    for heading in found:
-        top_level[heading.section] = min(heading.level, top_level.get(heading.section, 9))
+    found = [heading for heading in found if heading.section or heading.is_real]
+    top_level = {h.section: h.level for h in sorted(found, key=lambda h: h.level, reverse=True)}
     inside: Heading | None = None
     for heading in found:
         nested = inside is not None and heading.level > inside.level
-        if inside and heading.section and _stays_inside(heading, inside):
-            continue
+        is_loose = heading.section and heading.distance != FORMAT_NAME
+        if inside and is_loose and (nested or heading.level == LABEL_LEVEL):
+            # A template's word within a section, such as `**Error:**` in a fix, does not end it.
+            is_earlier = _ORDER.index(heading.section) < _ORDER.index(inside.section)
+            if is_earlier or inside.section == "solution":
+                continue
         # `### Verification` among a solution's steps stays there if `## Verification` exists.
         if heading.section and (not nested or heading.level == top_level[heading.section]):
             inside = heading
@@ -308,15 +289,6 @@ def _boundaries(found: Sequence[Heading]) -> Iterator[Heading]:
         elif inside and not nested:
             inside = None
             yield heading
-
-
-def _stays_inside(heading: Heading, inside: Heading) -> bool:
-    """A template's word within a section, such as `**Error:**` in a fix, does not end it."""
-    is_within = heading.level > inside.level or heading.level == LABEL_LEVEL
-    if heading.distance == FORMAT_NAME or not is_within:
-        return False
-    is_earlier = _ORDER.index(heading.section or "") < _ORDER.index(inside.section or "")
-    return is_earlier or inside.section == "solution"
 
 
 def section_text(parts: Sequence[Part], section: str | None) -> str:

@@ -6,17 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lessonbook.records import sections
 from lessonbook.records.layout import is_for_agents
 from lessonbook.records.markdown import new_anchor, plain_title, replaced
 from lessonbook.records.pitfalls import OPENING, errors_in_title, pitfalls_in
-from lessonbook.records.sections import (
-    SECTION_TITLES,
-    STAND_IN,
-    TITLE_LINE_LEVEL,
-    Heading,
-    headings,
-    is_aside,
-)
+from lessonbook.records.sections import SECTION_TITLES, STAND_IN, TITLE_LINE_LEVEL, Heading
 from lessonbook.text import one_line
 
 _LONG_PAGE = 8000  # characters; in a longer one, unrelated words come together by chance
@@ -29,6 +23,14 @@ _COLLECTION = (
 _COMPLAINT = (
     r"(?i)[?？]\W*$|error\b|exception\b|\berr_|\bfail(?:s|ed|ing|ure)?\b|n['’]t\b|\bnot\b|"
     r"\b(?:cannot|unable|denied|refused|missing|invalid|hangs|crashes|stuck|timed out|broken)\b"
+)
+# Headings that are about the page, and name no topic.
+_ASIDE = (
+    r"(?i)[\W\d_]*+(?:see also|related|related issue|related article|related link|related doc|"
+    "reference|link|useful link|further reading|more information|additional information|resource|"
+    "additional resource|note|example|environment|applies to|content|table of content|toc|"
+    "index|introduction|prerequisite|feedback|license|getting help|get help|need more help|"
+    r"still stuck|still need help|still having issue|timeline|conclusion)s?[\W_]*+\Z"
 )
 _STEP = r"(?i)\W*(?:step|phase|part|option|method|approach|attempt|alternative|步骤|方案) ?\w\b"
 _NUMBERING = r"(?i)^(?:\d+(?:\.\d+)*[.):]|(?:q|question|problem|issue|symptom) ?#?\d*[:：.])\s+"
@@ -61,8 +63,7 @@ class _Branch:
     @property
     def is_lesson(self) -> bool:
         """Whether it has the sections of a lesson."""
-        stand_ins = (child.heading.section for child in self.children)
-        has_more = self.has("cause") or "solution" in stand_ins
+        has_more = self.has("cause") or any(c.heading.section == "solution" for c in self.children)
         return self.has("solution") or (self.has("problem") and has_more)
 
     @property
@@ -79,13 +80,12 @@ class _Branch:
         heading = self.heading
         if heading.section:  # `## Problems` may head several, and `## Problem: …` may be one
             is_parent = self.is_lesson if heading.says_more else self.holds_lessons
-            is_list = not heading.says_more and re.search(_COLLECTION, heading.text)
-            return heading.section == "problem" and (
-                is_parent or bool(is_list and len(self.titled) > 1)
-            )
+            is_list = not heading.says_more and bool(re.search(_COLLECTION, heading.text))
+            lists_several = is_list and len(self.titled) > 1
+            return heading.section == "problem" and (is_parent or lists_several)
         if heading.level == TITLE_LINE_LEVEL:
             return self.is_complaint or self.is_lesson
-        return not (is_aside(heading.text) or re.match(_STEP, heading.text))
+        return not (re.match(_ASIDE, heading.text) or re.match(_STEP, heading.text))
 
     @property
     def holds_lessons(self) -> bool:
@@ -119,10 +119,8 @@ def without_contents(text: str) -> str:
 
 def page_title(found: Sequence[Heading]) -> Heading | None:
     """The heading that stands above all others."""
-    first = next(iter(found), None)
-    if first and first.says_more and all(other.level > first.level for other in found[1:]):
-        return first if first.level < TITLE_LINE_LEVEL else None
-    return None
+    is_on_top = found and all(other.level > found[0].level for other in found[1:])
+    return found[0] if is_on_top and found[0].says_more and found[0].is_real else None
 
 
 def topics_of(body: str, found: Sequence[Heading], stem: str, name: str = "") -> list[Topic]:
@@ -150,13 +148,13 @@ def topics_of(body: str, found: Sequence[Heading], stem: str, name: str = "") ->
 def _tree(body: str, top: Heading, found: Sequence[Heading]) -> _Branch:
     path = [_Branch(top, len(body))]
     for heading in found:
-        if heading.level < TITLE_LINE_LEVEL and re.match(" +#", body[heading.start : heading.end]):
+        if heading.is_real and re.match(" +#", body[heading.start : heading.end]):
             continue  # more likely a comment in an indented example
         awaits_fix = path[-1].heading.section in ("problem", "cause")
         if heading.level == TITLE_LINE_LEVEL and not heading.section and awaits_fix:
             continue  # a bold line between a problem and its fix is no title
         # A heading with an error of its own is no part of the question above it.
-        is_own = heading.level < TITLE_LINE_LEVEL and errors_in_title(heading.text)
+        is_own = heading.is_real and errors_in_title(heading.text)
         while path[-1].heading.level >= heading.level or (
             is_own and not heading.section and _names_one_problem(path[-1].heading.text)
         ):
@@ -191,30 +189,26 @@ def _run_starts(siblings: Sequence[Heading]) -> list[int]:
     starts: list[int] = []
     opened = None
     for place, heading in enumerate(siblings):
-        if heading.distance >= STAND_IN:
-            continue
-        if heading.section == "problem" and opened is None:
+        section = heading.section if heading.distance < STAND_IN else None
+        if section == "problem" and opened is None:
             before = siblings[place - 1] if place else heading
-            has_title = not (before.section or heading.says_more or is_aside(before.text))
+            has_title = not (before.section or heading.says_more or re.match(_ASIDE, before.text))
             opened = place - 1 if has_title and before.level <= heading.level else place
-        elif heading.section == "solution" and opened is not None:
+        elif section == "solution" and opened is not None:
             starts.append(opened)
             opened = None
     # A page repeats one form. `Problem, Fix, Error, Workaround` is a lesson that goes on.
-    forms = {
-        re.split("[:：\\d]", siblings[s].text)[0].strip() if siblings[s].section else ""
-        for s in starts
-    }
+    names = (siblings[start].text if siblings[start].section else "" for start in starts)
+    forms = {re.split(r"[:：\d]", name)[0].strip() for name in names}
     return starts if len(forms) == 1 else []
 
 
 def _unname_late_section(page: _Branch) -> None:
     """A lone `Problems` far down a manual is one more topic, and does not make it a lesson."""
-    named = [n for n, child in enumerate(page.children) if child.heading.section]
-    own = [n for n in named if page.children[n].heading.distance < STAND_IN]
+    found = [child.heading for child in page.children]
+    own = [n for n, each in enumerate(found) if each.section and each.distance < STAND_IN]
     if len(own) == 1 and sum(each.can_be_topic for each in page.children[: own[0]]) > _FEW:
-        lone = page.children[own[0]]
-        lone.heading = lone.heading._replace(section=None)
+        page.children[own[0]].heading = found[own[0]]._replace(section=None)
 
 
 def _has_several(page: _Branch, is_likely: bool) -> bool:
@@ -237,7 +231,7 @@ class _Cutter:
     def __init__(self, body: str, found: Sequence[Heading]) -> None:
         self._body, self._used = body, Counter[str]()
         # Repeated headings are numbered in the order of the page, topics or not.
-        self._anchors = {h.start: self._anchor_of(h) for h in found if h.level < TITLE_LINE_LEVEL}
+        self._anchors = {h.start: self._anchor_of(h) for h in found if h.is_real}
 
     def group(self, parent: _Branch, above: tuple[str, ...], is_trouble: bool) -> Iterator[Topic]:
         """A group's introduction, and then its topics, each with the text that follows it."""
@@ -249,8 +243,8 @@ class _Cutter:
         else:
             yield Topic("", "", above, opening)
         stops = [branch.heading.start for branch in titled[1:]] + [parent.end]
-        real = (c.heading for c in parent.children if c.heading.level < TITLE_LINE_LEVEL)
-        about_page = [h.start for h in real if is_aside(h.text) or h.distance >= STAND_IN]
+        real = (c.heading for c in parent.children if c.heading.is_real)
+        about_page = [h.start for h in real if re.match(_ASIDE, h.text) or h.distance >= STAND_IN]
         for branch, stop in zip(titled, stops, strict=False):
             branch.end = next((start for start in about_page if branch.end <= start < stop), stop)
             yield from self._cut(branch, above, is_trouble)
@@ -297,15 +291,13 @@ class _Cutter:
         found = list(pitfalls_in(topic.text, is_list))
         lead = topic.text[: found[0].start] if len(found) == 1 and not found[0].is_listed else None
         if topic.is_trouble and not is_list:  # it is one problem, unless it lists several
-            lists_several = sum(each.is_listed for each in found) > 1
-            found = (
-                [e for e in pitfalls_in(topic.text, True) if e.is_listed] if lists_several else []
-            )
+            several = pitfalls_in(topic.text, True) if sum(e.is_listed for e in found) > 1 else ()
+            found = [each for each in several if each.is_listed]
         elif lead is not None and len(lead) < OPENING and "```" not in lead:  # it may be the fix
             found, topic = [], topic._replace(is_trouble=bool(topic.anchor))
         rest = replaced(topic.text, {(each.start, each.end): "" for each in found}).strip("\n")
         # A fix outside the entries is the fix for all of them.
-        others = headings(rest) if found else []
+        others = sections.headings(rest) if found else []
         if not found or any(h.section == "solution" and h.distance < STAND_IN for h in others):
             yield topic
             return

@@ -40,7 +40,8 @@ def doubts(record: Record, project: Project) -> Iterator[Applies]:
     for condition in record.when_versions:
         name, _, bounds = condition.partition(" ")
         versions, only = _locked_versions(project, name), f"Only for {one_line(condition, 80)}"
-        results = {_is_within(each, bounds) for each in versions if are_bounds(bounds)}
+        limits = re.findall(_BOUND, bounds) if are_bounds(bounds) else []
+        results = {all(_holds(each, *limit) for limit in limits) for each in versions if limits}
         if results == {False}:
             locked = ", ".join(map("".join, versions))
             yield Applies("no", f"{only}, and this project has {locked}.")
@@ -67,15 +68,11 @@ def are_bounds(text: str) -> bool:
     return bool(text) and not re.sub(_BOUND, "", text)
 
 
-def _is_within(version: _Version, bounds: str) -> bool:
-    return all(_holds(version, sign, (a, b)) for sign, a, b in re.findall(_BOUND, bounds))
-
-
-def _holds(version: _Version, sign: str, bound: _Version) -> bool:
-    own, other = _rank(version), _rank(bound)
+def _holds(version: _Version, sign: str, numbers: str, stage: str) -> bool:
+    own, other = _rank(version), _rank((numbers, stage))
     if sign.startswith(("<", ">")):
         return "=" in sign if own == other else (own < other) == sign.startswith("<")
-    given = None if bound[1] else bound[0].count(".") + 1  # `1.4` stands for every 1.4.x
+    given = None if stage else numbers.count(".") + 1  # `1.4` stands for every 1.4.x
     return (own[:given] == other[:given]) != (sign == "!=")
 
 

@@ -55,10 +55,8 @@ def set_fields(text: str, changes: Mapping[str, Any]) -> str:
         text = _with_field(file, key, value)
         written = split(text)
         if written.faults or written.fields != file.fields | {key: value}:
-            raise LessonsError(
-                f"Nothing was changed: {key} cannot be set in this front matter. "
-                "Rewrite it with one `key: value` a line."
-            )
+            why = "cannot be set in this front matter. Rewrite it with one `key: value` a line."
+            raise LessonsError(f"Nothing was changed: {key} {why}")
     return text
 
 
@@ -70,10 +68,9 @@ def _with_field(file: SplitFile, key: str, value: Any) -> str:
     if file.dialect == "json":
         return _set_json(head, key, value) + body
     name = rf"""^["']?{re.escape(key)}["']?[ \t]*:"""
-    old = re.search(name + r".*\n(?:\n*+(?:[ \t]|- ).*\n)*", head, re.M | re.I)
-    if old:
+    if old := re.search(name + r".*\n(?:\n*+(?:[ \t]|- ).*\n)*", head, re.M | re.I):
         return head[: old.start()] + line + head[old.end() :] + body
-    _, end, _ = fenced_block(head) or (0, 0, 0)
+    _, end, _ = fenced_block(head)
     return head[:end] + line + head[end:] + body
 
 
@@ -82,9 +79,8 @@ def _set_json(head: str, key: str, value: Any) -> str:
     if old := re.search(rf'(?<!\\)"{re.escape(key)}"\s*:\s*', head, re.I):
         _, end = json.JSONDecoder(strict=False).raw_decode(head, old.end())
         return head[: old.end()] + encoded + head[end:]
-    return re.sub(
-        r"\{(\s*)", lambda m: f"{m[0]}{json.dumps(key)}: {encoded},{m[1] or ' '}", head, count=1
-    )
+    pair = f"{json.dumps(key)}: {encoded},"
+    return re.sub(r"\{(\s*)", lambda match: match[0] + pair + (match[1] or " "), head, count=1)
 
 
 def today() -> str:

@@ -69,12 +69,9 @@ class Gate:
         for form in dict.fromkeys([visible(text), text]):
             for secret in self.find(form):
                 line = line_at(form, secret.start)
-                raise SecretError(
-                    f"There is a secret in {what} ({secret.kind}, line {line}), so it was not "
-                    f"stored or sent. Remove it, or use {option('redact')} to mask it. "
-                    f"{secret.advice}",
-                    line=line,
-                )
+                found = f"There is a secret in {what} ({secret.kind}, line {line})"
+                step = f"Remove it, or use {option('redact')} to mask it. {secret.advice}"
+                raise SecretError(f"{found}, so it was not stored or sent. {step}", line=line)
         return text
 
     def admit_named(self, name: str, value: str, what: str, *, redact: bool = False) -> str:

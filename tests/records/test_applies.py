@@ -3,7 +3,7 @@
 import pytest
 
 from lessonbook.project import Project, project_in
-from lessonbook.records.cites import cites_of, gone
+from lessonbook.records.checkout import cites_of, gone
 from lessonbook.records.lint import lint
 from lessonbook.records.model import applies
 from lessonbook.records.parser import parse_text

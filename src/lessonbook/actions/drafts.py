@@ -12,7 +12,7 @@ from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.failures.identity import project_id
 from lessonbook.git.clone import git_of, read_synced
 from lessonbook.git.runner import Git
-from lessonbook.records.cites import cites_of
+from lessonbook.records.checkout import cites_of
 from lessonbook.records.layout import STARTER, is_readme, new_lesson_id, path_of, record_folders
 from lessonbook.records.lint import Finding, has_errors, lint
 from lessonbook.records.model import Record

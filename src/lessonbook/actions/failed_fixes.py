@@ -43,8 +43,8 @@ def _failed_fixes(corpus: LocalCorpus, failure: FailureEvent) -> Iterator[Failed
             span = _place_in(lesson.solution or lesson.body, command, retried)
             if span and _is_at_fault(command, failure, answered):
                 event = FailedFixEvent(subject=lesson.subject, version=version, at=failure.at)
-                event.origin, event.project = failure.id, failure.project
                 event.start, event.end = span
+                event.origin, event.project = failure.id, failure.project
                 event.once = f"{failure.subject} {lesson.subject} {version}"
                 yield event
 

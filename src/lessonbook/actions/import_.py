@@ -74,18 +74,19 @@ def import_notes(
     files, findings = _files_in(paths)
     pages = [_Page(file, project_in(file.resolve().parent)) for file in files]
     earlier = _EarlierLessons(corpus, {str(page.place) for page in pages})
-    importer = _Importer(corpus, earlier, findings, redact)
+    importer = _Importer(corpus, earlier, redact)
     for done, page in enumerate(pages, 1):
         try:
             importer.add(page, is_named=page.file in paths)
         except (LessonsError, OSError) as error:
             line = int(str(error.details.get("line", 1))) if isinstance(error, SecretError) else 1
-            findings.append(Finding(str(page.file), line, "error", f"Not imported. {error}"))
+            importer.findings += [Finding(str(page.file), line, "error", f"Not imported. {error}")]
         if progress:
             progress(done, len(pages))
     for folder in filter(Path.is_dir, paths):
         for entry in earlier.deleted_from(folder.resolve()):
             importer.archive(folder, entry, "A page was deleted")
+    findings += importer.findings
     if not files and not findings:
         raise NotFoundError("There is no Markdown or YAML file there. Check the path.")
     drafts, ready = tuple(importer.drafts.values()), tuple(importer.ready)
@@ -236,16 +237,13 @@ def _words(text: str) -> str:
 
 
 class _Importer:
-    def __init__(
-        self, corpus: LocalCorpus, earlier: _EarlierLessons, findings: list[Finding], redact: bool
-    ) -> None:
-        self._corpus, self._earlier, self._findings = corpus, earlier, findings
+    def __init__(self, corpus: LocalCorpus, earlier: _EarlierLessons, redact: bool) -> None:
+        self._corpus, self._earlier = corpus, earlier
         self._store, self._gate = Drafts(corpus.state.drafts), corpus.gate
         self._admit = partial(self._gate.admit, what="this file", redact=redact)
         self._code_project = _name_if_code(corpus.project)
-        self.drafts: dict[str, Draft] = {}
-        self.ready: list[str] = []
-        self.outcomes = Counter[str]()
+        self.drafts, self.ready = dict[str, Draft](), list[str]()
+        self.findings, self.outcomes = list[Finding](), Counter[str]()
 
     def add(self, page: _Page, is_named: bool) -> None:
         """Save or update all the lessons of one file."""
@@ -277,7 +275,7 @@ class _Importer:
             self.outcomes["updated" if text != current else "unchanged"] += 1
 
     def _warn(self, file: Path, *messages: str) -> None:
-        self._findings += [Finding(str(file), 1, "warning", message) for message in messages]
+        self.findings += [Finding(str(file), 1, "warning", message) for message in messages]
 
     def _text(self, page: _Page, converted: Converted) -> str:
         lesson, anchor = converted.lesson, converted.anchor and f"#{converted.anchor}"
@@ -333,6 +331,6 @@ class _Importer:
         found = lint(Path(draft.path).read_bytes(), draft.path, "lesson", self._gate)
         if error := next((each for each in found if each.level == "error"), None):
             message = f"It cannot be proposed yet: {error.message}"
-            self._findings.append(replace(error, level="warning", message=message))
+            self.findings.append(replace(error, level="warning", message=message))
         else:
             self.ready.append(draft.id)

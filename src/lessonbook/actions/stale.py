@@ -13,7 +13,7 @@ def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:
     """The warning for a lesson that cites what this checkout lacks."""
     if not record.cites:
         return ""
-    from lessonbook.records.cites import gone, gone_warning
+    from lessonbook.records.checkout import gone, gone_warning
 
     project = corpus.project
     if not (warning := gone_warning(record, project)):

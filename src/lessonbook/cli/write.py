@@ -40,8 +40,8 @@ _MOST_ALIKE = 3
 _FROM_HELP = "A recorded failure, `last`, or a hit from a source. It fills in what you omit."
 _PROJECT_HELP = "Limit it to this one, such as acme/shop. Repeat it for several."
 _FILES_HELP = "Files, skill folders or ids of drafts."
-_OwnId = Annotated[str, Argument(metavar="ID", help="A draft, a proposal or a mistake, by its id.")]
 _LINTED = Argument(help="Files, folders or drafts. Default: the corpus.")
+_OwnId = Annotated[str, Argument(metavar="ID", help="A draft, a proposal or a mistake, by its id.")]
 _AllProjects = Annotated[bool, flag("--all-projects", "With --from: it is for every project.")]
 _EvenIfAlike = Annotated[bool, flag("--allow-duplicate", "Send it although it resembles another.")]
 _AlsoAlike = Annotated[bool, flag("--allow-duplicate", "Also send those that resemble a lesson.")]

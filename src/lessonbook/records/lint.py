@@ -10,12 +10,12 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import lasting_phrase
 from lessonbook.failures.reading import read_failure
 from lessonbook.records import parser, sections
+from lessonbook.records.checkout import are_bounds, is_project_path
 from lessonbook.records.front_matter import SplitFile, split
 from lessonbook.records.layout import SKILL_FILE, is_binary, readable_parts
 from lessonbook.records.markdown import unrendered
 from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, STATUSES, Record
 from lessonbook.records.secrets import Gate
-from lessonbook.records.when import are_bounds, is_project_path
 from lessonbook.shell.triggers import normalise
 from lessonbook.text import (
     INVISIBLE,

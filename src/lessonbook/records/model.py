@@ -116,10 +116,7 @@ class Applies(NamedTuple):
 
 
 def applies(record: Record, project: Project | None) -> Applies:
-    """It is yes where `projects`, `os` and `when` all hold, and no where one of them does not.
-
-    Without a project, `projects` is left out and `when` is unknown.
-    """
+    """Whether `projects`, `os` and `when` all hold. Without a project, only `os` can say no."""
     if project and not record.is_for(project.name):
         names = one_line(", ".join(record.projects), 80)
         return Applies("no", f"Only for {names}, which is not this project.")
@@ -128,7 +125,7 @@ def applies(record: Record, project: Project | None) -> Applies:
         return Applies("no", f"Written for {systems}, which is not this system.")
     if not record.has_when:
         return Applies("yes")
-    from lessonbook.records.when import doubts
+    from lessonbook.records.checkout import doubts
 
     found = doubts(record, project or Project())
     return min(found, key=lambda each: each.answer != "no", default=Applies("yes"))

@@ -33,9 +33,7 @@ def code_blocks(markdown: str) -> list[str]:
     scripts = []
     for token in _tokens(markdown):
         language = token.info.strip().partition(" ")[0].lower()
-        if token.type != "fence" or language not in _SHELL_FENCES:
-            continue
-        script = token.content
+        script = token.content if token.type == "fence" and language in _SHELL_FENCES else ""
         if language == "console" or script.lstrip().startswith("$ "):
             script = "\n".join(re.findall(r"^[ \t]*+\$ ((?:.*\\\n)*+.*)", script, re.MULTILINE))
         if script.strip():

@@ -52,7 +52,7 @@ def doubts_in(record: Record, project: Project | None) -> Iterator[str]:
     """Why the record may not hold in this project."""
     yield from filter(None, [applies(record, project).reason])
     if project and record.cites:
-        from lessonbook.records.cites import gone_warning
+        from lessonbook.records.checkout import gone_warning
 
         yield from filter(None, [gone_warning(record, project)])
 

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lessonbook.errors import LessonsError, require_format
 from lessonbook.files import write_atomically
@@ -16,7 +16,7 @@ STARTER_LOCATION = "starter"
 _RESERVED = ("project", "skill", "decision", "mistake", "segment", "summary", "handoff")
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}"
 _ON_A_SERVER = r"(?:https?|ssh|git)://[^\s/-]\S*|(?:\w[\w.-]*@)?\w[\w.-]+:(?!:|//)\S+"
-_KEYS = ("name", "location", "url", "path", "ref", "trust")
+_KEYS = {"name", "location", "url", "path", "ref", "trust"}
 
 
 class SourceSetting(NamedTuple):
@@ -70,7 +70,7 @@ def fleet_sources(written: object) -> Iterator[SourceSetting | LessonsError]:
 
 
 def _from_table(table: object) -> SourceSetting:
-    if not isinstance(table, dict) or not table.keys() <= set(_KEYS):
+    if not isinstance(table, dict) or not table.keys() <= _KEYS:
         raise LessonsError(
             "Write it as [[sources]], with name, location, path, ref and trust only."
         )
@@ -92,7 +92,7 @@ def node_sources(file: Path) -> list[SourceSetting]:
     if not file.is_file():
         return []
     try:
-        stored: Mapping[str, Any] = json.loads(file.read_bytes())
+        stored = json.loads(file.read_bytes())
         require_format(stored["format"], FORMAT, str(file))
         return [SourceSetting(*map(each.get, SourceSetting._fields)) for each in stored["sources"]]
     except (ValueError, KeyError, TypeError, AttributeError):

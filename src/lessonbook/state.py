@@ -6,7 +6,6 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.files import keep_private, write_atomically
@@ -21,10 +20,17 @@ def data_home() -> Path:
     return _user_folder("XDG_DATA_HOME", "~/.local/share")
 
 
-def _cache_home() -> Path:
-    if os.environ.get("LESSONS_HOME"):
-        return data_home() / "cache"
-    return _user_folder("XDG_CACHE_HOME", "~/.cache")
+class Home:
+    """The paths that are the same for every corpus."""
+
+    def __init__(self) -> None:
+        self.folder = folder = data_home()
+        self.corpora, self.projects = folder / "corpora", folder / "projects"
+        self.receipts, self.share_limit = folder / "hosts", folder / "share"
+        self.last_joined = folder / "last-joined"
+        self.own_corpus = folder / "corpus"  # where `init` starts one if it is given no folder
+        is_named = os.environ.get("LESSONS_HOME")
+        self.cache = folder / "cache" if is_named else _user_folder("XDG_CACHE_HOME", "~/.cache")
 
 
 def _user_folder(variable: str, on_linux: str) -> Path:
@@ -37,50 +43,37 @@ def _user_folder(variable: str, on_linux: str) -> Path:
     return folders.user_data_path if variable == "XDG_DATA_HOME" else folders.user_cache_path
 
 
-def _close_to_others() -> None:
+def _private_home() -> Home:
     """Make our own entries private, and no others: LESSONS_HOME may hold other things too."""
-    home = data_home()
-    folders = (home / "corpora", home / "clones", home / "hosts", home / "projects", _cache_home())
+    home = Home()
+    folders = (home.corpora, home.folder / "clones", home.receipts, home.projects, home.cache)
     with suppress(OSError):
-        for folder in (home, *folders):
+        for folder in (home.folder, *folders):
             folder.mkdir(0o700, parents=True, exist_ok=True)
-    for path in (*folders, last_joined_file(), own_corpus()):
+    for path in (*folders, home.last_joined, home.own_corpus):
         keep_private(path)
-
-
-def last_joined_file() -> Path:
-    return data_home() / "last-joined"
+    return home
 
 
 def default_corpus() -> Path | None:
-    file = last_joined_file()
+    file = Home().last_joined
     return Path(os.fsdecode(file.read_bytes())).resolve() if file.is_file() else None
 
 
 def make_default(root: Path) -> None:
-    write_atomically(last_joined_file(), os.fsencode(root), 0o600)
-
-
-def own_corpus() -> Path:
-    """Where `init` starts a corpus if it is given no folder."""
-    return data_home() / "corpus"
-
-
-def share_limit_file() -> Path:
-    return data_home() / "share"
+    write_atomically(Home().last_joined, os.fsencode(root), 0o600)
 
 
 def journal_files() -> list[Path]:
-    return sorted((data_home() / "corpora").glob("*/journal.sqlite"))
+    return sorted(Home().corpora.glob("*/journal.sqlite"))
 
 
 def clones_folder() -> Path:
-    _close_to_others()  # `join` clones before there is a State
-    return data_home() / "clones"
+    return _private_home().folder / "clones"  # `join` clones before there is a State
 
 
 def project_choice_file(git_folder: Path) -> Path:
-    return data_home() / "projects" / f"{short_hash(git_folder)}.json"
+    return Home().projects / f"{short_hash(git_folder)}.json"
 
 
 def join_lock(url: str) -> Path:
@@ -90,16 +83,12 @@ def join_lock(url: str) -> Path:
 
 def waiting_outbox(address: str) -> Path:
     """Notes for the corpus at this address, written where another corpus was in use."""
-    return data_home() / "projects" / short_hash(address)
-
-
-def overlap_folder() -> Path:
-    return _cache_home() / "overlap"
+    return Home().projects / short_hash(address)
 
 
 def bound_clones() -> list[Path]:
     """The clones through which this machine has exchanged work with a remote."""
-    bindings = map(_binding, sorted((data_home() / "corpora").glob("*")))
+    bindings = map(_binding, sorted(Home().corpora.glob("*")))
     return [Path(bound["clone"]) for bound in bindings if bound]
 
 
@@ -107,37 +96,23 @@ def hook_error_log() -> Path:
     return data_home() / "hook-errors.log"
 
 
-def install_receipts() -> Path:
-    return data_home() / "hosts"
-
-
-def install_receipt(host: str) -> Path:
-    return install_receipts() / f"{host}.json"
-
-
 def short_hash(text: str | Path) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
-class DraftFolders(NamedTuple):
-    texts: Path
-    bases: Path
-    replaced: Path
-
-    @classmethod
-    def under(cls, folder: Path) -> "DraftFolders":
-        return cls(folder / "drafts", folder / "bases", folder / "replaced")
+class DraftFolders:
+    def __init__(self, folder: Path) -> None:
+        self.texts, self.bases = folder / "drafts", folder / "bases"
+        self.replaced = folder / "replaced"
 
 
 class State:
     """The paths for the clone at `root`. They go by the corpus's id, so work outlives a clone."""
 
     def __init__(self, root: Path, corpus_id: str) -> None:
-        _close_to_others()
-        self._root, clone = root, short_hash(root)
-        self.folder = folder = _folder_for(data_home() / "corpora" / (corpus_id or clone), root)
-        self.drafts = DraftFolders.under(folder)
-        self.typing = DraftFolders.under(folder / "typing")
+        self._root, home, clone = root, _private_home(), short_hash(root)
+        self.folder = folder = _folder_for(home.corpora / (corpus_id or clone), root)
+        self.drafts, self.typing = DraftFolders(folder), DraftFolders(folder / "typing")
         self.outbox, self.pending = folder / "outbox", folder / "pending"
         self.journal, self.share_limit = folder / "journal.sqlite", folder / "share"
         self.harvest_ledger, self.harvest_lock = folder / "harvest.sqlite", folder / "harvest.lock"
@@ -148,7 +123,7 @@ class State:
         self.events_unreported = folder / "events-unreported"
         # Clones of one corpus share the folder, but each has its own of these.
         self.sync_stamp, self.skill_links = folder / "synced" / clone, folder / "links" / clone
-        cache = _cache_home() / f"{clone}-{folder.name}"
+        cache = home.cache / f"{clone}-{folder.name}"
         self.index, self.user_name = cache / "index", cache / "user"
         self.forge_cache = cache / "forge"
         self.sources, self.sources_lock = folder / "sources.json", folder / "sources.lock"
@@ -203,8 +178,7 @@ def _folder_for(shared: Path, root: Path) -> Path:
     bound = _binding(shared)
     if not bound or bound["clone"] == str(root):  # a clone takes its work along to a new remote
         return shared
-    remote = remote_address(root)
-    own = shared.with_name(f"{shared.name}-{short_hash(remote)}")
+    own = shared.with_name(f"{shared.name}-{short_hash(remote_address(root))}")
     return shared if _is_for(bound, root) and not own.is_dir() else own
 
 

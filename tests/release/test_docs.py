@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from docs import make_commands
-from lessonbook.review.scaffold import corpus_files
+from lessonbook.review.scaffold import Scaffold, corpus_files
 from lessonbook.state import data_home
 from tests.fleet import Fleet, Node
 from tests.hooks import Talk, checkout
@@ -82,15 +82,16 @@ def test_the_readme_shows_what_is_printed(home):
 
 def test_the_project_is_a_corpus_made_from_the_templates(solo):
     settings = tomllib.loads((ROOT / "lessons.toml").read_text())
-    files = corpus_files(
+    scaffold = Scaffold(
         id=settings["id"],
-        maintainer_email=settings["maintainers"][0]["email"],
-        maintainer_login=settings["maintainers"][0]["login"],
+        email=settings["maintainers"][0]["email"],
+        login=settings["maintainers"][0]["login"],
         forge=settings["forge"],
         fleet=False,
-        install_source=settings["install"],
-        default_branch="main",
+        install=settings["install"],
+        branch="main",
     )
+    files = corpus_files(scaffold)
     del files["lessons/.gitkeep"], files["README.md"]
     for path, text in files.items():
         assert (ROOT / path).read_text().startswith(text), path

@@ -11,24 +11,24 @@ from lessonbook.config import Settings, parse_toml, settings_from
 from lessonbook.errors import LessonsError
 from lessonbook.records.lint import lint
 from lessonbook.records.secrets import Gate
-from lessonbook.review.scaffold import corpus_files, lesson_template
+from lessonbook.review.scaffold import Scaffold, corpus_files, lesson_template
 from tests.forge.fixtures import hosted  # noqa: F401
 from tests.forge.team import Team
 
 CHOICES = {
     "id": "5f0c2b7e91d4",
-    "maintainer_email": "o'neil+x@example.com",
-    "maintainer_login": "maint",
+    "email": "o'neil+x@example.com",
+    "login": "maint",
     "forge": "gitea",
     "fleet": False,
-    "install_source": "",
-    "default_branch": "main",
+    "install": "",
+    "branch": "main",
 }
 TOOLS = f"{os.environ['PATH']}:{Path(sys.executable).parent}:{Path(__file__).parents[2]}/.tools/bin"
 
 
 def write_corpus(folder, **choices):
-    for path, text in corpus_files(**CHOICES | choices).items():
+    for path, text in corpus_files(Scaffold(**CHOICES | choices)).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
 
@@ -36,40 +36,40 @@ def write_corpus(folder, **choices):
 @pytest.mark.parametrize(("fleet", "share"), [(False, "counts"), (True, "all")])
 def test_the_settings_read_back(fleet, share):
     source = './a "b"\\c\n[= id =]'
-    text = corpus_files(**CHOICES | {"fleet": fleet, "install_source": source})["lessons.toml"]
+    text = corpus_files(Scaffold(**CHOICES | {"fleet": fleet, "install": source}))["lessons.toml"]
     assert settings_from(parse_toml(text.encode())) == Settings(
         "5f0c2b7e91d4", ("o'neil+x@example.com",), ("maint",), "gitea", source, share, trust=fleet
     )
 
 
 def test_no_file_trips_the_gate():
-    for path, text in corpus_files(**CHOICES).items():
+    for path, text in corpus_files(Scaffold(**CHOICES)).items():
         assert lint(text.encode(), path, None, Gate()) == []
 
 
 def test_the_check_runs_as_the_default_branch_has_it_and_with_no_secret():
-    check = corpus_files(**CHOICES)[".github/workflows/lessons-check.yml"]
+    check = corpus_files(Scaffold(**CHOICES))[".github/workflows/lessons-check.yml"]
     assert "\n  pull_request_target:\n" in check and "secrets." not in check.replace(
         "detect_secrets.", ""
     )
 
 
 def test_code_owners_without_a_login():
-    files = corpus_files(**CHOICES | {"maintainer_login": ""})
+    files = corpus_files(Scaffold(**CHOICES | {"login": ""}))
     assert files[".github/CODEOWNERS"].endswith("\n* o'neil+x@example.com\n")
     assert all(line.startswith("#") for line in files["CODEOWNERS"].splitlines())
 
 
-@pytest.mark.parametrize("name", ["maintainer_email", "maintainer_login", "default_branch"])
+@pytest.mark.parametrize("name", ["email", "login", "branch"])
 @pytest.mark.parametrize("value", ["${{ secrets.X }}", "a\nb", "a;b"])
 def test_text_that_would_become_code_is_refused(name, value):
     with pytest.raises(LessonsError, match="cannot be a corpus's"):
-        corpus_files(**CHOICES | {name: value})
+        corpus_files(Scaffold(**CHOICES | {name: value}))
 
 
 def test_the_template_passes_lint_only_once_it_is_filled_in():
     template = lesson_template()
-    assert corpus_files(**CHOICES)["TEMPLATE.md"] == template
+    assert corpus_files(Scaffold(**CHOICES))["TEMPLATE.md"] == template
     findings = lint(template.encode(), "a.md", "lesson", Gate())
     assert ["placeholder" in finding.message for finding in findings] == [True] * 7
     filled = re.sub(r"(?m)^# (?=\w+:)", "", re.sub("<[a-z][^>]+>", "something", template))

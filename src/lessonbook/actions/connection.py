@@ -6,26 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from lessonbook import config
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import MERELY_CLONED, named_urls
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
 from lessonbook.files import locked, write_atomically
-from lessonbook.forge import open_forge
+from lessonbook.forge import open_forge, tokens
 from lessonbook.forge.address import parse_remote
-from lessonbook.forge.tokens import (
-    TOKEN_HOST,
-    agent_token,
-    host_token,
-    is_on_named_host,
-    maintainer_token,
-    reviewer_token,
-)
 from lessonbook.git import clone, objects, worktree
 from lessonbook.git.clone import Synced, git_of, project_only_flag, read_synced
-from lessonbook.git.objects import Person
 from lessonbook.git.remote import Remote, origin_url
 from lessonbook.git.runner import Git, GitError, remembering
 from lessonbook.records.layout import STARTER, identify, random_id
@@ -37,7 +28,6 @@ from lessonbook.review.drafts import Drafts
 from lessonbook.review.known_queue import KnownQueue, Told, read_queue, write_queue
 from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.proposals import Proposal, time_of
-from lessonbook.review.queue_reader import known_proposal, known_rejections
 from lessonbook.review.rewinds import Rewinds
 from lessonbook.state import bound_clones, waiting_outbox
 from lessonbook.text import name_key
@@ -113,7 +103,7 @@ def outbox_for(corpus: LocalCorpus, url: str) -> Outbox:
     return Outbox(waiting_outbox(clone.address(url, corpus.project.folders[-1])))
 
 
-def settings_at(git: Git, commit: str) -> dict[str, object]:
+def settings_at(git: Git, commit: str) -> dict[str, Any]:
     table = config.parse_toml(objects.read_file(git, commit, config.SETTINGS_FILE) or b"")
     config.settings_from(table)
     return table
@@ -132,24 +122,22 @@ class Connection:
     @cached_property
     def _token(self) -> str | None:
         kind = self.corpus.settings.forge
-        if not self.url:
+        if not self.url or (kind == "git" and not self.corpus.has_consent):
             return None
         if not self.corpus.has_consent:
-            if kind != "git":
-                raise LessonsError(MERELY_CLONED)
-            return None
+            raise LessonsError(MERELY_CLONED)
         is_maintainers = self._role == "maintainer" and kind != "git"
         if project_only_flag(self.corpus.root).exists() and not is_meant_for(self.url):
             if is_maintainers:
                 raise LessonsError(withheld_notice(self.url))
-            token = host_token(kind, self.url)
+            token = tokens.host_token(kind, self.url)
             if not token and os.environ.get("LESSONS_TOKEN") and parse_remote(self.url):
                 self.warnings.append(withheld_notice(self.url))
             return token
         if is_maintainers:
-            return maintainer_token()
-        own = agent_token(kind, self.url) if self._role == "agent" else None
-        return own or reviewer_token(kind, self.url)
+            return tokens.maintainer_token()
+        own = tokens.agent_token(kind, self.url) if self._role == "agent" else None
+        return own or tokens.reviewer_token(kind, self.url)
 
     @cached_property
     def remote(self) -> Remote:
@@ -250,7 +238,7 @@ class Connection:
 
     def _copy_queue(self, proposals: Sequence[Proposal], wanted: Wanted | None) -> None:
         """Write down what a brief and `status` tell of the queue."""
-        corpus, items, person = self.corpus, self.outbox.items(), None
+        corpus, gate, items, person = self.corpus, self.corpus.gate, self.outbox.items(), None
         with suppress(LessonsError):
             person = objects.identity(self.git)
         before, names = read_queue(corpus.state.known_queue), self._maintainer_names(person)
@@ -271,7 +259,7 @@ class Connection:
             due = list(filter(wanted or matters, proposals)) if self.forge else proposals
             read = self.backend.requests(due)
             known = [
-                known_proposal(self.remote, corpus.gate, p, old.get(p.key), read.get(p.key))
+                queue_reader.known_proposal(self.remote, gate, p, old.get(p.key), read.get(p.key))
                 for p in proposals
             ]
             if names and not wanted:
@@ -279,10 +267,11 @@ class Connection:
         except (OfflineError, RefusedError) as error:
             self.warnings.append(f"Requests for changes and notes may be out of date. {error}")
         late = queue_reader.late_withdrawals(self.remote, items)
-        queue = KnownQueue(tuple(known), known_rejections(items, corpus.gate), notes, names, late)
+        rejected = queue_reader.known_rejections(items, gate)
+        queue = KnownQueue(tuple(known), rejected, notes, names, late)
         write_queue(corpus.state.known_queue, queue)
 
-    def _is_own(self, proposal: Proposal, person: Person | None) -> bool:
+    def _is_own(self, proposal: Proposal, person: objects.Person | None) -> bool:
         """Whether an agent of this node sent it. Until one was briefed, git's identity counts."""
         default = os.environ.get("LESSONS_AGENT") or (person.name if person else "")
         if name_key(proposal.author) == name_key(default):
@@ -291,7 +280,7 @@ class Connection:
             return Told(told, proposal.author).works_here
         return bool(person and person.email.lower() == proposal.email.lower())
 
-    def _maintainer_names(self, person: Person | None) -> tuple[str, ...]:
+    def _maintainer_names(self, person: objects.Person | None) -> tuple[str, ...]:
         corpus, settings = self.corpus, self.corpus.settings
         has_token = self.forge and os.environ.get("LESSONS_MAINTAINER_TOKEN")
         if not person or not (has_token or person.email.lower() in settings.maintainer_emails):
@@ -302,12 +291,11 @@ class Connection:
 
     def mirror_queue(self, commits: Sequence[str]) -> None:
         """Keep the records of these open proposals where searches and hooks find them."""
-        tip = self.remote.tip()
+        tip, pending = self.remote.tip(), self.corpus.state.pending
         spans = [(tip, commit) for commit in commits]
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
             spans.append((served, tip))
-        pending = self.corpus.state.pending
         queue_reader.mirror_pending(pending, self.git, spans, self.corpus.gate)
         queue_reader.mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
         self.mirror_outbox()
@@ -373,8 +361,7 @@ class Connection:
             # It stays in the clone, where its author put it, and is never indexed or sent.
             rescued = self.git.folder / RESCUED / random_id(6)
             write_atomically(file := rescued / self.git.in_repository(path), content)
-        warning = f"{path} was edited by hand in the joined clone. It is kept as {file}."
-        self.warnings.append(warning)
+        self.warnings += [f"{path} was edited by hand in the joined clone. It is kept as {file}."]
 
 
 def usable_url(url: str) -> str:
@@ -391,12 +378,12 @@ def is_meant_for(url: str) -> bool:
     """Whether our tokens, which name no host, may go to a corpus that only a project names."""
     named = [Path(each).expanduser() for each in [os.environ.get("LESSONS_REPO")] if each]
     own = (root for root in (*bound_clones(), *named) if not project_only_flag(root).exists())
-    return is_on_named_host(url, map(clone.origin_in_settings, own))
+    return tokens.is_on_named_host(url, map(clone.origin_in_settings, own))
 
 
 def withheld_notice(url: str) -> str:
     return (
         "Only a project's settings name this corpus, so it gets no token that may be meant for "
-        f"another host. If yours is for it, set {TOKEN_HOST} to its host, or run "
+        f"another host. If yours is for it, set {tokens.TOKEN_HOST} to its host, or run "
         f"`lessons join {url}` once."
     )

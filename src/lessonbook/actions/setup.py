@@ -5,16 +5,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from lessonbook import config
-from lessonbook.actions.connection import (
-    is_meant_for,
-    settings_at,
-    usable_url,
-    withheld_notice,
-)
+from lessonbook import config, state
+from lessonbook.actions.connection import is_meant_for, settings_at, usable_url, withheld_notice
 from lessonbook.actions.drafts import drafts_left_behind
 from lessonbook.actions.sync import SyncReport, sync
 from lessonbook.actions.upkeep import PEOPLE_FILES, with_maintainer
@@ -22,21 +16,10 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import choose, naming_file
 from lessonbook.errors import LessonsError, RefusedError
 from lessonbook.files import locked, write_atomically
-from lessonbook.forge import detect_forge, open_forge
+from lessonbook.forge import detect_forge, open_forge, tokens
 from lessonbook.forge.address import SCP_LIKE
 from lessonbook.forge.model import NO_PROTECTION, for_workflows
-from lessonbook.forge.tokens import host_token, reviewer_token
-from lessonbook.git import objects, worktree
-from lessonbook.git.clone import (
-    FIRST_COMMIT,
-    Synced,
-    address,
-    is_joined,
-    project_only_flag,
-    read_synced,
-    seed_file,
-    write_synced,
-)
+from lessonbook.git import clone, objects, worktree
 from lessonbook.git.remote import RefUpdate, Remote, origin_url, with_token
 from lessonbook.git.runner import Git
 from lessonbook.journal import exchange
@@ -45,29 +28,17 @@ from lessonbook.project import Project
 from lessonbook.records.layout import STARTER, random_id, slug
 from lessonbook.records.secrets import Gate
 from lessonbook.review.forms import NOTE_LABEL
-from lessonbook.review.scaffold import WHEEL_PATTERN, corpus_files, own_wheel
-from lessonbook.state import (
-    clones_folder,
-    default_corpus,
-    journal_files,
-    make_default,
-    own_corpus,
-    share_limit_file,
-    short_hash,
-)
-
-if TYPE_CHECKING:
-    from lessonbook.forge.common import Forge
+from lessonbook.review.scaffold import WHEEL_PATTERN, Scaffold, corpus_files, own_wheel
 
 
 @dataclass(frozen=True)
 class Initialised:
-    created: tuple[str, ...]
-    kept: tuple[str, ...]
+    created: list[str]
+    kept: list[str]
     forge: str
     remote: str | None
     pushed: bool
-    warnings: tuple[str, ...]
+    warnings: list[str]
 
 
 def join(
@@ -75,22 +46,18 @@ def join(
 ) -> tuple[LocalCorpus, SyncReport]:
     """Clone a corpus for the tool's own use, and make it the default one."""
     if share:  # first, so that it holds even if the join fails
-        _limit_sharing(config.least_shared(share))
+        write_atomically(state.Home().share_limit, level := config.least_shared(share))
+        for file in state.journal_files():
+            with suppress(JournalError):  # then it sends nothing either
+                exchange.limit_waiting(Database(file), level)
     corpus, warnings = _clone(usable_url(url), folder, for_project=False)
-    project_only_flag(corpus.root).unlink(missing_ok=True)
+    clone.project_only_flag(corpus.root).unlink(missing_ok=True)
     if share:
         corpus.state.share_limit.unlink(missing_ok=True)
-    make_default(corpus.root)
+    state.make_default(corpus.root)
     report = sync(corpus)
     warnings += [*report.warnings, *drafts_left_behind(corpus)]
     return corpus, replace(report, warnings=tuple(warnings))
-
-
-def _limit_sharing(level: str) -> None:
-    write_atomically(share_limit_file(), level)
-    for file in journal_files():
-        with suppress(JournalError):  # then it sends nothing either
-            exchange.limit_waiting(Database(file), level)
 
 
 def join_for_project(url: str, project: Project) -> tuple[LocalCorpus, SyncReport]:
@@ -105,7 +72,7 @@ def join_for_project(url: str, project: Project) -> tuple[LocalCorpus, SyncRepor
         raise
     corpus = LocalCorpus(corpus.root, project)
     try:
-        for earlier in set(journal_files()) - {corpus.state.journal}:
+        for earlier in set(state.journal_files()) - {corpus.state.journal}:
             with suppress(JournalError):
                 exchange.take_over(Database(earlier), corpus.journal.database, url)
         report = sync(corpus)
@@ -117,20 +84,19 @@ def join_for_project(url: str, project: Project) -> tuple[LocalCorpus, SyncRepor
 
 def init(
     folder: Path | None,
-    *,
-    remote: str | None = None,
-    fleet: bool = False,
-    starter: bool = False,
-    forge: config.ForgeKind | None = None,
-    login: str | None = None,
-    install: str = "",
+    remote: str | None,
+    fleet: bool,
+    starter: bool,
+    forge: config.ForgeKind | None,
+    login: str | None,
+    install: str,
 ) -> tuple[LocalCorpus, Initialised]:
     """Make `folder` a corpus. Files that exist are kept, so it can be run again.
 
     Without a folder, it lies among the tool's own files and is this machine's default.
     """
-    is_default, folder = not folder, (folder or own_corpus()).expanduser().resolve()
-    if is_default and (joined := default_corpus()) not in (None, folder):
+    is_default, folder = not folder, (folder or state.Home().own_corpus).expanduser().resolve()
+    if is_default and (joined := state.default_corpus()) not in (None, folder):
         raise LessonsError(
             f"This machine uses the corpus {joined} already. `lessons install` connects your "
             "agents to it. To start another, give its folder."
@@ -142,31 +108,22 @@ def init(
     email, state_before = objects.identity(git).email, LocalCorpus(folder).state.folder
     url = ((git.folder / ".git").exists() and origin_url(git)) or wanted
     kind = forge or (detect_forge(url) if url else "git")
-    token = reviewer_token(kind, url) if url else None
+    token = tokens.reviewer_token(kind, url) if url else None
     worktree.ensure(with_token(git, url or "", token), wanted)
     if wanted:  # before anything is written, so that a wrong URL or token leaves nothing behind
         worktree.begin_from_remote(with_token(git, wanted, token))
     origin = Remote(git, url, token)
     hosted = open_forge(kind, url, token) if url and token and kind != "git" else None
     login = (login or (hosted.login if hosted else "")).removeprefix("@")
-    texts = corpus_files(
-        id=random_id(),
-        maintainer_email=email,
-        maintainer_login=login,
-        forge=kind,
-        fleet=fleet,
-        install_source=install,
-        default_branch=origin.branch,
-        join_address=_public_address(url or ""),
-        subfolder=git.subfolder,
-    )
-    files = _first_files(folder, texts, starter=starter, with_wheel=not (git.subfolder or install))
+    id, address, subfolder = random_id(), _public_address(url or ""), git.subfolder
+    scaffold = Scaffold(email, origin.branch, id, login, kind, fleet, install, address, subfolder)
+    files = _first_files(folder, scaffold, starter)
     kept = [path for path in files if os.path.lexists(folder / path)]
     created = [path for path in files if path not in kept]
     for path in created:
         write_atomically(folder / path, files[path])
     uncommitted = created if objects.resolve(git, "HEAD") else list(files)
-    worktree.commit_files(git, list(map(git.in_repository, uncommitted)), FIRST_COMMIT)
+    worktree.commit_files(git, list(map(git.in_repository, uncommitted)), clone.FIRST_COMMIT)
     if wanted and kind != "git" and not objects.resolve(git, f"origin/{origin.branch}"):
         _move_to_forge(git, kind, {"email": email, "login": login})
     corpus = LocalCorpus(folder)
@@ -176,29 +133,31 @@ def init(
     corpus.state.bind_to_remote()
     warnings = []
     if is_default:
-        make_default(folder)
+        state.make_default(folder)
         warnings += drafts_left_behind(corpus)
     if wanted:
         _push(corpus, origin)
-    warnings += _prepare_forge(hosted, origin.branch) if hosted else []
+    if hosted:
+        try:
+            hosted.ensure_label(NOTE_LABEL)  # an issue form leaves out a label that does not exist
+            warnings += [] if hosted.access(origin.branch).can_be_protected else [NO_PROTECTION]
+        except LessonsError as error:
+            warnings.append(f"The issue forms may lack their label `{NOTE_LABEL}`. {error}")
     is_other_forge = forge and forge != corpus.settings.forge
     if config.SETTINGS_FILE in kept and (fleet or install or is_other_forge):
         warnings.append("lessons.toml exists, so its settings were left as they are.")
     if kind != "git" and not login:
         warnings.append("Your login is not known. Add it to `maintainers` in lessons.toml.")
-    result = Initialised(tuple(created), tuple(kept), kind, url, bool(wanted), tuple(warnings))
-    return corpus, result
+    return corpus, Initialised(created, kept, kind, url, bool(wanted), warnings)
 
 
-def _first_files(
-    folder: Path, texts: dict[str, str], *, starter: bool, with_wheel: bool
-) -> dict[str, bytes]:
+def _first_files(folder: Path, scaffold: Scaffold, starter: bool) -> dict[str, bytes]:
     """What a corpus starts with, except a second README or a second wheel."""
-    files = {path: text.encode() for path, text in texts.items()}
+    files = {path: text.encode() for path, text in corpus_files(scaffold).items()}
     others = {*folder.glob("*"), *folder.glob(".github/*")} - {folder / "README.md"}
     if any(path.name.lower().partition(".")[0] == "readme" for path in others):
         del files["README.md"]
-    if with_wheel and not config.read_settings(folder).install:
+    if not (scaffold.subfolder or scaffold.install or config.read_settings(folder).install):
         path, wheel = own_wheel()
         if set(folder.glob(WHEEL_PATTERN)) <= {folder / path}:
             files[path] = wheel
@@ -211,55 +170,45 @@ def _move_to_forge(git: Git, kind: config.ForgeKind, person: dict[str, str]) -> 
     """Before its first push, have a corpus that began without a remote use pull requests."""
     if config.read_settings(git.folder).forge != "git":
         return
-    files = {path: git.folder / path for path in PEOPLE_FILES if (git.folder / path).is_file()}
-    old = {path: file.read_bytes() for path, file in files.items()}
+    old = {p: (git.folder / p).read_bytes() for p in PEOPLE_FILES if (git.folder / p).is_file()}
     named = f'forge = "{kind}"'.encode()
     new = {config.SETTINGS_FILE: re.sub(b'(?m)^forge = "git"', named, old[config.SETTINGS_FILE])}
     new |= with_maintainer(old | new, person, remove=False) if person["login"] else {}
     changed = [path for path in new if new[path] != old[path]]
     for path in changed:
-        write_atomically(files[path], new[path])
+        write_atomically(git.folder / path, new[path])
     worktree.commit_files(git, changed, f"Review proposals on {kind}")
-
-
-def _prepare_forge(forge: "Forge", branch: str) -> list[str]:
-    try:
-        forge.ensure_label(NOTE_LABEL)  # an issue form leaves out a label that does not exist
-        return [] if forge.access(branch).can_be_protected else [NO_PROTECTION]
-    except LessonsError as error:
-        return [f"The issue forms may lack their label `{NOTE_LABEL}`. {error}"]
 
 
 def _clone(url: str, folder: Path | None, *, for_project: bool) -> tuple[LocalCorpus, list[str]]:
     """The corpus and warnings. A clone that is there already is used, or set aside if broken."""
-    place = address(url, Path(os.sep))  # a path is absolute by now
-    unique = short_hash(place)[:8]
-    default = clones_folder() / f"{slug(place.rpartition('/')[2])}-{unique}"
+    place = clone.address(url, Path(os.sep))  # a path is absolute by now
+    unique = state.short_hash(place)[:8]
+    default = state.clones_folder() / f"{slug(place.rpartition('/')[2])}-{unique}"
     folder = (folder or default).expanduser().resolve()
     warnings = []
 
     def finish(git: Git) -> None:
         commit = worktree.check_out_default(git)
         settings = settings_at(replace(git, subfolder=_subfolder(git, commit)), commit)
-        write_synced(git.folder, Synced(commit, settings, origin_url(git) or ""))
-        write_atomically(seed_file(git.folder), random_id())
+        clone.write_synced(git.folder, clone.Synced(commit, settings, origin_url(git) or ""))
+        write_atomically(clone.seed_file(git.folder), random_id())
         if for_project:
-            project_only_flag(git.folder).touch()
+            clone.project_only_flag(git.folder).touch()
 
-    with locked(clones_folder() / f"{unique}.lock"):
+    with locked(state.clones_folder() / f"{unique}.lock"):
         worktree.remove_partial_clones(folder)
-        if folder == default.resolve() and folder.is_dir() and not (folder / ".git").exists():
+        is_repository = (folder / ".git").exists()
+        origin = origin_url(Git(folder)) if is_repository else None
+        if folder == default.resolve() and folder.is_dir() and not is_repository:
             aside = folder.replace(folder.with_name(f"{folder.name}-damaged-{random_id(6)}"))
             warnings.append(f"The earlier clone had lost its history. Its files are in {aside}.")
         if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
             worktree.clone(url, folder, _token(url, for_project), finish)
-        elif is_joined(folder) and not origin_url(Git(folder)):
-            synced = read_synced(folder)  # with a URL, the next sync repairs the clone
-            write_synced(folder, synced._replace(url=synced.url or url))
-        elif (
-            not (folder / ".git").exists()
-            or address(origin_url(Git(folder)) or "", folder) != place
-        ):
+        elif clone.is_joined(folder) and not origin:
+            synced = clone.read_synced(folder)  # with a URL, the next sync repairs the clone
+            clone.write_synced(folder, synced._replace(url=synced.url or url))
+        elif not is_repository or clone.address(origin or "", folder) != place:
             raise LessonsError(f"{folder} holds something else. Name an empty or a new folder.")
     return LocalCorpus(folder / _subfolder(Git(folder), "HEAD")), warnings
 
@@ -270,7 +219,7 @@ def _token(url: str, for_project: bool) -> str | None:
     with suppress(RefusedError):  # git may well get through a proxy that we cannot use
         kind = detect_forge(url)
     is_withheld = for_project and not is_meant_for(url)
-    return host_token(kind, url) if is_withheld else reviewer_token(kind, url)
+    return tokens.host_token(kind, url) if is_withheld else tokens.reviewer_token(kind, url)
 
 
 def _subfolder(git: Git, commit: str) -> str:
@@ -304,13 +253,11 @@ def _push(corpus: LocalCorpus, remote: Remote) -> None:
     commit = objects.resolve(remote.git, remote.branch_ref)
     if not commit:  # pushing None would delete the branch
         raise LessonsError(f"The branch {remote.branch} has no commit here. Switch to it first.")
-    again = f"The corpus is ready in {corpus.root}, but was not pushed."
     try:
-        rejected = remote.push([RefUpdate(remote.branch_ref, commit)])
+        for rejection in remote.push([RefUpdate(remote.branch_ref, commit)]).values():
+            pull = "If the remote has other commits, `git pull` them first."
+            raise RefusedError(f"{rejection.reason} {for_workflows(rejection.reason) or pull}")
     except LessonsError as error:
-        raise LessonsError(f"{again} {error} Then run the same command again.") from None
-    if rejection := rejected.get(remote.branch_ref):
-        step = for_workflows(rejection.reason)
-        step = step or "If the remote has other commits, `git pull` them first."
-        raise RefusedError(f"{again} {rejection.reason} {step} Then run the same command again.")
+        cause = f"The corpus is ready in {corpus.root}, but was not pushed. {error}"
+        raise LessonsError(f"{cause} Then run the same command again.") from None
     worktree.track(remote.git, remote.branch, remote.url or "")

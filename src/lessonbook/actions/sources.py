@@ -25,7 +25,6 @@ from lessonbook.text import one_line
 _PATIENT_SECONDS = 600
 _IN_A_SYNC_SECONDS = 5
 _BETWEEN_BACKGROUND_FETCHES = 600
-_FETCHES_AT_ONCE = 16
 _SLOW = "It is slow, and is left to the background."
 
 
@@ -119,14 +118,18 @@ def list_sources(corpus: LocalCorpus, names: Sequence[str] = ()) -> Sources:
     sources = _named(corpus, names)
     entries = corpus.searcher.records(Filters(lanes=SOURCE_LANES)) if sources else []
     counts = Counter(entry.lane for entry in entries)
-    warnings = [*_faults_in_settings(corpus), *failing_sources(sources)]
+    listed, warnings = [], _faults(corpus, sources)
     for each in sources:
-        name = each.setting.name
-        if each.fetched and not each.commit:
+        name, location, path, ref, trust, from_fleet = each.setting
+        added_by = "fleet" if from_fleet else "node"
+        origin = "project" if each.project else added_by
+        records, commit = counts[each.lane], each.commit or None
+        listed.append(Source(name, location, path, ref, trust, origin, records, commit))
+        if each.fetched and not commit:
             warnings.append(f"{name} has not been fetched yet. Run `lessons source update {name}`.")
-        elif not counts[each.lane] and each.root.exists():
+        elif not records and each.root.exists():
             warnings.append(f"{name} holds no Markdown pages. Check {each.root}.")
-    return Sources(tuple(_described(each, counts[each.lane]) for each in sources), tuple(warnings))
+    return Sources(tuple(listed), tuple(warnings))
 
 
 def failing_sources(sources: Sequence[OutsideSource]) -> Iterator[str]:
@@ -139,15 +142,9 @@ def failing_sources(sources: Sequence[OutsideSource]) -> Iterator[str]:
             yield f"The source {each.setting.name} was not updated. {cause}"
 
 
-def _described(source: OutsideSource, records: int) -> Source:
-    name, location, path, ref, trust, from_fleet = source.setting
-    added_by = "project" if source.project else "fleet" if from_fleet else "node"
-    return Source(name, location, path, ref, trust, added_by, records, source.commit or None)
-
-
-def _faults_in_settings(corpus: LocalCorpus) -> list[str]:
+def _faults(corpus: LocalCorpus, sources: Sequence[OutsideSource]) -> list[str]:
     written = settings.fleet_sources(corpus.settings.sources)
-    return [str(each) for each in written if isinstance(each, LessonsError)]
+    return [*(str(s) for s in written if isinstance(s, LessonsError)), *failing_sources(sources)]
 
 
 def update_sources(corpus: LocalCorpus, names: Sequence[str]) -> Sources:
@@ -161,7 +158,7 @@ def keep_sources_current(corpus: LocalCorpus, *, in_background: bool) -> tuple[b
     sources = [s for s in corpus.sources() if not (in_background and _was_tried_lately(s))]
     before = [each.commit for each in sources]
     slow = _fetch_all(corpus, sources, is_patient=False)
-    warnings = [*_faults_in_settings(corpus), *failing_sources(sources)]
+    warnings = _faults(corpus, sources)
     if slow:
         recording.spawn(corpus, "source", "update", *slow)
     _remove_unused_copies(corpus)
@@ -181,7 +178,7 @@ def _was_tried_lately(source: OutsideSource) -> bool:
 
 def _fetch_all(corpus: LocalCorpus, sources: list[OutsideSource], *, is_patient: bool) -> list[str]:
     """The names of those that were too slow."""
-    with ThreadPoolExecutor(_FETCHES_AT_ONCE) as pool:
+    with ThreadPoolExecutor(max_workers=16) as pool:
         causes = pool.map(lambda source: _fetch(corpus, source, is_patient), sources)
         return [s.setting.name for s, cause in zip(sources, causes, strict=True) if cause == _SLOW]
 

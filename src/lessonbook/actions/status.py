@@ -7,21 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.actions.brief import changes_requested, waiting_line
+from lessonbook.actions import brief, recording, review, show, sources, upkeep
 from lessonbook.actions.brief_results import News
 from lessonbook.actions.connection import Connection, connect, without_remote
-from lessonbook.actions.recording import seconds_since_sync
-from lessonbook.actions.review import receive_flags
-from lessonbook.actions.show import withdrawal
-from lessonbook.actions.sources import failing_sources
 from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
-from lessonbook.actions.upkeep import upgrade_reminder
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
 from lessonbook.forge.tokens import agent_token
-from lessonbook.git.clone import git_of
-from lessonbook.git.objects import identity
+from lessonbook.git import clone, objects
 from lessonbook.git.remote import origin_url
 from lessonbook.journal.events import ServedEvent
 from lessonbook.journal.queries import subjects
@@ -63,7 +57,7 @@ class Status:
 
 def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     """Asks the remote briefly for news of proposals. It sends nothing and moves no file."""
-    url = origin_url(git_of(corpus.root)) if corpus.is_shared else None
+    url = origin_url(clone.git_of(corpus.root)) if corpus.is_shared else None
     warnings = list(_problems(corpus, offline))
     outbox = Outbox(corpus.state.outbox)
     items, queue = outbox.items(), read_queue(corpus.state.known_queue)
@@ -75,19 +69,19 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
         remote=url and corpus.gate.redact(url),
         forge=corpus.settings.forge,
         share=corpus.share,
-        seconds_since_sync=seconds_since_sync(corpus),
+        seconds_since_sync=recording.seconds_since_sync(corpus),
         queued=sum(item.state == "queued" for item in items),
         unsent_events=corpus.journal.unsent(),
         drafts=tuple(_unproposed(corpus, items)),
         proposals=tuple(OutboxState.of(p) for p in items if p.is_open or p in decided),
         retracted=tuple(
-            Retracted(entry.record.id, entry.record.title, withdrawal(entry))
+            Retracted(entry.record.id, entry.record.title, show.withdrawal(entry))
             for entry in served
             if entry.hidden and entry.record.status != "archived"
         ),
         warnings=(*warnings, *outbox.warnings),
-        changes_requested=tuple(changes_requested(corpus, queue, agent)),
-        waiting=waiting_line(corpus, agent),
+        changes_requested=tuple(brief.changes_requested(corpus, queue, agent)),
+        waiting=brief.waiting_line(corpus, agent),
         has_synced=corpus.state.sync_stamp.is_file(),
     )
 
@@ -105,8 +99,8 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     log = hook_error_log()
     if log.is_file() and abs(time.time() - log.stat().st_mtime) < _A_DAY:
         yield f"A hook failed within the last day, and added nothing. See {log}."
-    yield from failing_sources(corpus.sources())
-    if corpus.state.sync_stamp.is_file() and seconds_since_sync(corpus) is None:
+    yield from sources.failing_sources(corpus.sources())
+    if corpus.state.sync_stamp.is_file() and recording.seconds_since_sync(corpus) is None:
         yield "The last sync is dated in the future, so its age is not known. Check the clock."
     if not corpus.is_shared:
         yield "This corpus is not shared. Run `lessons join URL`, or `lessons init DIR`."
@@ -118,7 +112,7 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     if corpus.state.push_denied.exists():
         yield corpus.state.push_denied.read_text("utf-8", "replace") or JOURNAL_STAYS
     try:
-        identity(git_of(corpus.root))
+        objects.identity(clone.git_of(corpus.root))
     except LessonsError as error:
         yield str(error)
     yield from _clone_problems(corpus, offline)
@@ -146,7 +140,7 @@ def _clone_problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
             yield from local.rewinds.recent()
             yield from local.rewinds.reminders(local.served_commit())
     with suppress(LessonsError):
-        yield from upgrade_reminder(local)
+        yield from upkeep.upgrade_reminder(local)
 
 
 def _remote_problems(connection: Connection) -> Iterator[str]:
@@ -160,7 +154,7 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
     if read_queue(connection.corpus.state.known_queue).maintainer_names:
-        receive_flags(connection)
+        review.receive_flags(connection)
     yield from connection.warnings
     access = connection.forge and connection.forge.access(remote.branch)
     if access and not access.can_be_protected:

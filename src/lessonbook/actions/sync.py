@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+from lessonbook.actions import failed_fixes, sources
 from lessonbook.actions.connection import REPAIRED, Connection, RepairedError, connect
-from lessonbook.actions.failed_fixes import note_failed_fixes
-from lessonbook.actions.sources import keep_sources_current
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.git.clone import remote_address
 from lessonbook.git.remote import Rejection
-from lessonbook.journal import exchange
-from lessonbook.journal.costs import renew_costs
+from lessonbook.journal import costs, exchange, retention
 from lessonbook.journal.database import JournalError
-from lessonbook.journal.retention import fold_private
 from lessonbook.review.outbox import Outbox, OutboxItem
 from lessonbook.state import waiting_outbox
 
@@ -48,10 +45,6 @@ class SyncReport:
     fetched: bool = True  # the remote answered, even if it or the forge then fell silent
     journal_refused: bool = False  # the remote lets this node push, but turned its events down
 
-    @property
-    def is_news(self) -> bool:
-        return bool(self.updated or self.events_sent or self.events_received)
-
 
 def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
     """Report a whole sync. Being offline is no failure: what is queued waits for the next."""
@@ -62,12 +55,10 @@ def sync(corpus: LocalCorpus, *, background: bool = False) -> SyncReport:
         except RepairedError:
             report = _connect_and_sync(corpus, background)
             report = replace(report, warnings=(REPAIRED, *report.warnings))
-    updated, warnings = keep_sources_current(corpus, in_background=background)
+    updated, more = sources.keep_sources_current(corpus, in_background=background)
     corpus.searcher.refresh()
-    renew_costs(corpus.journal, corpus.project.name, corpus.state.index.parent)
-    return replace(
-        report, updated=report.updated or updated, warnings=(*report.warnings, *warnings)
-    )
+    costs.renew_costs(corpus.journal, corpus.project.name, corpus.state.index.parent)
+    return replace(report, updated=report.updated or updated, warnings=(*report.warnings, *more))
 
 
 def _connect_and_sync(corpus: LocalCorpus, background: bool) -> SyncReport:
@@ -88,18 +79,17 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
         waiting.remove(note.id)
     before = {item.id: item.state for item in connection.outbox.items()}
     online, served_before, received, failures = True, None, 0, []
-    sent, is_refused = 0, False
+    sent, is_refused, with_journal = 0, False, False
     try:
         remote.fetch()
         served_before = connection.served_commit()
         connection.catch_up()
         try:
             received = _receive(connection) + _take_unreported(corpus)
-            note_failed_fixes(corpus)
+            failed_fixes.note_failed_fixes(corpus)
             with_journal = bool(remote.url)
         except JournalError as error:
             connection.warnings.append(str(error))
-            with_journal = False
         write_atomically(corpus.state.sync_stamp, "")
         limits = connection.limits
         if not limits or limits.claim_poll(connection.outbox.items(), background=background):
@@ -173,7 +163,7 @@ def _receive(connection: Connection, *, restore: bool = True) -> int:
     connection.warnings += received.warnings
     if restore and received.lost and corpus.share != "off":
         connection.sender.push(received.lost)  # if it is refused, another node or sync does it
-    fold_private(corpus.journal, corpus.settings.decay_days)
+    retention.fold_private(corpus.journal, corpus.settings.decay_days)
     return received.events
 
 
@@ -183,10 +173,8 @@ def _send(connection: Connection, *, items: bool, journal: bool) -> tuple[int, b
     for attempt in range(_JOURNAL_RACES):
         rules = connection.corpus.gate, connection.corpus.sharing
         outgoing = exchange.prepare(database, remote, *rules) if journal else exchange.Outgoing()
-        if items and not attempt:
-            rejected = connection.sender.deliver(outgoing.updates)
-        else:
-            rejected = connection.sender.push(outgoing.updates)
+        send = connection.sender.deliver if items and not attempt else connection.sender.push
+        rejected = send(outgoing.updates)
         sent = exchange.acknowledge(database, outgoing, rejected)
         refused = [rejected[update.ref] for update in outgoing.updates if update.ref in rejected]
         if sent or not any(rejection.lost_race for rejection in refused):

@@ -7,22 +7,21 @@ from fnmatch import filter as matching
 from importlib.metadata import version
 
 from lessonbook import config
-from lessonbook.actions.connection import Connection, connect
+from lessonbook.actions.connection import Connection, connect, settings_at
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, RefusedError
 from lessonbook.forge.model import for_workflows
 from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate
 from lessonbook.records.layout import random_id
-from lessonbook.review.backends import publish
-from lessonbook.review.known_queue import read_queue
+from lessonbook.review import backends, known_queue, result, scaffold
 from lessonbook.review.proposals import PROPOSAL_REFS, PROPOSAL_TRAILER
-from lessonbook.review.result import settings_fault
-from lessonbook.review.scaffold import EMAIL, LOGIN, WHEEL_PATTERN, corpus_files, own_wheel
 
 # The pattern for all files: Gitea's are regular expressions, and GitHub's are globs.
 _CODE_OWNERS = {"CODEOWNERS": ".*", ".github/CODEOWNERS": "*"}
 PEOPLE_FILES = (config.SETTINGS_FILE, *_CODE_OWNERS)
+_VERSION = version("lessonbook")
+_UPGRADE_PREFIX = f"upgrade-{_VERSION}-"
 _Person = dict[str, str]  # an entry of `maintainers`
 
 
@@ -43,7 +42,7 @@ def change_maintainers(corpus: LocalCorpus, names: list[str], *, remove: bool) -
     """Publish the change at once. `names` are one person's e-mail address, login or both."""
     names = [name.strip().removeprefix("@") for name in names]
     person = {"email" if "@" in name else "login": name for name in names}
-    patterns = {"email": EMAIL, "login": LOGIN}
+    patterns = {"email": scaffold.EMAIL, "login": scaffold.LOGIN}
     if len(person) < len(names) or not all(
         name and re.fullmatch(patterns[key], name) for key, name in person.items()
     ):
@@ -64,7 +63,7 @@ def change_maintainers(corpus: LocalCorpus, names: list[str], *, remove: bool) -
             new = with_maintainer(old, person, remove=remove)
             return objects.write_commit(remote.git, new, message, author, [tip]) if new else None
 
-        publish(remote, build)
+        backends.publish(remote, build)
         connection.catch_up()
         is_protected = False
         if forge and not connection.git.subfolder:  # otherwise the branch is the code's
@@ -79,8 +78,7 @@ def change_maintainers(corpus: LocalCorpus, names: list[str], *, remove: bool) -
                     f"The forge still lets the same accounts merge as before. {error} "
                     "Then run `lessons review protect`."
                 )
-        settings = objects.read_file(remote.git, remote.tip(), config.SETTINGS_FILE) or b""
-        listed = tuple(config.parse_toml(settings)["maintainers"])
+        listed = tuple(settings_at(remote.git, remote.tip())["maintainers"])
         return Maintainers(listed, is_protected, tuple(connection.warnings))
 
 
@@ -103,7 +101,7 @@ def with_maintainer(files: dict[str, bytes], person: _Person, *, remove: bool) -
     else:
         people.append(person)
     new = {config.SETTINGS_FILE: tomlkit.dumps(settings).encode()}
-    if fault := settings_fault(new[config.SETTINGS_FILE]):
+    if fault := result.settings_fault(new[config.SETTINGS_FILE]):
         raise LessonsError(f"Nothing was changed. {fault}")
     for path in files.keys() & _CODE_OWNERS:
         owners = [f"@{each['login']}" for each in people if each.get("login")]
@@ -134,22 +132,22 @@ def _with_owners(text: str, everything: str, owners: list[str], gone: set[str]) 
 def propose_upgrade(corpus: LocalCorpus, agent: str) -> Upgrade:
     """It does not go through the outbox, which holds only texts and deletes nothing."""
     with connect(corpus, role="reviewer") as connection:
-        remote, ours = connection.remote, version("lessonbook")
+        remote, ours = connection.remote, _VERSION
         remote.fetch()
         git, tip, wheels = remote.git, remote.tip(), _wheels(connection)
         if any(_release(wheel) > _release(ours) for wheel in wheels):
             raise LessonsError(f"The corpus has a newer tool than {ours}. Install {wheels[-1]}.")
         for each in connection.review_queue():
-            if each.id.startswith(_upgrade_prefix()):
+            if each.id.startswith(_UPGRADE_PREFIX):
                 return Upgrade(each.id, each.url)
         files: dict[str, bytes | None] = dict(_newer_workflows(connection))
         if not (git.subfolder or connection.approved_settings().install):
-            path, wheel = own_wheel()
+            path, wheel = scaffold.own_wheel()
             if wheels != [path] or objects.read_file(git, tip, path) != wheel:
                 files |= {**dict.fromkeys(wheels), path: wheel}
         if not files:
             return Upgrade()
-        id, author = _upgrade_prefix() + random_id(6), objects.identity(git)
+        id, author = _UPGRADE_PREFIX + random_id(6), objects.identity(git)
         title = f"Upgrade the workflows to lessons {ours}"
         body = "It replaces whole files. Put back any change of your own that the diff takes out."
         trailers = f"Agent: {agent}\n{PROPOSAL_TRAILER}: {id}\nSigned-off-by: {author}\n"
@@ -164,19 +162,15 @@ def propose_upgrade(corpus: LocalCorpus, agent: str) -> Upgrade:
 
 def upgrade_reminder(connection: Connection) -> Iterator[str]:
     """A wheel of this release shows that the upgrade was made, whatever was edited in it."""
-    ours, wheels = version("lessonbook"), _wheels(connection)
-    proposals = read_queue(connection.corpus.state.known_queue).proposals
-    if any(each.id.startswith(_upgrade_prefix()) for each in proposals):
+    ours, wheels = _VERSION, _wheels(connection)
+    proposals = known_queue.read_queue(connection.corpus.state.known_queue).proposals
+    if any(each.id.startswith(_UPGRADE_PREFIX) for each in proposals):
         return
     if max(map(_release, wheels)) < _release(ours) if wheels else any(_newer_workflows(connection)):
         yield (
             f"The corpus's workflows are behind this tool, which is {ours}. A maintainer can "
             "propose new ones with `lessons init --upgrade`."
         )
-
-
-def _upgrade_prefix() -> str:
-    return f"upgrade-{version('lessonbook')}-"
 
 
 def _release(text: str) -> list[int]:
@@ -188,7 +182,7 @@ def _wheels(connection: Connection) -> list[str]:
     if connection.approved_settings().install:  # the workflows use none of them
         return []
     files = objects.tree(connection.git, connection.remote.tip(), ".github")
-    return sorted(matching(files, WHEEL_PATTERN), key=_release)
+    return sorted(matching(files, scaffold.WHEEL_PATTERN), key=_release)
 
 
 def _newer_workflows(connection: Connection) -> Iterator[tuple[str, bytes]]:
@@ -196,10 +190,8 @@ def _newer_workflows(connection: Connection) -> Iterator[tuple[str, bytes]]:
     git, tip = connection.git, connection.remote.tip()
     for path in objects.tree(git, tip, ".github/workflows"):
         old = (objects.read_file(git, tip, path) or b"").decode(errors="replace")
-        curator = re.search(rf'CURATOR_EMAIL: "({EMAIL})"', old)
-        texts = corpus_files(
-            maintainer_email=curator[1] if curator else objects.identity(git).email,
-            default_branch=connection.remote.branch,
-        )
+        curator = re.search(rf'CURATOR_EMAIL: "({scaffold.EMAIL})"', old)
+        email = curator[1] if curator else objects.identity(git).email
+        texts = scaffold.corpus_files(scaffold.Scaffold(email, connection.remote.branch))
         if path in texts and texts[path].encode() not in objects.versions_since(git, "", tip, path):
             yield path, texts[path].encode()

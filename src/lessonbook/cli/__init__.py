@@ -6,7 +6,7 @@ Typer takes as long to load as a whole search, so it is loaded only once it is n
 import re
 import sys
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from lessonbook.cli.search import run_plain_search
 from lessonbook.cli.session import Session, failure
@@ -16,46 +16,36 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 _START, _LESSONS, _HOSTS = "Start here", "Read and write lessons", "Agent hosts"
 _JOURNAL, _UPKEEP = "The journal: shared at once, and unreviewed", "Look after a corpus"
 _REVIEW = "Review proposals, notes and flags. At a terminal, `review` alone steps through them."
-_SOURCE = "Search other repositories and folders together with the corpus."
-
-
-class _Row(NamedTuple):
-    """The module has a function `NAME_command` for each name, or for a group `NAME_COMMANDS`."""
-
-    panel: str  # of `--help`
-    module: str
-    names: str
-    group_help: str = ""  # only a group of subcommands has it
-    wraps_a_command: bool = False  # all that follows its first operand is another program's
-    has_own_project: bool = False  # it declares `--project` itself
-
-
+_GROUPS = {
+    "review": _REVIEW,
+    "skills": "Read the fleet's reviewed skills.",
+    "source": "Search other repositories and folders together with the corpus.",
+    "memory": "Keep summaries, decisions and handoffs.",
+    "claim": "Hold, compare and resolve claims.",
+}
+# A panel of `--help`, a module, and commands. The module has a function `NAME_command` for each,
+# or for a group `NAME_COMMANDS`.
 _TABLE = (
-    _Row(_START, "node", "init join"),
-    _Row(_START, "hosts", "install"),
-    _Row(_START, "journal", "gaps"),
-    _Row(_START, "read", "search"),
-    _Row(_START, "write", "new"),
-    _Row(_START, "review", "review", _REVIEW),
-    _Row(_START, "node", "status"),
-    _Row(_LESSONS, "read", "show list"),
-    _Row(_LESSONS, "write", "propose edit discard lint import retract intake"),
-    _Row(_LESSONS, "read", "skills", "Read the fleet's reviewed skills."),
-    _Row(_LESSONS, "read", "source", _SOURCE),
-    _Row(_JOURNAL, "journal", "confirm flag mistake preflight"),
-    _Row(_JOURNAL, "journal", "run", wraps_a_command=True),
-    _Row(_JOURNAL, "journal", "memory", "Keep summaries, decisions and handoffs."),
-    _Row(_JOURNAL, "journal", "claim", "Hold, compare and resolve claims."),
-    _Row(_JOURNAL, "journal", "brief"),
-    _Row(_HOSTS, "hosts", "mcp hook"),
-    _Row(_UPKEEP, "node", "sync"),
-    _Row(_UPKEEP, "report", "report"),
-    _Row(_UPKEEP, "jobs", "harvest", has_own_project=True),
-    _Row(_UPKEEP, "jobs", "curate verify"),
-    _Row(_UPKEEP, "read", "eval"),
-    _Row(_UPKEEP, "journal", "purge"),
+    (_START, "node", "init join"),
+    (_START, "hosts", "install"),
+    (_START, "journal", "gaps"),
+    (_START, "read", "search"),
+    (_START, "write", "new"),
+    (_START, "review", "review"),
+    (_START, "node", "status"),
+    (_LESSONS, "read", "show list"),
+    (_LESSONS, "write", "propose edit discard lint import retract intake"),
+    (_LESSONS, "read", "skills source"),
+    (_JOURNAL, "journal", "confirm flag mistake preflight run memory claim brief"),
+    (_HOSTS, "hosts", "mcp hook"),
+    (_UPKEEP, "node", "sync"),
+    (_UPKEEP, "report", "report"),
+    (_UPKEEP, "jobs", "harvest curate verify"),
+    (_UPKEEP, "read", "eval"),
+    (_UPKEEP, "journal", "purge"),
 )
-_COMMANDS = {name: row for row in _TABLE for name in row.names.split()}
+_COMMANDS = {name: (panel, module) for panel, module, names in _TABLE for name in names.split()}
+_WRAPPER = "run"  # all that follows its first operand is another program's
 
 
 def run(arguments: list[str]) -> int:
@@ -95,18 +85,19 @@ def build(only: str | None = None) -> Any:
             group.add_typer(inner, name="maintainers")
         return group
 
-    for name in [only] if only else _COMMANDS:
-        row = _COMMANDS[name]
-        if row.group_help:
-            group = group_of(row.module, name, row.group_help)
-            app.add_typer(group, name=name, rich_help_panel=row.panel)
+    names = [only] if only else _COMMANDS
+    for name in names:
+        panel, module = _COMMANDS[name]
+        if name in _GROUPS:
+            app.add_typer(group_of(module, name, _GROUPS[name]), name=name, rich_help_panel=panel)
         else:
-            command = as_command(_in_module(row.module, f"{name}_command"), row.has_own_project)
-            settings = {"allow_interspersed_args": not row.wraps_a_command}
-            app.command(name, rich_help_panel=row.panel, context_settings=settings)(command)
+            function = _in_module(module, f"{name}_command")
+            command = as_command(function, has_own_project=name == "harvest")
+            settings = {"allow_interspersed_args": name != _WRAPPER}
+            app.command(name, rich_help_panel=panel, context_settings=settings)(command)
     program: Any = typer.main.get_command(app)
     # Typer would list the groups after all the other commands.
-    program.commands = {name: program.commands[name] for name in ([only] if only else _COMMANDS)}
+    program.commands = {name: program.commands[name] for name in names}
     return program
 
 
@@ -117,9 +108,9 @@ def _in_module(module: str, name: str) -> Any:
 def _run_with_typer(arguments: list[str]) -> int:
     import typer
 
-    row = _COMMANDS.get(arguments[0]) if arguments else None
-    program = build(arguments[0] if row else None)
-    if row and not row.wraps_a_command:
+    name = arguments[0] if arguments and arguments[0] in _COMMANDS else None
+    program = build(name)
+    if name and name != _WRAPPER:
         arguments = _with_literal_text(program, arguments)
     try:
         return int(program.main(arguments or ["--help"], "lessons", standalone_mode=False) or 0)
@@ -141,7 +132,7 @@ def _command_first(arguments: list[str]) -> list[str]:
     before, name, rest = arguments[:start], arguments[start : start + 1], arguments[start + 1 :]
     if name == ["review"] and _after_common_options(rest) >= len(rest):
         rest = ["list", "--step", *rest]  # `review` alone steps through the inbox
-    depth = 1 if name and name[0] in _COMMANDS and _COMMANDS[name[0]].group_help else 0
+    depth = 1 if name and name[0] in _GROUPS else 0
     depth += [*name, *rest[:1]] == ["review", "maintainers"]
     return [*name, *rest[:depth], *before, *rest[depth:]]
 
@@ -167,10 +158,10 @@ def _with_literal_text(program: Any, arguments: list[str]) -> list[str]:
     for argument in rest:
         if argument == "--":
             operands += rest
-        elif argument in with_value and (value := next(rest, None)) is None:
-            return arguments
         elif argument in with_value:
-            flags += [argument, str(value)]
+            if (value := next(rest, None)) is None:
+                return arguments
+            flags += [argument, value]
         elif argument.partition("=")[0] in names or re.fullmatch(r"-n\d+", argument):
             flags.append(argument)
         elif command.name != "search" and re.fullmatch(r"--?[a-zA-Z][\w-]*(=\S*)?", argument):

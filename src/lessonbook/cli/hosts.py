@@ -16,6 +16,8 @@ from lessonbook.hosts import HOSTS, host_folder, host_module, users_agent
 from lessonbook.hosts.install import InstallPlan
 from lessonbook.hosts.settings import installed_corpus
 from lessonbook.hosts.setup import PROJECT_HOSTS
+from lessonbook.hosts.transcripts import find_transcripts
+from lessonbook.hub.harvest import harvest
 from lessonbook.project import project_given
 from lessonbook.state import default_corpus, make_default
 
@@ -23,6 +25,9 @@ _LEAVES = {
     "counts": "Only hashes and counts of their failures are shared",
     "all": "Their failed commands and error lines are shared",
 }
+_SCOPE_HELP = "Your own settings, or those of this code repository, to be committed."
+_Scope = Annotated[Literal["user", "project"], flag("--scope", _SCOPE_HELP, case_sensitive=False)]
+_HARVEST_HELP = "Read this project's transcripts, now and later."
 
 
 def install_command(
@@ -30,17 +35,8 @@ def install_command(
     host: Annotated[
         str, typer.Argument(help=f"One of {', '.join(HOSTS)}. Default: each on this machine.")
     ] = "",
-    scope: Annotated[
-        Literal["user", "project"],
-        typer.Option(
-            case_sensitive=False,
-            help="Your own settings, or those of this code repository, to be committed.",
-        ),
-    ] = "user",
-    harvest: Annotated[
-        list[Path] | None,
-        flag("--harvest", "Read this project's transcripts, now and later.", metavar="DIR"),
-    ] = None,
+    scope: _Scope = "user",
+    projects: Annotated[list[Path] | None, flag("--harvest", _HARVEST_HELP, metavar="DIR")] = None,
     remove: Remove = False,
     dry_run: Annotated[bool, flag("--dry-run", "Only show the changes.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
@@ -48,13 +44,11 @@ def install_command(
     """Give your agents' hosts the MCP server, a skill and hooks for this corpus."""
     top = None
     if scope == "project":
-        project = project_given(session.project or ".")
-        if not (project.is_repository and project.folders):
+        if not (top := project_given(session.project or ".").top):
             raise LessonsError(
                 "--scope project writes into a code repository, and this folder is in none. "
                 "Run it inside one, or give its folder with --project."
             )
-        top = project.folders[-1]
     elif not remove:
         session.corpus = session.corpus.beyond_the_project()
     corpus = None if remove else session.corpus.chosen_root()
@@ -63,7 +57,7 @@ def install_command(
         raise LessonsError(f"No agent host was found. Name one of {', '.join(HOSTS)}.")
     results, lines, agent = [], list[Line](), session.named_agent
     for name in hosts:
-        folders = () if name == "cursor" and not host else harvest or ()
+        folders = () if name == "cursor" and not host else projects or ()
         plan = InstallPlan(name, corpus, agent, folders, remove, top)
         agent = None  # each further host gets a name of its own
         if not session.as_json:
@@ -73,11 +67,12 @@ def install_command(
                 typer.confirm("Make these changes?", default=True, abort=True)
             plan.apply()
         changes = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes]
-        data = {"host": plan.host, "agent": plan.agent, "scope": scope, "applied": not dry_run}
+        named = "" if top else plan.agent or ""
+        data = {"host": plan.host, "agent": named, "scope": scope, "applied": not dry_run}
         results.append(data | {"changes": changes, "notes": plan.notes})
         lines += [_summary(plan, dry_run), *plan.notes]
-    if harvest and not (dry_run or remove):
-        lines += _read_history(session, [str(each["host"]) for each in results], harvest)
+    if projects and not (dry_run or remove):
+        lines += _read_history(session, [str(each["host"]) for each in results], projects)
         lines.append("Next, to see what keeps stopping your agents: lessons gaps")
     return Reply(results[0] if host else {"hosts": results}, lines)
 
@@ -94,12 +89,12 @@ def with_offer(session: Session, reply: Reply) -> Reply | None:
 
 
 def _offer(session: Session) -> Iterator[Line]:
-    corpus, project = session.corpus, session.corpus.project
+    corpus, top = session.corpus, session.corpus.project.top
     if not (hosts := [host for host in _hosts_here() if installed_corpus(host) != corpus.root]):
         if not _hosts_here():
             yield "Next, to give your agents hooks: lessons install HOST"
         return
-    folders = [top for top in project.folders[-1:] if project.is_repository and top != corpus.root]
+    folders = [top] if top and top != corpus.root else []
     names = " and ".join(hosts)
     if not (session.interactive and typer.confirm(f"Add hooks to {names}?", default=True)):
         words = ["--repo", str(corpus.root)] if default_corpus() != corpus.root else []
@@ -133,14 +128,10 @@ def _hosts_here() -> list[str]:
 
 def _with_history(hosts: Sequence[str]) -> list[str]:
     """The hosts that have transcripts. None is opened."""
-    from lessonbook.hosts.transcripts import find_transcripts
-
     return [host for host in hosts if host != "cursor" and find_transcripts(host)]
 
 
 def _read_history(session: Session, hosts: Sequence[str], folders: list[Path]) -> Iterator[Line]:
-    from lessonbook.hub.harvest import harvest
-
     for host in _with_history(hosts):
         new = harvest(session.corpus, users_agent(host) or session.agent, host, (), folders)
         warn(new.warnings)
@@ -157,12 +148,12 @@ def _change_lines(plan: InstallPlan, with_diffs: bool) -> Iterator[Line]:
 def _summary(plan: InstallPlan, dry_run: bool) -> str:
     where = f"{plan.host}'s settings in {plan.project}" if plan.project else plan.host
     if not plan.changes:
-        state = "not" if plan.is_removal else "already"
+        state = "not" if plan.remove else "already"
         return f"Nothing to change: lessons is {state} in {where}."
     if dry_run:
         files = count(len(plan.changes), "file")
         return f"Nothing was changed. Without --dry-run, {files} would be."
-    if plan.is_removal:
+    if plan.remove:
         return f"Removed lessons from {where}."
     if plan.project:
         return f"Installed in {where}. Commit these files. Each machine needs `lessons` on PATH."

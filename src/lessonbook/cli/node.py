@@ -33,15 +33,14 @@ _SHARING = {
     "all": "All that is recorded in the fleet's projects, failed commands and their error "
     "lines too, is shared with it. Join with --share counts to share less.",
 }
-_Person = Annotated[
-    list[str],
-    typer.Argument(metavar="NAME...", help="Their login on the forge, their e-mail, or both."),
-]
+_PERSON_HELP = "Their login on the forge, their e-mail, or both."
+_Person = Annotated[list[str], typer.Argument(metavar="NAME...", help=_PERSON_HELP)]
+_INIT_FOLDER_HELP = "A new folder, or a repository. Default: this machine's own."
 
 
 def sync_command(
     session: Session,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep syncing until stopped.")] = False,
+    watch: Annotated[bool, flag("--watch", "Keep syncing until stopped.")] = False,
     interval: Annotated[
         float, typer.Option(min=0.1, max=86400, help="Seconds between syncs.")
     ] = 30,
@@ -50,15 +49,13 @@ def sync_command(
     """Fetch what is new, and send what is queued."""
     if corpus:
         session.corpus, report = join_for_project(corpus, project_given(session.project or "."))
-        if not watch:
-            return sync_reply(report)
     if not watch:
-        return sync_reply(session.api.sync())
+        return sync_reply(report if corpus else session.api.sync())
     last = None
     for outcome in keep_syncing(session.corpus, interval):
         reply = failure(outcome) if isinstance(outcome, LessonsError) else sync_reply(outcome)
         state = (reply.data.get("error"), reply.data.get("warnings"), reply.data.get("proposals"))
-        if state != last or (isinstance(outcome, SyncReport) and outcome.is_news):
+        if state != last or any(map(reply.data.get, ("updated", "events_sent", "events_received"))):
             session.answer(reply)
         last = state
     return None
@@ -90,20 +87,12 @@ def outbox_lines(items: Iterable[OutboxState], said: str = "") -> Iterator[Line]
 
 def init_command(
     session: Session,
-    folder: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[DIR]", help="A new folder, or a repository. Default: this machine's own."
-        ),
-    ] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=_INIT_FOLDER_HELP)] = None,
     remote: Annotated[str | None, text_option("The URL to push it to.")] = None,
     fleet: Annotated[
-        bool,
-        typer.Option("--fleet", help="For a private fleet: share and trust the whole journal."),
+        bool, flag("--fleet", "For a private fleet: share and trust the whole journal.")
     ] = False,
-    starter: Annotated[
-        bool, typer.Option("--starter", help="Begin with the starter lessons.")
-    ] = False,
+    starter: Annotated[bool, flag("--starter", "Begin with the starter lessons.")] = False,
     forge: Annotated[ForgeKind | None, text_option("Default: found from the remote.")] = None,
     login: Annotated[str | None, text_option("Your forge account. Default: the token's.")] = None,
     install: Annotated[
@@ -114,31 +103,22 @@ def init_command(
     ] = False,
 ) -> Reply | None:
     """Start a corpus, with you as its first maintainer. No file is overwritten."""
+    place = folder or session.repo
     if upgrade:
         if remote or fleet or starter or forge or login or install:
             raise LessonsError("--upgrade changes no setting. Leave the other options out.")
-        session.repo = folder or session.repo
+        session.repo = place
         sent = upkeep.propose_upgrade(session.corpus, session.agent)
         if not sent.proposal:
             return Reply(sent, ["The corpus's wheel and workflows are those of this version."])
         step = f"Next: lessons review approve {sent.proposal}"
         return Reply(sent, filter(None, [f"Sent {sent.proposal} for review.", sent.url, step]))
-    session.corpus, made = init(
-        folder or session.repo,
-        remote=remote,
-        fleet=fleet,
-        starter=starter,
-        forge=forge,
-        login=login,
-        install=install,
-    )
+    session.corpus, made = init(place, remote, fleet, starter, forge, login, install)
     lines = [f"Created {count(len(made.created), 'file')} in {session.corpus.root}."]
     kept = one_line(", ".join(made.kept), 100)
     lines += [f"Kept {count(len(made.kept), 'file')} as they were: {kept}"] if kept else []
-    if made.pushed:
-        lines.append(
-            f"Pushed. On each agent's machine: lessons join {shlex.quote(made.remote or '')}"
-        )
+    if made.remote and made.pushed:
+        lines.append(f"Pushed. On each agent's machine: lessons join {shlex.quote(made.remote)}")
     elif made.remote:
         lines.append("It is committed. To share it, run `git push` there.")
     else:
@@ -202,7 +182,7 @@ def _maintainers_reply(done: upkeep.Maintainers) -> Reply:
 
 def status_command(
     session: Session,
-    offline: Annotated[bool, typer.Option("--offline", help="Do not ask the remote.")] = False,
+    offline: Annotated[bool, flag("--offline", "Do not ask the remote.")] = False,
 ) -> Reply:
     """Show what is queued, what became of your proposals, and what is set up wrongly."""
     found = session.api.status(offline=offline)
@@ -245,6 +225,5 @@ def _age(seconds: int | None) -> str:
     if seconds is None:
         return "not known"
     units = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-    return next(
-        (f"{count(seconds // n, unit)} ago" for unit, n in units if seconds >= n), "just now"
-    )
+    ages = (f"{count(seconds // size, unit)} ago" for unit, size in units if seconds >= size)
+    return next(ages, "just now")

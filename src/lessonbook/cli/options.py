@@ -26,10 +26,7 @@ Direct = Annotated[bool, flag("--direct", "Commit to the default branch. For mai
 Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for others to read.")]
 Replaces = Annotated[str, text_option("The id of the lesson that it corrects and hides.")]
 Tags = Annotated[list[str] | None, flag("--tag", "A tag. Repeat it for several.")]
-RecordId = Annotated[
-    str,
-    typer.Argument(metavar="ID", help="An id, or any unique ending of one.", show_default=False),
-]
+RecordId = Annotated[str, typer.Argument(metavar="ID", help="An id, or any unique ending of one.")]
 OnlyDomain = Annotated[str | None, typer.Option(help="Only this domain.")]
 Limit = Annotated[
     int, typer.Option("-n", "--limit", min=1, max=1000, help="The most hits to show.")
@@ -47,12 +44,8 @@ Remove = Annotated[bool, flag("--remove", "Undo it.")]
 Symptoms = Annotated[list[str] | None, flag("--symptom", f"{SYMPTOMS_HELP} Repeat it for each.")]
 Errors = Annotated[list[str] | None, flag("--error", f"{ERRORS_HELP} Repeat it for several.")]
 LessonTags = Annotated[list[str] | None, flag("--tag", f"{TAGS_HELP} Repeat it for each.")]
-CorpusUrl = Annotated[
-    str | None,
-    flag(
-        "--corpus", "The corpus that this project names. It is joined for it alone.", metavar="URL"
-    ),
-]
+_CORPUS_HELP = "The corpus that this project names. It is joined for it alone."
+CorpusUrl = Annotated[str | None, flag("--corpus", _CORPUS_HELP, metavar="URL")]
 _REPO = flag("--repo", "The corpus. Default: LESSONS_REPO, or the nearest.")
 _AGENT = flag("--agent", "Your name. Default: LESSONS_AGENT, or git's.")
 _PROJECT = flag("--project", "Where you work. Default: this folder.", metavar="FOLDER")

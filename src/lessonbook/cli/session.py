@@ -1,6 +1,5 @@
 """One run of a command: its corpus and agent, its answer, and one translation of failures."""
 
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -82,18 +81,17 @@ class Session:
 
     def answer(self, reply: Reply) -> None:
         data = output.as_dict(reply.data)
-        is_error = reply.code and "error" in data  # a gap has an `error` too
-        if is_error:
+        errors = []
+        if reply.code and "error" in data:  # a gap has an `error` too
             data["error"] = output.with_flags(data["error"])
+            errors = [f"error: {data['error']}"]
         if self.as_json:
             output.print_json({"corpus": self._corpus_name, **data})
-            if is_error:
-                output.say([f"error: {data['error']}"], err=True)
+            output.say(errors, err=True)
             return
         output.say(reply.lines)
         output.warn(data.get("warnings", ()))
-        if is_error:
-            output.say([Styled(f"error: {data['error']}", "bad")], err=True)
+        output.say((Styled(each, "bad") for each in errors), err=True)
         if name := self._corpus_name:
             starter = " (the starter lessons)" if self.corpus.root == STARTER else ""
             output.say([Styled(f"corpus: {name}{starter}", "faint")], err=True)
@@ -119,11 +117,9 @@ def failure(error: Exception) -> Reply:
         return Reply(data, code=2)
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
-        message = (
-            f"{where}{error.strerror or error}. Check the path, its permissions and the free "
-            "space. LESSONS_HOME moves all that the tool keeps for itself."
-        )
-        return Reply({"error": message}, code=2)
+        step = "Check the path, its permissions and the free space."
+        moving = "LESSONS_HOME moves all that the tool keeps for itself."
+        return Reply({"error": f"{where}{error.strerror or error}. {step} {moving}"}, code=2)
     return Reply({"error": _report_bug(error)}, code=3)
 
 
@@ -134,9 +130,9 @@ def _report_bug(error: Exception) -> str:
     gate = Gate()
     summary = gate.redact(f"This is a bug in lessons: {type(error).__name__}: {error}")
     try:
-        descriptor, name = tempfile.mkstemp(prefix="lessons-bug-", suffix=".txt")
-        with os.fdopen(descriptor, "w", errors="replace") as file:
-            file.write(gate.redact("".join(traceback.format_exception(error))))
+        with tempfile.NamedTemporaryFile(prefix="lessons-bug-", suffix=".txt", delete=False) as log:
+            trace = gate.redact("".join(traceback.format_exception(error)))
+            log.write(trace.encode(errors="replace"))
     except OSError:
         return summary
-    return f"{summary}. Please report it, with the traceback in {name}."
+    return f"{summary}. Please report it, with the traceback in {log.name}."

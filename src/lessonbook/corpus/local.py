@@ -25,7 +25,7 @@ from lessonbook.search.ranking import Findings
 from lessonbook.search.results import Entry, Filters
 from lessonbook.search.searcher import Searcher
 from lessonbook.sources import SourceSetting, fleet_sources, node_sources
-from lessonbook.state import State, last_joined_file, share_limit_file
+from lessonbook.state import Home, State
 from lessonbook.text import composed, one_line
 
 _STARTER_STATE = "starter"
@@ -211,7 +211,7 @@ class LocalCorpus:
     def share(self) -> str:
         if not self.has_consent:
             return "off"
-        files = (share_limit_file(), self.state.share_limit)
+        files = (Home().share_limit, self.state.share_limit)
         limits = (file.read_text("utf-8") for file in files if file.is_file())
         return config.least_shared(
             self.settings.share, *limits, os.environ.get("LESSONS_SHARE", "")
@@ -252,7 +252,7 @@ def watched_files(corpus: LocalCorpus) -> Iterator[Path]:
     """
     state = corpus.state
     yield from (state.index / "index" / "meta.json", state.mistake_stamp, state.refusal_untold)
-    yield from (state.sources, state.pending, last_joined_file())
+    yield from (state.sources, state.pending, Home().last_joined)
     yield from filter(None, [choice_file(corpus.project)])
     yield from [clone.synced_file(corpus.root)] if corpus.joined else _documents(corpus.root)
     for source in (each for each in corpus.sources() if each.setting.trust):

@@ -34,10 +34,8 @@ from lessonbook.state import data_home
 
 @dataclass(frozen=True)
 class FileChange:
-    """`before` and `after` are None where there is no file."""
-
     path: Path
-    before: bytes | None
+    before: bytes | None  # None where there is no file
     after: bytes | None
     diff: str
 
@@ -48,36 +46,30 @@ class FileChange:
         return "delete" if self.after is None else "edit"
 
 
+@dataclass
 class InstallPlan:
-    """What installing or removing would change. Removing works even when the corpus is gone.
+    """What installing or removing would change. Removing works even when the corpus is gone."""
 
-    `project` is the top of the code repository, for settings that are checked in.
-    """
+    host: str
+    corpus: Path | None
+    agent: str | None = None
+    harvest: Sequence[Path] = ()
+    remove: bool = False
+    project: Path | None = None  # the top of the code repository, for settings that are checked in
 
-    def __init__(
-        self,
-        host: str,
-        corpus: Path | None,
-        agent: str | None = None,
-        harvest: Sequence[Path] = (),
-        remove: bool = False,
-        project: Path | None = None,
-    ) -> None:
-        self.host, self.project, self.is_removal = host_named(host), project, remove
-        self.agent = "" if project else agent or ""
+    def __post_init__(self) -> None:
+        self.host = host_named(self.host)
         self.changes: list[FileChange] = []
         self.notes: list[str] = []
-        if project and self.host not in PROJECT_HOSTS:
+        if self.project and self.host not in PROJECT_HOSTS:
             raise LessonsError(
                 f"{self.host} reads no settings from a repository. Run `lessons install "
                 f"{self.host}` on each machine. --scope project is for {', '.join(PROJECT_HOSTS)}."
             )
-        if remove:
-            self._setup = Setup(self.host, project)
-        elif project:
-            self._setup = self._checked_in_setup(LocalCorpus(corpus), agent, harvest)
+        if self.remove:
+            self._setup = Setup(self.host, self.project)
         else:
-            self._setup = self._own_setup(LocalCorpus(corpus), agent, harvest)
+            self._setup = self._checked_in_setup() if self.project else self._own_setup()
         self._receipt = receipt_of(self._setup)
         self._receipts = {self._setup.receipt: self._receipt}
         self._plan_changes()
@@ -90,14 +82,14 @@ class InstallPlan:
                     f"{change.path} changed in the meantime, so nothing was done. Run this again."
                 )
         try:
-            if not self.is_removal:
+            if not self.remove:
                 self._save_receipts()
             for change in self.changes:
                 if change.after is None:
                     _delete_file(change.path, self.project or self._setup.folder)
                 else:
                     _write_file(change.path, change.after, 0o666 if self.project else 0o600)
-            if self.is_removal:
+            if self.remove:
                 self._save_receipts()
         except OSError as error:
             raise LessonsError(
@@ -105,25 +97,28 @@ class InstallPlan:
                 "again; it carries on where it stopped."
             ) from None
 
-    def _own_setup(self, corpus: LocalCorpus, agent: str | None, harvest: Sequence[Path]) -> Setup:
-        self.agent = corpus.agent(agent) if agent else _own_name(self.host, corpus.agent())
+    def _own_setup(self) -> Setup:
+        corpus = LocalCorpus(self.corpus)
+        name = corpus.agent(self.agent or None)
+        self.agent = name if self.agent else _own_name(self.host, name)
         if corpus.root == STARTER:
             self.notes.append("This pins the starter lessons. After `lessons join`, install again.")
         options = ["--repo", str(corpus.root), "--agent", self.agent]
         tokens = [name for name in AGENT_VARIABLES if name == "LESSONS_TOKEN" or os.getenv(name)]
-        hook_options = _harvest_options(self.host, harvest)
-        return Setup(self.host, None, options, hook_options, _program(), _environment(), tokens)
+        hook_options = _harvest_options(self.host, self.harvest)
+        environment = {GH_LOGIN: "no"} if has_agent_token() else {}
+        environment |= {name: os.environ[name] for name in SETTING_VARIABLES if os.getenv(name)}
+        environment |= {"LESSONS_HOME": str(data_home())} if "LESSONS_HOME" in environment else {}
+        return Setup(self.host, None, options, hook_options, _program(), environment, tokens)
 
-    def _checked_in_setup(
-        self, corpus: LocalCorpus, agent: str | None, harvest: Sequence[Path]
-    ) -> Setup:
-        if harvest:
+    def _checked_in_setup(self) -> Setup:
+        if self.harvest:
             raise LessonsError(
                 "Each user decides whether their transcripts are read, so --harvest is not checked "
                 f"in. Leave it out, and run `lessons install {self.host} --harvest DIR` yourself."
             )
-        url = _shareable_url(corpus)
-        if agent:
+        url = _shareable_url(LocalCorpus(self.corpus))
+        if self.agent:
             self.notes += ["The agent's name is not checked in. Set LESSONS_AGENT where it runs."]
         if url.startswith(("/", "file:")):
             self.notes.append(
@@ -134,8 +129,8 @@ class InstallPlan:
 
     def _plan_changes(self) -> None:
         setup, files = self._setup, dict(self._setup.plugin)
-        self.notes += [] if self.is_removal else setup.notes
-        others = self._other_hosts() if self.is_removal else []
+        self.notes += [] if self.remove else setup.notes
+        others = self._other_hosts() if self.remove else []
         # In a repository, Claude Code and Copilot CLI take their server from one entry.
         users = {c.file: other for other in others for c in other.configs if self.project}
         for file in (config.file for config in setup.configs if config.file in users):
@@ -160,11 +155,10 @@ class InstallPlan:
                 )
         for path, content in files.items():
             self._plan_file(path, content)
-        whole_files = len(self.changes)
         for config in configs:
             self._plan_settings(config)
-        if self.is_removal:  # settings never name a plugin that is gone, even if we are interrupted
-            self.changes = self.changes[whole_files:] + self.changes[:whole_files]
+        if self.remove:  # settings never name a plugin that is gone, even if we are interrupted
+            self.changes.sort(key=lambda change: change.path in files)
 
     def _other_hosts(self) -> list[Setup]:
         """The other hosts that are installed in the same scope."""
@@ -174,17 +168,17 @@ class InstallPlan:
 
     def _plan_file(self, path: Path, content: str) -> None:
         if not _is_foreign(path):
-            before, after = content_of(path), None if self.is_removal else content.encode()
+            before, after = content_of(path), None if self.remove else content.encode()
             old, new = ((side or b"").decode(errors="replace") for side in (before, after))
             self._plan(path, before, after, old.splitlines(), new.splitlines())
-        elif not self.is_removal:
+        elif not self.remove:
             raise LessonsError(
                 f"{path} was not written by lessons, so nothing was changed. Move it and try again."
             )
 
     def _plan_settings(self, config: Config) -> None:
         before, noted = content_of(config.file), self._receipt.pop(str(config.file), None)
-        if self.is_removal and before is None:
+        if self.remove and before is None:
             return
         settings = SettingsFile(config.file, before or b"", config.language)
         old = [line for entry in config.entries for line in settings.describe(entry)]
@@ -194,13 +188,13 @@ class InstallPlan:
         came_with_clone = bool(self.project and old) and noted is None
         created = field(noted, "created") is True or before is None or came_with_clone
         skeleton = {**config.if_new, **config.required}
-        if not self.is_removal:
+        if not self.remove:
             self._receipt[str(config.file)] = {"created": created, "blanks": settings.blanks}
             for key, value in (skeleton if before is None else config.required).items():
                 if settings.get((key,)) is MISSING:
                     settings.put((key,), value)
         for entry in config.entries:
-            (settings.remove if self.is_removal else settings.add)(entry)
+            (settings.remove if self.remove else settings.add)(entry)
         new = [line for entry in config.entries for line in settings.describe(entry)]
         has_comments = re.search("[#/]", re.sub(r'"[^"]*"', "", settings.text))
         is_empty = settings.data in (config.required, skeleton)
@@ -222,7 +216,7 @@ class InstallPlan:
         """A host may have several profiles, each in a folder. `status` checks what each needs."""
         folder, receipt = str(self._setup.folder), self._receipt
         profiles = receipt["profiles"] = leading_object(receipt.get("profiles"))
-        if self.is_removal or self.project:
+        if self.remove or self.project:
             receipt.pop("agent", None)
             profiles.pop(folder, None)
         else:
@@ -249,12 +243,6 @@ def _program() -> list[str]:
         if script.name == NAME and script.is_file():
             return [os.path.abspath(script)]  # noqa: PTH100 (a link outlives an upgrade)
     return [sys.executable, "-P", "-m", "lessonbook"]
-
-
-def _environment() -> dict[str, str]:
-    chosen = {GH_LOGIN: "no"} if has_agent_token() else {}
-    chosen |= {name: os.environ[name] for name in SETTING_VARIABLES if os.environ.get(name)}
-    return chosen | ({"LESSONS_HOME": str(data_home())} if "LESSONS_HOME" in chosen else {})
 
 
 def _harvest_options(host: str, folders: Sequence[Path]) -> list[str]:

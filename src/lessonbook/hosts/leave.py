@@ -12,15 +12,13 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import locked
 from lessonbook.git.clone import git_of, origin_in_settings, read_synced, top_of
 from lessonbook.git.objects import read_all, resolve
-from lessonbook.hosts import HOSTS
+from lessonbook.hosts import HOSTS, settings, trial
 from lessonbook.hosts.install import InstallPlan
-from lessonbook.hosts.settings import installed_corpus
 from lessonbook.hosts.sync import link_skills
-from lessonbook.hosts.trial import dead_profiles
 from lessonbook.journal.outgoing import PROJECT_WORK
 from lessonbook.records.layout import STARTER
 from lessonbook.review.outbox import Outbox
-from lessonbook.state import clones_folder, default_corpus, last_joined_file
+from lessonbook.state import Home, clones_folder, default_corpus
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def leave(corpus: LocalCorpus, *, force: bool = False) -> Left:
             f"Nothing was removed, as some work is not sent yet. {' '.join(causes[:1])} See "
             "`lessons status`. With --force it stays on this machine until you join again."
         )
-    installed = {host: installed_corpus(host) for host in HOSTS}
+    installed = {host: settings.installed_corpus(host) for host in HOSTS}
     # The folder that `init` made and a joined clone are one corpus.
     named = (corpus.root, default_corpus(), *installed.values())
     roots = {root for root in named if root and _is(root, corpus)}
@@ -54,13 +52,13 @@ def leave(corpus: LocalCorpus, *, force: bool = False) -> Left:
     for plan in plans:
         plan.apply()
     if default_corpus() in roots:
-        last_joined_file().unlink()
+        Home().last_joined.unlink()
     with locked(corpus.state.remote_lock):
         work = _only_here(corpus)
         folders = [root for root in sorted(roots) if not _remove_clone(LocalCorpus(root))]
         corpus.state.remove(keep=work)
     kept = tuple(map(str, (*work, *folders)))
-    return Left(tuple(plan.host for plan in plans), kept, tuple(dead_profiles()))
+    return Left(tuple(plan.host for plan in plans), kept, tuple(trial.dead_profiles()))
 
 
 def _is(root: Path, corpus: LocalCorpus) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from lessonbook.files import delete_older
 from lessonbook.hosts.moments import HookOptions, Moment
-from lessonbook.state import overlap_folder, short_hash
+from lessonbook.state import Home, short_hash
 
 _KEPT_SECONDS = 24 * 3600
 
@@ -13,7 +13,7 @@ _KEPT_SECONDS = 24 * 3600
 class Overlap:
     def __init__(self, options: HookOptions, moment: Moment) -> None:
         self._hook = short_hash(ascii((options, os.environ.get("CLAUDE_PLUGIN_ROOT"))))
-        self._moment, self._folder = moment, overlap_folder()
+        self._moment, self._folder = moment, Home().cache / "overlap"
 
     def is_first(self, *what: object) -> bool:
         """Whether no other hook has done this for the same moment. One hook may repeat itself."""

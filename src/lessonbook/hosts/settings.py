@@ -13,15 +13,7 @@ from typing import Any
 
 from lessonbook.errors import LessonsError
 from lessonbook.hosts.fields import items, leading_object, text
-from lessonbook.hosts.setup import (
-    OURS,
-    KeyPath,
-    Language,
-    SettingsEntry,
-    Setup,
-    hook_line,
-    is_our_server,
-)
+from lessonbook.hosts.setup import OURS, Entry, KeyPath, Language, Setup, hook_line, is_our_server
 
 MISSING: Any = object()
 _MAX_BYTES = 64 << 20
@@ -61,7 +53,7 @@ class SettingsFile:
         uses_crlf = b"\r\n" in original and original.count(b"\r\n") >= original.count(b"\n") / 2
         return bom + (self.text.replace("\n", "\r\n") if uses_crlf else self.text).encode()
 
-    def add(self, entry: SettingsEntry) -> None:
+    def add(self, entry: Entry) -> None:
         if entry.only_if_list_is_used and not items(self.get(entry.path)):
             return
         containers = entry.path if entry.in_list else entry.path[:-1]
@@ -86,7 +78,7 @@ class SettingsFile:
                 "Rename it and run this again."
             )
 
-    def remove(self, entry: SettingsEntry) -> None:
+    def remove(self, entry: Entry) -> None:
         if entry.only_if_list_is_used and self.get(entry.path) == [entry.value]:
             return  # an empty list of what is allowed would allow everything
         for path in reversed(self.places(entry)):
@@ -97,7 +89,7 @@ class SettingsFile:
                 path = path[:-1]
             self._delete(path)
 
-    def describe(self, entry: SettingsEntry) -> list[str]:
+    def describe(self, entry: Entry) -> list[str]:
         """Lines for a diff. They hold only what we write: the rest of the file may hold secrets."""
         name, lines = _dotted(entry.path) + ("[]" if entry.in_list else ""), []
         for path in self.places(entry):
@@ -106,7 +98,7 @@ class SettingsFile:
             lines.append(f"{name} = {json.dumps(shown, ensure_ascii=False)}")
         return lines
 
-    def places(self, entry: SettingsEntry) -> list[KeyPath]:
+    def places(self, entry: Entry) -> list[KeyPath]:
         """Where this entry stands now."""
         if not entry.in_list:
             return [entry.path] if entry.is_ours(self.get(entry.path)) else []
@@ -249,7 +241,7 @@ def _bounded_content(file: Path) -> bytes:
     return content_of(file) or b""
 
 
-def _find_entry(settings: SettingsFile, entry: SettingsEntry, found: Installation) -> None:
+def _find_entry(settings: SettingsFile, entry: Entry, found: Installation) -> None:
     values = [settings.get(path) for path in settings.places(entry)]
     if not values and not entry.only_if_list_is_used:
         found.missing.append(settings.name(entry.path))
@@ -290,7 +282,7 @@ def _changed(data: Any, path: KeyPath, value: Any) -> Any:
     return data
 
 
-def _value_at(path: KeyPath, entry: SettingsEntry) -> Any:
+def _value_at(path: KeyPath, entry: Entry) -> Any:
     """The entry's value, or only its hook where the path leads into a group of the user's."""
     return entry.value["hooks"][0] if len(path) > len(entry.path) + 1 else entry.value
 

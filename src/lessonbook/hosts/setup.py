@@ -12,7 +12,7 @@ from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, TOKEN_HOST
 from lessonbook.hosts import HOSTS, host_folder, host_module
 from lessonbook.hosts.fields import items, text
 from lessonbook.hosts.moments import TIMEOUT_SECONDS
-from lessonbook.state import install_receipt, install_receipts
+from lessonbook.state import Home
 
 NAME = "lessons"
 ASSETS = Path(__file__).parent / "assets"
@@ -26,7 +26,7 @@ Language = Literal["JSON", "JSONC", "JSON5", "TOML", "YAML"]  # JSONC is JSON wi
 
 
 @dataclass(frozen=True)
-class SettingsEntry:
+class Entry:
     """A value of ours at `path`, or with `in_list` an item of ours in the list there."""
 
     path: KeyPath
@@ -42,7 +42,7 @@ class SettingsEntry:
 class Config:
     file: Path
     language: Language
-    entries: Sequence[SettingsEntry]
+    entries: Sequence[Entry]
     required: Mapping[str, Any] = field(default_factory=dict)  # what any such file must have
     if_new: Mapping[str, Any] = field(default_factory=dict)  # what a file of ours starts with
 
@@ -64,8 +64,7 @@ class Setup:
         self.folder: Path = top / host.PROJECT_FOLDER if top else host_folder(*host.HOME)
         self.skill = self.folder / "skills" / NAME / "SKILL.md"
         # The receipt records what a later removal needs to know.
-        checked_in = install_receipts() / "projects" / f"{self.host}.json"
-        self.receipt = checked_in if self.project else install_receipt(self.host)
+        self.receipt = Home().receipts / ("projects" if top else "") / f"{self.host}.json"
         self.configs: list[Config] = []
         self.plugin: dict[Path, str] = {}
         self.notes: list[str] = []
@@ -98,9 +97,7 @@ class Setup:
         settings = ("LESSONS_AGENT", *SETTING_VARIABLES) if self.project else ()
         return [*AGENT_VARIABLES, "SSH_AUTH_SOCK", *settings]
 
-    def add(
-        self, file: Path, language: Language, entries: list[SettingsEntry], **more: Any
-    ) -> None:
+    def add(self, file: Path, language: Language, entries: list[Entry], **more: Any) -> None:
         self.configs.append(Config(file, language, entries, **more))
 
     def add_plugin(self, folder: Path, *assets: str) -> None:
@@ -112,40 +109,36 @@ class Setup:
     def asset(self, name: str) -> str:
         return (ASSETS / name).read_text("utf-8")
 
-    def server(
-        self, *table: str, defaults: Mapping[str, Any] | None = None, **more: Any
-    ) -> SettingsEntry:
+    def server(self, *table: str, defaults: Mapping[str, Any] | None = None, **more: Any) -> Entry:
         """Our MCP server in this table, in the usual layout unless a `command` is given."""
         if "command" not in more:
             more |= {"command": self.mcp[0], "args": self.mcp[1:]}
             more |= {"env": self.environment} if self.environment else {}
-        return SettingsEntry((*table, NAME), more, is_our_server, defaults=defaults or {})
+        return Entry((*table, NAME), more, is_our_server, defaults=defaults or {})
 
     def tokens_by_name(self, reference: str) -> dict[str, Any]:
         """A server's `env`. `reference` is how the host's settings refer to the variable NAME."""
         names = [*self.tokens, TOKEN_HOST] if self.project else self.tokens
         return {"env": {name: reference.replace("NAME", name) for name in names}}
 
-    def hooks(self, value: Mapping[str, Any], *events: str) -> list[SettingsEntry]:
-        return [
-            SettingsEntry(("hooks", event), value, self._is_hook, in_list=True) for event in events
-        ]
+    def hooks(self, value: Mapping[str, Any], *events: str) -> list[Entry]:
+        return [Entry(("hooks", event), value, self._is_hook, in_list=True) for event in events]
 
     def hook_groups(
         self, *events: str, tools: Sequence[str] = (), timeout: int = TIMEOUT_SECONDS
-    ) -> list[SettingsEntry]:
+    ) -> list[Entry]:
         """Hooks in Claude Code's layout, which Codex and Gemini share."""
         matcher = {"matcher": "|".join(tools)} if tools else {}
         hook = {"type": "command", "command": self.shell_line, "timeout": timeout}
         return self.hooks({**matcher, "hooks": [hook]}, *events)
 
     @staticmethod
-    def listed(path: KeyPath, item: str, *, only_if_list_is_used: bool = False) -> SettingsEntry:
-        return SettingsEntry(path, item, lambda other: other == item, True, only_if_list_is_used)
+    def listed(path: KeyPath, item: str, *, only_if_list_is_used: bool = False) -> Entry:
+        return Entry(path, item, lambda other: other == item, True, only_if_list_is_used)
 
     @staticmethod
-    def table(path: KeyPath, value: Mapping[str, Any]) -> SettingsEntry:
-        return SettingsEntry(path, value, lambda other: isinstance(other, dict))
+    def table(path: KeyPath, value: Mapping[str, Any]) -> Entry:
+        return Entry(path, value, lambda other: isinstance(other, dict))
 
     def _is_hook(self, item: Any) -> bool:
         if group := items(item, "hooks"):

@@ -137,7 +137,6 @@ def keep_syncing(
 
 
 def _last_sync(corpus: LocalCorpus) -> int:
-    try:
+    with suppress(OSError):
         return corpus.state.sync_stamp.stat().st_mtime_ns
-    except OSError:
-        return 0
+    return 0

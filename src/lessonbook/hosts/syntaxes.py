@@ -43,13 +43,11 @@ class Span:
     children: list["Span"] = field(default_factory=list)
 
     def find(self, path: KeyPath) -> "Span":
-        span = self
-        for key in path:
-            matches = [child for child in span.children if child.key == key]
-            if not matches:
-                raise ValueError(f"{key} is inherited from elsewhere")
-            span = matches[-1]
-        return span
+        if not path:
+            return self
+        if matches := [child for child in self.children if child.key == path[0]]:
+            return matches[-1].find(path[1:])
+        raise ValueError(f"{path[0]} is inherited from elsewhere")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class _Yaml:
         parent = _yaml_outline(text).find(path[:-1])
         if not parent.is_block:
             return _add_in_brackets(text, parent, path[-1], value, None)
-        column = _column(text, parent.children[0].key_start) if parent.children else 0
+        column = len(_lead(text, parent.children[0].key_start)) if parent.children else 0
         lines, at = _block(path[-1], value, column), _line_end(text, parent.end)
         if parent.end == len(text) and text[-1:] in ("", "\n"):
             return f"{text}{lines}\n"
@@ -98,7 +96,7 @@ class _Yaml:
         span = parent.find(path[-1:])
         if not parent.is_block:
             return _replace_span(text, span, value, None)
-        entry = _block(path[-1], value, _column(text, span.key_start)).lstrip()
+        entry = _block(path[-1], value, len(_lead(text, span.key_start))).lstrip()
         first, newline, rest = entry.partition("\n")
         end = _line_end(text, span.end)
         comment = text[span.end : end]
@@ -109,7 +107,7 @@ class _Yaml:
         span = parent.find(path[-1:])
         if not parent.is_block:
             return _delete_in_brackets(text, parent, span)
-        start, end = _line_start(text, span.key_start), _line_end(text, span.end)
+        start, end = span.key_start - len(_lead(text, span.key_start)), _line_end(text, span.end)
         return text[: start - 1] + text[end:] if start else text[end + 1 :]
 
 
@@ -158,9 +156,7 @@ def _without_comments(text: str) -> str:
 
 
 def _with_root(text: str) -> str:
-    if _without_comments(text).strip():
-        return text
-    return f"{text.rstrip()}\n{{}}\n".lstrip()
+    return text if _without_comments(text).strip() else f"{text.rstrip()}\n{{}}\n".lstrip()
 
 
 def _step(text: str) -> str:
@@ -171,16 +167,15 @@ def _step(text: str) -> str:
 
 def _json_outline(text: str) -> Span:
     """The spans of a text that is known to be valid."""
-    document = Span(0, 0)
-    open_spans: list[Span] = []
+    open_spans = [document := Span(0, 0)]
     key: re.Match[str] | None = None
     for token in _TOKEN.finditer(text):
-        parent = open_spans[-1] if open_spans else document
         if token["comment"]:
             continue
+        parent = open_spans[-1]
         if token[0] in ("}", "]"):
             open_spans.pop().end = token.end()
-        elif open_spans and text[parent.start] == "{" and key is None:
+        elif parent is not document and text[parent.start] == "{" and key is None:
             key = token
         else:
             name = _key(key[0]) if key else len(parent.children)
@@ -220,13 +215,12 @@ def _yaml_span(text: str, first: Any, events: Iterator[Any]) -> Span:
     span.is_block = not first.flow_style
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
         child = _yaml_span(text, event, events)
-        key: str | int = len(span.children)
-        key_start = child.start
-        if isinstance(first, yaml.MappingStartEvent):
-            key, child = getattr(event, "value", ""), _yaml_span(text, next(events), events)
-        elif span.is_block:
-            key_start = text.rfind("-", 0, child.start)
-        child.key, child.key_start = key, key_start
+        if isinstance(first, yaml.MappingStartEvent):  # that was the key, and its value follows
+            key_start, child = child.start, _yaml_span(text, next(events), events)
+            child.key, child.key_start = getattr(event, "value", ""), key_start
+        else:
+            child.key = len(span.children)
+            child.key_start = text.rfind("-", 0, child.start) if span.is_block else child.start
         span.children.append(child)
     ending: Any = event.end_mark
     span.end = span.children[-1].end if span.is_block else ending.index
@@ -238,8 +232,8 @@ def _add_in_brackets(text: str, parent: Span, key: str | int, value: Any, step: 
     label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
     last = parent.children[-1] if parent.children else None
     inside = text[parent.start + 1 : parent.end - 1]
-    is_spread = _begins_line(text, last.key_start) if last else not inside.split("\n")[0].strip()
-    step = step if is_spread else None  # what the user keeps on one line stays on one
+    if (_lead(text, last.key_start) if last else inside.split("\n")[0]).strip():
+        step = None  # what the user keeps on one line stays on one
     entry = label + json.dumps(value, indent=step, ensure_ascii=False)
     if last is None:
         if step is not None:
@@ -260,9 +254,12 @@ def _add_in_brackets(text: str, parent: Span, key: str | int, value: Any, step: 
 
 
 def _delete_in_brackets(text: str, parent: Span, child: Span) -> str:
-    start = child.key_start
-    if _begins_line(text, start) and not _has_comment_above(text, child):
-        start = _line_start(text, start) - 1
+    start, lead = child.key_start, _lead(text, child.key_start)
+    end_above = start - len(lead) - 1
+    rest = text[child.end : _line_end(text, child.end)].strip(", \t")
+    # Joining the rest of the child's line to the line above must not comment it out.
+    if not lead.strip() and not (rest and re.search("//|#", _lead(text, end_above))):
+        start = end_above
     elif text[start - 1] == " ":
         start -= 1
     if (comma := _comma_after(text, child.end)) is not None:
@@ -287,20 +284,14 @@ def _splice(text: str, start: int, end: int, insert: str) -> str:
     return text[:start] + insert + text[end:]
 
 
-def _begins_line(text: str, at: int) -> bool:
-    return not text[_line_start(text, at) : at].strip()
-
-
-def _has_comment_above(text: str, child: Span) -> bool:
-    """Whether joining the rest of the child's line to the line above could comment it out."""
-    end = _line_start(text, child.key_start) - 1
-    rest = text[child.end : _line_end(text, child.end)].strip(", \t")
-    return bool(rest and re.search("//|#", text[_line_start(text, end) : end]))
+def _lead(text: str, at: int) -> str:
+    """What stands before this place in its line."""
+    return text[text.rfind("\n", 0, at) + 1 : at]
 
 
 def _indentation(text: str, at: int) -> str:
-    line = text[_line_start(text, at) : at]
-    return line[: len(line) - len(line.lstrip())]
+    lead = _lead(text, at)
+    return lead.removesuffix(lead.lstrip())
 
 
 def _comma_after(text: str, at: int) -> int | None:
@@ -308,13 +299,5 @@ def _comma_after(text: str, at: int) -> int | None:
     return gap.end() if gap and text[gap.end() : gap.end() + 1] == "," else None
 
 
-def _line_start(text: str, at: int) -> int:
-    return text.rfind("\n", 0, at) + 1
-
-
 def _line_end(text: str, at: int) -> int:
     return len(text) if (end := text.find("\n", at)) < 0 else end
-
-
-def _column(text: str, at: int) -> int:
-    return at - _line_start(text, at)

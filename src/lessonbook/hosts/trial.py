@@ -50,11 +50,8 @@ class _Trial(NamedTuple):
 
 
 def try_hosts(project: Project) -> tuple[HostState, ...]:
-    top = project.folders[-1] if project.is_repository and project.folders else None
-    checks = {
-        (host, scope): list(_checks(host, scope, found, top))
-        for host, scope, found in _installations(top)
-    }
+    top, installed = project.top, _installations(project.top)
+    checks = {(host, scope): [*_checks(host, scope, each, top)] for host, scope, each in installed}
     trials = {each for own in checks.values() for each in own if isinstance(each, _Trial)}
     with ThreadPoolExecutor() as pool:
         results = dict(zip(trials, pool.map(_problem_in, trials), strict=True))
@@ -95,8 +92,8 @@ def hook_answer(repo: str | None, url: str | None) -> str:
 
 def _installations(top: Path | None) -> Iterator[tuple[str, str, Installation]]:
     for setup in map(Setup, HOSTS):
-        found, receipt = installation(setup), receipt_of(setup)
-        is_recorded = field(receipt, "profiles", str(setup.folder)) is not None
+        found = installation(setup)
+        is_recorded = field(receipt_of(setup), "profiles", str(setup.folder)) is not None
         if found.hooks or (is_recorded and setup.folder.is_dir()):
             yield setup.host, "user", found
     # In a repository, a server may be another host's, and a branch may have no settings.
@@ -177,6 +174,8 @@ def _problem_in(trial: _Trial) -> str:
     """What is wrong, or "" for nothing."""
     try:
         answer, complaint = _first_answer(trial)
+    except TimeoutExpired:
+        answer, complaint = {}, f"it took over {_SECONDS} seconds"
     except OSError as error:
         answer, complaint = {}, f"{trial.words[0]} cannot be run ({error.strerror})"
     if trial.is_server and not field(answer, "result", "serverInfo"):
@@ -197,9 +196,6 @@ def _first_answer(trial: _Trial) -> tuple[dict[str, object], str]:
             child.stdin.write(json.dumps(request).encode() + b"\n")
         # A server whose input ends first stops without answering.
         is_late = not select([child.stdout], [], [], _SECONDS)[0]
-        try:
-            output, errors = child.communicate(timeout=0 if is_late else _SECONDS)
-        except TimeoutExpired:
-            return {}, f"it took over {_SECONDS} seconds"
+        output, errors = child.communicate(timeout=0 if is_late else _SECONDS)
     last = Gate().redact(errors.decode(errors="replace")).strip().rpartition("\n")[2]
     return leading_object(output.decode(errors="replace")), one_line(last, 200).rstrip(".")

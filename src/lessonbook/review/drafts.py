@@ -23,7 +23,7 @@ class Drafts:
     """Every `path` here is a corpus path, such as `lessons/git/x.md`."""
 
     def __init__(self, folders: DraftFolders) -> None:
-        self.folder, self._bases, self._replaced = folders
+        self.folder, self._bases, self._replaced = folders.texts, folders.bases, folders.replaced
 
     def file(self, path: str) -> Path:
         return self.folder / path

@@ -146,7 +146,7 @@ class KeptEdit:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._texts = folder, Drafts(DraftFolders.under(folder))
+        self._folder, self._texts = folder, Drafts(DraftFolders(folder))
 
     def open(self, chosen: Merge) -> list[Path]:
         """The files to edit. An edit from an earlier try is merged with what has changed since."""

@@ -8,6 +8,7 @@ import zipfile
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import NamedTuple
 
 from lessonbook.config import FORMAT, ForgeKind
 from lessonbook.errors import LessonsError
@@ -17,7 +18,6 @@ WHEEL_PATTERN = ".github/lessonbook-*.whl"
 EMAIL, LOGIN = r"[\w.+'=%~\[\]()@-]+", r"[\w.-]*"
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TEMPLATES = _PACKAGE / "review" / "templates"
-_WITHOUT_FORGE = ("lessons.toml", "README.md", "TEMPLATE.md")
 _LEFT_OUT = {"__pycache__", "starter"}  # a source tree has the starter lessons elsewhere
 # GitHub reads .github/CODEOWNERS first, and Gitea only the one at the top.
 _TEMPLATE_BY_PATH = {
@@ -53,44 +53,48 @@ def own_wheel() -> tuple[str, bytes]:
         files[f"lessonbook/starter/{file.relative_to(STARTER).as_posix()}"] = file.read_bytes()
     for name in ("METADATA", "WHEEL", "entry_points.txt"):
         files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
-    rows = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]
-    files[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"]).encode()
-    archive = io.BytesIO()
+    archive, rows = io.BytesIO(), []
     with zipfile.ZipFile(archive, "w") as wheel:
         for name, content in files.items():
             wheel.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode()
+            rows.append(f"{name},sha256={digest.rstrip('=')},{len(content)}\n")
+        record = "".join([*rows, f"{info}/RECORD,,\n"])
+        wheel.writestr(zipfile.ZipInfo(f"{info}/RECORD"), record, zipfile.ZIP_DEFLATED)
     return WHEEL_PATTERN.replace("*", f"{installed.version}-py3-none-any"), archive.getvalue()
-
-
-def _hash(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
 
 
 def lesson_template() -> str:
     return (_TEMPLATES / "lesson.md").read_text("utf-8")
 
 
-def corpus_files(
-    *,
-    maintainer_email: str,
-    default_branch: str,
-    id: str = "",
-    maintainer_login: str = "",
-    forge: ForgeKind = "git",
-    fleet: bool = False,
-    install_source: str = "",
-    join_address: str = "",
-    subfolder: str = "",
-) -> dict[str, str]:
-    """Each file's text by its path. The login, the install source and the address may be empty."""
+class Scaffold(NamedTuple):
+    """What the templates are filled with."""
+
+    email: str  # of the first maintainer
+    branch: str
+    id: str = ""
+    login: str = ""
+    forge: ForgeKind = "git"
+    fleet: bool = False
+    install: str = ""
+    address: str = ""  # for `lessons join`
+    subfolder: str = ""
+
+
+def corpus_files(scaffold: Scaffold) -> dict[str, str]:
+    """Each file's text by its path."""
     import jinja2
     import tomlkit
 
     # These three reach workflows and CODEOWNERS, where no quoting makes any text safe.
-    login = maintainer_login.removeprefix("@")
-    _require(maintainer_email, EMAIL, "e-mail address", "Set git's user.email.")
-    _require(login, LOGIN, "login", "Give the account's name on the forge.")
-    _require(default_branch, r"\w[\w./-]*", "default branch", "Give it a plain name like main.")
+    for value, pattern, what, next_step in (
+        (scaffold.email, EMAIL, "e-mail address", "Set git's user.email."),
+        (scaffold.login, LOGIN, "login", "Give the account's name on the forge."),
+        (scaffold.branch, r"\w[\w./-]*", "default branch", "Give it a plain name like main."),
+    ):
+        if not re.fullmatch(pattern, value):
+            raise LessonsError(f"{value!r} cannot be a corpus's {what}. {next_step}")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         # Workflows have their own use for braces.
@@ -103,28 +107,10 @@ def corpus_files(
         trim_blocks=True,
     )
     environment.filters["toml"] = lambda value: tomlkit.item(value).as_string()
-    values = {
-        "format": FORMAT,
-        "id": id,
-        "email": maintainer_email,
-        "login": login,
-        "forge": forge,
-        "fleet": fleet,
-        "install": install_source,
-        "wheel": WHEEL_PATTERN,
-        "branch": default_branch,
-        "address": join_address,
-        "subfolder": subfolder,
-    }
-    texts = {
+    values = {"format": FORMAT, "wheel": WHEEL_PATTERN, **scaffold._asdict()}
+    return {
         path: environment.get_template(name).render(values)
         for path, name in _TEMPLATE_BY_PATH.items()
         # A forge reads workflows and forms only at the top, which would be the code's.
-        if not subfolder or path in _WITHOUT_FORGE
-    }
-    return {**texts, "lessons/.gitkeep": ""}
-
-
-def _require(value: str, pattern: str, what: str, next_step: str) -> None:
-    if not re.fullmatch(pattern, value):
-        raise LessonsError(f"{value!r} cannot be a corpus's {what}. {next_step}")
+        if not scaffold.subfolder or path in ("lessons.toml", "README.md", "TEMPLATE.md")
+    } | {"lessons/.gitkeep": ""}

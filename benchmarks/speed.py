@@ -23,7 +23,7 @@ from benchmarks.corpora import bug_reports, misakanet
 from benchmarks.speed_report import Timings, plot, print_tables
 from lessonbook import Corpus
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.search.evaluation import Baseline
+from lessonbook.search.evaluation import plain_words
 
 LESSONS = Path(sys.executable).with_name("lessons")
 QUERIES = 15
@@ -132,16 +132,16 @@ class Clone:
     def peers(self, queries: list[str]) -> dict[str, float]:
         start = time.perf_counter()
         posts = map(frontmatter.load, map(str, self.root.glob("lessons/*/*.md")))
-        documents = [Baseline.words(f"{post['title']}\n{post.content}") for post in posts]
+        documents = [plain_words(f"{post['title']}\n{post.content}") for post in posts]
         plain = BM25Okapi(documents)
         load = time.perf_counter() - start
         fast = bm25s.BM25()
         fast.index(documents, show_progress=False)
         return {
             "load": load,
-            "rank_bm25": median_over(queries, lambda q: plain.get_scores(Baseline.words(q))),
+            "rank_bm25": median_over(queries, lambda q: plain.get_scores(plain_words(q))),
             "bm25s": median_over(
-                queries, lambda q: fast.retrieve([Baseline.words(q)], k=5, show_progress=False)
+                queries, lambda q: fast.retrieve([plain_words(q)], k=5, show_progress=False)
             ),
         }
 
@@ -192,7 +192,7 @@ def main() -> None:
         # Every module is compiled once, as it is on installing.
         os.environ |= {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
         timings = measure(Path(folder), arguments.data, arguments.sizes, queries)
-    words = statistics.median(len(Baseline.words(query)) for query in queries)
+    words = statistics.median(len(plain_words(query)) for query in queries)
     print(f"Medians of {QUERIES} pasted outputs (median {words} words), {os.cpu_count()} cores.\n")
     print_tables(timings)
     if arguments.plot:

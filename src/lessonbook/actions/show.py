@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lessonbook.actions.drafts import published_text
 from lessonbook.actions.recording import capture, served
@@ -12,7 +13,7 @@ from lessonbook.git.clone import git_of, read_synced
 from lessonbook.git.objects import history_of
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import ServedEvent, timestamp
-from lessonbook.journal.standing import READ_BY_ID, Standing
+from lessonbook.journal.standing import READ_BY_ID
 from lessonbook.records.layout import domain_folder, slug
 from lessonbook.records.lint import suggested_error, why_hard_to_find
 from lessonbook.records.model import Record
@@ -23,8 +24,6 @@ from lessonbook.review.proposals import agent_of, time_of
 from lessonbook.search.excerpts import doubts_in
 from lessonbook.search.results import Entry, Filters
 from lessonbook.text import one_line, require_size
-
-_REVIEWED_SKILLS = Filters(kinds=("skill",), lanes=("reviewed",))
 
 
 @dataclass(frozen=True)
@@ -66,28 +65,27 @@ class Shown(Listed):
 
 
 def show_record(corpus: LocalCorpus, agent: str, name: str) -> Shown:
-    entry = corpus.entry_or_topic(name)
-    _note_reading(corpus, agent, entry.record)
-    return as_shown(corpus, entry)
-
-
-def _note_reading(corpus: LocalCorpus, agent: str, record: Record) -> None:
-    """Record the reading, so that feedback is on this version and a retraction finds the reader.
-
-    A reading does not count as a use, so it must not stand in for a search of the same day.
-    """
-    today = timestamp()[:10]
-    reading = served(record, f"read {today}", READ_BY_ID)
+    """The reading is recorded, so that feedback is on this version and a retraction finds it."""
+    entry, today = corpus.entry_or_topic(name), timestamp()[:10]
+    # A reading does not count as a use, so it must not stand in for a search of the same day.
+    reading = served(entry.record, f"read {today}", READ_BY_ID)
     with suppress(JournalError):
-        last = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
+        last = corpus.journal.events(ServedEvent, subject=entry.record.subject, agent=agent, last=1)
         if [(each.at[:10], each.version) for each in last] != [(today, reading.version)]:
             capture(corpus, agent, [reading])
+    return as_shown(corpus, entry)
 
 
 def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
     record = entry.record
     (standing,) = corpus.standings([record])
-    warnings = (*doubts_in(record, corpus.project), *_silencing(record, standing))
+    warnings = doubts_in(record, corpus.project)
+    if standing.is_silenced:
+        earlier = ", although it was edited since" if standing.earlier_flags else ""
+        warnings.append(
+            f"Flags keep it out of hooks{earlier}. That ends when agents confirm it, or a "
+            f"maintainer runs `lessons review dismiss {record.id} --why TEXT`."
+        )
     return Shown(
         **vars(_listed(entry)),
         kind=record.kind,
@@ -100,23 +98,13 @@ def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
         body=record.body,
         confirmations=standing.confirmations,
         flags=dict(standing.flags),
-        warnings=(withdrawal(entry),) if entry.hidden else warnings,
+        warnings=(withdrawal(entry),) if entry.hidden else tuple(warnings),
         projects=record.projects,
         errors=record.errors,
         symptoms=record.symptoms,
         anchor=record.anchor or None,
         source=record.source_name or None,
         risks=risks_in(record.solution, record.body),
-    )
-
-
-def _silencing(record: Record, standing: Standing) -> tuple[str, ...]:
-    if not standing.is_silenced:
-        return ()
-    earlier = ", although it was edited since" if standing.earlier_flags else ""
-    return (
-        f"Flags keep it out of hooks{earlier}. That ends when agents confirm it, or a maintainer "
-        f"runs `lessons review dismiss {record.id} --why TEXT`.",
     )
 
 
@@ -150,28 +138,13 @@ def _listed(entry: Entry) -> Listed:
     )
 
 
-@dataclass(frozen=True)
-class Skill:
-    id: str
-    name: str
-    domain: str
-    description: str
-    path: str
-    reviewed: bool = True
-
-
-@dataclass(frozen=True)
-class SkillVersion:
-    version: int
-    commit: str
-    date: str
-    author: str
-    summary: str
-
-
-def list_skills(corpus: LocalCorpus) -> list[Skill]:
-    records = (entry.record for entry in corpus.searcher.records(_REVIEWED_SKILLS))
-    return [Skill(r.id, r.title, r.domain, r.problem, r.path) for r in records]
+def list_skills(corpus: LocalCorpus) -> list[dict[str, Any]]:
+    entries = corpus.searcher.records(Filters(kinds=("skill",), lanes=("reviewed",)))
+    return [
+        {"id": r.id, "name": r.title, "domain": r.domain, "description": r.problem, "path": r.path}
+        | {"reviewed": True}
+        for r, _, _ in entries
+    ]
 
 
 def find_skill(corpus: LocalCorpus, name: str) -> Record:
@@ -180,13 +153,12 @@ def find_skill(corpus: LocalCorpus, name: str) -> Record:
     if len(found) > 1:
         raise LessonsError(f"{name} fits several: {', '.join(r.id for r in found)}. Give one id.")
     if not found:
-        raise NotFoundError(
-            f"There is no skill {one_line(name)}. `lessons skills list` shows them."
-        )
+        message = f"There is no skill {one_line(name)}. `lessons skills list` shows them."
+        raise NotFoundError(message)
     return found[0]
 
 
-def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
+def skill_history(corpus: LocalCorpus, name: str) -> list[dict[str, Any]]:
     """Each approved change to a skill's folder, newest first."""
     folder = Path(find_skill(corpus, name).path).parent.relative_to(corpus.root).as_posix()
     if not corpus.is_shared:
@@ -194,13 +166,13 @@ def skill_history(corpus: LocalCorpus, name: str) -> list[SkillVersion]:
     tip = read_synced(corpus.root).commit if corpus.joined else "HEAD"
     commits = history_of(git_of(corpus.root), tip, folder)
     return [
-        SkillVersion(
-            len(commits) - age,
-            commit.sha,
-            time_of(commit.at)[:10],
-            agent_of(commit),
-            one_line(commit.subject),
-        )
+        {
+            "version": len(commits) - age,
+            "commit": commit.sha,
+            "date": time_of(commit.at)[:10],
+            "author": agent_of(commit),
+            "summary": one_line(commit.subject),
+        }
         for age, commit in enumerate(commits)
     ]
 

@@ -183,8 +183,8 @@ class _Finder:
         failure = self._failure
         for found in (each for each in self._found.values() if each.confidence >= LEXICAL.match):
             lesson = found.record
-            has_other_values = found.message_covered >= _SAME_MESSAGE
-            fits = not lesson.errors or (has_other_values and not found.shows_other_error)
+            has_other_values = found.signals["message"] >= _SAME_MESSAGE
+            fits = not lesson.errors or (has_other_values and not found.signals["other_error"])
             is_specific = self._is_specific(lesson)
             if not is_specific and identity.shows_many_causes(failure.line):
                 fits = fits and holds(" ".join((*lesson.errors, lesson.problem)), failure.line)
@@ -202,7 +202,7 @@ class _Finder:
             wordings = self._corpus.journal.events(WordingEvent, subject=record.subject)
         # Only a search can tell whether it was called unrelated to this very failure.
         found = None if all(each.fits for each in wordings) else self._found.get(record.key)
-        return not answer.standing.is_silenced and not (found and found.is_unrelated)
+        return not answer.standing.is_silenced and not (found and "unrelated" in found.signals)
 
     def _reports(self) -> Iterator[Answer]:
         corpus, failure = self._corpus, self._failure

@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lessonbook.api import actions
-from lessonbook.cli.options import (
-    Host,
-    Limit,
-    OnlyDomain,
-    RecordId,
-    Remove,
-    Tags,
-    flag,
-    text_option,
-)
+from lessonbook.cli import options
+from lessonbook.cli.options import Limit, OnlyDomain, RecordId, Tags, flag, text_option
 from lessonbook.cli.output import Line, Reply, Styled, count, table
 from lessonbook.cli.search import facts_of, query_text, result_reply
 from lessonbook.cli.session import Session
@@ -121,7 +113,14 @@ def list_command(
 ) -> Reply:
     """List the lessons, and your drafts."""
     if hard_to_find:
-        return _hard_to_find_reply(session, domain, tags or [])
+        hard = actions.show.list_hard_to_find(session.corpus, Filters(domain, tuple(tags or ())))
+        lines = [f"{lesson.id}  {lesson.title}\n   {lesson.why}" for lesson in hard]
+        last = (
+            f"{count(len(hard), 'lesson')}. For each: lessons edit ID --error … --symptom … --tag …"
+            "\nThen send them together: lessons propose ID ID …"
+        )
+        lines.append(last if hard else "None is hard to find.")
+        return Reply({"lessons": hard, "warnings": []}, lines)
     found = session.api.list(domain=domain, tags=tags or (), include_hidden=include_hidden)
     rows = []
     for lesson in found:
@@ -132,36 +131,26 @@ def list_command(
     return Reply({"lessons": found, "warnings": warnings}, table(rows))
 
 
-def _hard_to_find_reply(session: Session, domain: str | None, tags: list[str]) -> Reply:
-    found = actions.show.list_hard_to_find(session.corpus, Filters(domain, tuple(tags)))
-    lines = [f"{lesson.id}  {lesson.title}\n   {lesson.why}" for lesson in found]
-    last = (
-        f"{count(len(found), 'lesson')}. For each: lessons edit ID --error … --symptom … --tag …\n"
-        "Then send them together: lessons propose ID ID …"
-    )
-    lines.append(last if found else "None is hard to find.")
-    return Reply({"lessons": found, "warnings": []}, lines)
-
-
 def skills_list(session: Session) -> Reply:
     """List the reviewed skills."""
     found = actions.show.list_skills(session.corpus)
-    rows = [(skill.id, one_line(skill.description, 100)) for skill in found]
+    rows = [(skill["id"], one_line(skill["description"], 100)) for skill in found]
     nothing = "There are no skills yet. `lessons propose` a skill's folder."
     return Reply({"skills": found}, table(rows) if rows else [nothing])
 
 
 def skills_show(session: Session, name: SkillName) -> Reply:
     """Print a skill."""
-    skill = actions.show.find_skill(session.corpus, name)
-    return _shown_reply(session.api.show(skill.id))
+    return _shown_reply(session.api.show(actions.show.find_skill(session.corpus, name).id))
 
 
 def skills_history(session: Session, name: SkillName) -> Reply:
     """List a skill's versions, newest first."""
-    versions = actions.show.skill_history(session.corpus, name)
-    rows = [(f"v{v.version}", v.date, v.commit[:10], v.author, v.summary) for v in versions]
-    return Reply({"versions": versions}, table(rows))
+    found = actions.show.skill_history(session.corpus, name)
+    rows = [
+        (f"v{v['version']}", v["date"], v["commit"][:10], v["author"], v["summary"]) for v in found
+    ]
+    return Reply({"versions": found}, table(rows))
 
 
 def skills_recommend(
@@ -174,7 +163,7 @@ def skills_recommend(
     return _result_reply(result) if result.hits else Reply(result, ["No skill fits this task."], 1)
 
 
-def skills_link(session: Session, host: Host, remove: Remove = False) -> Reply:
+def skills_link(session: Session, host: options.Host, remove: options.Remove = False) -> Reply:
     """Make the reviewed skills visible to an agent host, now and after each sync."""
     from lessonbook.hosts.sync import link_skills
 
@@ -226,16 +215,11 @@ def source_remove(session: Session, name: SourceName) -> Reply:
 
 
 def _listing(found: "Sources") -> Reply:
-    rows = [
-        (
-            each.name,
-            count(each.records, "record"),
-            "trusted" if each.trust else "search only",
-            f"from this {each.added_by}",
-            " ".join(filter(None, (each.location, each.path, each.ref, (each.commit or "")[:8]))),
-        )
-        for each in found.sources
-    ]
+    rows = []
+    for each in found.sources:
+        place = filter(None, (each.location, each.path, each.ref, (each.commit or "")[:8]))
+        size, use = count(each.records, "record"), "trusted" if each.trust else "search only"
+        rows.append((each.name, size, use, f"from this {each.added_by}", " ".join(place)))
     return Reply(found, table(rows) if rows else ["No sources. Add one: lessons source add"])
 
 
@@ -262,28 +246,23 @@ def _share(value: float | None) -> str:
 
 
 def _evaluation_lines(result: "Evaluation") -> Iterator[Line]:
-    rows = [
-        (
-            each.kind,
-            str(each.answerable),
-            *(_share(v) for r in (each.ranks, each.baseline) for v in (r.top1, r.top3, r.mrr)),
-        )
-        for each in (*result.by_kind, result.overall)
-        if each.answerable
-    ]
     ranks = ("top-1", "top-3", "MRR@10")
-    yield from table([("Answerable", "queries", *ranks, "rank-bm25: top-1", *ranks[1:]), *rows])
+    rows = [["Answerable", "queries", *ranks, "rank-bm25: top-1", *ranks[1:]]]
+    for each in (*result.by_kind, result.overall):
+        if each.answerable:
+            figures = (*vars(each.ranks).values(), *vars(each.baseline).values())
+            rows.append([each.kind, str(each.answerable), *map(_share, figures)])
+    yield from table(rows)
     overall = result.overall
+    shares = {
+        "Answerable: `match`, with a right lesson first": overall.first_and_match,
+        "Answerable: `match`, with a right lesson in the top 3": overall.answered,
+        "Right top-3 answers that `none` hides": overall.hidden,
+        f"No answer ({overall.unanswerable} queries): `match`": overall.false_match,
+        f"No answer ({overall.unanswerable} queries): `none`": overall.rejected,
+    }
     yield ""
-    yield from table(
-        [
-            ("Answerable: `match`, with a right lesson first", _share(overall.first_and_match)),
-            ("Answerable: `match`, with a right lesson in the top 3", _share(overall.answered)),
-            ("Right top-3 answers that `none` hides", _share(overall.hidden)),
-            (f"No answer ({overall.unanswerable} queries): `match`", _share(overall.false_match)),
-            (f"No answer ({overall.unanswerable} queries): `none`", _share(overall.rejected)),
-        ]
-    )
+    yield from table([(label, _share(value)) for label, value in shares.items()])
     yield Styled(f"\nMisses: {len(result.misses)}", "strong")
     for miss in result.misses:
         wanted = f"right one at rank {miss.rank or '>10'}" if miss.relevant else "has no answer"

@@ -20,7 +20,7 @@ from lessonbook.records.layout import STARTER, record_folders
 from lessonbook.records.model import Record
 from lessonbook.records.secrets import Gate
 from lessonbook.search.index.reader import LANES
-from lessonbook.search.lanes import Lane
+from lessonbook.search.lanes import Lane, group_of
 from lessonbook.search.ranking import Findings
 from lessonbook.search.results import Entry, Filters
 from lessonbook.search.searcher import Searcher
@@ -87,7 +87,7 @@ class LocalCorpus:
 
     def entry_or_topic(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
         """The record with this id, uid or unique ending of an id. A reviewed one comes first."""
-        found = sorted(self.searcher.find(name, tuple(lanes)), key=lambda e: lanes.index(e.group))
+        found = sorted(self.searcher.find(name, lanes), key=lambda e: lanes.index(group_of(e.lane)))
         ids = list(dict.fromkeys(entry.record.id for entry in found))
         if not ids:
             raise self._unknown(name, lanes)

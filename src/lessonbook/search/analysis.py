@@ -70,12 +70,6 @@ def names_given(line: str) -> set[str]:
     return {*re.findall(_QUOTED, line), *re.findall(_SETTING, line), *options}
 
 
-def _messages_of(record: Record) -> list[str]:
-    """The fixed words of its `errors`, and of the messages that its text shows."""
-    shown = dict.fromkeys((*record.errors, *_shown_in(record.body[:_MOST_CHARACTERS])))
-    return [without_values(each[:_LONGEST_MESSAGE]) for each in list(shown)[:_MOST_MESSAGES]]
-
-
 def _shown_in(body: str) -> Iterator[str]:
     """Quotations, what may be errors in code blocks, and phrases that are set as code."""
     fenced = False
@@ -204,11 +198,13 @@ class Analysed(NamedTuple):
     body: str
     symptoms: str
     name: str  # of its file
-    messages: list[str]  # without their values
+    messages: list[str]  # the fixed words of its `errors`, and of those that its text shows
 
     @classmethod
     def of(cls, record: Record) -> "Analysed":
         labels = (record.domain, *record.tags, *record.triggers, record.check, *record.above)
+        shown = dict.fromkeys((*record.errors, *_shown_in(record.body[:_MOST_CHARACTERS])))
+        fixed = (without_values(each[:_LONGEST_MESSAGE]) for each in list(shown)[:_MOST_MESSAGES])
         return cls(
             title=analyse(record.title),
             labels=analyse(" ".join(labels)),
@@ -217,7 +213,7 @@ class Analysed(NamedTuple):
             body=analyse(record.body or record.solution),
             symptoms=analyse(" ".join(record.symptoms)),
             name=analyse(_file_name(record).replace("_", " ")),
-            messages=list(filter(None, map(analyse, _messages_of(record)))),
+            messages=list(filter(None, map(analyse, fixed))),
         )
 
     def weighted(self) -> str:
@@ -258,14 +254,10 @@ def _names_in_line(line: str) -> Iterator[str]:
     if "://" in line:
         words = re.sub(_LINK, "", line)
         if not re.search(r"\w", words) or re.search(_POINTS_TO_HELP, words):
-            yield from filter(None, map(_link_ending, re.findall(_LINK, line)))
-
-
-def _link_ending(path: str) -> str:
-    path, _, anchor = path.rstrip(".,;:").partition("#")
-    last = path.partition("?")[0].rstrip("/").rpartition("/")[2]
-    name = anchor or re.sub(r"\.(?:html?|md)$", "", last)
-    return name if re.fullmatch(_NAME, name) else ""
+            for link in re.findall(_LINK, line):
+                path, _, anchor = link.rstrip(".,;:").partition("#")
+                last = path.partition("?")[0].rstrip("/").rpartition("/")[2]
+                yield from re.findall(f"^{_NAME}$", anchor or re.sub(r"\.(?:html?|md)$", "", last))
 
 
 def _spelled(name: str) -> str:

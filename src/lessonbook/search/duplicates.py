@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lessonbook.failures.identity import comparable, wording
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.records.model import Record
-from lessonbook.search.analysis import terms, whole_words
+from lessonbook.search.analysis import analyse, terms, whole_words
 from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query
@@ -38,8 +38,7 @@ def likely_duplicates(searcher: Searcher, record: Record, lanes: Sequence[Lane])
     margins = [
         (_margin(record, other, rarity), Entry(other, lane, hidden=False))
         for other, lane, _ in (each.item for each in candidates)
-        if not is_version_of(other, record) and not _differ(record, other, rarity)
-        if all(map(other.is_for, record.projects or [""]))
+        if not is_version_of(other, record) and all(map(other.is_for, record.projects or [""]))
     ]
     margins.sort(key=lambda pair: -pair[0])
     return [entry for margin, entry in margins[:_MOST_NAMED] if margin >= 0]
@@ -57,23 +56,20 @@ def same_remedy(one: Record, other: Record) -> bool:
 
 def _margin(new: Record, old: Record, rarity: Rarity) -> float:
     """At least 0 for two lessons on one failure."""
+    for has_own in (_has_own_error, _has_own_subject):
+        if has_own(new, old, rarity) and has_own(old, new, rarity):
+            return -1  # they differ, however many words they share
     failure = _likeness(_failure(new), _failure(old), rarity)
     remedy = max(
         _likeness(new.solution or new.body, old.solution or old.body, rarity),
         _likeness(f"{new.cause}\n{new.solution}", f"{old.cause}\n{old.solution}", rarity),
     )
-    needed = _ALIKE_GIVEN_ONE_ERROR if _quotes_error(new, old) else _ALIKE
+    said = f" {analyse(_failure(new))}"
+    quotes_error = any(len(terms(each)) > 1 and f" {analyse(each)}" in said for each in old.errors)
+    needed = _ALIKE_GIVEN_ONE_ERROR if quotes_error else _ALIKE
     if {comparable(each) for each in new.errors if " " in each} & set(map(comparable, old.errors)):
         needed = 0
     return max(math.sqrt(failure * remedy) - needed, failure - _SAME_FAILURE)
-
-
-def _differ(new: Record, old: Record, rarity: Rarity) -> bool:
-    """Whether each has an error or a subject of its own, however many words they share."""
-    return any(
-        has_own(new, old, rarity) and has_own(old, new, rarity)
-        for has_own in (_has_own_error, _has_own_subject)
-    )
 
 
 def _has_own_error(one: Record, other: Record, rarity: Rarity) -> bool:
@@ -96,12 +92,6 @@ def _has_own_subject(one: Record, other: Record, rarity: Rarity) -> bool:
 
 def _worth(some: set[str], rarity: Rarity) -> float:
     return math.fsum(rarity[term] ** 2 for term in some)
-
-
-def _quotes_error(one: Record, other: Record) -> bool:
-    said = " ".join(terms(_failure(one)))
-    errors = (terms(error) for error in other.errors)
-    return any(len(error) > 1 and f" {' '.join(error)} " in f" {said} " for error in errors)
 
 
 def _failure(record: Record) -> str:

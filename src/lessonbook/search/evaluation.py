@@ -69,11 +69,7 @@ def _parsed(line: str, number: int) -> Labelled:
 
 
 @dataclass(frozen=True)
-class QueryOutcome:
-    id: str
-    kind: str
-    query: str  # shortened to one line
-    relevant: tuple[str, ...]
+class QueryOutcome(Labelled):
     rank: int | None  # of the first right record, within the first ten
     verdict: Verdict
     first: str | None  # the id of the nearest record
@@ -82,6 +78,11 @@ class QueryOutcome:
     @property
     def in_top(self) -> bool:
         return self.rank is not None and self.rank <= _TOP
+
+    @property
+    def is_miss(self) -> bool:
+        is_served = self.in_top and self.verdict != "none"
+        return not is_served if self.relevant else self.verdict == "match"
 
 
 @dataclass(frozen=True)
@@ -130,47 +131,52 @@ class Findability:
         return self.rank is not None and self.rank <= _TOP and self.verdict != "none"
 
 
+def plain_words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
 def evaluate(searcher: Searcher, queries_path: Path, engine: Engine = "tantivy") -> Evaluation:
-    queries, warnings = read_labelled(queries_path), list[str]()
+    from rank_bm25 import BM25Okapi
+
+    queries, warnings, results = read_labelled(queries_path), [], []
     records = [entry.record for entry in searcher.records(WITH_SOURCES)]
-    baseline = Baseline(records)
-    results = [_outcome(searcher, baseline, query, engine, warnings) for query in queries]
+    documents = [plain_words(f"{record.title}\n{record.body}") for record in records]
+    if not any(documents):
+        raise LessonsError("The corpus is empty. Add a lesson with `lessons new`.")
+    baseline = BM25Okapi(documents)
+    for query in queries:
+        right = set()
+        for name in query.relevant:
+            ids = {entry.record.id for entry in searcher.find(name) if not entry.hidden}
+            if len(ids) == 1:
+                right |= ids
+            else:
+                warnings.append(f"{query.id}: {name!r} names {len(ids)} visible records, not one.")
+        findings = searcher.search(
+            query.query, limit=_DEPTH, include_weak=True, filters=WITH_SOURCES, engine=engine
+        )
+        warnings += findings.warnings
+        found = [c.record.id if c.record.id in right else c.record.page_id for c in findings.found]
+        plain = (-baseline.get_scores(plain_words(query.query))).argsort(kind="stable")[:_DEPTH]
+        outcome = QueryOutcome(
+            id=one_line(query.id),
+            kind=one_line(query.kind),
+            query=one_line(query.query, 100),
+            relevant=query.relevant,
+            rank=_rank(found, right),
+            verdict=findings.verdict,
+            first=next(iter(found), None),
+            baseline_rank=_rank((records[at].id for at in plain), right),
+        )
+        results.append(outcome)
     kinds = dict.fromkeys(each.kind for each in results)
     return Evaluation(
         engine=engine,
         records=len(records),
         overall=figures("all", results),
         by_kind=tuple(figures(k, [each for each in results if each.kind == k]) for k in kinds),
-        misses=tuple(filter(_is_miss, results)),
+        misses=tuple(each for each in results if each.is_miss),
         warnings=tuple(dict.fromkeys(warnings)),
-    )
-
-
-def _outcome(
-    searcher: Searcher, baseline: "Baseline", query: Labelled, engine: Engine, warnings: list[str]
-) -> QueryOutcome:
-    right = set()
-    for name in query.relevant:
-        ids = {entry.record.id for entry in searcher.find(name) if not entry.hidden}
-        if len(ids) == 1:
-            right |= ids
-        else:
-            warnings.append(f"{query.id}: {name!r} names {len(ids)} visible records, not one.")
-    findings = searcher.search(
-        query.query, limit=_DEPTH, include_weak=True, filters=WITH_SOURCES, engine=engine
-    )
-    warnings += findings.warnings
-    records = (each.record for each in findings.found)
-    found = [record.id if record.id in right else record.page_id for record in records]
-    return QueryOutcome(
-        id=one_line(query.id),
-        kind=one_line(query.kind),
-        query=one_line(query.query, 100),
-        relevant=query.relevant,
-        rank=_rank(found, right),
-        verdict=findings.verdict,
-        first=next(iter(found), None),
-        baseline_rank=_rank(baseline.search(query.query), right),
     )
 
 
@@ -189,27 +195,6 @@ def figures(kind: str, results: Sequence[QueryOutcome]) -> Figures:
         false_match=_mean(each.verdict == "match" for each in unanswerable),
         rejected=_mean(each.verdict == "none" for each in unanswerable),
     )
-
-
-class Baseline:
-    """Plain rank-bm25 on lower-cased words."""
-
-    def __init__(self, records: Sequence[Record]) -> None:
-        from rank_bm25 import BM25Okapi
-
-        documents = [self.words(f"{record.title}\n{record.body}") for record in records]
-        if not any(documents):
-            raise LessonsError("The corpus is empty. Add a lesson with `lessons new`.")
-        self._ids = [record.id for record in records]
-        self._bm25 = BM25Okapi(documents)
-
-    @staticmethod
-    def words(text: str) -> list[str]:
-        return re.findall(r"\w+", text.lower())
-
-    def search(self, text: str) -> list[str]:
-        scores = self._bm25.get_scores(self.words(text))
-        return [self._ids[number] for number in (-scores).argsort(kind="stable")[:_DEPTH]]
 
 
 def findability(searcher: Searcher, record: Record) -> Findability:
@@ -245,12 +230,6 @@ def _error_text(record: Record) -> str:
         return "\n".join(record.errors[:_MOST_ERRORS])
     line = read_failure(record.problem).line
     return line if reads_as_error(line) else record.title.strip() or record.id
-
-
-def _is_miss(outcome: QueryOutcome) -> bool:
-    if outcome.relevant:
-        return not outcome.in_top or outcome.verdict == "none"
-    return outcome.verdict == "match"
 
 
 def _rank(found: Iterable[str], right: Collection[str]) -> int | None:

@@ -1,6 +1,5 @@
 """What is shown of a record that was found: the fields of a hit, with its long texts cut."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from lessonbook.journal.standing import Standing
@@ -21,7 +20,18 @@ def hit_fields(
     """The fields of `Hit`, in its order. A search fills in those that depend on the query."""
     problem, solution = _sections(record)
     risks = risks_in(problem, solution)
-    warnings = [*doubts_in(record, project), *_warnings(standing, risks)]
+    warnings = doubts_in(record, project)
+    for reason, count in standing.flags.items():
+        warnings.append(f"Flagged as {reason} on {count} machine{'' if count == 1 else 's'}.")
+    if standing.earlier_flags:
+        warnings.append(
+            f"The solution was edited after {standing.earlier_flags} of the flags. "
+            "Confirm it if it works now; a maintainer can dismiss them."
+        )
+    if risks:
+        warnings.append(risk_warning(risks))
+    if standing.dormant:
+        warnings.append("Dormant: nobody has used this memory for a long time.")
     return {
         "id": record.page_id,
         "path": record.path or None,
@@ -48,13 +58,14 @@ def hit_fields(
     }
 
 
-def doubts_in(record: Record, project: Project | None) -> Iterator[str]:
+def doubts_in(record: Record, project: Project | None) -> list[str]:
     """Why the record may not hold in this project."""
-    yield from filter(None, [applies(record, project).reason])
+    doubts = [applies(record, project).reason]
     if project and record.cites:
         from lessonbook.records.checkout import gone_warning
 
-        yield from filter(None, [gone_warning(record, project)])
+        doubts.append(gone_warning(record, project))
+    return list(filter(None, doubts))
 
 
 def _sections(record: Record) -> tuple[str, str]:
@@ -64,20 +75,15 @@ def _sections(record: Record) -> tuple[str, str]:
     body = record.body.strip().removeprefix(f"# {record.title}").strip()
     if record.solution:
         return record.cause or record.title, record.solution
-    if record.problem:
-        told = set(record.problem.split("\n\n"))
-        last = record.problem.rpartition("\n\n")[2]
-        after = body.partition(last)[2].strip() or record.cause
-        others = [each for each in body.split("\n\n") if each.strip("\n") not in told]
-        rest = after or "\n\n".join(each for each in others if _is_other_text(each, last))
-        if rest or not record.path:
-            return record.problem, rest
-        return record.title, record.problem  # if the page has a fix, it is in its only section
-    return record.title, body
-
-
-def _is_other_text(paragraph: str, problem_ending: str) -> bool:
-    return not paragraph.lstrip().startswith(("#", "<")) and problem_ending not in paragraph
+    if not record.problem:
+        return record.title, body
+    told, last = set(record.problem.split("\n\n")), record.problem.rpartition("\n\n")[2]
+    texts = (each for each in body.split("\n\n") if not each.lstrip().startswith(("#", "<")))
+    others = (each for each in texts if each.strip("\n") not in told and last not in each)
+    rest = body.partition(last)[2].strip() or record.cause or "\n\n".join(others)
+    if rest or not record.path:
+        return record.problem, rest
+    return record.title, record.problem  # if the page has a fix, it is in its only section
 
 
 def _cut(text: str, size: int, id: str) -> str:
@@ -87,17 +93,3 @@ def _cut(text: str, size: int, id: str) -> str:
     kept = text[: end if end > 0 else size].rstrip()
     fence = "\n```" if kept.count("```") % 2 else ""
     return f"{kept}{fence}\n[… {len(text) - len(kept)} characters cut; see `lessons show {id}`]"
-
-
-def _warnings(standing: Standing, risks: tuple[str, ...]) -> Iterator[str]:
-    for reason, count in standing.flags.items():
-        yield f"Flagged as {reason} on {count} {'machine' if count == 1 else 'machines'}."
-    if standing.earlier_flags:
-        yield (
-            f"The solution was edited after {standing.earlier_flags} of the flags. "
-            "Confirm it if it works now; a maintainer can dismiss them."
-        )
-    if risks:
-        yield risk_warning(risks)
-    if standing.dormant:
-        yield "Dormant: nobody has used this memory for a long time."

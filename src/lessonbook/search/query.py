@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
@@ -124,17 +125,15 @@ def _weighted(failure: Failure) -> list[WeightedLine]:
         elif at in noise:
             weight = _NOISE
         else:
-            weight = _weight_of(failure.read[at])
-            if at and depths[at] == depths[at - 1] and _is_wrapped(lines[at - 1], line):
-                weight = max(weight, weights[-1])
+            weight, before = _weight_of(failure.read[at]), lines[at - 1]
+            is_open = at and len(before) in _WRAPPED and before[-1] not in ".!?)]"
+            if is_open and depths[at] == depths[at - 1] and " " in line and not line[0].isupper():
+                weight = max(weight, weights[-1])  # it goes on with a sentence that was wrapped
         weights.append(weight)
     # Of a long log, the weightiest lines are kept, and of those the ones nearest to an end.
     order = sorted(range(len(lines)), key=lambda n: (-weights[n], min(3 * n, len(lines) - n)))
-    kept, room = [], _MOST_CHARACTERS
-    for number in order:
-        room -= len(lines[number])
-        if room >= 0:
-            kept.append(number)
+    sizes = accumulate(len(lines[at]) for at in order)
+    kept = [at for at, size in zip(order, sizes, strict=True) if size <= _MOST_CHARACTERS]
     return [WeightedLine(lines[at], weights[at], terms(lines[at])) for at in sorted(kept)]
 
 
@@ -146,12 +145,6 @@ def _weight_of(line: Line) -> float:
         return 1
     shortfall = min(max(LIKELY - line.score, 0) / _RISING_OVER, 1)
     return 1 - (1 - _PLAIN) * shortfall
-
-
-def _is_wrapped(line: str, following: str) -> bool:
-    """Whether a sentence was broken for its length, and goes on in the following line."""
-    is_open = len(line) in _WRAPPED and line[-1] not in ".!?)]"
-    return is_open and " " in following and not following[0].isupper()
 
 
 def _frames_and_code(failure: Failure, lines: list[str], depths: list[int]) -> set[int]:

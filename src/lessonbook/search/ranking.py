@@ -88,15 +88,14 @@ class Findings(NamedTuple):
 
     @property
     def hits(self) -> "tuple[Hit, ...]":
-        from lessonbook.search.hits import Hit
-
-        return tuple(Hit(**fields) for fields in self.hit_fields())
+        return self.result.hits
 
     @property
     def result(self) -> "SearchResult":
-        from lessonbook.search.hits import SearchResult
+        from lessonbook.search.hits import Hit, SearchResult
 
-        return SearchResult(self.verdict, self.hits, self.warnings)
+        hits = tuple(Hit(**fields) for fields in self.hit_fields())
+        return SearchResult(self.verdict, hits, self.warnings)
 
 
 def with_standing(candidate: Candidate, standing: Standing, match: float) -> Candidate:
@@ -124,7 +123,7 @@ def rank(candidates: Sequence[Candidate], weights: Weights) -> list[Candidate]:
 
 
 def _lowered_if_unrelated(each: Candidate, weights: Weights) -> Candidate:
-    if each.is_unrelated:
+    if "unrelated" in each.signals:  # an agent called it so for this very failure
         return each.at_most(_KEPT_IF_UNRELATED * min(each.confidence, weights.match))
     if "unrelated_elsewhere" in each.signals:
         least = weights.match if each.confidence >= weights.match else 0
@@ -150,8 +149,9 @@ def in_order(candidates: Sequence[Candidate], weights: Weights) -> list[Candidat
     scored = [c.with_signals(score=_weighted(c.signals, weights.order), lead=0) for c in candidates]
     foremost = min((_precedence(each.item) for each in candidates if each.quotes), default=_LAST)
     first, *rest = sorted(scored, key=lambda each: _place(each, foremost))
-    rivals = sorted(rest, key=lambda each: -each.signals["score"])
-    runner_up = next((r.signals["score"] for r in rivals if not _says_the_same(first, r)), 0)
+    rivals = (each for each in rest if not is_version_of(first.record, each.record))
+    by_score = sorted(rivals, key=lambda each: -each.signals["score"])
+    runner_up = next((r.signals["score"] for r in by_score if not _is_copy(r.item, first.item)), 0)
     return [first.with_signals(lead=math.log1p(max(first.signals["score"] - runner_up, 0))), *rest]
 
 
@@ -170,17 +170,11 @@ def _place(candidate: Candidate, foremost: int) -> tuple[float, bool, str]:
     score += _LITERAL_SCORE * _literal(signals) + _TITLE_SCORE * signals["is_title"]
     score += _NAMED_SCORE * signals["named"]
     score += _CONFIRMED_SCORE if candidate.is_confirmed else 0
-    if (
-        candidate.quotes and item.record.projects
-    ):  # a project's own answer goes before the general one
+    if candidate.quotes and item.record.projects:  # a project's answer goes before the general one
         score += _LITERAL_SCORE
     if is_own(item.lane):  # scores this close are a tie, which the corpus wins over a source
         score += _OWN_SCORE
     return -score, item.lane != "reviewed", item.record.id
-
-
-def _says_the_same(first: Candidate, other: Candidate) -> bool:
-    return is_version_of(first.record, other.record) or _is_copy(other.item, first.item)
 
 
 def _weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
@@ -211,13 +205,11 @@ def _fits_as_well(rival: Candidate, own: Candidate) -> bool:
     may_be_shared = own.quotes or own.signals["few_words"]
     if not may_be_shared or own.signals["named"] > rival.signals["named"]:
         return False
-    both_in_sources = not (is_own(rival.lane) or is_own(own.lane))
-    is_peer = rival.lane == "reviewed" or both_in_sources
+    is_peer = rival.lane == "reviewed" or not (is_own(rival.lane) or is_own(own.lane))
     if not is_peer or is_version_of(rival.record, own.record):
         return False
-    if own.record.projects and not rival.record.projects:
-        return False
-    if is_starter(rival.record) and not is_starter(own.record):
+    is_general = own.record.projects and not rival.record.projects
+    if is_general or (is_starter(rival.record) and not is_starter(own.record)):
         return False
     if own.quotes:
         alike = all(any(f" {quote}" in f" {each}" for each in rival.quotes) for quote in own.quotes)

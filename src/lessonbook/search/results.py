@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from lessonbook.records.model import HIDDEN_STATUSES, Record
-from lessonbook.search.lanes import SOURCE_LANES, Lane, group_of
+from lessonbook.search.lanes import SOURCE_LANES, Lane
 
 Verdict = Literal["match", "possible", "none"]
 Engine = Literal["tantivy", "rank-bm25", "semantic"]
@@ -30,11 +30,6 @@ class Entry(NamedTuple):
     record: Record
     lane: Lane
     hidden: bool  # archived, retracted or superseded
-
-    @property
-    def group(self) -> str:
-        """The lane, or for a source `trusted` or `outside`."""
-        return group_of(self.lane)
 
     @property
     def status(self) -> str:

@@ -28,7 +28,6 @@ from lessonbook.search.weights import LEXICAL, SEMANTIC
 
 if TYPE_CHECKING:
     from lessonbook.search.index.semantic import Meanings
-    from lessonbook.search.wordings import WordingSignals
 
 T = TypeVar("T")
 
@@ -38,12 +37,9 @@ _MOST_NAMED = 24
 _MOST_QUOTING = 200
 _LINES_AN_ERROR = 50
 _NOT_APPLYING = 0.5  # of the least confidence of a match
-_STALE = "Another process is updating the index, so the newest changes may be missing."
 
 
 class Shortlist(NamedTuple):
-    """The candidates for one query, each with its signals."""
-
     candidates: list[Candidate]
     rarity: Rarity
     weights: Weights
@@ -110,7 +106,7 @@ class Searcher:
         query = Query(text)
         shortlist = self.compare(query, filters, engine=engine)
         ranked, weights = shortlist.ranked(), shortlist.weights
-        elsewhere = [each for each in ranked if project and _is_not_for(each.item, project)]
+        elsewhere = [c for c in ranked if project and applies(c.record, project).answer == "no"]
         judged_in = project if elsewhere else None
         if judged_in:  # they must not count as rivals either, so the rest are judged without them
             ranked = self.compare(query, filters, engine=engine, project=judged_in).ranked()
@@ -146,8 +142,7 @@ class Searcher:
         if engine not in get_args(Engine):
             raise LessonsError(f"No engine is called {engine}. Use {', '.join(get_args(Engine))}.")
         filters = filters._replace(lanes=self._lanes(filters.lanes))
-        if project:
-            filters = filters._replace(project=project.name)
+        filters = filters._replace(project=project.name) if project else filters
 
         def shortlist(index: IndexReader, current: bool) -> Shortlist:
             rarity = index.rarity()
@@ -157,22 +152,28 @@ class Searcher:
             def add(further: list[Item]) -> None:
                 items.extend(visible([i for i in further if i not in items and passes(i, filters)]))
 
-            items = _nearest(index, comparer.search_terms(), filters, count, visible)
+            terms = comparer.search_terms()
+            items = _enough(partial(index.nearest, terms, filters), visible, count)
             add(index.having([f"code:{name}" for name in comparer.codes], _MOST_NAMED))
             meanings = None
             if engine == "semantic" and isinstance(index, Snapshot):
                 meanings = self._meanings_of(index)
-                meaning = meanings.embed(query)
+                told = (line.text for line in query.lines if not line.is_noise)
+                meaning = meanings.model.embed("\n".join(told))
                 add(meanings.nearest(meaning, filters))
-            wordings = self._wording_signals(query, rarity, items, filters, engine)
-            if wordings:
+            wordings = None
+            if self._has_wordings():
+                from lessonbook.search.wordings import WordingSignals
+
+                judge = partial(WordingSignals, query, rarity, items, filters.fleet_wordings)
+                wordings = _read(self._wordings_cache, engine, lambda filed, _: judge(filed), ())
                 known = {item.record.subject for item in items}
-                add(lookup.of_subjects(index, [s for s in wordings.subjects() if s not in known]))
+                add(lookup.of_subjects(index, [s for s in wordings.subjects if s not in known]))
             if proposed:
                 items = [item for item in items if not lookup.is_version_of(item.record, proposed)]
                 items.append(Item(proposed, "reviewed", Analysed.of(proposed)))
             items = shown_once(index, _without_sent_drafts(items))
-            items = [item for item in items if not (project and _is_not_for(item, project))]
+            items = [i for i in items if not project or applies(i.record, project).answer != "no"]
             # Adding a source must not change which words tell the corpus's own lessons apart.
             own_rarity = index.own_rarity() if any(is_own(i.lane) for i in items) else None
             own = comparer if own_rarity is None else Comparer(query, own_rarity)
@@ -195,8 +196,7 @@ class Searcher:
         entries = self._entries(
             lambda index: _without_sent_drafts(index.passing(filters)), filters.lanes, patient=True
         )
-        pages = (entry for entry in entries if not entry.record.anchor)
-        return [entry for entry in pages if include_hidden or not entry.hidden]
+        return [e for e in entries if not e.record.anchor and (include_hidden or not e.hidden)]
 
     def find(self, name: str, lanes: Sequence[Lane] = LANES) -> list[Entry]:
         """The records with this id or uid, or else this ending of an id, hidden ones included.
@@ -206,10 +206,10 @@ class Searcher:
         served = self._lanes(lanes)
         own, outside = list(filter(is_own, served)), [each for each in served if not is_own(each)]
         outside = [each for each in outside if name.startswith(f"{each.split(':')[1]}:")] or outside
-        found = self._entries(lambda snapshot: named(snapshot, name, own), own)
+        found = self._entries(lambda index: named(index, name, own), own)
         if found or not outside:
             return found
-        return self._entries(lambda snapshot: named(snapshot, name, outside), outside)
+        return self._entries(lambda index: named(index, name, outside), outside)
 
     def of_subjects(self, subjects: Sequence[str], lanes: Sequence[Lane]) -> list[Entry]:
         """The records that the journal knows by these names. Hidden records are included."""
@@ -222,9 +222,8 @@ class Searcher:
     ) -> list[Entry]:
         """The visible records with a trigger whose first word is one of these, or with any."""
         marks = [lookup.HAS_TRIGGERS] if programs is None else [f"program:{p}" for p in programs]
-        return [
-            entry for entry in self._marked(marks, Filters(lanes=tuple(lanes))) if not entry.hidden
-        ]
+        found = self._marked(marks, Filters(lanes=tuple(lanes)))
+        return [entry for entry in found if not entry.hidden]
 
     def of_project(self, filters: Filters, others: Sequence[str]) -> list[Entry]:
         """The records that name the filters' project, and those with the `others` as subjects."""
@@ -255,26 +254,13 @@ class Searcher:
 
     def error_anchors(self, lanes: Sequence[Lane]) -> list[str]:
         """The words by which `quoting` would look any record up."""
-        return self._cache.read(
-            lambda index, _: index.marks_after(lookup.ERROR), self._lanes(lanes)
-        )
+        served = self._lanes(lanes)
+        return self._cache.read(lambda index, _: index.marks_after(lookup.ERROR), served)
 
     def _has_wordings(self) -> bool:
         """An index that was once built is kept current, so that purged wordings leave it."""
         reader = self._wordings
         return bool(reader and (self._wordings_cache.folder.exists() or reader.version()))
-
-    def _wording_signals(
-        self, query: Query, rarity: Rarity, found: list[Item], filters: Filters, engine: Engine
-    ) -> "WordingSignals | None":
-        if not self._has_wordings():
-            return None
-        from lessonbook.search.wordings import WordingSignals
-
-        def signals(index: IndexReader, current: bool) -> WordingSignals:
-            return WordingSignals(index, query, rarity, found, filters.fleet_wordings)
-
-        return _read(self._wordings_cache, engine, signals, ())
 
     def _lanes(self, wanted: Sequence[Lane]) -> tuple[Lane, ...]:
         """The lanes that exist of those that are named, or whose group is named."""
@@ -294,7 +280,8 @@ class Searcher:
             return [Entry(item.record, item.lane, is_hidden) for item, is_hidden in flagged]
 
         found = self._cache.read(entries, lanes, patient=patient)
-        return sorted(found, key=lambda e: (e.record.id, LANES.index(e.group), e.record.key))
+        found.sort(key=lambda e: (e.record.id, LANES.index(group_of(e.lane)), e.record.key))
+        return found
 
     def _visible(
         self, reader: IndexReader, current: bool, filters: Filters, items: list[Item]
@@ -331,24 +318,16 @@ def _read(
     return use(Scan.of(cache.readers(lanes)), True)
 
 
-def _nearest(
-    index: IndexReader,
-    terms: dict[str, float],
-    filters: Filters,
-    count: int,
-    visible: Callable[[list[Item]], list[Item]],
+def _enough(
+    nearest: Callable[[int], list[Item]], visible: Callable[[list[Item]], list[Item]], count: int
 ) -> list[Item]:
     asked = count
     while True:
-        found = index.nearest(terms, filters, asked)
+        found = nearest(asked)
         shown = visible(found)
         if len(found) < asked or len(shown) >= count:
             return shown[:count]
         asked *= 2
-
-
-def _is_not_for(item: Item, project: Project) -> bool:
-    return applies(item.record, project).answer == "no"
 
 
 def _without_sent_drafts(items: list[Item]) -> list[Item]:
@@ -368,4 +347,5 @@ def _warnings(reader: IndexReader, size: int, current: bool, filters: Filters) -
         for field, name in asked
         if name and not reader.has(lookup.facet(field, name))
     ]
-    return (*warnings, *([] if current else [_STALE]))
+    stale = "Another process is updating the index, so the newest changes may be missing."
+    return tuple(warnings) if current else (*warnings, stale)

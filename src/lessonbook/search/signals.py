@@ -10,8 +10,14 @@ from typing import NamedTuple
 
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
-from lessonbook.search import analysis
-from lessonbook.search.analysis import names_given, terms, without_values
+from lessonbook.search.analysis import (
+    analyse,
+    names_given,
+    names_in,
+    names_of,
+    terms,
+    without_values,
+)
 from lessonbook.search.index.reader import Item
 from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query, lasting_terms
@@ -49,23 +55,9 @@ class Candidate(NamedTuple):
         return self.item.lane
 
     @property
-    def message_covered(self) -> float:
-        """How much of one of the record's messages the query holds, from 0 to 1."""
-        return self.signals["message"]
-
-    @property
-    def shows_other_error(self) -> bool:
-        return bool(self.signals["other_error"])
-
-    @property
     def is_confirmed(self) -> bool:
         """Whether an agent confirmed the record for this very failure."""
         return "confirmed_for_this" in self.signals
-
-    @property
-    def is_unrelated(self) -> bool:
-        """Whether an agent called the record unrelated to this very failure."""
-        return "unrelated" in self.signals
 
     def with_signals(self, **signals: float) -> "Candidate":
         return self._replace(signals=self.signals | signals)
@@ -88,7 +80,7 @@ class Comparer:
         # A title may say `bool` where the message says `boolean`.
         cuts = ((t, size) for t in set(fixed) for size in range(_SHORTEST_ABBREVIATION, len(t) - 1))
         self._title_words = {*fixed, *(term[:size] for term, size in cuts)}
-        self.codes = analysis.names_in(query.said)
+        self.codes = names_in(query.said)
         weightiest = sorted(query.lines, key=lambda line: -line.weight)[:_KEY_LINES]
         self._key_lines = [(set(ln.terms), self._worth_of(set(ln.terms))) for ln in weightiest]
         self._spelled = "".join(f" {term}" for line in query.lines for term in line.terms) + " "
@@ -113,12 +105,14 @@ class Comparer:
         in_tags = shared.intersection(record.labels.split())
         spaced = f" {problem} "
         summary = {term for term in shared if f" {term} " in spaced}.union(in_title, in_tags)
-        errors = self._possible_errors(item)
+        written = zip(item.record.errors, record.errors, strict=True)
+        errors = [error for text, error in written if error and self._has_symbols_of(text)]
         quotes = [error for error in errors if f" {error}" in self._spelled]
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
         is_other = is_other and not self._differs_in_values_only(item, shared)
         strongest = sum(gains[:_STRONGEST]) / scale
-        is_named = bool(self.codes) and not analysis.names_of(item.record).isdisjoint(self.codes)
+        is_named = bool(self.codes) and not names_of(item.record).isdisjoint(self.codes)
+        lines_covered = (self._worth_of(ln & summary) / (1 + full) for ln, full in self._key_lines)
         signals = {
             "bm25": sum(gains) / scale,
             "strongest_terms": strongest,
@@ -128,9 +122,7 @@ class Comparer:
             "title_covered": max(map(self._covered, (record.title, record.name))) ** 2,
             "message": max(map(self._message_covered, record.messages), default=0),
             "wording": 0.0,  # search/wordings.py sets it
-            "line_covered": max(
-                self._worth_of(line & summary) / (1 + whole) for line, whole in self._key_lines
-            ),
+            "line_covered": max(lines_covered),
             "query_covered": self._worth_of(counts) / self._total,
             "query_worth": math.log(scale),
             "record_length": math.log(damping),
@@ -151,7 +143,9 @@ class Comparer:
         words = title.split()
         if self._title_words.isdisjoint(words):
             return 0
-        parts = set(words) - {word for word, after in pairwise(words) if _is_whole(word, after)}
+        # The analyser gives a whole identifier, and right after it its parts.
+        longer = ((word, after) for word, after in pairwise(words) if len(word) > len(after) + 2)
+        parts = set(words) - {word for word, after in longer if word.startswith(after[:3])}
         return self._rarity_of(parts & self._title_words) / (0.3 + self._rarity_of(parts))
 
     def _message_covered(self, message: str) -> float:
@@ -163,10 +157,6 @@ class Comparer:
     def _pairs_worth(self, pairs: set[tuple[str, str]]) -> float:
         means = ((self._rarity[one] + self._rarity[other]) / 2 for one, other in pairs)
         return math.fsum(mean + _WORD_IN_A_PHRASE for mean in means)
-
-    def _possible_errors(self, item: Item) -> list[str]:
-        errors = zip(item.record.errors, item.analysed.errors, strict=True)
-        return [each for written, each in errors if each and self._has_symbols_of(written)]
 
     def _has_symbols_of(self, error: str) -> bool:
         """Whether the query quotes each symbol that the error quotes, such as '<'."""
@@ -204,15 +194,10 @@ class Comparer:
 
     @cached_property
     def _fixed_lines(self) -> list[tuple[str, str]]:
-        return [(line, f" {analysis.analyse(without_values(line))}") for line in self._query.said]
+        return [(line, f" {analyse(without_values(line))}") for line in self._query.said]
 
     def _rarity_of(self, terms: set[str]) -> float:
         return math.fsum(map(self._rarity.__getitem__, terms))
-
-
-def _is_whole(term: str, following: str) -> bool:
-    """Whether a term is a whole identifier. The analyser gives its parts right after it."""
-    return len(term) > len(following) + 2 and term.startswith(following[:3])
 
 
 def _nearly_in(phrase: list[str], text: str) -> bool:

@@ -67,12 +67,11 @@ class WordingSignals:
     """What earlier wordings say of each candidate. `index` holds the records that `filed` makes."""
 
     def __init__(
-        self, index: IndexReader, query: Query, rarity: Rarity, found: Sequence[Item], fleet: bool
+        self, query: Query, rarity: Rarity, found: Sequence[Item], fleet: bool, index: IndexReader
     ) -> None:
         self._rarity = rarity
         asked = Phrasing.of(query.telling)
-        self._terms, self._units = set(asked.terms), asked.units
-        self._message = set(asked.message)
+        self._terms, self._units, self._message = set(asked.terms), asked.units, set(asked.message)
         held = sorted(filter(index.rarity().holders, self._terms), key=lambda t: (-rarity[t], t))
         filters = Filters(lanes=("journal",), kinds=() if fleet else (OWN,))
         items = index.nearest({t: rarity[t] for t in held[:_SEARCH_TERMS]}, filters, _NEAREST)
@@ -82,16 +81,12 @@ class WordingSignals:
             for item in items
         }
         # What a tool prints with every failure is in many records' wordings, and tells nothing.
-        self._holders: Counter[str] = Counter()
-        for each in wordings.values():
-            self._holders.update(set().union(*(what.units for who, what in each if who.fits)))
+        held_by = ([what.units for who, what in each if who.fits] for each in wordings.values())
+        self._holders = Counter(unit for each in held_by for unit in set[str]().union(*each))
         self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._units)
         self._signals = {subject: self._weighed(each) for subject, each in wordings.items()}
-
-    def subjects(self) -> list[str]:
-        """The subjects that have a confirmed wording like this query."""
-        found = self._signals.items()
-        return [subject for subject, s in found if s.get("wording", 0) >= _WORTH_FETCHING]
+        likeness = {subject: each.get("wording", 0) for subject, each in self._signals.items()}
+        self.subjects = [name for name, value in likeness.items() if value >= _WORTH_FETCHING]
 
     def added_to(self, candidate: Candidate) -> Candidate:
         return candidate.with_signals(**self._signals.get(candidate.record.subject, {}))
@@ -153,23 +148,6 @@ def telling_text(query: str) -> str:
 
 def filed(subject: str, newest_first: Iterable[Wording]) -> Record:
     """A subject's wordings as one record, so that an index of their own can hold them."""
-    kept = _within_bounds(newest_first)
-    return Record(
-        id=subject,
-        uid=subject,
-        title="",
-        kind=OWN if any(wording.own for wording, _ in kept) else "fleet",
-        symptoms=tuple(w.query[:LONGEST_TELLING] for w, _ in kept if w.fits),  # these are searched
-        reason=json.dumps([(wording._replace(query=""), phrasing) for wording, phrasing in kept]),
-    )
-
-
-def unfiled(item: Item) -> list[tuple[Wording, Phrasing]]:
-    """The wordings that `filed` kept, the newest first."""
-    return [(Wording(*who), Phrasing(*what)) for who, what in json.loads(item.record.reason)]
-
-
-def _within_bounds(newest_first: Iterable[Wording]) -> list[tuple[Wording, Phrasing]]:
     kept, said = [], set[tuple[object, ...]]()
     counts: Counter[tuple[object, ...]] = Counter()
     passed_over = defaultdict[tuple[str, bool], list[str]](list)  # analysed only if it matters
@@ -185,4 +163,16 @@ def _within_bounds(newest_first: Iterable[Wording]) -> list[tuple[Wording, Phras
             counts.update([side, (wording.agent, side)])
             kept.append((wording, phrasing))
         said.add((*who, *phrasing.terms))
-    return kept
+    return Record(
+        id=subject,
+        uid=subject,
+        title="",
+        kind=OWN if any(wording.own for wording, _ in kept) else "fleet",
+        symptoms=tuple(w.query[:LONGEST_TELLING] for w, _ in kept if w.fits),  # these are searched
+        reason=json.dumps([(wording._replace(query=""), phrasing) for wording, phrasing in kept]),
+    )
+
+
+def unfiled(item: Item) -> list[tuple[Wording, Phrasing]]:
+    """The wordings that `filed` kept, the newest first."""
+    return [(Wording(*who), Phrasing(*what)) for who, what in json.loads(item.record.reason)]

@@ -12,17 +12,10 @@ from tantivy import Index, IndexWriter
 from lessonbook.errors import LessonsError
 from lessonbook.files import BusyError, locked
 from lessonbook.records.model import Skipped
+from lessonbook.search import lanes
 from lessonbook.search.index import snapshot as stored
 from lessonbook.search.index.snapshot import DamagedIndexError, LaneState, Snapshot, tantivy_errors
-from lessonbook.search.lanes import (
-    FLEET_SOURCE,
-    PROJECT_SOURCE,
-    TRUSTED,
-    Changes,
-    Lane,
-    LaneReader,
-    is_own,
-)
+from lessonbook.search.lanes import Changes, Lane, LaneReader, is_own
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # called with the records done and their total
@@ -32,18 +25,19 @@ _LONG_WAIT_SECONDS = 600.0
 _PROJECTS_KEPT = 8
 _HEAP_BYTES = 128_000_000
 _PROGRESS_EVERY = 200
+_EMPTY = LaneState(version="", skipped={}, added=0, terms=0)
 
 
 class IndexCache:
-    def __init__(self, folder: Path, lanes: Sequence[LaneReader], progress: Progress | None):
+    def __init__(self, folder: Path, readers: Sequence[LaneReader], progress: Progress | None):
         self.folder = self._given_folder = folder
-        self._lanes, self._progress = lanes, progress
+        self._readers, self._progress = readers, progress
         self._snapshot: Snapshot | None = None
         self._moving = allocate_lock()
 
     def readers(self, wanted: Collection[Lane] | None) -> list[LaneReader]:
         """The corpus's own lanes, and only the `wanted` sources': a hook waits for no other."""
-        return [r for r in self._lanes if is_own(r.lane) or wanted is None or r.lane in wanted]
+        return [r for r in self._readers if is_own(r.lane) or wanted is None or r.lane in wanted]
 
     def read(
         self,
@@ -53,23 +47,23 @@ class IndexCache:
         patient: bool = False,
     ) -> T:
         """What `use` makes of the index and of whether it is current. Damage starts a rebuild."""
-        lanes = self.readers(wanted)
+        readers = self.readers(wanted)
         try:
-            return use(*self._newest(lanes, patient))
+            return use(*self._newest(readers, patient))
         except DamagedIndexError:
-            return use(self._update(lanes, _LONG_WAIT_SECONDS, afresh=True), True)
+            return use(self._update(readers, _LONG_WAIT_SECONDS, afresh=True), True)
 
-    def _newest(self, lanes: Sequence[LaneReader], patient: bool) -> tuple[Snapshot, bool]:
-        versions = {reader.lane: reader.version() for reader in lanes}
+    def _newest(self, readers: list[LaneReader], patient: bool) -> tuple[Snapshot, bool]:
+        versions = {reader.lane: reader.version() for reader in readers}
         snapshot = self._snapshot
         if snapshot is None or not self._holds(snapshot, versions) or not snapshot.is_untouched():
             snapshot = self._snapshot = stored.open_snapshot(self.folder / "index")
         if snapshot and self._holds(snapshot, versions):
             return snapshot, True
         if snapshot is None or patient:
-            return self._update(lanes, _LONG_WAIT_SECONDS), True
+            return self._update(readers, _LONG_WAIT_SECONDS), True
         try:
-            return self._update(lanes, BRIEF_WAIT_SECONDS), True
+            return self._update(readers, BRIEF_WAIT_SECONDS), True
         except BusyError:
             return snapshot, False
 
@@ -79,14 +73,12 @@ class IndexCache:
 
     def _unwanted(self, snapshot: Snapshot) -> list[Lane]:
         """The lanes of removed sources. Those that other projects and commands use are kept."""
-        wanted = {f"{TRUSTED}:{FLEET_SOURCE}", *(reader.lane for reader in self._lanes)}
+        wanted = {f"{lanes.TRUSTED}:{lanes.FLEET_SOURCE}", *(each.lane for each in self._readers)}
         others = [lane for lane in snapshot.lanes if not is_own(lane) and lane not in wanted]
-        of_projects = [lane for lane in others if f":{PROJECT_SOURCE}:" in lane]
+        of_projects = [lane for lane in others if f":{lanes.PROJECT_SOURCE}:" in lane]
         return [lane for lane in others if lane not in of_projects[-_PROJECTS_KEPT:]]
 
-    def _update(
-        self, lanes: Sequence[LaneReader], seconds: float, afresh: bool = False
-    ) -> Snapshot:
+    def _update(self, readers: list[LaneReader], seconds: float, afresh: bool = False) -> Snapshot:
         folder, index = self.folder, self.folder / "index"
         try:
             index.mkdir(parents=True, exist_ok=True)
@@ -94,7 +86,7 @@ class IndexCache:
                 raise PermissionError("the folder is read-only")
             with locked(folder / "index.lock", seconds):
                 old = None if afresh else stored.open_snapshot(index)
-                self._snapshot = snapshot = self._written(index, old, lanes)
+                self._snapshot = snapshot = self._written(index, old, readers)
             return snapshot
         except (OSError, DamagedIndexError) as error:
             if isinstance(error, DamagedIndexError) and not afresh:
@@ -102,17 +94,19 @@ class IndexCache:
             if folder != self._given_folder:
                 raise self._unwritable(error) from None
             self._move_to_private_folder()
-            return self._update(lanes, seconds, afresh)
+            return self._update(readers, seconds, afresh)
 
-    def _written(self, folder: Path, old: Snapshot | None, lanes: Sequence[LaneReader]) -> Snapshot:
+    def _written(self, folder: Path, old: Snapshot | None, readers: list[LaneReader]) -> Snapshot:
         """The current index. Records, checkpoints and versions are stored in one commit."""
         if old is None:
-            _remove(folder)
+            import shutil  # slow to import, and a reader removes nothing
+
+            shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True, exist_ok=True)
         states, dropped = (dict(old.lanes), self._unwanted(old)) if old else ({}, [])
         changed = {
             reader.lane: reader.changes(old.checkpoint(reader.lane) if old else None)
-            for reader in lanes
+            for reader in readers
             if reader.lane not in states or states[reader.lane]["version"] != reader.version()
         }
         if old and not changed and not dropped:  # another process has just done it
@@ -129,7 +123,7 @@ class IndexCache:
             writer = index.writer(_HEAP_BYTES, 1)
         try:
             for lane, changes in changed.items():
-                states[lane] = _apply(writer, lane, changes, states.pop(lane, None), advance)
+                states[lane] = _apply(writer, lane, changes, states.pop(lane, _EMPTY), advance)
             for lane in dropped:
                 del states[lane]
                 writer.delete_documents_by_term("mark", f"lane:{lane}")
@@ -143,7 +137,8 @@ class IndexCache:
         return Snapshot(folder)
 
     def _move_to_private_folder(self) -> None:
-        import tempfile  # these are slow to import, and rarely needed
+        import shutil  # these are slow to import, and rarely needed
+        import tempfile
         import weakref
 
         with self._moving:
@@ -152,19 +147,13 @@ class IndexCache:
                     self.folder = Path(tempfile.mkdtemp(prefix="lessons-index-"))
                 except OSError as error:
                     raise self._unwritable(error) from None
-                weakref.finalize(self, _remove, self.folder)
+                weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def _unwritable(self, error: Exception) -> LessonsError:
         return LessonsError(
             f"Cannot build the index in {self._given_folder} or in a temporary folder: {error}. "
             "Free some space there, or set LESSONS_HOME to another folder."
         )
-
-
-def _remove(folder: Path) -> None:
-    import shutil  # slow to import, and a reader removes nothing
-
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 @tantivy_errors()
@@ -174,17 +163,13 @@ def _replace(writer: IndexWriter, mark: str, data: object) -> None:
 
 
 def _apply(
-    writer: IndexWriter,
-    lane: Lane,
-    changes: Changes,
-    before: LaneState | None,
-    advance: Callable[[], None],
+    writer: IndexWriter, lane: Lane, changes: Changes, old: LaneState, advance: Callable[[], None]
 ) -> LaneState:
     """The lane's new state, once its changes are handed to the writer."""
-    if changes.complete or before is None:
+    if changes.complete:
         writer.delete_documents_by_term("mark", f"lane:{lane}")
-        before = LaneState(version="", skipped={}, added=0, terms=0)
-    skipped, added, terms = dict(before["skipped"]), before["added"], before["terms"]
+        old = _EMPTY
+    skipped, added, terms = dict(old["skipped"]), old["added"], old["terms"]
 
     def forget(key: str) -> None:
         skipped.pop(key, None)

@@ -119,12 +119,8 @@ def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
     A name stands for a topic only if it fits no whole record.
     """
     names = spellings(name)
-    fitting = {
-        (item.lane, item.record.key): item
-        for spelling in names
-        for item in reader.ending_with(spelling)
-        if item.lane in lanes
-    }
+    endings = (item for spelling in names for item in reader.ending_with(spelling))
+    fitting = {(item.lane, item.record.key): item for item in endings if item.lane in lanes}
     found = [item for item in fitting.values() if not item.record.anchor] or list(fitting.values())
     bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
     return (
@@ -137,23 +133,15 @@ def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
 def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:
     """For each item, whether it is archived, retracted or superseded."""
     replaced = set()
-    for successor in _possible_successors(reader, items) if reader.has(_SUCCESSOR) else ():
-        for name in _replaced_names(successor.record, successor.lane):
-            others = {item.record.id for item in named(reader, name, [successor.lane])}
-            others.discard(successor.record.id)
-            if len(others) == 1:
-                replaced.add((successor.lane, *others))
-    return [
-        item.record.status in HIDDEN_STATUSES or (item.lane, item.record.page_id) in replaced
-        for item in items
-    ]
-
-
-def _possible_successors(reader: IndexReader, items: Sequence[Item]) -> list[Item]:
-    pages = [item.record for item in items]
+    pages = [item.record for item in items] if reader.has(_SUCCESSOR) else []
     endings = {each.page_id[-size:] for each in pages for size in range(1, _ENDING + 1)}
     endings |= {each.uid.removesuffix(f"#{each.anchor}")[-_ENDING:] for each in pages}
-    return reader.having(f"replaces:{ending}" for ending in endings)
+    for successor, lane, _ in reader.having(f"replaces:{ending}" for ending in endings):
+        for name in _replaced_names(successor, lane):
+            others = {item.record.id for item in named(reader, name, [lane])} - {successor.id}
+            if len(others) == 1:
+                replaced.add((lane, *others))
+    return [r.status in HIDDEN_STATUSES or (lane, r.page_id) in replaced for r, lane, _ in items]
 
 
 def _replaced_names(record: Record, lane: Lane) -> tuple[str, ...]:

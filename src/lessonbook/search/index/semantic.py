@@ -16,7 +16,6 @@ from lessonbook.errors import LessonsError
 from lessonbook.records.model import Record
 from lessonbook.search.index.cache import Progress
 from lessonbook.search.index.reader import Item, passes
-from lessonbook.search.query import Query
 from lessonbook.search.results import Filters
 from lessonbook.search.signals import Candidate
 
@@ -67,9 +66,8 @@ class Model:
 def _files(name: str) -> tuple[Path, Path]:
     folder = Path(name).expanduser()
     if folder.is_dir():
-        network = folder / "model.onnx"
-        network = network if network.exists() else folder / "onnx/model.onnx"
-        return network, folder / "tokenizer.json"
+        network = "model.onnx" if (folder / "model.onnx").exists() else "onnx/model.onnx"
+        return folder / network, folder / "tokenizer.json"
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     def fetched(file: str) -> Path:
@@ -115,9 +113,6 @@ class Meanings:
         except sqlite3.DatabaseError:
             cache_file.unlink(missing_ok=True)
             self._vectors = self._load(cache_file)
-
-    def embed(self, query: Query) -> Vectors:
-        return self.model.embed("\n".join(line.text for line in query.lines if not line.is_noise))
 
     def nearest(self, meaning: Vectors, filters: Filters) -> list[Item]:
         order = numpy.argsort(-(self._vectors @ meaning)) if self._items else ()

@@ -62,11 +62,6 @@ def record_document(record: Record, lane: Lane) -> tuple[Document, int]:
     return made, text.count(" ")
 
 
-def _item(values: list[Any], lane: Lane, analysed: list[Any]) -> Item:
-    record = Record._make([tuple(value) if type(value) is list else value for value in values])
-    return Item(record, lane, Analysed(*analysed))
-
-
 class DamagedIndexError(Exception):
     """The index cannot be read or written. Any other error is no reason to rebuild it."""
 
@@ -95,8 +90,7 @@ class Snapshot:
             raise DamagedIndexError("a file is missing, or was changed after its commit")
         self.index = Index.open(str(folder))
         self.index.config_reader("manual")
-        self._schema = self.index.schema
-        self._searcher = self.index.searcher()
+        self._schema, self._searcher = self.index.schema, self.index.searcher()
         ((format, lanes),) = self._data(self._marked(["state"]))
         if format != FORMAT:
             raise DamagedIndexError("another release wrote this index")
@@ -126,17 +120,15 @@ class Snapshot:
         return self._rarity(list(self.lanes), size, self.frequency)
 
     def own_rarity(self) -> Rarity | None:
-        def frequency(term: str) -> int:
-            return self.frequency(term) - self.frequency(term, "outside")
-
         own = list(filter(is_own, self.lanes))
         if len(own) == len(self.lanes):
             return None
-        return self._rarity(own, self._count(self._in_groups([_lane_marks(own)])), frequency)
+        size = self._count(self._marked([f"lane:{lane}" for lane in own]))
+        return self._rarity(own, size, lambda t: self.frequency(t) - self.frequency(t, "outside"))
 
     def _rarity(self, lanes: list[Lane], size: int, frequency: Callable[[str], int]) -> Rarity:
         if self.has(HAS_TOPICS):  # such a page is found only as its topics
-            size -= self._count(self._in_groups([_lane_marks(lanes), [HAS_TOPICS]]))
+            size -= self._count(self._in_groups([[f"lane:{lane}" for lane in lanes], [HAS_TOPICS]]))
         terms = sum(self.lanes[lane]["terms"] for lane in lanes)
         added = sum(self.lanes[lane]["added"] for lane in lanes)
         return Rarity(size, terms / (added or 1), frequency)
@@ -145,11 +137,9 @@ class Snapshot:
         return self.frequency(_valid(mark), "mark") > 0
 
     def nearest(self, weights: Mapping[str, float], filters: Filters, count: int) -> list[Item]:
-        terms = (
-            Query.boost_query(Query.term_query(self._schema, "text", term, "freq"), weight)
-            for term, weight in weights.items()
-        )
-        query = Query.boolean_query([(Occur.Should, term) for term in terms])
+        terms = (Query.term_query(self._schema, "text", term, "freq") for term in weights)
+        boosted = map(Query.boost_query, terms, weights.values())
+        query = Query.boolean_query([(Occur.Should, term) for term in boosted])
         if not self.has(LIMITED_TO_PROJECTS):
             filters = filters._replace(project=None)
         groups = reader.required_facets(filters)
@@ -190,22 +180,21 @@ class Snapshot:
 
     @tantivy_errors()
     def _data(self, query: Query, count: int | None = None) -> list[Any]:
-        if count is None:
-            count = self._count(query)
+        count = self._count(query) if count is None else count
         hits = self._searcher.search(query, count, count=False).hits if count else []
         return [json.loads(self._searcher.doc(address)["data"][0]) for _, address in hits]
 
     def _items(self, query: Query, count: int | None = None) -> list[Item]:
-        return [_item(*each) for each in self._data(query, count)]
+        items = []
+        for values, lane, analysed in self._data(query, count):
+            record = Record._make([tuple(each) if type(each) is list else each for each in values])
+            items.append(Item(record, lane, Analysed(*analysed)))
+        return items
 
 
 def _valid(text: str) -> str:
     """Tantivy refuses the surrogates that stand for undecodable bytes."""
     return text.encode(errors="replace").decode()
-
-
-def _lane_marks(lanes: list[Lane]) -> list[str]:
-    return [f"lane:{lane}" for lane in lanes]
 
 
 def open_snapshot(folder: Path) -> Snapshot | None:

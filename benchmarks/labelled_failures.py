@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from benchmarks.agent_logs import read_tasks
 from lessonbook.records.parser import parse
-from lessonbook.shell.effects import only_reads
+from lessonbook.shell.triggers import only_reads
 from tests.starter import scenarios
 
 EXAMPLES = Path(__file__).with_name("examples")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE
@@ -64,22 +64,10 @@ def no_answer(what: str, seconds: int) -> OfflineError:
     return OfflineError(f"{what} gave no answer in {seconds} seconds. {advice}")
 
 
-@contextmanager
-def ended_with_this_process(target: int) -> Iterator[None]:
+def ended_with_this_process(target: int) -> AbstractContextManager[object]:
     """Watch over a process, or a group if `target` is negative, even past our kill -9."""
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _GUARD, str(target)],
-        stdin=PIPE,
-        stdout=DEVNULL,
-        stderr=DEVNULL,
-        start_new_session=True,
-        cwd=os.sep,
-        env={"PATH": os.defpath},
-    ) as guard:
-        try:
-            yield
-        finally:
-            guard.kill()
+    guard, env = ["/bin/sh", "-c", _GUARD, str(target)], {"PATH": os.defpath}
+    return started(guard, watched=False, stdout=DEVNULL, stderr=DEVNULL, cwd=os.sep, env=env)
 
 
 @contextmanager

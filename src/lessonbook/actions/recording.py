@@ -116,8 +116,8 @@ def only_runs_lessons(command: str) -> bool:
         return False
     import shlex  # most hooks never need these
 
-    from lessonbook.shell.effects import only_reads
     from lessonbook.shell.parse import SUBSTITUTION, parse_commands
+    from lessonbook.shell.triggers import only_reads
 
     commands, others, feeds_lessons = parse_commands(command), [], False
     for each in reversed(commands):

@@ -204,7 +204,7 @@ def _clone(url: str, folder: Path | None, *, for_project: bool) -> tuple[LocalCo
             aside = folder.replace(folder.with_name(f"{folder.name}-damaged-{random_id(6)}"))
             warnings.append(f"The earlier clone had lost its history. Its files are in {aside}.")
         if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            worktree.clone(url, folder, _token(url, for_project), finish)
+            worktree.new_clone(url, folder, _token(url, for_project), finish)
         elif clone.is_joined(folder) and not origin:
             synced = clone.read_synced(folder)  # with a URL, the next sync repairs the clone
             clone.write_synced(folder, synced._replace(url=synced.url or url))

@@ -14,7 +14,7 @@ def could_have_failed(command: str, failed: bool | None) -> bool:
     """Whether the exit code says so, or may have been lost, as it is behind a pipe."""
     if failed or _is_plain_success(command, failed):
         return bool(failed)
-    from lessonbook.shell.effects import may_hide_failure, only_reads
+    from lessonbook.shell.triggers import may_hide_failure, only_reads
 
     return not only_reads(command) if failed is None else may_hide_failure(command)
 

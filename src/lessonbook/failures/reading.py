@@ -142,7 +142,7 @@ def read_failure(output: str, command: str = "") -> Failure:
 
 def _without_printed_files(output: str, command: str) -> str:
     """If a command only prints files, its failure is in the lines that it or the shell signs."""
-    from lessonbook.shell.effects import printers_of  # a search has no command
+    from lessonbook.shell.triggers import printers_of  # a search has no command
 
     if not (programs := printers_of(command)):
         return output

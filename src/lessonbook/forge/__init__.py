@@ -10,12 +10,9 @@ from lessonbook.forge.address import parse_remote
 if TYPE_CHECKING:
     from lessonbook.forge.common import Forge
 
-_BY_HOST: dict[str, ForgeKind] = {
-    "codeberg.org": "gitea",
-    "gitlab.com": "git",
-    "bitbucket.org": "git",
-}
-_BY_FIRST_LABEL: dict[str, ForgeKind] = {"github": "github", "gitea": "gitea", "forgejo": "gitea"}
+_Kinds = dict[str, ForgeKind]
+_BY_HOST: _Kinds = {"codeberg.org": "gitea", "gitlab.com": "git", "bitbucket.org": "git"}
+_BY_FIRST_LABEL: _Kinds = {"github": "github", "gitea": "gitea", "forgejo": "gitea"}
 
 
 def open_forge(
@@ -35,8 +32,7 @@ def open_forge(
 
 def detect_forge(remote_url: str) -> ForgeKind:
     """The kind of forge behind a remote, by its host's name or else by asking that host."""
-    address = parse_remote(remote_url)
-    if address is None:
+    if not (address := parse_remote(remote_url)):
         return "git"
     if address.is_github_cloud:
         return "github"

@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError
@@ -17,8 +17,7 @@ NUMERIC_HOST = re.compile(r"[\d.]+|.*:.*|localhost")
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(NamedTuple):
     scheme: str
     hostname: str
     port: int | None
@@ -62,7 +61,7 @@ def parse_remote(remote_url: str) -> Address | None:
         web = _as_written(f"{site.rstrip('/')}/{address.owner}/{address.name}")
         if web is None or not web.over_http:
             raise LessonsError("LESSONS_FORGE_URL must be like https://HOST. Correct it.")
-        return replace(web, clone_root=address.clone_root)
+        return web._replace(clone_root=address.clone_root)
     typed = urlsplit(_as_url(remote_url))
     if typed.scheme == "git":
         return address
@@ -71,7 +70,7 @@ def parse_remote(remote_url: str) -> Address | None:
     real = _ssh_host(os.environ.get("GIT_SSH_COMMAND") or "ssh", alias) or address.hostname
     if NUMERIC_HOST.fullmatch(real) and "." in alias:
         return address  # a tunnel or a pinned address: the certificate is for the name
-    return replace(address, hostname=ALIASES.get(real, real))
+    return address._replace(hostname=ALIASES.get(real, real))
 
 
 @cache

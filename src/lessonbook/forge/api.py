@@ -48,8 +48,7 @@ class RejectedError(RefusedError):
 
     def __init__(self, message: str, status: int, reason: str) -> None:
         super().__init__(message)
-        self.status = status
-        self.reason = reason
+        self.status, self.reason = status, reason
 
 
 class TransientError(OfflineError):
@@ -149,7 +148,13 @@ class Api:
             if reply.is_success or (etag and reply.status_code == 304):
                 return reply
             if reply.has_redirect_location:
-                url = self._on_this_host(url.join(reply.headers["location"]))
+                url = url.join(reply.headers["location"])
+                if (url.scheme, url.netloc) != (self._root.scheme, self._root.netloc):
+                    target = self._quotable(f"{url.scheme}://{url.netloc.decode()}")
+                    raise RefusedError(
+                        f"{self._host} redirects to {target}, where the token is not sent. "
+                        "If the repository has moved there, change the remote's URL."
+                    )
             elif (seconds := _rate_limit_wait(reply)) is not None:
                 self._limited_until = time.time() + min(seconds, RATE_LIMIT_PERIOD)
                 self._keep(f"limit {self.token}", until=self._limited_until)
@@ -159,8 +164,8 @@ class Api:
 
     def _exchange(self, method: str, url: httpx.URL, body: object, etag: str) -> httpx.Response:
         headers = {"If-None-Match": etag} if etag else {}
+        ask = partial(self._client.request, method, url, json=body, headers=headers)
         try:
-            ask = partial(self._client.request, method, url, json=body, headers=headers)
             return within(LONGEST_REQUEST, self._host, ask)
         except httpx.HTTPError as error:
             # After a timeout the forge may still be at work, so nothing is sent again.
@@ -185,15 +190,6 @@ class Api:
                 raise OfflineError(f"The rate limit of {self._host} is used up. {step}")
             time.sleep(seconds)
         self._limited_until = 0
-
-    def _on_this_host(self, url: httpx.URL) -> httpx.URL:
-        if (url.scheme, url.netloc) != (self._root.scheme, self._root.netloc):
-            target = self._quotable(f"{url.scheme}://{url.netloc.decode()}")
-            raise RefusedError(
-                f"{self._host} redirects to {target}, where the token is not sent. "
-                "If the repository has moved there, change the remote's URL."
-            )
-        return url
 
     def _decode(self, reply: httpx.Response) -> Any:
         try:
@@ -255,18 +251,21 @@ def within(seconds: int, host: str, ask: Callable[[], Answer]) -> Answer:
 
 def probe(address: Address) -> ForgeKind:
     """The kind of a self-hosted server, found by asking it without any token."""
-    url = httpx.URL(address.gitea_api)
 
     def ask() -> ForgeKind:
-        if _is_gitea(client.get(f"{address.gitea_api}/version")):
-            return "gitea"
+        reply = client.get(f"{address.gitea_api}/version")
+        with suppress(ValueError, AttributeError):
+            if reply.is_success and list(reply.json().keys()) == ["version"]:
+                return "gitea"
+            if not reply.is_success and "signed in user" in str(reply.json().get("message")):
+                return "gitea"  # one that requires sign-in
         # GitHub Enterprise sends this header even when it turns an anonymous caller away.
         headers = client.get(f"{address.github_api}/meta").headers
         return "github" if "x-github-enterprise-version" in headers else "git"
 
-    client = client_for(url, httpx.Timeout(PROBE_SECONDS), {})
+    client = client_for(httpx.URL(address.site), httpx.Timeout(PROBE_SECONDS), {})
     with client, suppress(httpx.HTTPError, OfflineError):
-        return within(2 * PROBE_SECONDS, url.host, ask)
+        return within(2 * PROBE_SECONDS, address.hostname, ask)
     return "git"
 
 
@@ -283,10 +282,9 @@ def create_once(find: Callable[[], Answer | None], create: Callable[[], Answer])
     """What is found, or else created. A failed attempt may have worked, so each looks first."""
 
     def attempt() -> Answer:
-        if (found := find()) is not None:
-            return found
+        found = find()
         try:
-            return create()
+            return create() if found is None else found
         except RejectedError as error:
             if error.status in (409, 422) and (found := find()) is not None:
                 return found  # another process was quicker
@@ -319,9 +317,8 @@ def _rate_limit_wait(reply: httpx.Response) -> float | None:
     if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         sent = parsedate_tz(reply.headers.get("date", ""))  # this machine's clock may be wrong
         return max(1, int(reset) - (mktime_tz(sent) if sent else time.time()))
-    if reply.status_code == 429 or "rate limit" in _stated_reason(reply).lower():
-        return UNSTATED_RATE_LIMIT_WAIT
-    return None
+    is_limited = reply.status_code == 429 or "rate limit" in _stated_reason(reply).lower()
+    return UNSTATED_RATE_LIMIT_WAIT if is_limited else None
 
 
 def _stated_reason(reply: httpx.Response) -> str:
@@ -347,11 +344,3 @@ def _proxy_for(url: httpx.URL) -> str | None:
             if ipaddress.ip_address(url.host) in ipaddress.ip_network(entry.strip(), strict=False):
                 return None
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_gitea(reply: httpx.Response) -> bool:
-    with suppress(ValueError, AttributeError):
-        if reply.is_success:
-            return list(reply.json().keys()) == ["version"]
-        return "signed in user" in str(reply.json().get("message"))  # a Gitea that requires sign-in
-    return False

@@ -1,4 +1,4 @@
-"""What review needs from a forge, and all of it that GitHub and Gitea do alike.
+"""What review needs from a forge. Gitea has copied most of GitHub's API, so that is the default.
 
 Every call may raise OfflineError (try later) or RefusedError (the message has the next step).
 Every call may be repeated after a crash or a lost reply, and creates nothing twice.
@@ -8,7 +8,7 @@ import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +17,7 @@ from urllib.parse import quote
 
 from lessonbook.errors import ConflictError, LessonsError, RefusedError
 from lessonbook.forge.address import Address
-from lessonbook.forge.api import Api, RejectedError, TransientError, create_once
+from lessonbook.forge.api import Api, RejectedError, TransientError, create_once, ignoring
 from lessonbook.forge.model import Access, Issue, PullRequest, RequestedChanges
 
 _REQUESTS = ("CHANGES_REQUESTED", "REQUEST_CHANGES")
@@ -34,30 +34,28 @@ KEY_MARKER = re.compile(r"\n?\r?\n<!-- lessons-key: ([0-9a-f]{32}) -->(?=\s*\Z)"
 
 
 class Forge(ABC):
-    approval_event: str
-    branch_deletion_path: str
-    author_parameter: str
+    approval_event = "APPROVE"
+    branch_deletion_path = "git/refs/heads"
+    author_parameter = "creator"
     branch_field = "ref"
+    only_issues: Mapping[str, str] = {}  # the query that leaves pull requests out of the issues
 
     def __init__(self, address: Address, api: Api) -> None:
-        self._address = address
-        self._api = api
+        self._address, self._api = address, api
         self._repo = f"repos/{address.owner}/{address.name}"
+        self._pulls, self._issues = f"{self._repo}/pulls", f"{self._repo}/issues"
 
     @abstractmethod
     def find_pull(self, base: str, branch: str) -> PullRequest | None:
         """The pull request from `branch`, here or in the caller's fork, in any state."""
 
     @abstractmethod
-    def ensure_label(self, name: str) -> None: ...
-
-    @abstractmethod
     def _writers_access(self, base: str) -> Access:
         """What the protection of `base` leaves to a caller who can push."""
 
     @abstractmethod
-    def _ready_fork(self) -> str:
-        """OWNER/NAME of the caller's fork, once it can be pushed to."""
+    def _ready_fork(self) -> Any:
+        """The caller's fork, once it can be pushed to."""
 
     @abstractmethod
     def _try_merge(self, number: int, commit: str, title: str, message: str) -> LessonsError | None:
@@ -66,12 +64,6 @@ class Forge(ABC):
     @abstractmethod
     def _restrict(self, base: str, accounts: list[Any]) -> list[str]:
         """Let only these accounts change `base`. Returns what could not be enforced."""
-
-    @abstractmethod
-    def _administrators(self) -> Iterator[str]: ...
-
-    @abstractmethod
-    def _closer(self, issue: Any) -> str: ...
 
     def access(self, base: str) -> Access:
         return self._writers_access(base) if self.can_push() else Access(self.login, False, False)
@@ -82,16 +74,16 @@ class Forge(ABC):
 
     def fork(self) -> str:
         # Built from the remote, so that no reply can send a push to another host.
-        return f"{self._address.clone_root}{self._ready_fork()}.git"
+        return f"{self._address.clone_root}{self._fork_name(self._ready_fork())}.git"
 
     def open_pulls(self, base: str) -> list[PullRequest]:
-        listed = self._api.pages(f"{self._repo}/pulls", polled=True, state="open")
+        listed = self._api.pages(self._pulls, polled=True, state="open")
         # By number, since an entry repeats when the pages shift between two requests.
         pulls = {each["number"]: each for each in listed if each["base"]["ref"] == base}
         return [self._to_pull(pulls[number]) for number in sorted(pulls)]
 
     def pull(self, number: int) -> PullRequest:
-        return self._to_pull(self._api.get(f"{self._repo}/pulls/{number}"))
+        return self._to_pull(self._api.get(f"{self._pulls}/{number}"))
 
     def ensure_pull(
         self, base: str, branch: str, title: str, body: str, from_fork: bool
@@ -105,10 +97,10 @@ class Forge(ABC):
         )
         if pull.state != "open" or (pull.title == title and _same_text(pull.body, body)):
             return pull
-        return self._to_pull(self._api.set("PATCH", f"{self._repo}/pulls/{pull.number}", wording))
+        return self._to_pull(self._api.set("PATCH", f"{self._pulls}/{pull.number}", wording))
 
     def retitle(self, number: int, title: str) -> None:
-        self._api.set("PATCH", f"{self._repo}/pulls/{number}", {"title": title})
+        self._api.set("PATCH", f"{self._pulls}/{number}", {"title": title})
 
     def await_commit(self, number: int, commit: str) -> None:
         for pause in MERGE_PAUSES:
@@ -125,10 +117,10 @@ class Forge(ABC):
             return next((each for each in same if each.commit == commit), None)
 
         opened_by = self._pull_at(number, commit).author
-        path = f"{self._repo}/pulls/{number}/reviews"
+        path = f"{self._pulls}/{number}/reviews"
         fields = {"event": "REQUEST_CHANGES", "commit_id": commit, "body": text}
         if self.login == opened_by:
-            path = f"{self._repo}/issues/{number}/comments"
+            path = f"{self._issues}/{number}/comments"
             fields = {"body": _COMMENT.format(text=text, commit=commit)}
         create_once(find, lambda: self._api.send("POST", path, fields))
 
@@ -167,7 +159,7 @@ class Forge(ABC):
                 if not (wants_approval and may_approve and pull.author != self.login):
                     raise
                 review = {"event": self.approval_event, "commit_id": commit}
-                self._api.send("POST", f"{self._repo}/pulls/{number}/reviews", review)
+                self._api.send("POST", f"{self._pulls}/{number}/reviews", review)
                 may_approve, failure = False, error
             if (pause := next(pauses, None)) is None:
                 raise failure
@@ -180,39 +172,35 @@ class Forge(ABC):
             raise ConflictError(f"Pull request {number} is merged already. Retract the lesson.")
         self._comment_once(number, reason)
         if pull.state == "open":
-            self._api.set("PATCH", f"{self._repo}/pulls/{number}", {"state": "closed"})
+            self._api.set("PATCH", f"{self._pulls}/{number}", {"state": "closed"})
         if delete_branch:
             self._delete_branch(pull)
 
     def issue_ending(self, number: int) -> str | None:
         """Why an issue was closed, or that it was deleted or moved. None while it is open here."""
         try:
-            issue = self._api.get(f"{self._repo}/issues/{number}")
+            issue = self._api.get(f"{self._issues}/{number}")
         except RejectedError as error:
             if error.status not in (404, 410):
                 raise
             self._api.get(self._repo)  # a token that lost sight of the repository gets 404 too
             return f"It was deleted, or moved out of sight ({error.reason})."
-        if issue["state"] != "open" and issue["number"] == number:
-            return self._closing_comment(issue)
-        # An issue that was transferred is answered from its new repository.
-        here = issue["html_url"].startswith(self._api.get(self._repo)["html_url"] + "/")
-        return None if here else f"It was moved to {issue['html_url']}."
-
-    def _closing_comment(self, issue: Any) -> str:
+        if issue["state"] == "open" or issue["number"] != number:
+            # An issue that was transferred is answered from its new repository.
+            here = issue["html_url"].startswith(self._api.get(self._repo)["html_url"] + "/")
+            return None if here else f"It was moved to {issue['html_url']}."
         closer, closed = self._closer(issue), datetime.fromisoformat(issue["closed_at"])
-        listed = self._comments(issue["number"])
-        comments = [each for each in listed if not _AS_COMMENT.fullmatch(each["body"] or "")]
+        said = [c for c in self._comments(number) if not _AS_COMMENT.fullmatch(c["body"] or "")]
         # Anyone can comment, so only the words of whoever closed it count.
         nearest = min(
-            (each for each in reversed(comments) if closer and login_of(each["user"]) == closer),
+            (each for each in reversed(said) if closer and login_of(each["user"]) == closer),
             key=lambda comment: abs(datetime.fromisoformat(comment["created_at"]) - closed),
             default=None,
         )
         return str(nearest["body"]).strip() if nearest else ""
 
     def open_issues(self) -> list[Issue]:
-        listed = self._issues(True, state="open")
+        listed = self._api.pages(self._issues, polled=True, state="open", **self.only_issues)
         issues = {each["number"]: each for each in listed if each.get("pull_request") is None}
         return [_to_issue(issues[number]) for number in sorted(issues)]
 
@@ -223,20 +211,25 @@ class Forge(ABC):
         def find() -> Any:
             # Among the caller's own, so that nobody can suppress a note by copying its marker.
             author = {self.author_parameter: self.login} if self.login else {}
-            mine = filter(self._is_own, self._issues(False, state="all", **author))
+            query = {"state": "all", **self.only_issues, **author}
+            mine = filter(self._is_own, self._api.pages(self._issues, polled=False, **query))
             return next((each for each in mine if marker in (each.get("body") or "")), None)
 
         def create() -> Any:
             labels = self._label_references(label) if label else []
             issue = {"title": title, "body": f"{body}\n\n{marker}", "labels": labels}
-            return self._api.send("POST", f"{self._repo}/issues", issue)
+            return self._api.send("POST", self._issues, issue)
 
         return _to_issue(create_once(find, create))
 
     def close_issue(self, number: int, comment: str) -> None:
         self._comment_once(number, comment)
-        if self._api.get(path := f"{self._repo}/issues/{number}")["state"] == "open":
+        if self._api.get(path := f"{self._issues}/{number}")["state"] == "open":
             self._api.set("PATCH", path, {"state": "closed"})
+
+    def ensure_label(self, name: str) -> None:
+        with ignoring(422):  # it exists
+            self._api.set("POST", f"{self._repo}/labels", {"name": name, "color": LABEL_COLOUR})
 
     def protect(self, base: str, maintainers: Sequence[str]) -> list[str]:
         """Let only these logins change `base`. Returns what the forge could not enforce."""
@@ -286,17 +279,23 @@ class Forge(ABC):
         # An app cannot ask its own name. Only apps that the repository has let in write as bots.
         return bool(entry["user"] and entry["user"]["type"] == "Bot")
 
+    def _fork_name(self, fork: Any) -> str:
+        return f"{self.login}/{quote(fork['name'], safe='')}"
+
     def _create_pull(self, fields: dict[str, str]) -> Any:
-        return self._api.send("POST", f"{self._repo}/pulls", fields)
+        return self._api.send("POST", self._pulls, fields)
 
     def _label_references(self, label: str) -> Sequence[str | int]:
         return [label]
 
-    def _issues(self, polled: bool, **query: str) -> Iterator[Any]:
-        return self._api.pages(f"{self._repo}/issues", polled=polled, **query)
+    def _administrators(self) -> Iterator[str]:
+        return map(login_of, self._api.pages(f"{self._repo}/collaborators", permission="admin"))
+
+    def _closer(self, issue: Any) -> str:
+        return login_of(issue.get("closed_by"))
 
     def _requests_in_reviews(self, number: int, logins: set[str]) -> Iterator[RequestedChanges]:
-        path = f"{self._repo}/pulls/{number}/reviews"
+        path = f"{self._pulls}/{number}/reviews"
         listed = self._api.pages(path, polled=True) if logins else ()
         verdicts = [review for review in listed if review["state"] in _VERDICTS]
         for login in logins:
@@ -351,7 +350,7 @@ class Forge(ABC):
                 self._api.set("DELETE", f"{self._repo}/{self.branch_deletion_path}/{name}")
 
     def _comments(self, number: int, polled: bool = False) -> list[Any]:
-        return list(self._api.pages(f"{self._repo}/issues/{number}/comments", polled=polled))
+        return list(self._api.pages(f"{self._issues}/{number}/comments", polled=polled))
 
     def _comment_once(self, number: int, text: str) -> None:
         def find() -> Any:
@@ -359,7 +358,7 @@ class Forge(ABC):
             return next((each for each in latest if _same_text(each["body"], text)), None)
 
         if text.strip():
-            path = f"{self._repo}/issues/{number}/comments"
+            path = f"{self._issues}/{number}/comments"
             create_once(find, lambda: self._api.send("POST", path, {"body": text}))
 
     def _permission(self, login: str) -> Any:

@@ -1,6 +1,6 @@
 """Gitea."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ class Gitea(Forge):
     branch_deletion_path = "branches"
     author_parameter = "created_by"
     branch_field = "label"  # `ref` becomes refs/pull/N/head when the branch is deleted
+    only_issues: Mapping[str, str] = {"type": "issues"}
 
     def __init__(self, address: Address, token: str | None, cache: Path | None) -> None:
         headers = {"Accept": "application/json"}
@@ -33,7 +34,7 @@ class Gitea(Forge):
         return [] if self._api.get(self._repo)["empty"] else super().open_pulls(base)
 
     def find_pull(self, base: str, branch: str) -> PullRequest | None:
-        path = f"{self._repo}/pulls/{quote(base, safe='')}"
+        path = f"{self._pulls}/{quote(base, safe='')}"
         found = self._api.find(f"{path}/{quote(branch)}")
         if found is None and self._api.token and (fork := self._find_fork()):
             found = self._api.find(f"{path}/{self._fork_name(fork)}:{quote(branch)}")
@@ -41,13 +42,11 @@ class Gitea(Forge):
         if not first or first.state != "closed":
             return first
         # Gitea answers with the oldest, though someone may have opened another since.
-        same_head = (
-            pull
-            for pull in self.open_pulls(base)
-            if (pull.branch, pull.from_fork) == (branch, first.from_fork)
-            and (not pull.from_fork or pull.author == first.author)
-        )
-        return next(same_head, first)
+        for pull in self.open_pulls(base):
+            is_same_place = pull.from_fork == first.from_fork and pull.branch == branch
+            if is_same_place and (not pull.from_fork or pull.author == first.author):
+                return pull
+        return first
 
     def ensure_label(self, name: str) -> None:
         self._label_references(name)
@@ -72,12 +71,12 @@ class Gitea(Forge):
             lambda: self._api.find(path) and self._api.set("PATCH", path, rule),
             lambda: self._api.send("POST", rules, {"rule_name": base, **rule}),
         )
-        warning = (
-            f"The rule for {base} also requires approvals, so maintainers cannot merge their "
-            "own pull requests. Turn that off in the repository's branch settings."
-        )
-        needs_approvals = saved["required_approvals"] or saved["block_on_official_review_requests"]
-        return [warning] if needs_approvals else []
+        if saved["required_approvals"] or saved["block_on_official_review_requests"]:
+            return [
+                f"The rule for {base} also requires approvals, so maintainers cannot merge their "
+                "own pull requests. Turn that off in the repository's branch settings."
+            ]
+        return []
 
     def _administrators(self) -> Iterator[str]:
         # Those who can be assigned include the owner and the members of teams.
@@ -93,17 +92,14 @@ class Gitea(Forge):
         forks = self._api.pages(f"{self._repo}/forks")
         return next((fork for fork in forks if login_of(fork["owner"]) == self.login), None)
 
-    def _fork_name(self, fork: Any) -> str:
-        return f"{self.login}/{quote(fork['name'], safe='')}"
-
-    def _ready_fork(self) -> str:
+    def _ready_fork(self) -> Any:
         def create() -> Any:
             owner, name = self._address.owner, self._address.name
             taken = self._api.find(f"repos/{self.login}/{name}")
             fields = {"name": f"{owner}-{name}" if taken else name}
             return self._api.send("POST", f"{self._repo}/forks", fields)
 
-        return self._fork_name(create_once(self._find_fork, create))
+        return create_once(self._find_fork, create)
 
     def _create_pull(self, fields: dict[str, str]) -> Any:
         if self._api.get(self._repo)["empty"]:
@@ -114,7 +110,7 @@ class Gitea(Forge):
         wording = {"MergeTitleField": title, "MergeMessageField": message}
         fields = {"Do": "squash", "head_commit_id": commit, **wording}
         try:
-            self._api.send("POST", f"{self._repo}/pulls/{number}/merge", fields)
+            self._api.send("POST", f"{self._pulls}/{number}/merge", fields)
         except RejectedError as error:
             if error.status != 405 or "try again later" not in error.reason:
                 raise
@@ -124,9 +120,6 @@ class Gitea(Forge):
                 "again. If Gitea shows no conflict, it was still checking: try again."
             )
         return None
-
-    def _issues(self, polled: bool, **query: str) -> Iterator[Any]:
-        return super()._issues(polled, type="issues", **query)
 
     def _label_references(self, label: str) -> list[int]:
         path = f"{self._repo}/labels"
@@ -144,6 +137,6 @@ class Gitea(Forge):
 
     def _closer(self, issue: Any) -> str:
         # Asked for no page, Gitea sends the whole timeline.
-        events = self._api.get(f"{self._repo}/issues/{issue['number']}/timeline") or ()
+        events = self._api.get(f"{self._issues}/{issue['number']}/timeline") or ()
         closers = [login_of(event["user"]) for event in events if event["type"] == "close"]
         return closers[-1] if closers else ""

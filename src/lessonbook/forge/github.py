@@ -1,7 +1,6 @@
 """GitHub and GitHub Enterprise."""
 
 import time
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,19 +8,15 @@ from urllib.parse import quote
 
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError
 from lessonbook.forge.address import Address
-from lessonbook.forge.api import Api, RejectedError, create_once, ignoring
-from lessonbook.forge.common import LABEL_COLOUR, Forge, login_of
+from lessonbook.forge.api import Api, RejectedError, create_once
+from lessonbook.forge.common import Forge
 from lessonbook.forge.model import NO_PROTECTION, Access, PullRequest
 
 # Enterprise Server has the newer version only from 3.21, and keeps the older one.
 CLOUD_API_VERSION, SERVER_API_VERSION = "2026-03-10", "2022-11-28"
-MERGE_METHODS = {
-    "squash": "allow_squash_merge",
-    "merge": "allow_merge_commit",
-    "rebase": "allow_rebase_merge",
-}
+MERGE_METHODS = {"squash": "squash_merge", "merge": "merge_commit", "rebase": "rebase_merge"}
 FORK_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)
-ADMINISTRATOR_ROLE = {"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}
+ADMINISTRATOR_ROLE = {"actor_type": "RepositoryRole", "actor_id": 5}
 _RIGHTS = (
     "Give the token's account this right. A classic token needs the scope `repo`; any other "
     "needs write access to Contents, Pull requests and Issues."
@@ -34,10 +29,6 @@ _CAPPED = (
 
 
 class GitHub(Forge):
-    approval_event = "APPROVE"
-    branch_deletion_path = "git/refs/heads"
-    author_parameter = "creator"
-
     def __init__(self, address: Address, token: str | None, cache: Path | None) -> None:
         version = CLOUD_API_VERSION if address.is_github_cloud else SERVER_API_VERSION
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": version}
@@ -49,20 +40,12 @@ class GitHub(Forge):
         owners = [self._address.owner, self.login if self._api.token else ""]
         for owner in dict.fromkeys(filter(None, owners)):
             head = f"{owner}:{branch}"
-            listed = self._api.pages(f"{self._repo}/pulls", state="all", base=base, head=head)
+            listed = self._api.pages(self._pulls, state="all", base=base, head=head)
             # A `head` that GitHub cannot resolve may be ignored, so the answer is checked.
-            pulls = [
-                pull
-                for pull in map(self._to_pull, listed)
-                if pull.branch == branch and (not pull.from_fork or pull.author == owner)
-            ]
-            if pulls:
+            same = (pull for pull in map(self._to_pull, listed) if pull.branch == branch)
+            if pulls := [pull for pull in same if not pull.from_fork or pull.author == owner]:
                 return max(pulls, key=lambda pull: (pull.state == "open", pull.number))
         return None
-
-    def ensure_label(self, name: str) -> None:
-        with ignoring(422):  # it exists
-            self._api.set("POST", f"{self._repo}/labels", {"name": name, "color": LABEL_COLOUR})
 
     def _create_pull(self, fields: dict[str, str]) -> Any:
         try:
@@ -73,14 +56,8 @@ class GitHub(Forge):
                 raise RefusedError(f"{_CAPPED} It answered: {error.reason}.") from None
             raise
 
-    def _administrators(self) -> Iterator[str]:
-        return map(login_of, self._api.pages(f"{self._repo}/collaborators", permission="admin"))
-
     def _restrict(self, base: str, accounts: list[Any]) -> list[str]:
-        people = [
-            {"actor_type": "User", "actor_id": account["id"], "bypass_mode": "always"}
-            for account in accounts
-        ]
+        people = [{"actor_type": "User", "actor_id": account["id"]} for account in accounts]
         try:
             self._save_ruleset(base, people)
         except RejectedError as error:
@@ -95,23 +72,22 @@ class GitHub(Forge):
             ]
         return []
 
-    def _save_ruleset(self, base: str, exempt: Sequence[object]) -> None:
+    def _save_ruleset(self, base: str, exempt: list[Any]) -> None:
         # A ruleset, because classic protection restricts people only in an organisation.
         path, name = f"{self._repo}/rulesets", f"lessons: only maintainers change {base}"
         ruleset = {
             "name": name,
             "target": "branch",
             "enforcement": "active",
-            "bypass_actors": exempt,
+            "bypass_actors": [{**actor, "bypass_mode": "always"} for actor in exempt],
             "conditions": {"ref_name": {"include": [f"refs/heads/{base}"], "exclude": []}},
             "rules": [{"type": "update"}, {"type": "deletion"}, {"type": "non_fast_forward"}],
         }
 
         def update() -> Any:
-            for each in self._api.pages(path, includes_parents="false"):
-                if each["name"] == name:
-                    return self._api.set("PUT", f"{path}/{each['id']}", ruleset)
-            return None
+            listed = self._api.pages(path, includes_parents="false")
+            id = next((each["id"] for each in listed if each["name"] == name), None)
+            return None if id is None else self._api.set("PUT", f"{path}/{id}", ruleset)
 
         create_once(update, lambda: self._api.send("POST", path, ruleset))
 
@@ -129,23 +105,24 @@ class GitHub(Forge):
         )
         return Access(self.login, True, can_merge)
 
-    def _ready_fork(self) -> str:
+    def _ready_fork(self) -> Any:
         # Asking again returns the fork that exists, whatever it is called now.
         fork = self._api.set("POST", f"{self._repo}/forks", {"default_branch_only": True})
-        name = f"{self.login}/{quote(fork['name'], safe='')}"
+        name = self._fork_name(fork)
         for pause in FORK_PAUSES:
             if self._api.find(f"repos/{name}/branches/{quote(fork['default_branch'])}"):
-                return name
+                return fork
             time.sleep(pause)
         raise OfflineError(f"GitHub is still making the fork {name}. Try again in a few minutes.")
 
     @cached_property
     def _merge_method(self) -> str:
         settings = self._api.get(self._repo)
-        return next((name for name, key in MERGE_METHODS.items() if settings.get(key)), "squash")
+        allowed = (name for name, key in MERGE_METHODS.items() if settings.get(f"allow_{key}"))
+        return next(allowed, "squash")
 
     def _try_merge(self, number: int, commit: str, title: str, message: str) -> LessonsError | None:
-        path = f"{self._repo}/pulls/{number}"
+        path = f"{self._pulls}/{number}"
         wording = {"commit_title": title, "commit_message": message}
         fields = {"merge_method": self._merge_method, "sha": commit, **wording}
         try:
@@ -169,9 +146,6 @@ class GitHub(Forge):
                 raise
             return OfflineError(f"GitHub is still checking pull request {number}. Try again soon.")
         return None
-
-    def _closer(self, issue: Any) -> str:
-        return login_of(issue.get("closed_by"))
 
 
 def _needs_paid_plan(error: RejectedError) -> bool:

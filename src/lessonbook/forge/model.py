@@ -1,8 +1,7 @@
 """What a forge tells of its pull requests, issues and accounts."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 NO_PROTECTION = (
     "GitHub protects no branch of a private repository on a free plan, so whoever can push can "
@@ -11,8 +10,7 @@ NO_PROTECTION = (
 )
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(NamedTuple):
     number: int
     title: str
     body: str
@@ -26,16 +24,14 @@ class PullRequest:
     updated: str  # a review or a comment moves it too
 
 
-@dataclass(frozen=True)
-class RequestedChanges:
+class RequestedChanges(NamedTuple):
     login: str
     text: str
     commit: str  # the one that was reviewed
     at: str
 
 
-@dataclass(frozen=True)
-class Issue:
+class Issue(NamedTuple):
     number: int
     title: str
     body: str
@@ -45,8 +41,7 @@ class Issue:
     created: str
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     login: str  # empty for an app, whose token belongs to no account
     can_push: bool
     can_merge: bool

@@ -9,7 +9,9 @@ from lessonbook.errors import LessonsError
 from lessonbook.forge.address import DEFAULT_PORTS, Address, parse_remote
 from lessonbook.waiting import output_of
 
-_GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_CLOUD_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
+_SERVER_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GITHUB_TOKENS = _CLOUD_TOKENS + _SERVER_TOKENS
 _AGENT_TOKENS = ("LESSONS_TOKEN", *_GITHUB_TOKENS, "GITEA_TOKEN", "GITEA_SERVER_TOKEN")
 TOKEN_HOST = "LESSONS_TOKEN_HOST"
 # The tokens, and the variables that say which server they are for.
@@ -26,11 +28,9 @@ def agent_token(kind: str, remote_url: str) -> str | None:
 def host_token(kind: str, remote_url: str) -> str | None:
     """A token that the user has set for this very host, or None."""
     address = parse_remote(remote_url)
-    if address is None:
-        return None
-    if kind == "github":
+    if address and kind == "github":
         return _first_set(*_github_variables(address)) or _gh_login(address)
-    if kind == "gitea" and _named_by(address, "GITEA_SERVER_URL", "GITHUB_SERVER_URL"):
+    if address and kind == "gitea" and _named_by(address, "GITEA_SERVER_URL", "GITHUB_SERVER_URL"):
         return _first_set("GITEA_TOKEN", "GITEA_SERVER_TOKEN")
     return None
 
@@ -92,14 +92,11 @@ def _named_by(address: Address, *variables: str) -> bool:
 
 def _github_variables(address: Address) -> tuple[str, ...]:
     if _named_by(address, "GITHUB_SERVER_URL"):  # a workflow's token is for the server that runs it
-        return ("GH_TOKEN", "GITHUB_TOKEN")
+        return _CLOUD_TOKENS
     if address.hostname == "github.com":
-        return () if _first_set("GITHUB_SERVER_URL") else ("GH_TOKEN", "GITHUB_TOKEN")
-    if not _named_by(address, "GH_HOST"):
-        return ()
-    if address.is_github_cloud:
-        return ("GH_TOKEN", "GITHUB_TOKEN")
-    return ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+        return () if _first_set("GITHUB_SERVER_URL") else _CLOUD_TOKENS
+    variables = _CLOUD_TOKENS if address.is_github_cloud else _SERVER_TOKENS
+    return variables if _named_by(address, "GH_HOST") else ()
 
 
 def _gh_login(address: Address) -> str | None:

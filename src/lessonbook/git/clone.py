@@ -73,12 +73,7 @@ def read_synced(root: Path) -> Synced:
         more = (stored.get(key, "") for key in ("url", "published"))
         return Synced(stored["commit"], stored["settings"], *more)
     except (ValueError, KeyError, TypeError):
-        return _synced_from_head(root)
-
-
-def _synced_from_head(root: Path) -> Synced:
-    from lessonbook.git.objects import read_file, resolve
-
+        from lessonbook.git.objects import read_file, resolve
     git = git_of(root)
     if not (commit := resolve(git, "HEAD")):  # enough for a sync, which then repairs the clone
         file = root / SETTINGS_FILE
@@ -89,9 +84,8 @@ def _synced_from_head(root: Path) -> Synced:
 
 
 def write_synced(root: Path, synced: Synced) -> None:
-    write_atomically(
-        synced_file(root), json.dumps({"format": FORMAT, **synced._asdict()}, default=str)
-    )
+    stored = {"format": FORMAT, **synced._asdict()}
+    write_atomically(synced_file(root), json.dumps(stored, default=str))
 
 
 def address(url: str, clone: Path) -> str:
@@ -153,8 +147,7 @@ def user_name(root: Path, cache: Path) -> str:
     stored = cache.read_text("utf-8", "replace") if cache.is_file() else ""
     remembered, _, name = stored.rpartition("\n")
     if remembered != stamp:
-        # These are slow to import, and a hook seldom gets here.
-        import shutil
+        import shutil  # these are slow to import, and a hook seldom gets here
 
         from lessonbook.git.runner import Git
 

@@ -4,9 +4,8 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,12 +20,13 @@ _DEFAULT_BRANCHES = (
     *("refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master"),
     *("refs/heads/main", "refs/heads/master"),
 )
+Files = Mapping[str, "bytes | Blob | None"]
+Ids = Collection[str]
 Identity = Callable[[bytes], str]  # what a file calls itself wherever it lies; may be empty
 _MAX_COMMIT_BYTES = 64 * 1024 * 1024
 
 
-@dataclass(frozen=True)
-class Person:
+class Person(NamedTuple):
     name: str
     email: str
 
@@ -35,8 +35,7 @@ class Person:
         return f"{name} <{email}>"
 
 
-@dataclass(frozen=True)
-class Blob:
+class Blob(NamedTuple):
     sha: str
     mode: str
 
@@ -45,15 +44,13 @@ class Blob:
         return self.mode.startswith("100")
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     path: str
     old: Blob | None
     new: Blob | None
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     sha: str
     author: Person
     at: int
@@ -149,13 +146,7 @@ def write_blob(git: Git, content: bytes, mode: str) -> Blob:
     return Blob(git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content), mode)
 
 
-def entries_in(git: Git, commit: str, folders: Sequence[str]) -> dict[str, bool]:
-    """What the repository's top and these folders of it hold, and whether each is a folder."""
-    rows = git.names("ls-tree", "-t", "-z", commit, "--", ".", *folders, about=[commit])
-    return {row.split("\t", 1)[1]: row.startswith("040") for row in rows}
-
-
-def read_commits(git: Git, ids: Collection[str]) -> dict[str, Commit]:
+def read_commits(git: Git, ids: Ids) -> dict[str, Commit]:
     """The commits by id. Those that this clone lacks are left out."""
     with git.reader() as reader:
         found = [reader.read(id, _MAX_COMMIT_BYTES) for id in ids]
@@ -188,13 +179,12 @@ def history_of(git: Git, tip: str, path: str) -> list[Commit]:
     return _log(git, tip, "--first-parent", path=path)
 
 
-def with_trailer(
-    git: Git, name: str, values: Collection[str], since: str, tip: str
-) -> list[Commit]:
+def with_trailer(git: Git, name: str, values: Iterable[str], since: str, tip: str) -> list[Commit]:
     """Oldest first, the commits after `since` that have this trailer. `since` may be gone."""
     # The values are left out, so that one answer serves every proposal with the same start.
     commits = _log(git, tip, "--ignore-missing", "--reverse", "-F", f"--grep={name}:", since=since)
-    return [commit for commit in commits if set(values) & set(commit.trailers(name))]
+    wanted = set(values)
+    return [commit for commit in commits if wanted.intersection(commit.trailers(name))]
 
 
 def _log(git: Git, tip: str, *options: str, since: str = "", path: str = "") -> list[Commit]:
@@ -216,9 +206,7 @@ def lines_added_since(git: Git, base: str, tip: str) -> str:
     return "\n".join(line[1:] for line in patches.split("\n") if line.startswith("+"))
 
 
-def blobs_added(
-    git: Git, tips: Collection[str], seen: Collection[str], suffix: str
-) -> dict[str, list[str]]:
+def blobs_added(git: Git, tips: Ids, seen: Ids, suffix: str) -> dict[str, list[str]]:
     """By tip, the ids of the new files named with `suffix`, oldest first, from one process.
 
     A tip that `seen` leads to is left out, and a file of several tips is listed for one of them.
@@ -245,10 +233,16 @@ def blobs_added(
     return found
 
 
-def reachable(git: Git, tips: Collection[str]) -> set[str]:
+def reachable(git: Git, tips: Ids) -> set[str]:
     """The ids of all commits in the histories of `tips`."""
     asked = "".join(f"{tip}\n" for tip in tips).encode()
     return set(git.text("rev-list", "--stdin", stdin=asked).split()) if tips else set()
+
+
+def entries_in(git: Git, commit: str, folders: Sequence[str]) -> dict[str, bool]:
+    """What the repository's top and these folders of it hold, and whether each is a folder."""
+    rows = git.names("ls-tree", "-t", "-z", commit, "--", ".", *folders, about=[commit])
+    return {row.split("\t", 1)[1]: row.startswith("040") for row in rows}
 
 
 def top_files(git: Git, commit: str) -> Iterator[tuple[str, tuple[str, int]]]:
@@ -261,12 +255,10 @@ def top_files(git: Git, commit: str) -> Iterator[tuple[str, tuple[str, int]]]:
 
 
 def tree(git: Git, commit: str, *paths: str) -> dict[str, Blob]:
-    listed, inside = {}, map(git.in_repository, paths)
-    for row in git.names("ls-tree", "-r", "-z", commit, "--", *inside, about=[commit]):
-        details, path = row.split("\t", 1)
-        mode, _, sha = details.split()
-        listed[git.in_corpus(path)] = Blob(sha, mode)
-    return listed
+    inside = map(git.in_repository, paths)
+    rows = git.names("ls-tree", "-r", "-z", commit, "--", *inside, about=[commit])
+    entries = (re.split("[ \t]", row, maxsplit=3) for row in rows)
+    return {git.in_corpus(path): Blob(sha, mode) for mode, _, sha, path in entries}
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
@@ -282,9 +274,7 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     return found
 
 
-def read_blobs(
-    git: Git, names: Sequence[str], limit: int = MAX_RECORD_BYTES
-) -> Iterator[bytes | None]:
+def read_blobs(git: Git, names: Ids, limit: int = MAX_RECORD_BYTES) -> Iterator[bytes | None]:
     """Each blob's content, or None for what is no blob. One over `limit` reads as spaces."""
     with git.reader() as reader:
         for name in names:
@@ -297,7 +287,7 @@ def read_blobs(
 
 def read_all(git: Git, names: Mapping[str, str]) -> dict[str, bytes | None]:
     """What `read_blobs` gives for each value of `names`, by its key."""
-    return dict(zip(names, read_blobs(git, list(names.values())), strict=True))
+    return dict(zip(names, read_blobs(git, names.values()), strict=True))
 
 
 def blob_name(git: Git, commit: str, path: str) -> str:
@@ -310,24 +300,16 @@ def read_file(git: Git, commit: str, path: str) -> bytes | None:
 
 
 def write_commit(
-    git: Git,
-    files: Mapping[str, bytes | Blob | None],
-    message: str,
-    author: Person,
-    parents: Sequence[str] = (),
-    at: int | None = None,
+    git: Git, files: Files, message: str, author: Person, parents: Sequence[str] = (), at: int = 0
 ) -> str:
     """A commit of the first parent's tree with `files` put in, or removed where None.
 
     fast-import needs no index and loads only the folders that change, so this stays quick.
     """
-
-    def data(content: bytes) -> bytes:
-        return b"data %d\n%s\n" % (len(content), content)
-
     scratch = "refs/lessonbook/scratch"
     head = f"commit {scratch}\nmark :1\ncommitter {author} {at or int(time.time())} +0000\n"
-    script = [os.fsencode(head), data(message.encode(errors="replace"))]
+    body = message.encode(errors="replace")
+    script = [os.fsencode(head), b"data %d\n%s\n" % (len(body), body)]
     script += [f"from {sha}\n".encode() for sha in parents[:1]]
     script += [f"merge {sha}\n".encode() for sha in parents[1:]]
     for path, content in files.items():
@@ -338,7 +320,7 @@ def write_commit(
         elif isinstance(content, Blob):
             script.append(b"M %s %s %s\n" % (content.mode.encode(), content.sha.encode(), name))
         else:
-            script.append(b"M 100644 inline %s\n%s" % (name, data(content)))
+            script.append(b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(content), content))
     # Resetting the ref to nothing leaves it unwritten, so parallel writers share no lock.
     script.append(f"\nget-mark :1\nreset {scratch}\n\ndone\n".encode())
     return git.text("fast-import", "--quiet", "--done", stdin=b"".join(script))
@@ -399,10 +381,10 @@ def file_versions(git: Git, tip: str, path: str, identity: Identity) -> Iterator
     for at, (commit, content) in enumerate(zip(commits, contents, strict=True)):
         if content is None:
             continue
-        yield FileVersion(commit, path, content)
+        yield (version := FileVersion(commit, path, content))
         is_added = at + 1 == len(contents) or not contents[at + 1]
         parent = resolve(git, f"{commit.sha}^") if is_added else None
-        if parent and (old := _moved_from(git, parent, commit.sha, path, content, identity)):
+        if parent and (old := _moved_from(git, parent, version, identity)):
             yield from file_versions(git, parent, old, identity)
             return
 
@@ -416,18 +398,16 @@ def _is_shallow(git: Git) -> bool:
     return git.text("rev-parse", "--is-shallow-repository") == "true"
 
 
-def _moved_from(
-    git: Git, parent: str, commit: str, path: str, content: bytes, identity: Identity
-) -> str | None:
+def _moved_from(git: Git, parent: str, version: FileVersion, identity: Identity) -> str | None:
     """Of the files that a commit took away, the one with the same identity, or else git's guess."""
     listing = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=DR")
-    fields = iter(git.names("diff-tree", *listing, parent, commit))
+    fields = iter(git.names("diff-tree", *listing, parent, version.commit.sha))
     moves = {
         git.in_corpus(next(fields)): None if status == "D" else git.in_corpus(next(fields))
         for status in fields
     }
-    own = identity(content)
-    guessed = [old for old, new in moves.items() if new == path]
+    own = identity(version.content)
+    guessed = [old for old, new in moves.items() if new == version.path]
     gone = [*guessed, *(old for old in moves if own and old.isprintable())]
     texts = read_blobs(git, [blob_name(git, parent, old) for old in gone])
     for old, text in zip(gone, texts, strict=True):

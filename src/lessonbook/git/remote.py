@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
@@ -38,6 +39,7 @@ _BROKE_OFF = re.compile(
     r"(?i)fatal: (could not read from remote|the remote end hung up).*"
     r"|please make sure you have the correct access rights|and the repository exists\."
 )
+_SAYS_MORE = re.compile(r"(?im)^(?!warning:|error: failed to push)\S")
 _SEEN = "refs/lessonbook/"  # a mirror of the remote's refs, apart from any that the user has
 _DEFAULT = "refs/default/"  # in the mirror, it holds the commit of the remote's HEAD
 _FORMER = f"{_SEEN}former/"  # the names that the default branch had before
@@ -73,9 +75,7 @@ def failure_to_reach(outcome: GitResult) -> LessonsError:
                 "Make one of them anew, with the other's `git init --object-format`."
             )
         reason, broke_off = _BROKE_OFF.subn("", outcome.stderr)
-        is_silent = broke_off and not re.search(
-            r"(?im)^(?!warning:|error: failed to push)\S", reason
-        )
+        is_silent = broke_off and not _SAYS_MORE.search(reason)
         if not _TURNED_AWAY.search(reason) and (is_silent or _NETWORK.search(reason)):
             return OfflineError(f"The remote cannot be reached {said}.")
         if broke_off or _TURNED_AWAY.search(reason):
@@ -83,15 +83,13 @@ def failure_to_reach(outcome: GitResult) -> LessonsError:
     return GitError(f"git failed {said}. Correct that, and try again.")
 
 
-@dataclass(frozen=True)
-class RefUpdate:
+class RefUpdate(NamedTuple):
     ref: str
     commit: str | None  # None deletes it
     replaces: str | None = None  # what the ref must hold now, for an update that is no fast-forward
 
 
-@dataclass(frozen=True)
-class Rejection:
+class Rejection(NamedTuple):
     reason: str
     denied: bool = False  # the remote lets this credential push nothing at all
 
@@ -195,12 +193,9 @@ class Remote:
             return {}
         options += [f"--no-merged={outside}", start] if outside else [_SEEN]
         listed = self.git.text("for-each-ref", *options, about=())
-        rows = (row.split(" ") for row in listed.split("\n") if row)
-        return {
-            ref.removeprefix(start): sha
-            for kind, sha, ref in rows
-            if kind == "commit" and f"{ref}/".startswith(f"{start.rstrip('/')}/")
-        }
+        rows = (row.split(" ") for row in listed.split("\n") if row.startswith("commit "))
+        top = f"{start.rstrip('/')}/"
+        return {ref.removeprefix(start): sha for _, sha, ref in rows if f"{ref}/".startswith(top)}
 
     def fetch(self, refs: Sequence[str] = _EVERYTHING) -> None:
         specs = [f"+{ref}:{_seen(ref)}" for ref in refs]
@@ -271,11 +266,8 @@ class Remote:
             raise failure_to_reach(outcome)
         said = " ".join(re.findall(r"(?m)^remote: (.*\S)", outcome.stderr))
         detail = outcome._replace(stderr=said).complaint
-        rejected = {
-            ref: Rejection(f"{summary} {detail}".strip())
-            for flag, ref, summary in rows
-            if flag == "!"
-        }
+        failed = ((ref, summary) for flag, ref, summary in rows if flag == "!")
+        rejected = {ref: Rejection(f"{summary} {detail}".strip()) for ref, summary in failed}
         if self.git.owned and any(_BROKEN_PACK.search(each.reason) for each in rejected.values()):
             # No ref leads to a commit that was never sent, so no other check sees its damage.
             commits = (update.commit for update in updates if update.commit)

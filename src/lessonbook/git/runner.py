@@ -11,13 +11,7 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import (
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -92,8 +86,7 @@ _WATCHED = (*_ON_THE_NETWORK, *_MOVE_USERS_FILES, "cat-file", "fsck", "init")
 _OTHER_OWNER = re.compile(r"(?:dubious ownership in repository at|unsafe repository \()\s*'(.+?)'")
 _LOCK_IN_THE_WAY = re.compile(r"Unable to create '([^']+\.lock)': File exists")
 _OUR_REFS = re.compile(r"/refs/(lessons|lessonbook|heads/lessons|remotes)/|/packed-refs\.lock$")
-_STALE_LOCK_SECONDS = 5
-_OLDEST_GIT = (2, 31)  # the first to take settings, and so a token, from its environment
+_STALE_SECONDS = 5  # for a lock
 _NEED_RECENT_GIT = ("init", "clone", "fetch", "push")  # searches and hooks work with any
 # After any other command, what was remembered is asked again. `write_commit` writes no ref.
 _MOVE_NO_REF = re.compile(
@@ -101,6 +94,8 @@ _MOVE_NO_REF = re.compile(
     "|ls-tree|merge-base|merge-file|rev-list|rev-parse|var|version"
 )
 OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+# The revisions in a question. `remembering` keeps its answer if all are ids, since names can move.
+About = Sequence[str] | None
 
 
 class GitError(LessonsError):
@@ -165,18 +160,18 @@ class Git:
         """A file of the code around it starts with `../`."""
         return posixpath.relpath(f"/{path}", f"/{self.subfolder}") if self.subfolder else path
 
-    def text(self, *args: str, stdin: bytes = b"", about: Sequence[str] | None = None) -> str:
+    def text(self, *args: str, stdin: bytes = b"", about: About = None) -> str:
         """The output of a command that has to succeed."""
         outcome = self.attempt(*args, stdin=stdin, about=about)
         if outcome.code:
             raise self.failure(args[0], outcome.complaint)
         return outcome.output
 
-    def names(self, *args: str, about: Sequence[str] | None = None) -> list[str]:
+    def names(self, *args: str, about: About = None) -> list[str]:
         """The output of a command that was given -z."""
         return self.text(*args, about=about).split("\0")[:-1]
 
-    def optional(self, *args: str, about: Sequence[str] | None = None) -> str | None:
+    def optional(self, *args: str, about: About = None) -> str | None:
         """The answer to a question that git may answer with a failure."""
         outcome = self.attempt(*args, about=about)
         return None if outcome.code else outcome.stdout.decode(errors="replace").strip()
@@ -193,13 +188,7 @@ class Git:
             with closing(ObjectReader(self)) as reader:
                 yield reader
 
-    def attempt(
-        self, *args: str, stdin: bytes = b"", about: Sequence[str] | None = None
-    ) -> GitResult:
-        """`about` lists the revisions in a question, whose answer `remembering` then keeps.
-
-        A user's git can move a name, so only answers about ids are kept.
-        """
+    def attempt(self, *args: str, stdin: bytes = b"", about: About = None) -> GitResult:
         memory, key = _memory.get() or _Memory({}, {}), (self.folder, args)
         command = args[2] if args[0] == "-c" else args[0]
         if not _MOVE_NO_REF.fullmatch(command):
@@ -233,11 +222,9 @@ class Git:
         in_own_clone = self.owned and lock.is_relative_to(self.folder)
         if not in_own_clone and not _OUR_REFS.search(lock.as_posix()):
             return False
-        deadline = time.monotonic() + _STALE_LOCK_SECONDS
+        end = time.monotonic() + _STALE_SECONDS
         try:
-            while time.time() - lock.stat().st_mtime < _STALE_LOCK_SECONDS:
-                if time.monotonic() > deadline:
-                    break
+            while time.time() - lock.stat().st_mtime < _STALE_SECONDS and time.monotonic() < end:
                 time.sleep(0.05)
             lock.unlink()
         except FileNotFoundError:
@@ -358,6 +345,6 @@ def _require_recent_git(path: str | None) -> None:
     """`path` is only the key of the cache."""
     said = Git(Path(os.sep)).optional("version") or ""
     found = re.search(r"(\d+)\.(\d+)", said)
-    if found and (int(found[1]), int(found[2])) < _OLDEST_GIT:
-        needed = ".".join(map(str, _OLDEST_GIT))
-        raise LessonsError(f"This needs git {needed} or later, and found {said}. Upgrade git.")
+    # This is the first version to take settings, and so a token, from its environment.
+    if found and (int(found[1]), int(found[2])) < (2, 31):
+        raise LessonsError(f"This needs git 2.31 or later, and found {said}. Upgrade git.")

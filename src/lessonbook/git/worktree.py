@@ -12,14 +12,7 @@ from pathlib import Path
 
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
-from lessonbook.git.clone import (
-    Synced,
-    address,
-    origin_in_settings,
-    read_synced,
-    repair_flag,
-    write_synced,
-)
+from lessonbook.git import clone
 from lessonbook.git.objects import differences, is_ancestor, read_file, resolve
 from lessonbook.git.remote import Remote, reach, with_token
 from lessonbook.git.runner import Git
@@ -30,13 +23,11 @@ _SOURCE = "refs/lessonbook/source"
 _DOCUMENTS = ("*.[mM][dD]", "*.[mM][dD][xX]", "*.markdown", "lessons.toml")
 _PAGE = r"(?i)\.(?:mdx?|markdown)$"
 # Not even a credential helper of the user's gets to see our tokens.
-_SOURCE_VARIABLES = {
-    "LESSONS_TOKEN": "",
-    "LESSONS_MAINTAINER_TOKEN": "",
-    "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
-}
+_NO_TOKENS = {"LESSONS_TOKEN": "", "LESSONS_MAINTAINER_TOKEN": ""}
+_SOURCE_VARIABLES = {**_NO_TOKENS, "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
 _REPLACED = ("objects", "refs", "packed-refs", "HEAD", "index", "shallow", "logs")
 Rescue = Callable[[str, bytes, bytes | None], None]  # a path, its content and its base
+_IsGits = Callable[[str, bytes], bool]
 
 
 def holding(folder: Path, url: str | None) -> Git:
@@ -53,30 +44,25 @@ def holding(folder: Path, url: str | None) -> Git:
 def ensure(git: Git, url: str | None) -> None:
     """Make the folder a repository whose origin is `url`, unless it has another."""
     if not (git.folder / ".git").exists():
-        git.text("init", "-q", "-b", "main", *(_object_format(git, url) if url else ()))
+        # An empty remote tells its object format only in its greeting.
+        tracing = replace(git, environment={**git.environment, "GIT_TRACE_PACKET": "1"})
+        greeting = tracing.attempt("ls-remote", "--", url, "HEAD").stderr if url else ""
+        found = re.search(r"<.*\b(object-format=sha\d+)", greeting)
+        git.text("init", "-q", "-b", "main", *([f"--{found[1]}"] if found else []))
     known = git.optional("config", "--get", "remote.origin.url")
     if url and not known:
         git.text("remote", "add", "--", "origin", url)
-    elif url and known and address(known, git.folder) != address(url, git.folder):
+    elif url and known and clone.address(known, git.folder) != clone.address(url, git.folder):
         raise LessonsError(
             f"{git.folder} has another origin already. Leave --remote out, or change it with "
             "`git remote set-url origin URL`."
         )
 
 
-def _object_format(git: Git, url: str) -> list[str]:
-    """The option for the remote's format. An empty one tells it only in its greeting."""
-    tracing = replace(git, environment={**git.environment, "GIT_TRACE_PACKET": "1"})
-    greeting = tracing.attempt("ls-remote", "--", url, "HEAD").stderr
-    return [f"--{found}" for found in re.findall(r"<.*\b(object-format=sha\d+)", greeting)[:1]]
-
-
 def begin_from_remote(git: Git) -> None:
     """Reach the origin, and start a repository without commits on the ones that it has."""
     reach(git, "fetch", "--quiet", "--no-tags", "origin")
-    if resolve(git, "HEAD"):
-        return
-    if git.attempt("remote", "set-head", "origin", "--auto").code == 0:
+    if not resolve(git, "HEAD") and git.attempt("remote", "set-head", "origin", "--auto").code == 0:
         branch = git.text("symbolic-ref", "refs/remotes/origin/HEAD").split("/", 3)[3]
         git.text("checkout", "-q", "-B", branch, f"origin/{branch}")
 
@@ -114,19 +100,19 @@ def check_out_default(git: Git) -> str:
     )
 
 
-def clone(url: str, folder: Path, token: str | None, finish: Callable[[Git], None]) -> None:
+def new_clone(url: str, folder: Path, token: str | None, finish: Callable[[Git], None]) -> None:
     """Clone beside `folder` and rename, so that a killed run leaves no half of a clone there."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     partial = folder.with_name(f".{folder.name}.{random_id(6)}.partial")
     try:
-        clone_into(url, partial, token)
+        _clone_into(url, partial, token)
         finish(Git(partial, owned=True))
         partial.replace(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def clone_into(url: str, folder: Path, token: str | None) -> None:
+def _clone_into(url: str, folder: Path, token: str | None) -> None:
     git = with_token(Git(folder.parent, owned=True, seconds=1800), url, token)
     exact_files = ("-c", "core.autocrlf=false", "-c", "core.symlinks=false")
     reach(git, "clone", "-q", "--no-local", "--template=", *exact_files, "--", url, str(folder))
@@ -138,14 +124,14 @@ def remove_partial_clones(folder: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def reset_joined(git: Git, branch: str, target: Synced, rescue: Rescue) -> None:
+def reset_joined(git: Git, branch: str, target: clone.Synced, rescue: Rescue) -> None:
     """Move the tool's own clone. Each hand edit goes to `rescue` first, with its base."""
-    served = (synced := read_synced(git.folder)).commit
+    served = (synced := clone.read_synced(git.folder)).commit
     attempts = git.folder / ".git" / "lessons-updating"
     interrupted = attempts.read_text().split() if attempts.is_file() else []
     if served == target.commit and not interrupted:
         if json.dumps(synced, default=str) != json.dumps(target, default=str):  # as it is stored
-            write_synced(git.folder, target)
+            clone.write_synced(git.folder, target)
         return
 
     def is_half_written(path: str, content: bytes) -> bool:
@@ -158,15 +144,13 @@ def reset_joined(git: Git, branch: str, target: Synced, rescue: Rescue) -> None:
     _clear_away(git, [*changed, *untracked], is_half_written, rescue)
     write_atomically(attempts, " ".join([*interrupted, target.commit]))
     git.text("checkout", "-q", "-f", "-B", branch, target.commit)
-    write_synced(git.folder, target)
+    clone.write_synced(git.folder, target)
     attempts.unlink()
 
 
-def _clear_away(
-    git: Git, paths: Sequence[str], is_gits: Callable[[str, bytes], bool], rescue: Rescue
-) -> None:
+def _clear_away(git: Git, paths: Sequence[str], is_gits: _IsGits, rescue: Rescue) -> None:
     """Delete these files of the tool's own clone. Each that git did not write is rescued first."""
-    served = read_synced(git.folder).commit
+    served = clone.read_synced(git.folder).commit
     for path in paths:
         if (file := git.folder / path).is_file() and not file.is_symlink():
             inside, content = git.in_corpus(path), file.read_bytes()
@@ -214,8 +198,16 @@ def fetch_documents(folder: Path, url: str, ref: str, path: str, seconds: int) -
         if (outcome := replace(git, seconds=left).attempt(*command)).code:
             raise LessonsError(f"git says: {outcome.complaint}")
 
-    if not (folder / ".git" / "info" / "sparse-checkout").is_file():
-        _prepare(git, url, path)
+    if not (sparse := folder / ".git" / "info" / "sparse-checkout").is_file():
+        git.text("init", "--quiet", "--template=")
+        git.text("config", "remote.origin.url", url)
+        git.text("config", "core.sparseCheckout", "true")
+        git.text("config", "core.sparseCheckoutCone", "false")
+        write_atomically(sparse.with_name("attributes"), "* -filter -text\n")
+        inside = "/" + re.sub(r"([][*?\\ ])", r"\\\1", path) if path else ""
+        patterns = [f"{inside}/**/{name}" for name in _DOCUMENTS]
+        patterns += [inside] if re.search(_PAGE, path) else []
+        write_atomically(sparse, "".join(f"{each}\n" for each in patterns))
     shallow = ("--depth=1", "--filter=blob:none", "--no-tags", "--no-recurse-submodules")
     download("fetch", "--quiet", *shallow, "origin", f"+{ref or 'HEAD'}:{_SOURCE}")
     # If the pages have moved or gone, a checkout would empty the last copy.
@@ -226,27 +218,14 @@ def fetch_documents(folder: Path, url: str, ref: str, path: str, seconds: int) -
     return git.text("rev-parse", "HEAD")
 
 
-def _prepare(git: Git, url: str, path: str) -> None:
-    git.text("init", "--quiet", "--template=")
-    git.text("config", "remote.origin.url", url)
-    git.text("config", "core.sparseCheckout", "true")
-    git.text("config", "core.sparseCheckoutCone", "false")
-    info = git.folder / ".git" / "info"
-    write_atomically(info / "attributes", "* -filter -text\n")
-    inside = "/" + re.sub(r"([][*?\\ ])", r"\\\1", path) if path else ""
-    patterns = [f"{inside}/**/{name}" for name in _DOCUMENTS]
-    patterns += [inside] if re.search(_PAGE, path) else []
-    write_atomically(info / "sparse-checkout", "".join(f"{each}\n" for each in patterns))
-
-
 def is_damaged(git: Git, *, thorough: bool = False) -> bool:
     """Whether the settings, a ref or a served file is broken; if `thorough`, or any object."""
-    if repair_flag(git.folder).exists() or not origin_in_settings(git.folder):
+    if clone.repair_flag(git.folder).exists() or not clone.origin_in_settings(git.folder):
         return True
     refs = git.attempt("for-each-ref", "--format=%(objecttype)")
     if refs.code or "broken" in refs.stderr:
         return True
-    served = read_synced(git.folder).commit
+    served = clone.read_synced(git.folder).commit
     if git.attempt("rev-list", "--objects", "--quiet", "--no-walk", served, "HEAD", "--").code:
         return True
     return thorough and bool(git.attempt("fsck", "--no-dangling", "--no-progress").code)
@@ -260,14 +239,20 @@ def replace_history(
     fresh = Git(inside / "lessons-fresh", owned=True)
     shutil.rmtree(fresh.folder, ignore_errors=True)
     try:
-        clone_into(url, fresh.folder, token)
+        _clone_into(url, fresh.folder, token)
         commit = check_out_default(fresh)
         Remote(fresh, url, token).fetch()
         staged = git.optional("ls-files", "--stage") or ""
         settings = git.optional("config", "--file", str(inside / "config"), "remote.origin.url")
-        write_atomically(repair_flag(git.folder), "")
+        write_atomically(clone.repair_flag(git.folder), "")
         for name in _REPLACED if settings else (*_REPLACED, "config"):
-            _replace(inside / name, fresh.folder / ".git" / name)
+            old, new = inside / name, fresh.folder / ".git" / name
+            if old.is_dir():
+                old.replace(new.with_name(f"old-{name}"))
+            if new.exists():
+                new.replace(old)
+            else:
+                old.unlink(missing_ok=True)
     finally:
         shutil.rmtree(fresh.folder, ignore_errors=True)
 
@@ -280,13 +265,4 @@ def replace_history(
     git.text("reset", "-q", "--hard", commit)
     serve(commit)
     (inside / "lessons-updating").unlink(missing_ok=True)
-    repair_flag(git.folder).unlink()
-
-
-def _replace(old: Path, new: Path) -> None:
-    if old.is_dir():
-        old.replace(new.with_name(f"old-{old.name}"))
-    if new.exists():
-        new.replace(old)
-    else:
-        old.unlink(missing_ok=True)
+    clone.repair_flag(git.folder).unlink()

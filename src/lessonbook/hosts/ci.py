@@ -31,7 +31,10 @@ def run_ci(argv: list[str], stdin: BinaryIO) -> str:
     """What to print. Nothing that goes wrong here may change the job's result."""
     lines: list[str] = []
     try:
-        log = "" if stdin.isatty() else _end_of(stdin)
+        # The error is at the end, and a whole log may be larger than the memory.
+        chunks = () if stdin.isatty() else iter(lambda: stdin.read(_CHUNK_BYTES), b"")
+        end = b"".join(deque(chunks, maxlen=2)).decode("utf-8-sig", "replace")
+        log = re.sub(_TIME_OF_LINE, "", visible(end))
         if not log.strip():
             raise LessonsError("There is no log. Give it on stdin: lessons hook ci < build.log")
         with network_limit(_NETWORK_SECONDS):
@@ -41,12 +44,6 @@ def run_ci(argv: list[str], stdin: BinaryIO) -> str:
     # A runner obeys such marks in what a step prints, and a lesson may quote them.
     printed = "".join(f"{line}\n" for line in lines)
     return re.sub(r"##(?=\w*\[)", "## ", re.sub(r"(?m)^(?=\s*::)", "| ", printed))
-
-
-def _end_of(stdin: BinaryIO) -> str:
-    """The end of the log, where the error is. A whole log may be larger than the memory."""
-    last = deque(iter(lambda: stdin.read(_CHUNK_BYTES), b""), maxlen=2)
-    return re.sub(_TIME_OF_LINE, "", visible(b"".join(last).decode("utf-8-sig", "replace")))
 
 
 def _look_up(options: HookOptions, log: str, lines: list[str]) -> None:
@@ -64,24 +61,19 @@ def _look_up(options: HookOptions, log: str, lines: list[str]) -> None:
     for answer in answers:
         told = ci_text(answer.record, answer.is_reviewed, answer.error, answer.standing)
         lines.append(told)
-        _add_to_summary(told)
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
+                # Nothing in the text can close this fence, so none of it is rendered.
+                file.write(f"\n### This failure is known\n\n{fenced(told)}\n")
     if not answers:
         lines.append("lessons: no lesson fits this failure.")
     shares_failures = corpus.is_shared and corpus.share in ("counts", "all")
     if not (shares_failures and corpus.may_name(corpus.project.name)):
         lines.append(f"lessons: {_NOT_SHARED}")
-        return
-    if not corpus.journal.unsent():
+    elif not corpus.journal.unsent():
         lines.append("lessons: The failure could not be recorded. Check LESSONS_HOME.")
-        return
-    report = sync(corpus)
-    causes = " ".join((*report.failures, *report.warnings))
-    fate = f"was not sent. {causes}" if corpus.journal.unsent() else "was sent to the fleet."
-    lines.append(f"lessons: The failure {fate}")
-
-
-def _add_to_summary(told: str) -> None:
-    """Append the text in a fence that nothing in it can close, so that none of it is rendered."""
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
-            file.write(f"\n### This failure is known\n\n{fenced(told)}\n")
+    else:
+        report = sync(corpus)
+        causes = " ".join((*report.failures, *report.warnings))
+        fate = f"was not sent. {causes}" if corpus.journal.unsent() else "was sent to the fleet."
+        lines.append(f"lessons: The failure {fate}")

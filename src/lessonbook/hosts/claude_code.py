@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 HOME = ("CLAUDE_CONFIG_DIR", ".claude")
 PROJECT_FOLDER = ".claude"
-TRANSCRIPT_NAMES = ("*.jsonl",)
 TRANSCRIPT_PLACES = ("projects/**/*.jsonl",)
 SHELL_TOOLS = ("Bash", "PowerShell")
 _TOKENS = ("input", "cache_read_input", "cache_creation_input", "output")
@@ -76,8 +75,7 @@ def read(transcript: "Transcript") -> "Items":
 
 def _failure(error: str) -> Outcome | None:
     """None for an error without an exit code, which is a denial or an invalid call."""
-    found = re.match(r"Exit code (-?\d{1,10})\n?", error)
-    if not found:
+    if not (found := re.match(r"Exit code (-?\d{1,10})\n?", error)):
         return None
     cuts = map(int, re.findall(r"\[(\d{1,9}) characters truncated\]", error))
     is_cut = any(cut >= _LARGEST_CUT for cut in cuts)

@@ -5,6 +5,8 @@ New releases record each command as a `CommandExecution` item and each model cal
 """
 
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from lessonbook.hosts import fields, moments
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
 
 HOME = ("CODEX_HOME", ".codex")
 PROJECT_FOLDER = ".codex"
-TRANSCRIPT_NAMES = ("*.jsonl",)
 TRANSCRIPT_PLACES = ("sessions/**/*.jsonl", "archived_sessions/**/*.jsonl")
 _END_SECONDS = 3  # the most that Codex gives a hook at the end of a session
 _START_SECONDS = 60  # on a busy machine the server can miss Codex's own limit
@@ -62,7 +63,10 @@ def moment(payload: object) -> Moment | None:
     if event == "PreToolUse" and tool == "Bash":
         return Before(place, command)
     if event == "PostToolUse" and tool == "Bash":
-        code = _exit_code(text(payload, "transcript_path"), text(payload, "tool_use_id"))
+        id = text(payload, "tool_use_id")
+        found = (field(row, "payload", "item") for row in fields.rows_with(place.transcript, id))
+        runs = (item for item in found if text(item, "type") == "CommandExecution")
+        code = next((integer(run, "exit_code") for run in runs if text(run, "id") == id), None)
         return After(place, command, exited(text(payload, "tool_response"), code))
     return moments.start_of(payload)
 
@@ -71,18 +75,10 @@ def read(transcript: "Transcript") -> "Items":
     return transcript.read_lines("Codex", _is_own, _read_row)
 
 
-def forks(transcript: "Transcript") -> list[tuple[str, str]]:
+def forks(rows: Iterable[dict[str, object]]) -> list[tuple[str, str]]:
     """Each session in the file's first rows, with its parent if it has one."""
-    headers = transcript.leading_rows(lambda row: text(row, "type") == "session_meta")
+    headers = takewhile(lambda row: text(row, "type") == "session_meta", rows)
     return [(text(row, "payload", "id"), _parent(row.get("payload"))) for row in headers]
-
-
-def _exit_code(transcript: str, call: str) -> int | None:
-    for row in fields.rows_with(transcript, call):
-        item = field(row, "payload", "item")
-        if text(item, "type") == "CommandExecution" and text(item, "id") == call:
-            return integer(item, "exit_code")
-    return None
 
 
 def _parent(meta: object) -> str:
@@ -156,12 +152,11 @@ def _read_execution(item: object, transcript: "Transcript") -> None:
         return
     if cwd.startswith("file:///"):
         cwd = unquote(urlsplit(cwd).path)
-    call = transcript.call(
-        SHELL_TOOLS[0], {}, started=None, command=_script(field(item, "command"))
-    )
-    outcome = exited(text(item, "aggregated_output"), integer(item, "exit_code"))
+    call = transcript.call(SHELL_TOOLS[0], {}, None, _script(field(item, "command")))
     seconds = count(item, "duration", "secs") + count(item, "duration", "nanos") / 1e9
-    transcript.add_step(id, call, outcome, seconds if field(item, "duration") else None, cwd)
+    call = call._replace(seconds=seconds if field(item, "duration") else None, cwd=cwd)
+    outcome = exited(text(item, "aggregated_output"), integer(item, "exit_code"))
+    transcript.add_step(id, call, outcome)
 
 
 def _script(command: object) -> str:

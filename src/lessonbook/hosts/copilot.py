@@ -9,16 +9,8 @@ import re
 import time
 from typing import TYPE_CHECKING
 
-from lessonbook.hosts import moments
-from lessonbook.hosts.fields import (
-    count,
-    end_of_file,
-    field,
-    integer,
-    leading_object,
-    rows_with,
-    text,
-)
+from lessonbook.hosts import fields, moments
+from lessonbook.hosts.fields import count, field, integer, leading_object, rows_with, text
 from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Place, Start, exited
 
 if TYPE_CHECKING:
@@ -27,7 +19,6 @@ if TYPE_CHECKING:
 
 HOME = ("COPILOT_HOME", ".copilot")
 PROJECT_FOLDER = ".github"
-TRANSCRIPT_NAMES = ("*.jsonl",)
 TRANSCRIPT_PLACES = ("session-state/*/events.jsonl",)
 SHELL_TOOLS = ("bash", "powershell")
 _POLL_TOOLS = ("read_bash", "read_powershell")  # for a command that goes on in the background
@@ -119,14 +110,14 @@ def _shell_outcome(result: str) -> Outcome:
 
 def _saved_output(result: str) -> str:
     """The end of the file that holds a long output. A command could print such a notice itself."""
-    notice = re.match(_SAVED, result)
-    if not notice:
+    if not (notice := re.match(_SAVED, result)):
         return ""
     import tempfile  # slow to import, and rarely needed
 
     folder = os.path.dirname(os.path.realpath(notice[1]))  # noqa: PTH120
     is_copilots = folder == os.path.realpath(tempfile.gettempdir())
-    return end_of_file(notice[1], _OUTPUT_BYTES).decode(errors="replace") if is_copilots else ""
+    saved = fields.end_of_file(notice[1], _OUTPUT_BYTES) if is_copilots else b""
+    return saved.decode(errors="replace")
 
 
 def _stored_output(data: object) -> str:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 HOME = ("GEMINI_CLI_HOME", "", ".gemini")
 PROJECT_FOLDER = ".gemini"
-TRANSCRIPT_NAMES = ("*.jsonl",)
 TRANSCRIPT_PLACES = ("tmp/*/chats/**/*.jsonl",)
 SHELL_TOOLS = ("run_shell_command",)
 _TOKENS = ("input", "tool", "cached", "output", "thoughts")

@@ -123,8 +123,8 @@ def _read_event(event: object, transcript: "Transcript") -> None:
     id = f"{transcript.session}:{text(message, 'toolCallId')}"
     if text(message, "role") == "toolResult" and (call := transcript.close_call(id)):
         took, cwd = integer(message, "details", "durationMs"), text(message, "details", "cwd")
-        seconds = None if took is None else took / 1000
-        transcript.add_step(key, call, _stored_outcome(call.tool, message), seconds, cwd)
+        call = call._replace(seconds=None if took is None else took / 1000, cwd=cwd)
+        transcript.add_step(key, call, _stored_outcome(call.tool, message))
 
 
 def _stored_outcome(tool: str, result: object) -> Outcome | None:

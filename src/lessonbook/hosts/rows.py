@@ -15,17 +15,13 @@ from lessonbook.errors import LessonsError
 _CHUNK = 1 << 20
 _MAX_ROW = 4 * _CHUNK
 _STRING_END = 16_384  # bytes kept from each end of a string in a row longer than a chunk
-_STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+# What lies between strings, or a string, which the data may end in the middle of.
+_TOKEN = re.compile(rb'[^"]++|"(?P<body>(?:[^"\\]++|\\.)*+)(?P<end>"|\\?\Z)', re.DOTALL)
 _WHOLE_ESCAPES = re.compile(rb"(?:[^\\]++|\\u.{4}|\\[^u])*+", re.DOTALL)
 _PAGE = 200
 _MAX_STATEMENT = 16 << 20
-_FILLS_TABLES = (
-    sqlite3.SQLITE_CREATE_TABLE,
-    sqlite3.SQLITE_CREATE_INDEX,
-    sqlite3.SQLITE_INSERT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_SELECT,
-)
+_MAKES_TABLES = (sqlite3.SQLITE_CREATE_TABLE, sqlite3.SQLITE_CREATE_INDEX)
+_FILLS_TABLES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_READ, sqlite3.SQLITE_SELECT)
 
 Row = dict[str, Any]
 
@@ -44,16 +40,13 @@ class Lines:
 
     def after(self, position: int) -> Iterator[tuple[int, Row]]:
         """The rows that follow, each with its position; all of them for -1."""
-        offset = 0
-        if position >= 0:
-            self.at(position)
-            offset = self._file.tell()
+        offset = max(position, 0)
         while True:
             row = self.at(offset)
             start, offset = offset, self._file.tell()
             if offset == start:
                 return
-            if row:  # a half-written line is no row yet, so a cursor never passes it
+            if row and start > position:  # a half-written line is no row, so no cursor passes it
                 yield start, row
 
     def at(self, position: int) -> Row:
@@ -118,7 +111,14 @@ def open_database(path: Path) -> Iterator[sqlite3.Connection]:
         database.text_factory = lambda data: data.decode(errors="replace")
         database.row_factory = lambda cursor, values: dict(sqlite3.Row(cursor, values))
         if not name:
-            _load(path, database)
+            database.execute("BEGIN")
+            database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.set_authorizer(_only_fill_tables)
+            for statement in _statements(path):
+                # It may be damaged, and a real dump has pragmas and triggers that are refused.
+                with suppress(sqlite3.Error, ValueError):
+                    database.execute(statement)
+            database.set_authorizer(None)
         yield database
 
 
@@ -146,56 +146,31 @@ def decompressed_row(packed: object) -> Row:
 
 def _with_short_strings(chunks: Iterable[bytes]) -> bytes:
     """The same JSON with the middle of each long string cut, or nothing if it stays too long."""
-    kept = bytearray()
-    string: bytes | None = None
-    escape = b""
+    kept, unfinished = bytearray(), b""
     for piece in chunks:
-        chunk, escape, at = escape + piece, b"", 0
-        while at < len(chunk):
-            if string is None:
-                quote = chunk.find(b'"', at)
-                end = len(chunk) if quote < 0 else quote + 1
-                kept += chunk[at:end]
-                string, at = (None if quote < 0 else b""), end
-                continue
-            body = _longest(_STRING_BODY, chunk, at)
-            string, at = _both_ends(string + body), at + len(body)
-            if chunk[at : at + 1] != b'"':
-                escape = chunk[at:]  # a backslash whose other half is in the next chunk
-                break
-            kept += string + b'"'
-            string, at = None, at + 1
+        chunk, unfinished = unfinished + piece, b""
+        for token in _TOKEN.finditer(chunk):
+            if token["end"] is None:
+                kept += token[0]
+            elif token["end"] == b'"':
+                kept += b'"%s"' % _both_ends(token["body"])
+            else:
+                unfinished = b'"' + _both_ends(token["body"]) + token["end"]
         if len(kept) > _MAX_ROW:
             return b""
-    return bytes(kept)
+    return b"" if unfinished else bytes(kept)
 
 
 def _both_ends(string: bytes) -> bytes:
     if len(string) <= 3 * _STRING_END:
         return string
-    head = _longest(_WHOLE_ESCAPES, string[:_STRING_END], 0)
+    head: bytes = _WHOLE_ESCAPES.findall(string, 0, _STRING_END)[0]
     return head + rb"\n" + string[-_STRING_END:].lstrip(b'\\"')
-
-
-def _longest(pattern: re.Pattern[bytes], data: bytes, start: int) -> bytes:
-    found = pattern.match(data, start)
-    return found[0] if found else b""
-
-
-def _load(path: Path, database: sqlite3.Connection) -> None:
-    database.execute("BEGIN")
-    database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    database.set_authorizer(_only_fill_tables)
-    for statement in _statements(path):
-        # A statement may be damaged, and a real dump has pragmas and triggers that are refused.
-        with suppress(sqlite3.Error, ValueError):
-            database.execute(statement)
-    database.set_authorizer(None)
 
 
 def _only_fill_tables(action: int, table: str | None, name: str | None, *_: str | None) -> int:
     allowed = (
-        action in _FILLS_TABLES
+        action in _MAKES_TABLES + _FILLS_TABLES
         or (action == sqlite3.SQLITE_FUNCTION and name in ("replace", "char", "unistr"))
         or (action == sqlite3.SQLITE_UPDATE and table == "sqlite_master")
     )

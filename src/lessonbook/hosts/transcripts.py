@@ -13,7 +13,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -89,6 +88,8 @@ class ToolCall(NamedTuple):
     command: str
     at: str
     edited: tuple[str, ...]
+    seconds: float | None = None  # this and `cwd` are for a host that states them for each call
+    cwd: str = ""
 
 
 Items = Iterator[Step | Usage | Checkpoint]
@@ -138,10 +139,6 @@ class Transcript:
         """With `is_rewritten`, the host writes a call's result into the call's own row."""
         return self._stream(RowTable(self.database, name, identity), read, is_rewritten)
 
-    def leading_rows(self, is_wanted: Callable[[Row], bool]) -> list[Row]:
-        with self.path.open("rb") as file:
-            return list(takewhile(is_wanted, (row for _, row in Lines(file).after(-1))))
-
     def keep_header(self, name: str) -> None:
         """Have the current row read again on resuming, until another takes its name."""
         self.headers[name] = self._position
@@ -166,23 +163,16 @@ class Transcript:
     def close_call(self, id: str) -> ToolCall | None:
         return self._open_calls.pop(id)[0] if id in self._open_calls else None
 
-    def add_step(
-        self,
-        key: str,
-        call: ToolCall | None,
-        outcome: Outcome | None,
-        seconds: float | None = None,
-        cwd: str = "",
-    ) -> None:
+    def add_step(self, key: str, call: ToolCall | None, outcome: Outcome | None) -> None:
         """Add a step once. Nothing is added for an unknown call or one that did not run."""
         if not call or not outcome:
             return
-        if seconds is None and call.at and self.at:
+        if (seconds := call.seconds) is None and call.at and self.at:
             elapsed = datetime.fromisoformat(self.at) - datetime.fromisoformat(call.at)
             seconds = max(elapsed.total_seconds(), 0)
         command = call.command if call.tool in host_module(self._host).SHELL_TOOLS else ""
         outcome = outcome._replace(output=_storable(without_injected(outcome.output)))
-        step = Step(*self._origin(key, cwd), call.tool, command, *outcome[:3], seconds)
+        step = Step(*self._origin(key, call.cwd), call.tool, command, *outcome[:3], seconds)
         within = _storable(self.parent or self.session)
         step = replace(step, conversation=within, is_cut=outcome.is_cut, edited=call.edited)
         self._add(step, True)
@@ -214,15 +204,18 @@ class Transcript:
             read(row, self)
             return self._found
 
-        def checkpoint() -> Checkpoint:
+        def checkpoint(last: int) -> Checkpoint:
             calls = (row for _, positions in self._open_calls.values() for row in positions)
             needed = sorted({*self.headers.values(), *calls})
-            saved = {"last": last, "digest": rows.digest(last), "needed": needed}
-            return Checkpoint(json.dumps(saved))
+            cursor = {"last": last, "digest": rows.digest(last), "needed": needed}
+            return Checkpoint(json.dumps(cursor))
 
         yield from self._found  # what the host added before any row
-        last, needed = _resume(rows, self._cursor)
-        for position in needed:
+        saved = leading_object(self._cursor)
+        last = integer(saved, "last")
+        if last is None or last < 0 or rows.digest(last) != text(saved, "digest"):
+            last = -1
+        for position in (n for n in items(saved, "needed") if type(n) is int and 0 <= n <= last):
             found = news(position, rows.at(position))
             if is_rewritten:
                 yield from found
@@ -230,8 +223,8 @@ class Transcript:
             yield from news(position, row)
             last = position
             if number % ROWS_A_CHECKPOINT == 0:
-                yield checkpoint()
-        yield checkpoint()
+                yield checkpoint(last)
+        yield checkpoint(last)
 
 
 def read_transcript(host: str, path: Path, cursor: str | None = None) -> Items:
@@ -258,7 +251,8 @@ def find_transcripts(host: str, paths: Sequence[Path] = ()) -> list[Path]:
     found = [] if paths else _matching(folder, reader.TRANSCRIPT_PLACES)
     for path in (path.expanduser() for path in paths):
         if path.is_dir():
-            found += _matching(path, [f"**/{name}" for name in reader.TRANSCRIPT_NAMES])
+            names = getattr(reader, "TRANSCRIPT_NAMES", ["*.jsonl"])
+            found += _matching(path, [f"**/{name}" for name in names])
         elif path.is_file():
             found.append(path)
         else:
@@ -270,8 +264,8 @@ def find_forks(host: str, files: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """Each forked session with its parent, for a host whose calls have no ids of their own."""
     if forks := getattr(_reader(host), "forks", None):
         for file in files:
-            with suppress(OSError), ExitStack() as opened:  # `read_transcript` reports the error
-                pairs = forks(Transcript(host, file, None, opened))
+            with suppress(OSError), file.open("rb") as opened:  # `read_transcript` reports that
+                pairs = forks(row for _, row in Lines(opened).after(-1))
                 yield from ((_storable(id), _storable(of)) for id, of in pairs if id and of)
 
 
@@ -294,15 +288,6 @@ def _files_named(arguments: object) -> tuple[str, ...]:
 
 def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:
     return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
-
-
-def _resume(rows: Lines | RowTable, cursor: str | None) -> tuple[int, list[int]]:
-    """The position of the last row that was read, and those of the rows to read again."""
-    saved = leading_object(cursor)
-    last = integer(saved, "last")
-    if last is None or last < 0 or rows.digest(last) != text(saved, "digest"):
-        return -1, []
-    return last, [row for row in items(saved, "needed") if type(row) is int and 0 <= row <= last]
 
 
 def _remember(recent: dict[str, Any], key: str, value: object) -> None:

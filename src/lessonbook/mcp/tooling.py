@@ -31,19 +31,18 @@ _TRUE, _FALSE = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", 
 _NOTHING = ("", "null", "none")
 _OF_THE_HOST = ("wait_for_previous",)  # Gemini CLI adds it to order its own calls
 Schema = Mapping[str, Any]
+Arguments = dict[str, Any]
 _Folder = Annotated[str, Field(description="The folder that you work in, if not this server's.")]
 _PROJECT = Parameter("project", Parameter.KEYWORD_ONLY, default="", annotation=_Folder)
 
 
-def fitted(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+def fitted(arguments: Arguments, schema: Schema) -> Arguments:
     """The arguments in the types of the schema. Every fault is named at once, to save calls."""
     given = {name: value for name, value in arguments.items() if name not in _OF_THE_HOST}
     return _object(given, schema, schema.get("$defs", {}), "")
 
 
-def _object(
-    given: Mapping[str, Any], schema: Schema, definitions: Schema, where: str
-) -> dict[str, Any]:
+def _object(given: Arguments, schema: Schema, definitions: Schema, where: str) -> Arguments:
     known, result, faults = schema.get("properties", {}), {}, []
     # An unknown argument that is empty holds nothing that could be lost.
     unknown = [name for name in given if name not in known and given[name] not in (None, "", [])]
@@ -97,11 +96,10 @@ def _value(value: Any, schema: Schema, definitions: Schema, name: str) -> Any:
 
 def _unpacked(value: Any) -> Any:
     """A list or an object that came as JSON text. `[Errno 2] No such file` stays text."""
-    try:
-        parsed = json.loads(value, parse_float=str) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
-    return parsed if isinstance(parsed, list | dict) else value
+    with suppress(ValueError, TypeError, RecursionError):
+        if isinstance(parsed := json.loads(value, parse_float=str), list | dict):
+            return parsed
+    return value
 
 
 def _list(value: Any, schema: Schema, definitions: Schema, name: str) -> list[Any]:
@@ -199,7 +197,7 @@ class Server(MCPServer):
             )
             self.add_tool(_served(function, tool, context), title=tool.title, annotations=hints)
 
-    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+    async def call_tool(self, name: str, arguments: Arguments, context: Any = None) -> Any:
         # The library would drop an unknown argument, and answer a wrong one with a type error.
         schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
         try:
@@ -213,14 +211,11 @@ def _served(function: Callable[..., object], tool: Tool, context: Context) -> Ca
     """The function as a client calls it. The library makes both schemas from its signature."""
     signature = Signature.from_callable(function)
     _, *parameters = signature.parameters.values()
-    if tool.takes_project:
-        parameters.append(_PROJECT)
+    parameters += [_PROJECT] if tool.takes_project else []
     result = signature.return_annotation
-    fields: dict[str, Any] = {
-        "corpus": (str, Field(description="The folder of the corpus that answered.")),
-        **{name: kind for name, kind in get_type_hints(result).items() if name not in tool.omit},
-    }
-    answer = create_model(result.__name__, **fields)
+    fields = {name: kind for name, kind in get_type_hints(result).items() if name not in tool.omit}
+    corpus = (str, Field(description="The folder of the corpus that answered."))
+    answer = create_model(result.__name__, corpus=corpus, **fields)
 
     @wraps(function, assigned=("__name__", "__doc__"))
     def call(project: str = "", **arguments: Any) -> Any:
@@ -233,17 +228,15 @@ def _served(function: Callable[..., object], tool: Tool, context: Context) -> Ca
             context.send_soon(api)
         if tool.kinds:
             given = [n for n, v in arguments.items() if v and v != signature.parameters[n].default]
-            found["warnings"] = _left_out(given, arguments["kind"], tool.kinds) + found["warnings"]
+            kind, of_some = arguments["kind"], " ".join(tool.kinds.values()).split()
+            useless = [n for n in given if n in of_some and n not in tool.kinds[kind].split()]
+            if names := ", ".join(f"`{name}`" for name in useless):
+                warning = f"Left out, as a {kind} has no use for it: {names}."
+                found["warnings"] = (warning, *found["warnings"])
         return answer(corpus=str(api.root), **found)
 
     call.__signature__ = Signature(parameters, return_annotation=answer)  # type: ignore[attr-defined]
     return call
-
-
-def _left_out(given: list[str], kind: str, kinds: Mapping[str, str]) -> tuple[str, ...]:
-    of_others = set(" ".join(kinds.values()).split()) - set(kinds[kind].split())
-    names = ", ".join(f"`{name}`" for name in given if name in of_others)
-    return (f"Left out, as a {kind} has no use for it: {names}.",) if names else ()
 
 
 def _message(error: LessonsError | OSError) -> str:

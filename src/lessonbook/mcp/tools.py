@@ -11,7 +11,7 @@ from lessonbook.actions.brief_results import Brief
 from lessonbook.actions.drafts import replace_text
 from lessonbook.actions.feedback import Recorded
 from lessonbook.actions.gaps import Gap, Gaps
-from lessonbook.actions.intake import Filed
+from lessonbook.actions.intake import Filed, file_note
 from lessonbook.actions.memory import DEFAULT_CERTAINTY
 from lessonbook.actions.preflight import PreflightWarning
 from lessonbook.actions.preflight import preflight as check_command
@@ -24,11 +24,18 @@ from lessonbook.journal.claims import TOLERANCE, Comparison
 from lessonbook.mcp.tooling import Tool
 from lessonbook.records.model import ERRORS_HELP, MEMORY_KINDS, SYMPTOMS_HELP, TAGS_HELP
 from lessonbook.records.sections import SECTION_TITLES
+from lessonbook.review.forms import Note
 from lessonbook.search.hits import SearchResult
 from lessonbook.text import read_text, shorten, unix_lines
 
 _MAX_BODY = 40_000
 _IN_THE_TEXT = ("handoffs", "decisions", "divergences", "recent", "news", "waiting")
+_ID_HELP = "An id from a hit, or a unique ending of one. Add #anchor if it has one."
+_FROM_FAILURE_HELP = (
+    "Lesson: the id from a hook's request, `last` for your latest failure, or the id "
+    "of a hit from a source, to adopt it with credit."
+)
+Domain = Annotated[str | None, Field(description="Only this domain.")]
 Limit = Annotated[int, Field(ge=1, le=20, description="The most hits to return.")]
 FailureId = Annotated[str, Field(description="The id from a hook's request, or from `gaps`.")]
 Redact = Annotated[bool, Field(description="Mask secrets instead of refusing the text.")]
@@ -90,35 +97,21 @@ def search(
     query: Annotated[str, described("The failure's output as it was printed, or a description.")],
     limit: Limit = 3,
     kind: Annotated[
-        str | None,
-        described("Only lesson, skill, mistake, segment, summary, decision or handoff."),
+        str | None, described("Only lesson, skill, mistake, segment, summary, decision or handoff.")
     ] = None,
-    domain: Annotated[str | None, described("Only this domain.")] = None,
+    domain: Domain = None,
     pending: Annotated[bool, described("Include open proposals.")] = False,
     include_weak: Annotated[bool, described("Return the nearest records even on `none`.")] = False,
 ) -> SearchResult:
     """Call this first when a command fails. Each hit has its problem and solution. Act on a
     reviewed first hit if the verdict is `match`; check any other first; `none` means solve it
     yourself, then `propose` a lesson."""
-    return api.search(
-        query,
-        limit=limit,
-        include_weak=include_weak,
-        kinds=[kind] if kind else [],
-        domain=domain,
-        pending=pending,
-        record=True,
-    )
+    only: dict[str, Any] = {"kinds": [kind] if kind else [], "domain": domain, "pending": pending}
+    return api.search(query, limit=limit, include_weak=include_weak, record=True, **only)
 
 
 @Tool("Read a record", reads=True, omit=SECTION_TITLES.keys())
-def read(
-    api: Corpus,
-    id: Annotated[
-        str,
-        described("An id from a hit, or a unique ending of one. Add #anchor if it has one."),
-    ],
-) -> Shown:
+def read(api: Corpus, id: Annotated[str, described(_ID_HELP)]) -> Shown:
     """Read a whole lesson, skill, decision, mistake or memory, when its hit was cut short."""
     shown = api.show(id)
     return replace(shown, body=shorten(shown.body, _MAX_BODY))
@@ -134,7 +127,7 @@ def preflight(api: Corpus, command: Annotated[str, described("The shell command 
 @Tool("List lessons that are hard to find", reads=True)
 def list_hard_to_find(
     api: Corpus,
-    domain: Annotated[str | None, described("Only this domain.")] = None,
+    domain: Domain = None,
     limit: Annotated[int, Field(ge=1, le=100, description="The most to return.")] = 20,
 ) -> HardToFindLessons:
     """List the lessons that lack `errors` or `symptoms`. `read` each, and send what they lack
@@ -146,8 +139,7 @@ def list_hard_to_find(
 
 @Tool("Catch up", reads=True, omit=_IN_THE_TEXT)
 def brief(
-    api: Corpus,
-    budget: Annotated[int, described("The most characters.")] = DEFAULT_BUDGET,
+    api: Corpus, budget: Annotated[int, described("The most characters.")] = DEFAULT_BUDGET
 ) -> Brief:
     """Get this project's most needed lessons, news of your proposals, your open handoffs and
     new decisions. Call it at the start of a task, unless hooks are installed."""
@@ -194,13 +186,7 @@ def propose(
     why: Annotated[str, described("For the reviewer. A resolution needs it.")] = "",
     allow_duplicate: Annotated[bool, described("Send it although it resembles another.")] = False,
     redact: Redact = False,
-    from_failure: Annotated[
-        str,
-        described(
-            "Lesson: the id from a hook's request, `last` for your latest failure, or the id "
-            "of a hit from a source, to adopt it with credit."
-        ),
-    ] = "",
+    from_failure: Annotated[str, described(_FROM_FAILURE_HELP)] = "",
     symptoms: Annotated[Words, described(f"Lesson: {SYMPTOMS_HELP}")] = None,
     projects: Annotated[
         Words, described("Lesson: only for these, such as acme/shop. [] is for all.")
@@ -212,31 +198,15 @@ def propose(
     verification; with `from_failure`, the last three suffice, and it is for that failure's
     project. Start the solution with the fix itself. The same title again updates your open
     proposal; offline, it is queued."""
+    given = {argument: value for argument, value in locals().items() if value is not None}
     take_up_returned(api._local, api.agent)
     if kind == "resolution":
         return Sent(**vars(api.claim_resolve(key, value, why, redact=redact)))
     if kind == "skill":
         draft = draft_skill(api._local, name, description, steps, domain, redact=redact)
         return Sent(**vars(api.propose(draft.path, why=why, redact=redact)))
-    sent = api.new(
-        title,
-        domain=domain,
-        tags=tags or (),
-        problem=problem,
-        cause=cause,
-        solution=solution,
-        verification=verification,
-        errors=errors or (),
-        symptoms=symptoms or (),
-        projects=projects,
-        from_failure=from_failure,
-        replaces=replaces,
-        rewrite=True,
-        propose=True,
-        why=why,
-        allow_duplicate=allow_duplicate,
-        redact=redact,
-    )
+    lesson = {each: given[each] for each in _OF_A_PROPOSAL["lesson"].split() if each in given}
+    sent = api.new(**lesson, rewrite=True, propose=True, why=why, redact=redact)
     advice = [each.message for each in sent.findings if each.kind == "hard to find"]
     proposed = Sent(**{each.name: getattr(sent, each.name) for each in fields(Sent)})
     return replace(proposed, warnings=(*sent.warnings, *advice))
@@ -269,17 +239,8 @@ def submit_intake(
     redact: Redact = False,
 ) -> Filed:
     """File a short note when you cannot write a whole lesson, for a maintainer to finish."""
-    return api.intake(
-        problem,
-        error=error,
-        what_tried=what_tried,
-        solution=fix,
-        verification=verification,
-        kind=kind,
-        lesson=matched_lesson_id,
-        source=source,
-        redact=redact,
-    )
+    note = Note(problem, kind, error, what_tried, fix, verification, matched_lesson_id, source)
+    return file_note(api._local, api.agent, note, redact=redact)
 
 
 @Tool("Rework a proposal", sends=True)
@@ -302,8 +263,7 @@ def rework(
 
 @Tool("Withdraw a proposal or a mistake", sends=True, deletes=True)
 def withdraw(
-    api: Corpus,
-    proposal: Annotated[str, described("The id of a proposal or a mistake of yours.")],
+    api: Corpus, proposal: Annotated[str, described("The id of a proposal or a mistake of yours.")]
 ) -> Withdrawn:
     """Take back your own open proposal or recorded mistake, also once it was sent."""
     return take_back(api._local, proposal, api.agent)

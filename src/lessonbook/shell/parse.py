@@ -1,7 +1,7 @@
 """The commands that a shell line would run. Nothing is expanded and nothing is executed."""
 
 import re
-from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 SUBSTITUTION = "$()"  # stands in a word for `$(...)`, backticks and `<(...)`
@@ -27,9 +27,7 @@ _WRAPPERS = {
     "stdbuf": "-i -o -e",
     "watch": "-n --interval",
     "exec": "-a",
-    "nohup": "",
-    "setsid": "",
-    "command": "",
+    **dict.fromkeys(("nohup", "setsid", "command"), ""),
     "npx": "-p --package",
     "uv run": "-p --python --with --extra --group --project --directory --package --env-file",
     "uvx": "-p --python --with --from",
@@ -65,21 +63,14 @@ class Command(NamedTuple):
     piped: bool = False  # it reads the output of the command before it
 
 
-def parse_commands(line: str) -> list[Command]:
+def parse_commands(line: str, depth: int = 0) -> list[Command]:
     """Every simple command in the order it starts. Broken syntax is read as far as it goes."""
-    return list(_commands(line.replace("\r\n", "\n"), 0))
-
-
-def _commands(line: str, depth: int) -> Iterator[Command]:
-    for words, piped in _Splitter(line).split():
-        command = _unwrap(words, piped)
-        if command is None:
-            continue
+    found, split = [], _Splitter(line if depth else line.replace("\r\n", "\n")).split()
+    for command in filter(None, starmap(_unwrap, split)):
         script = _inline_script(command)
-        if script and script != SUBSTITUTION and depth < _MAX_NESTED_SHELLS:
-            yield from _commands(script, depth + 1)
-        else:
-            yield command
+        is_nested = script and script != SUBSTITUTION and depth < _MAX_NESTED_SHELLS
+        found += parse_commands(script, depth + 1) if is_nested else [command]
+    return found
 
 
 def _program(word: str) -> str:
@@ -162,8 +153,7 @@ class _Splitter:
     """One pass with its own stack: shlex knows no substitutions, here-documents or `2>`."""
 
     def __init__(self, line: str) -> None:
-        self.line = line
-        self.at = 0
+        self.line, self.at = line, 0
         self.levels = [_Level()]
         self.here_documents: list[str] = []
         self.found: list[tuple[list[str], bool]] = []

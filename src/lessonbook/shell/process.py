@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from types import FrameType
 
 from lessonbook.errors import NEEDS_WSL, LessonsError
 from lessonbook.waiting import ended_with_this_process
@@ -41,11 +40,11 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
     for _, writer in channels.values():
         os.close(writer)
 
-    def forward(number: int, _frame: FrameType | None) -> None:
+    def forward(number: int, _frame: object) -> None:
         if number not in _FROM_KEYBOARD or not _in_foreground():
             child.send_signal(number)
 
-    def resize(_number: int, _frame: FrameType | None) -> None:
+    def resize(_number: int, _frame: object) -> None:
         for reader, target in readers.items():
             _copy_size(target, reader)
 

@@ -1,4 +1,4 @@
-"""Triggers: which commands a lesson or a mistake warns of. docs/hooks.md has the rules."""
+"""What a command line does, and which triggers it meets. docs/hooks.md has their rules."""
 
 import re
 import shlex
@@ -21,6 +21,11 @@ INCIDENTAL = names(
 )
 # They change something for the commands after them, although they are incidental.
 _PREPARING = names(". cd export popd pushd set sleep source tee unset")
+_VIEWERS = names(
+    "ack ag bat column dmesg egrep fd fgrep history journalctl man more nl strings tac "
+    "tree xxd yq zcat zgrep"
+)
+_PRINTERS = _VIEWERS | names("awk cat diff find grep head jq less ls rg tail")
 _LOOKING_SUBCOMMANDS = names(
     "blame cat-file describe diff freeze grep help info inspect list log logs ls ls-files ps "
     "reflog search show status view"
@@ -32,20 +37,17 @@ _WITHOUT_SUBCOMMANDS = INCIDENTAL | names(
     "tsc unzip venv wget zip"
 )
 # Used for so many things that the name alone is no trigger.
-_GENERAL = (
-    INTERPRETERS
-    | _WITHOUT_SUBCOMMANDS
-    | names("apt cargo docker gh git go kubectl make npm pip pnpm sudo uv yarn")
-)
+_COMMON_TOOLS = names("apt cargo docker gh git go kubectl make npm pip pnpm sudo uv yarn")
+_GENERAL = INTERPRETERS | _WITHOUT_SUBCOMMANDS | _COMMON_TOOLS
 # Programs and subcommands after which one more word belongs to the subcommand.
-_GROUPS = frozenset(
-    {"aws", "az", "gcloud", "gh", "npm run", "pnpm run", "yarn run", "uv pip", "uv tool", "go mod"}
-    | {
-        f"docker {name}"
-        for name in ("compose", "container", "image", "network", "system", "volume")
-    }
-    | {f"git {name}" for name in ("remote", "stash", "submodule", "worktree")}
-)
+_GROUPS = names("aws az gcloud gh")
+_SUBGROUPS = {
+    "docker": names("compose container image network system volume"),
+    "git": names("remote stash submodule worktree"),
+    "go": names("mod"),
+    "uv": names("pip tool"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), names("run")),
+}
 _SINGLE_DASH_WORDS = names("cc clang ffmpeg find g++ gcc go java javac openssl sqlite3 terraform")
 _TAKES_VALUE = {
     "apt": names("-o -t -c"),
@@ -111,8 +113,7 @@ class _Call(NamedTuple):
 
 def normalise(trigger: str) -> str:
     """The canonical spelling, which starts with the program; "" unless it is one command."""
-    call = _trigger(trigger)
-    if call is None:
+    if not (call := _trigger(trigger)):
         return ""
     bare = call.flags - {flag for flag, _ in call.settings}
     settings = [f"{flag}={value}" for flag, value in call.settings]
@@ -136,16 +137,13 @@ def matches(trigger: str, command: Command) -> bool:
 
 def trigger_for(failed_command_line: str) -> str:
     """The trigger that warns of a mistake's next occurrence; "" if it would be too wide."""
-    calls = _main_calls(failed_command_line)
-    if not calls:
+    if not (calls := _main_calls(failed_command_line)):
         return ""
     call = calls[-1]
     head = _head(call)
-    harmless = _HARMLESS | _ALSO_HARMLESS.get(call.program, frozenset())
-    flags = call.flags - harmless
-    if not head and (call.program in INTERPRETERS or (call.program in _GENERAL and not flags)):
-        return ""
-    if call.program in _GENERAL and _only_looks(call) and not flags:
+    flags = call.flags - _HARMLESS - _ALSO_HARMLESS.get(call.program, frozenset())
+    is_vague = call.program in _GENERAL and not flags and (not head or _only_looks(call))
+    if is_vague or (call.program in INTERPRETERS and not head):
         return ""
     return normalise(shlex.join([call.program, *head, *flags]))
 
@@ -161,6 +159,28 @@ def has_effect(line: str) -> bool:
     writes = re.search(r">(?!&|\s*/dev/null)", line)
     prepares = any(command.program in _PREPARING for command in parse_commands(line))
     return bool(writes or prepares or job_of(line))
+
+
+def only_reads(line: str) -> bool:
+    """Then an error in its output is old news, as in `cat old.log`."""
+    return not any(map(_does_a_job, parse_commands(line)))
+
+
+def printers_of(line: str) -> list[str]:
+    """The line's programs, if none does more than print or search files. Otherwise nothing."""
+    programs = [command.program for command in parse_commands(line)]
+    are_harmless = (_PRINTERS | INCIDENTAL - {".", "source"}).issuperset(programs)
+    return programs if are_harmless and not _PRINTERS.isdisjoint(programs) else []
+
+
+def may_hide_failure(line: str) -> bool:
+    """Whether a job's exit code gives way to a later command's, as in `make | tail`."""
+    return bool(re.search(r"[|;\n]", line)) and any(map(_does_a_job, parse_commands(line)[:-1]))
+
+
+def _does_a_job(command: Command) -> bool:
+    line = shlex.join([command.program, *command.args])
+    return command.program not in _VIEWERS and bool(job_of(line))
 
 
 def _only_looks(call: _Call) -> bool:
@@ -180,22 +200,20 @@ def _head(call: _Call) -> tuple[str, ...]:
     words = call.words[call.first : call.first + 2]
     if call.program in _WITHOUT_SUBCOMMANDS or not words or not _SUBCOMMAND.fullmatch(words[0]):
         return ()
-    grouped = call.program in _GROUPS or f"{call.program} {words[0]}" in _GROUPS
+    grouped = call.program in _GROUPS or words[0] in _SUBGROUPS.get(call.program, ())
     return tuple(filter(_SUBCOMMAND.fullmatch, words if grouped else words[:1]))
 
 
 @lru_cache(maxsize=1024)
 def _trigger(trigger: str) -> _Call | None:
     commands = parse_commands(trigger)
-    if len(commands) != 1 or not _NAME.fullmatch(commands[0].program):
-        return None
-    return _call(commands[0])
+    is_one = len(commands) == 1 and _NAME.fullmatch(commands[0].program)
+    return _call(commands[0]) if is_one else None
 
 
 @lru_cache(maxsize=16)  # one command meets many triggers
 def _call(command: Command) -> _Call:
-    program = command.program
-    same = _SAME_AS.get(program, {})
+    program, same = command.program, _SAME_AS.get(command.program, {})
     words: list[str] = []
     flags: set[str] = set()
     settings: set[tuple[str, str]] = set()

@@ -1,11 +1,12 @@
-"""The one analyser: any text, in any script, becomes a sequence of terms.
+"""The one analyser: any text, in any script, becomes terms, each with its rarity.
 
 It also tells a message's fixed words from its values, and finds the codes that tools give pages.
 """
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 from lessonbook.failures.lines import alarming_words
 from lessonbook.failures.signals import line_signals
 from lessonbook.records.model import Record
+from lessonbook.search.common_terms import COMMON_TERMS
 
 # These are compiled on first use, which a hook after a success never reaches.
 _QUOTED = r"""(?<!\w)(?:"[^"\n]{0,80}"|['`‘][^\s'`’]{0,80}['`’])(?!\w)"""
@@ -58,6 +60,12 @@ _LINK = r"https?://[^\s/]++(/[^\s<>'\"`)\]]*+)"
 # A link that stands in a sentence without these is the address that failed, not a page on it.
 _POINTS_TO_HELP = r"(?i)\b(?:see|visit|more|further|help|doc(?:s|umentation)|details?|info\w*)\b"
 _MOST_NAMES = 20
+# A small corpus cannot show which words are common, so this many imagined records are added to it.
+_IMAGINED_RECORDS = 50
+# In a corpus of several languages common English words look rare, so their share has a floor.
+_LEAST_OF_USUAL_SHARE = 0.5
+_UNLISTED_SHARE = 0.004
+_USUAL_SHARES = {term: share for share, terms in COMMON_TERMS.items() for term in terms.split()}
 
 
 def without_values(line: str) -> str:
@@ -177,6 +185,30 @@ def whole_words(text: str) -> set[str]:
 
 def terms(text: str) -> list[str]:
     return analyse(text).split()
+
+
+class Rarity(dict[str, float]):
+    """Inverse document frequency by term: 1 for a term of one record, near 0 for one of all."""
+
+    def __init__(self, size: int, mean_length: float, frequency: Callable[[str], int]) -> None:
+        """`frequency` gives how many of the `size` records hold a term."""
+        self.size, self.mean_length = size, mean_length or 1
+        # The index counts a deleted record until its segment is merged.
+        self.holders = cache(lambda term: min(frequency(term), size))
+        self._unit = self._surprise(1, _UNLISTED_SHARE)
+
+    def __missing__(self, term: str) -> float:
+        usual = _USUAL_SHARES.get(term, _UNLISTED_SHARE)
+        self[term] = self._surprise(max(1, self.holders(term)), usual) / self._unit
+        return self[term]
+
+    def plain_idf(self, term: str) -> float:
+        """The inverse document frequency as BM25 has it."""
+        return math.log((self.size + 1) / (self.holders(term) + 0.5))
+
+    def _surprise(self, holders: int, usual: float) -> float:
+        share = (holders + _IMAGINED_RECORDS * usual) / (self.size + _IMAGINED_RECORDS)
+        return -math.log(max(share, _LEAST_OF_USUAL_SHARE * (usual - _UNLISTED_SHARE)))
 
 
 def _file_name(record: Record) -> str:

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from lessonbook.failures.identity import comparable, wording
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.records.model import Record
-from lessonbook.search.analysis import analyse, terms, whole_words
+from lessonbook.search.analysis import Rarity, analyse, terms, whole_words
 from lessonbook.search.index.reader import is_version_of
 from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Entry, Filters
 from lessonbook.search.searcher import Searcher
 

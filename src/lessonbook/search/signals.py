@@ -10,18 +10,11 @@ from typing import NamedTuple
 
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
-from lessonbook.search.analysis import (
-    analyse,
-    names_given,
-    names_in,
-    names_of,
-    terms,
-    without_values,
-)
+from lessonbook.search import analysis
+from lessonbook.search.analysis import Rarity, names_given, terms, without_values
 from lessonbook.search.index.reader import Item
 from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query, lasting_terms
-from lessonbook.search.rarity import Rarity
 
 _K1, _B = 1.2, 0.75
 _STRONGEST = 7
@@ -80,7 +73,7 @@ class Comparer:
         # A title may say `bool` where the message says `boolean`.
         cuts = ((t, size) for t in set(fixed) for size in range(_SHORTEST_ABBREVIATION, len(t) - 1))
         self._title_words = {*fixed, *(term[:size] for term, size in cuts)}
-        self.codes = names_in(query.said)
+        self.codes = analysis.names_in(query.said)
         weightiest = sorted(query.lines, key=lambda line: -line.weight)[:_KEY_LINES]
         self._key_lines = [(set(ln.terms), self._worth_of(set(ln.terms))) for ln in weightiest]
         self._spelled = "".join(f" {term}" for line in query.lines for term in line.terms) + " "
@@ -111,7 +104,7 @@ class Comparer:
         is_other = bool(record.errors) and self._shows_other_error(errors, heading + problem)
         is_other = is_other and not self._differs_in_values_only(item, shared)
         strongest = sum(gains[:_STRONGEST]) / scale
-        is_named = bool(self.codes) and not names_of(item.record).isdisjoint(self.codes)
+        is_named = bool(self.codes) and not analysis.names_of(item.record).isdisjoint(self.codes)
         lines_covered = (self._worth_of(ln & summary) / (1 + full) for ln, full in self._key_lines)
         signals = {
             "bm25": sum(gains) / scale,
@@ -194,7 +187,7 @@ class Comparer:
 
     @cached_property
     def _fixed_lines(self) -> list[tuple[str, str]]:
-        return [(line, f" {analyse(without_values(line))}") for line in self._query.said]
+        return [(line, f" {analysis.analyse(without_values(line))}") for line in self._query.said]
 
     def _rarity_of(self, terms: set[str]) -> float:
         return math.fsum(map(self._rarity.__getitem__, terms))

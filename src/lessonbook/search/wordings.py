@@ -14,10 +14,9 @@ from typing import NamedTuple
 from lessonbook.failures.reading import read_failure
 from lessonbook.journal.queries import Wording
 from lessonbook.records.model import Record
-from lessonbook.search.analysis import terms, without_values
+from lessonbook.search.analysis import Rarity, terms, without_values
 from lessonbook.search.index.reader import IndexReader, Item, of_subjects
 from lessonbook.search.query import LONGEST_TELLING, Query, lasting_terms
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 from lessonbook.search.signals import Candidate
 from lessonbook.text import visible

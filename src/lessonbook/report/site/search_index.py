@@ -18,9 +18,9 @@ from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
 from lessonbook.report.markup import inline_code, summary
 from lessonbook.search import analysis, query
+from lessonbook.search.analysis import Rarity
 from lessonbook.search.common_terms import COMMON_TERMS
 from lessonbook.search.index.reader import Item
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.signals import _OPENING, _QUOTED_SYMBOL
 from lessonbook.search.weights import LEXICAL
 

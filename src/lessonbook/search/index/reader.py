@@ -9,9 +9,8 @@ from typing import NamedTuple, Protocol
 
 from lessonbook.failures.identity import anchor_of
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
-from lessonbook.search.analysis import Analysed, names_of
+from lessonbook.search.analysis import Analysed, Rarity, names_of
 from lessonbook.search.lanes import OWN_LANES, SOURCE_LANES, Lane, is_own
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 from lessonbook.text import name_key, unicode_forms
 

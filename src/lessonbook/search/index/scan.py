@@ -7,10 +7,9 @@ from itertools import islice
 from rank_bm25 import BM25Okapi
 
 from lessonbook.records.model import Record, Skipped
-from lessonbook.search.analysis import Analysed
+from lessonbook.search.analysis import Analysed, Rarity
 from lessonbook.search.index.reader import Item, marks_of, passes
 from lessonbook.search.lanes import LaneReader, is_own
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 
 

@@ -9,11 +9,10 @@ from typing import Any, TypedDict
 from tantivy import Document, Index, Occur, Query, Schema, SchemaBuilder
 
 from lessonbook.records.model import Record, Skipped
-from lessonbook.search.analysis import Analysed
+from lessonbook.search.analysis import Analysed, Rarity
 from lessonbook.search.index import reader
 from lessonbook.search.index.reader import HAS_TOPICS, LIMITED_TO_PROJECTS, Item
 from lessonbook.search.lanes import Lane, is_own
-from lessonbook.search.rarity import Rarity
 from lessonbook.search.results import Filters
 
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.

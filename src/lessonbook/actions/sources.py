@@ -158,7 +158,7 @@ def keep_sources_current(corpus: LocalCorpus, *, in_background: bool) -> tuple[b
     sources = [s for s in corpus.sources() if not (in_background and _was_tried_lately(s))]
     before = [each.commit for each in sources]
     slow = _fetch_all(corpus, sources, is_patient=False)
-    warnings = _faults(corpus, sources)
+    warnings = _faults(corpus, sources)  # before the other process clears what the fetch noted
     if slow:
         recording.spawn(corpus, "source", "update", *slow)
     _remove_unused_copies(corpus)

@@ -132,11 +132,11 @@ def _with_owners(text: str, everything: str, owners: list[str], gone: set[str]) 
 def propose_upgrade(corpus: LocalCorpus, agent: str) -> Upgrade:
     """It does not go through the outbox, which holds only texts and deletes nothing."""
     with connect(corpus, role="reviewer") as connection:
-        remote, ours = connection.remote, _VERSION
+        remote, git = connection.remote, connection.remote.git
         remote.fetch()
-        git, tip, wheels = remote.git, remote.tip(), _wheels(connection)
-        if any(_release(wheel) > _release(ours) for wheel in wheels):
-            raise LessonsError(f"The corpus has a newer tool than {ours}. Install {wheels[-1]}.")
+        tip, wheels = remote.tip(), _wheels(connection)
+        if wheels and _release(newest := wheels[-1]) > _release(_VERSION):
+            raise LessonsError(f"The corpus has a newer tool than {_VERSION}. Install {newest}.")
         for each in connection.review_queue():
             if each.id.startswith(_UPGRADE_PREFIX):
                 return Upgrade(each.id, each.url)
@@ -148,7 +148,7 @@ def propose_upgrade(corpus: LocalCorpus, agent: str) -> Upgrade:
         if not files:
             return Upgrade()
         id, author = _UPGRADE_PREFIX + random_id(6), objects.identity(git)
-        title = f"Upgrade the workflows to lessons {ours}"
+        title = f"Upgrade the workflows to lessons {_VERSION}"
         body = "It replaces whole files. Put back any change of your own that the diff takes out."
         trailers = f"Agent: {agent}\n{PROPOSAL_TRAILER}: {id}\nSigned-off-by: {author}\n"
         commit = objects.write_commit(git, files, f"{title}\n\n{body}\n\n{trailers}", author, [tip])
@@ -162,13 +162,13 @@ def propose_upgrade(corpus: LocalCorpus, agent: str) -> Upgrade:
 
 def upgrade_reminder(connection: Connection) -> Iterator[str]:
     """A wheel of this release shows that the upgrade was made, whatever was edited in it."""
-    ours, wheels = _VERSION, _wheels(connection)
+    wheels = _wheels(connection)
     proposals = known_queue.read_queue(connection.corpus.state.known_queue).proposals
     if any(each.id.startswith(_UPGRADE_PREFIX) for each in proposals):
         return
-    if max(map(_release, wheels)) < _release(ours) if wheels else any(_newer_workflows(connection)):
+    if _release(wheels[-1]) < _release(_VERSION) if wheels else any(_newer_workflows(connection)):
         yield (
-            f"The corpus's workflows are behind this tool, which is {ours}. A maintainer can "
+            f"The corpus's workflows are behind this tool, which is {_VERSION}. A maintainer can "
             "propose new ones with `lessons init --upgrade`."
         )
 

@@ -42,14 +42,13 @@ def install_command(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> Reply:
     """Give your agents' hosts the MCP server, a skill and hooks for this corpus."""
-    top = None
-    if scope == "project":
-        if not (top := project_given(session.project or ".").top):
-            raise LessonsError(
-                "--scope project writes into a code repository, and this folder is in none. "
-                "Run it inside one, or give its folder with --project."
-            )
-    elif not remove:
+    top = project_given(session.project or ".").top if scope == "project" else None
+    if scope == "project" and not top:
+        raise LessonsError(
+            "--scope project writes into a code repository, and this folder is in none. "
+            "Run it inside one, or give its folder with --project."
+        )
+    if not (top or remove):
         session.corpus = session.corpus.beyond_the_project()
     corpus = None if remove else session.corpus.chosen_root()
     hosts = [host] if host else [each for each in _hosts_here() if not top or each in PROJECT_HOSTS]
@@ -67,9 +66,8 @@ def install_command(
                 typer.confirm("Make these changes?", default=True, abort=True)
             plan.apply()
         changes = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes]
-        named = "" if top else plan.agent or ""
-        data = {"host": plan.host, "agent": named, "scope": scope, "applied": not dry_run}
-        results.append(data | {"changes": changes, "notes": plan.notes})
+        data = {"host": plan.host, "agent": plan.agent or "", "scope": scope}
+        results.append(data | {"applied": not dry_run, "changes": changes, "notes": plan.notes})
         lines += [_summary(plan, dry_run), *plan.notes]
     if projects and not (dry_run or remove):
         lines += _read_history(session, [str(each["host"]) for each in results], projects)
@@ -90,9 +88,9 @@ def with_offer(session: Session, reply: Reply) -> Reply | None:
 
 def _offer(session: Session) -> Iterator[Line]:
     corpus, top = session.corpus, session.corpus.project.top
+    if not _hosts_here():
+        yield "Next, to give your agents hooks: lessons install HOST"
     if not (hosts := [host for host in _hosts_here() if installed_corpus(host) != corpus.root]):
-        if not _hosts_here():
-            yield "Next, to give your agents hooks: lessons install HOST"
         return
     folders = [top] if top and top != corpus.root else []
     names = " and ".join(hosts)

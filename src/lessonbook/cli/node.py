@@ -55,7 +55,8 @@ def sync_command(
     for outcome in keep_syncing(session.corpus, interval):
         reply = failure(outcome) if isinstance(outcome, LessonsError) else sync_reply(outcome)
         state = (reply.data.get("error"), reply.data.get("warnings"), reply.data.get("proposals"))
-        if state != last or any(map(reply.data.get, ("updated", "events_sent", "events_received"))):
+        is_news = any(reply.data.get(key) for key in ("updated", "events_sent", "events_received"))
+        if is_news or state != last:
             session.answer(reply)
         last = state
     return None

@@ -12,7 +12,7 @@ import shutil
 import stat
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +70,7 @@ class InstallPlan:
             self._setup = Setup(self.host, self.project)
         else:
             self._setup = self._checked_in_setup() if self.project else self._own_setup()
+        self.agent = None if self.project else self.agent
         self._receipt = receipt_of(self._setup)
         self._receipts = {self._setup.receipt: self._receipt}
         self._plan_changes()
@@ -105,7 +106,7 @@ class InstallPlan:
             self.notes.append("This pins the starter lessons. After `lessons join`, install again.")
         options = ["--repo", str(corpus.root), "--agent", self.agent]
         tokens = [name for name in AGENT_VARIABLES if name == "LESSONS_TOKEN" or os.getenv(name)]
-        hook_options = _harvest_options(self.host, self.harvest)
+        hook_options = list(_harvest_options(self.host, self.harvest))
         environment = {GH_LOGIN: "no"} if has_agent_token() else {}
         environment |= {name: os.environ[name] for name in SETTING_VARIABLES if os.getenv(name)}
         environment |= {"LESSONS_HOME": str(data_home())} if "LESSONS_HOME" in environment else {}
@@ -245,14 +246,13 @@ def _program() -> list[str]:
     return [sys.executable, "-P", "-m", "lessonbook"]
 
 
-def _harvest_options(host: str, folders: Sequence[Path]) -> list[str]:
+def _harvest_options(host: str, folders: Sequence[Path]) -> Iterator[str]:
     if folders and host == "cursor":
         raise LessonsError("Cursor's transcripts hold nothing to harvest. Leave out --harvest.")
-    projects = dict.fromkeys(folder.expanduser().resolve() for folder in folders)
-    for project in projects:
+    for project in dict.fromkeys(folder.expanduser().resolve() for folder in folders):
         if not project.is_dir():
             raise LessonsError(f"{project} is not a folder. Give --harvest a project's folder.")
-    return [word for project in projects for word in ("--harvest", str(project))]
+        yield from ("--harvest", str(project))
 
 
 def _shareable_url(corpus: LocalCorpus) -> str:

@@ -295,10 +295,9 @@ def _with_defaults(value: Any, defaults: Any) -> Any:
 
 def _unchanged(value: Any, default: Any) -> Any:
     """The defaults that stand in `value`. The user may have put a token in place of its name."""
-    if not isinstance(default, Mapping):
+    if not (isinstance(default, Mapping) and isinstance(value, dict)):
         return default if value == default else None
-    table = value if isinstance(value, dict) else {}
-    kept = {key: _unchanged(table.get(key), inner) for key, inner in default.items()}
+    kept = {key: _unchanged(value.get(key), inner) for key, inner in default.items()}
     return {key: inner for key, inner in kept.items() if inner}
 
 

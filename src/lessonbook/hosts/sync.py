@@ -56,11 +56,9 @@ def refresh_links(corpus: LocalCorpus) -> list[Links]:
 
 def _linked(corpus: LocalCorpus) -> dict[Path, tuple[str, str]]:
     """Each memo of a linked folder, with its host and that folder."""
-    places = {}
-    for memo in sorted(corpus.state.skill_links.glob("*.json")):
-        folder = text(leading_object(memo.read_text("utf-8", "replace")), "folder")
-        places[memo] = memo.name.partition(".")[0], folder
-    return places
+    memos = sorted(corpus.state.skill_links.glob("*.json"))
+    noted = {memo: leading_object(memo.read_text("utf-8", "replace")) for memo in memos}
+    return {memo: (memo.name.partition(".")[0], text(noted[memo], "folder")) for memo in memos}
 
 
 def _reviewed_skills(corpus: LocalCorpus) -> list[Path]:

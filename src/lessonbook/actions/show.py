@@ -139,11 +139,9 @@ def _listed(entry: Entry) -> Listed:
 
 
 def list_skills(corpus: LocalCorpus) -> list[dict[str, Any]]:
-    entries = corpus.searcher.records(Filters(kinds=("skill",), lanes=("reviewed",)))
     return [
         {"id": r.id, "name": r.title, "domain": r.domain, "description": r.problem, "path": r.path}
-        | {"reviewed": True}
-        for r, _, _ in entries
+        for r, _, _ in corpus.searcher.records(Filters(kinds=("skill",), lanes=("reviewed",)))
     ]
 
 

@@ -135,8 +135,9 @@ def skills_list(session: Session) -> Reply:
     """List the reviewed skills."""
     found = actions.show.list_skills(session.corpus)
     rows = [(skill["id"], one_line(skill["description"], 100)) for skill in found]
+    skills = [skill | {"reviewed": True} for skill in found]
     nothing = "There are no skills yet. `lessons propose` a skill's folder."
-    return Reply({"skills": found}, table(rows) if rows else [nothing])
+    return Reply({"skills": skills}, table(rows) if rows else [nothing])
 
 
 def skills_show(session: Session, name: SkillName) -> Reply:

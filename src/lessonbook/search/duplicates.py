@@ -77,9 +77,8 @@ def _has_own_error(one: Record, other: Record, rarity: Rarity) -> bool:
     printed = (" ".join(wording(line)) for line in code if reads_as_error(line))
     errors = list(filter(None, map(whole_words, one.errors or printed)))
     said = set(terms(_failure(other)))
-    return bool(errors) and all(
-        _worth(error & said, rarity) < _SAME_ERROR * _worth(error, rarity) for error in errors
-    )
+    told = (_worth(each & said, rarity) >= _SAME_ERROR * _worth(each, rarity) for each in errors)
+    return bool(errors) and not any(told)
 
 
 def _has_own_subject(one: Record, other: Record, rarity: Rarity) -> bool:

@@ -170,14 +170,10 @@ def evaluate(searcher: Searcher, queries_path: Path, engine: Engine = "tantivy")
         )
         results.append(outcome)
     kinds = dict.fromkeys(each.kind for each in results)
-    return Evaluation(
-        engine=engine,
-        records=len(records),
-        overall=figures("all", results),
-        by_kind=tuple(figures(k, [each for each in results if each.kind == k]) for k in kinds),
-        misses=tuple(each for each in results if each.is_miss),
-        warnings=tuple(dict.fromkeys(warnings)),
-    )
+    by_kind = tuple(figures(kind, [r for r in results if r.kind == kind]) for kind in kinds)
+    overall, misses = figures("all", results), tuple(each for each in results if each.is_miss)
+    distinct_warnings = tuple(dict.fromkeys(warnings))
+    return Evaluation(engine, len(records), overall, by_kind, misses, distinct_warnings)
 
 
 def figures(kind: str, results: Sequence[QueryOutcome]) -> Figures:
@@ -216,13 +212,9 @@ def findability(searcher: Searcher, record: Record) -> Findability:
     likeness = Query("\n".join((text, record.title, record.problem)))
     alike = (each.record for each in searcher.compare(likeness, _REVIEWED).candidates)
     rivals = [each for each in alike if not is_version_of(each, record)]
-    return Findability(
-        query=text,
-        rank=rank,
-        verdict=LEXICAL.verdict(own.get(record.id, 0)),
-        ahead=tuple(own)[: rank - 1 if rank else _TOP],
-        displaces=tuple(rival.id for rival in rivals if loses_first_place(rival)),
-    )
+    displaced = tuple(rival.id for rival in rivals if loses_first_place(rival))
+    ahead = tuple(own)[: rank - 1 if rank else _TOP]
+    return Findability(text, rank, LEXICAL.verdict(own.get(record.id, 0)), ahead, displaced)
 
 
 def _error_text(record: Record) -> str:

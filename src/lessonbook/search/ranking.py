@@ -232,10 +232,8 @@ def _with_copies_lowered(ranked: list[Candidate], weights: Weights) -> list[Cand
         is_copy = not is_asked_for and any(_is_copy(each.item, other.item) for other in distinct)
         (copies if is_copy else distinct).append(each)
     most = next((r.confidence for r in distinct[1:] if r.confidence >= weights.possible), 1.0)
-    lowered = [
-        each.at_most(min(_KEPT_BY_COPY * each.confidence, most), kept_as_copy=_KEPT_BY_COPY)
-        for each in copies
-    ]
+    kept = _KEPT_BY_COPY
+    lowered = [c.at_most(min(kept * c.confidence, most), kept_as_copy=kept) for c in copies]
     return sorted(distinct + lowered + ranked[_CHECKED_FOR_COPIES:], key=lambda r: -r.confidence)
 
 

@@ -162,14 +162,10 @@ def filed(subject: str, newest_first: Iterable[Wording]) -> Record:
             counts.update([side, (wording.agent, side)])
             kept.append((wording, phrasing))
         said.add((*who, *phrasing.terms))
-    return Record(
-        id=subject,
-        uid=subject,
-        title="",
-        kind=OWN if any(wording.own for wording, _ in kept) else "fleet",
-        symptoms=tuple(w.query[:LONGEST_TELLING] for w, _ in kept if w.fits),  # these are searched
-        reason=json.dumps([(wording._replace(query=""), phrasing) for wording, phrasing in kept]),
-    )
+    kind = OWN if any(wording.own for wording, _ in kept) else "fleet"
+    searched = tuple(wording.query[:LONGEST_TELLING] for wording, _ in kept if wording.fits)
+    stored = json.dumps([(wording._replace(query=""), phrasing) for wording, phrasing in kept])
+    return Record(id=subject, uid=subject, title="", kind=kind, symptoms=searched, reason=stored)
 
 
 def unfiled(item: Item) -> list[tuple[Wording, Phrasing]]:

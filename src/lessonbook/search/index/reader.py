@@ -122,11 +122,8 @@ def named(reader: IndexReader, name: str, lanes: Sequence[Lane]) -> list[Item]:
     fitting = {(item.lane, item.record.key): item for item in endings if item.lane in lanes}
     found = [item for item in fitting.values() if not item.record.anchor] or list(fitting.values())
     bounded = tuple(boundary + spelling for spelling in names for boundary in "/:")
-    return (
-        [item for item in found if item.record.id in names or item.record.uid in names]
-        or [item for item in found if item.record.id.endswith(bounded)]
-        or found
-    )
+    exact = [item for item in found if item.record.id in names or item.record.uid in names]
+    return exact or [item for item in found if item.record.id.endswith(bounded)] or found
 
 
 def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:

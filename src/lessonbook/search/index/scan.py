@@ -23,10 +23,8 @@ class Scan:
     @classmethod
     def of(cls, lanes: Iterable[LaneReader]) -> "Scan":
         loaded = [(each, reader.lane) for reader in lanes for each in reader.changes(None).records]
-        return cls(
-            [Item(r, lane, Analysed.of(r)) for r, lane in loaded if isinstance(r, Record)],
-            [each for each, lane in loaded if isinstance(each, Skipped) and is_own(lane)],
-        )
+        items = [Item(r, lane, Analysed.of(r)) for r, lane in loaded if isinstance(r, Record)]
+        return cls(items, [r for r, lane in loaded if isinstance(r, Skipped) and is_own(lane)])
 
     def rarity(self) -> Rarity:
         size = sum(not item.record.has_topics for item in self._items)

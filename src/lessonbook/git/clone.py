@@ -62,8 +62,9 @@ def git_of(root: Path) -> "Git":
     from lessonbook.git.runner import Git  # a search and a hook must not load it
 
     top, joined = top_of(root), is_joined(root)
-    subfolder, for_project = "/".join(root.relative_to(top).parts), project_only_flag(root).exists()
-    return Git(top, owned=joined, subfolder=subfolder, joined=joined, for_project=for_project)
+    subfolder = "/".join(root.relative_to(top).parts)
+    stand_in = machine_name(top) if project_only_flag(root).exists() else ""
+    return Git(top, owned=joined, subfolder=subfolder, joined=joined, stand_in=stand_in)
 
 
 def read_synced(root: Path) -> Synced:

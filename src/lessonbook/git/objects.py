@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.git.clone import machine_name
 from lessonbook.git.runner import Git, GitError
 from lessonbook.records.layout import slug
 from lessonbook.text import MAX_RECORD_BYTES
@@ -69,8 +68,8 @@ def identity(git: Git) -> Person:
     line = git.optional("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT", about=()) or ""
     if match := re.match("(.+) <(.+)>", line):
         return Person(match[1], match[2])
-    if git.for_project:  # nobody has set such a machine up
-        name = slug(os.environ.get("LESSONS_AGENT", "")) or machine_name(git.folder)
+    if git.stand_in:  # nobody has set such a machine up
+        name = slug(os.environ.get("LESSONS_AGENT", "")) or git.stand_in
         return Person(name, f"{name}@lessons.invalid")
     raise LessonsError(
         "Commits are signed off with your git identity, and there is none. Run "

@@ -151,7 +151,7 @@ class Git:
     seconds: int = 120
     subfolder: str = ""  # the corpus's, which the paths in git/objects.py are relative to
     joined: bool = False  # a sync can repair it
-    for_project: bool = False  # only a project's hook has joined it
+    stand_in: str = ""  # who signs where only a project's hook has joined, and git has no identity
 
     def in_repository(self, path: str) -> str:
         return posixpath.normpath(f"{self.subfolder}/{path}") if self.subfolder else path

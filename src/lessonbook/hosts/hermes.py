@@ -47,7 +47,7 @@ def moment(payload: object) -> Moment | None:
         return Before(place, command, preflight=False)
     if event != "post_tool_call" or tool not in SHELL_TOOLS:
         return None
-    outcome = _shell_outcome(field(payload, "extra", "result"))
+    outcome = _outcome(tool, field(payload, "extra", "result"))
     return After(place, command, outcome, preflight=True) if outcome else None
 
 
@@ -61,9 +61,12 @@ def read(transcript: "Transcript") -> "Items":
     return transcript.read_table("messages", "session_id, role, timestamp", _read_row)
 
 
-def _shell_outcome(result: object) -> Outcome | None:
-    """None when the command was not allowed to run."""
+def _outcome(tool: str, result: object) -> Outcome | None:
+    """None when a command was not allowed to run."""
     fields = leading_object(result)
+    if tool not in SHELL_TOOLS:
+        failed = bool(fields.get("error")) or fields.get("success") is False
+        return Outcome(text(result), None, failed)
     if text(fields, "status") in _NOT_RUN:
         return None
     output = "\n".join(filter(None, (text(fields, "output"), text(fields, "error"))))
@@ -81,7 +84,7 @@ def _read_row(row: object, transcript: "Transcript") -> None:
         # Compaction and branching copy messages, and some providers number their calls from 0.
         first_session, cwd = _origin(session, transcript)
         transcript.session, transcript.cwd = session, cwd
-        outcome = _stored_outcome(call.tool, text(row, "content"))
+        outcome = _outcome(call.tool, text(row, "content"))
         transcript.add_step(f"{first_session}:{id}", call, outcome)
 
 
@@ -95,10 +98,3 @@ def _origin(id: str, transcript: "Transcript") -> tuple[str, str]:
             break
         id = text(session, "parent_session_id")
     return id, cwd
-
-
-def _stored_outcome(tool: str, result: str) -> Outcome | None:
-    if tool in SHELL_TOOLS:
-        return _shell_outcome(result)
-    fields = leading_object(result)
-    return Outcome(result, None, bool(fields.get("error")) or fields.get("success") is False)

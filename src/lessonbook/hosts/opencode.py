@@ -82,7 +82,7 @@ def _read_row(row: object, transcript: "Transcript") -> None:
         tokens.append(count(used, "output") + count(used, "reasoning"))
         message = transcript.first_row("message WHERE id = ?", text(row, "message_id")).get("data")
         created = count(leading_object(message), "time", "created") or count(row, "time_created")
-        transcript.time = _seconds(created)
+        transcript.time = created / 1000 or None
         transcript.add_usage(":".join(map(str, [created, *tokens])), tokens)
 
 
@@ -91,14 +91,11 @@ def _read_call(id: str, part: object, transcript: "Transcript") -> None:
     if text(state, "status") in ("pending", "running"):
         transcript.open_call(id, tool, field(state, "input"))
         return
-    started, transcript.time = count(state, "time", "start"), _seconds(count(state, "time", "end"))
-    call = transcript.call(tool, field(state, "input"), _seconds(started))
+    started, ended = count(state, "time", "start"), count(state, "time", "end")
+    transcript.time = ended / 1000 or None
+    call = transcript.call(tool, field(state, "input"), started / 1000 or None)
     # A fork copies its parent's rows under new ids, with the same times.
     transcript.add_step(f"{started}:{text(part, 'callID')}", call, _stored_outcome(tool, state))
-
-
-def _seconds(milliseconds: int) -> float | None:
-    return milliseconds / 1000 if milliseconds else None
 
 
 def _stored_outcome(tool: str, state: object) -> Outcome | None:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Literal, overload
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, UNRELATED, MemoryEvent
+from lessonbook.journal import events
+from lessonbook.journal.events import CONFIRMED, FLAG_REASONS, UNRELATED
 from lessonbook.project import project_given
 from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
@@ -301,9 +302,7 @@ class Corpus:
         redact: bool = False,
     ) -> lessonbook.Recorded:
         """Record a mistake, so that others in this project can be warned before the command."""
-        texts = [command, error, lesson, solution]
-        texts = self._local.gate.admit_all(texts, "this mistake", redact=redact)
-        told = actions.memory.new_mistake(*texts)
+        told = events.MistakeEvent(command=command, error=error, lesson=lesson, solution=solution)
         told.type, told.severity, told.tags = type, severity, _several(tags)
         return actions.memory.record_mistake(self._local, self.agent, told, redact)
 
@@ -324,7 +323,7 @@ class Corpus:
         redact: bool = False,
     ) -> lessonbook.Recorded:
         """Record a `segment`, a `summary`, a `decision` or a `handoff`."""
-        told = MemoryEvent(subject=kind, text=text, tags=_several(tags))
+        told = events.MemoryEvent(subject=kind, text=text, tags=_several(tags))
         told.to, told.task, told.findings, told.next = to, task, findings, next_step
         return actions.memory.add_memory(self._local, self.agent, told, redact)
 
@@ -370,15 +369,14 @@ class Corpus:
         self, key: str, value: str, *, certainty: float = 0.8, gloss: str = "", redact: bool = False
     ) -> lessonbook.Recorded:
         """Record what this agent holds to be true. It overwrites no other agent's claim."""
-        return actions.memory.set_claim(
-            self._local, self.agent, key, value, certainty, gloss, redact=redact
-        )
+        told = events.ClaimEvent(subject=key, value=value, certainty=certainty, gloss=gloss)
+        return actions.memory.set_claim(self._local, self.agent, told, redact)
 
     def claim_compare(
         self, first: str, second: str, *, tolerance: float = 0.1
     ) -> lessonbook.Comparison:
         """Two agents' agreements, divergences and gaps."""
-        return actions.memory.compare_agents(self._local, first, second, tolerance)
+        return actions.memory.fleet_claims(self._local).compare(first, second, tolerance)
 
     def claim_resolve(
         self, key: str, value: str, why: str, *, direct: bool = False, redact: bool = False

@@ -39,7 +39,9 @@ def project_in(folder: str | os.PathLike[str]) -> Project:
             if top == home:  # a repository of dotfiles is not the project of all below it
                 break
             if (top / ".git").exists():
-                return Project(_name_of_repository(top), True, chain[:depth])
+                git = git_folder(top)
+                name = _naming_remote(top) or (git.parent if git.name == ".git" else top).name
+                return Project(project_name(name), True, chain[:depth])
         return Project() if start == home else Project(project_name(start.name), False, (start,))
     return Project()
 
@@ -68,15 +70,20 @@ def host_of(url: str) -> str:
     return re.sub(r".*[@/]|:.*|\b(?:www|ssh|altssh)\.", "", found[0]) if found else ""
 
 
-def is_same_host(one: str, other: str) -> bool:
-    """Whether two names are one host's. A user with two accounts gives it an alias for SSH."""
+def other_host(top: Path, url: str) -> str:
+    """The host of a repository's remote, or `.` if it has none. Empty if it is the host of `url`.
+
+    A user with two accounts gives a host an alias for SSH.
+    """
+    one, other = host_of(_naming_remote(top)), host_of(url)
     real: dict[str, str] = {}
     with suppress(OSError):
         settings = "" if one == other else _read(Path.home() / ".ssh" / "config").lower()
         for block in re.split(r"(?m)^\s*(?:host|match)[ \t=]+", settings)[1:]:
             if name := re.search(r"(?m)^\s*hostname[ \t=]+(\S+)", block):
                 real |= dict.fromkeys(block.partition("\n")[0].split(), host_of(f"{name[1]}:"))
-    return real.get(one, one) == real.get(other, other)
+    is_same = real.get(one, one) == real.get(other, other)
+    return "" if is_same else one or "."
 
 
 def git_folder(top: Path) -> Path:
@@ -92,15 +99,10 @@ def remotes_of(top: Path) -> dict[str, str]:
     return dict(_REMOTE.findall(_read(git_folder(top) / "config")))
 
 
-def naming_remote(top: Path) -> str:
+def _naming_remote(top: Path) -> str:
     """The URL that names a repository's project. A fork's clone is the upstream project."""
     urls = remotes_of(top)
     return urls.get("upstream") or urls.get("origin") or next(iter(urls.values()), "")
-
-
-def _name_of_repository(top: Path) -> str:
-    git = git_folder(top)
-    return project_name(naming_remote(top) or (git.parent if git.name == ".git" else top).name)
 
 
 def _read(file: Path) -> str:

@@ -10,8 +10,9 @@ import pytest
 
 from lessonbook.actions.purge import purge
 from lessonbook.errors import NotFoundError
+from lessonbook.failures.reading import read_failure
 from lessonbook.journal import outgoing
-from lessonbook.journal.events import Event, FailureEvent
+from lessonbook.journal.events import Event, FailureEvent, SearchEvent
 from tests.fleet import LESSONS, Fleet, Node, git, project, write
 from tests.hooks import checkout
 from tests.hosts.transcripts import write_lines
@@ -314,3 +315,16 @@ def test_search_warns_of_a_source_that_has_gone(solo, tmp_path):
     solo("source", "add", "notes", notes)
     notes.rename(tmp_path / "moved")
     assert "has gone" in " ".join(solo("search", "kiln overheats", code=1)["warnings"])
+
+
+def test_a_search_is_signed_by_its_masked_text_and_is_read_again_only_for_that(solo, monkeypatch):
+    plain = "fatal: cannot reach the registry"
+    secret = f"{plain} with password=correcthorsebattery"
+    solo("search", secret, code=1)
+    monkeypatch.delattr("lessonbook.actions.recording.read_failure")
+    solo("search", plain, code=1)
+    with corpus_of(solo) as corpus:
+        masked, unmasked = corpus.journal.events(SearchEvent)
+    assert masked.signature == read_failure(masked.query).signature
+    assert masked.signature != read_failure(secret).signature
+    assert unmasked.signature == read_failure(plain).signature

@@ -223,11 +223,8 @@ def _brief_sections(corpus: LocalCorpus, agent: str, width: int, unasked: bool) 
 
     journal, since = corpus.journal, days_ago(_RECENT_DAYS)
     published = published_decisions(corpus)
-    decisions = [
-        Item(record.id, one_line(record.title, width), record.author, True)
-        for record in published
-        if record.updated >= since[:10]
-    ]
+    new = (record for record in published if record.updated >= since[:10])
+    decisions = [Item(each.id, one_line(each.title, width), each.author, True) for each in new]
     if unasked and not corpus.settings.trust:
         return [[], decisions, [], []]
     project = corpus.project.name if corpus.project.is_repository else None

@@ -6,15 +6,7 @@ from dataclasses import dataclass, replace
 from lessonbook.actions.recording import untold_refusal
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.journal.events import (
-    CONFIRMED,
-    UNRELATED,
-    Event,
-    FeedbackEvent,
-    ServedEvent,
-    WordingEvent,
-    days_ago,
-)
+from lessonbook.journal import events
 from lessonbook.journal.incidents import Showing, failure_line, showings, text_of
 from lessonbook.journal.standing import counts, is_author, solution_version, words_version
 from lessonbook.records.model import Record
@@ -33,7 +25,7 @@ class Recorded:
     warnings: tuple[str, ...] = ()
 
 
-def recorded(corpus: LocalCorpus, id: str, event: Event, *warnings: str) -> Recorded:
+def recorded(corpus: LocalCorpus, id: str, event: events.Event, *warnings: str) -> Recorded:
     can_leave = corpus.is_shared and corpus.share != "off" and not corpus.state.push_denied.exists()
     can_leave = can_leave and sys.platform != "win32" and not corpus.journal.is_private(event.id)
     return Recorded(id, event.id, can_leave, (*warnings, *filter(None, [untold_refusal(corpus)])))
@@ -48,9 +40,9 @@ def give_feedback(
         own_id = record.id.partition(":")[2]
         return give_feedback(fleet, agent, own_id, outcome, note, redact=redact)
     current = solution_version(record)
-    last_served = corpus.journal.events(ServedEvent, subject=record.subject, agent=agent, last=1)
-    used = last_served[0].version if last_served else current
-    said = FeedbackEvent(subject=record.subject, version=used, outcome=outcome, note=note)
+    served = corpus.journal.events(events.ServedEvent, subject=record.subject, agent=agent, last=1)
+    used = served[0].version if served else current
+    said = events.FeedbackEvent(subject=record.subject, version=used, outcome=outcome, note=note)
     said.words = words_version(record) if used == current else ""
     said.node = corpus.journal.database.own_node()
     origin = _origin(corpus, agent, record)
@@ -58,19 +50,18 @@ def give_feedback(
     if origin and corpus.share == "all":  # feedback is sent also where failures are not
         said.error = corpus.gate.redact(failure_line(origin))
     event = corpus.journal.record(agent, said, redact=redact)
-    if outcome == UNRELATED:
+    if outcome == events.UNRELATED:
         return recorded(corpus, record.id, event)
-    if origin and outcome == CONFIRMED:
-        corpus.journal.capture(agent, [_wording(corpus, record, origin, fits=True)])
+    if origin and outcome == events.CONFIRMED:
+        _learn(corpus, agent, record, origin, fits=True)
     (in_force,) = corpus.feedback_in_force([record])
     counted = next((each for each in in_force if each.event == event.id), None)
     warnings = []
     if is_author(agent, record):
         warnings.append("It is not counted, as you are the author.")
     elif not counts(record, agent, outcome, event.project):
-        warnings.append(
-            f"It is not counted, as the lesson is only for {', '.join(record.projects)}."
-        )
+        projects = ", ".join(record.projects)
+        warnings.append(f"It is not counted, as the lesson is only for {projects}.")
     elif not (counted and counted.is_current):
         fate = "It stands as a flag on an earlier version" if counted else "It is not counted"
         warnings.append(
@@ -93,8 +84,8 @@ def call_unrelated(
             f"No search or failure of yours showed {record.id} in the last day, so it is not known "
             "what it is unrelated to. Search for that failure, then flag it again."
         )
-    told = give_feedback(corpus, agent, record.id, UNRELATED, note, redact=redact)
-    corpus.journal.capture(agent, [_wording(corpus, record, origin, fits=False)])
+    told = give_feedback(corpus, agent, record.id, events.UNRELATED, note, redact=redact)
+    _learn(corpus, agent, record, origin, fits=False)
     return replace(told, id=record.id)
 
 
@@ -117,7 +108,8 @@ def _fleet_that_owns(corpus: LocalCorpus, record: Record) -> LocalCorpus | None:
 
 
 def _lately_shown(corpus: LocalCorpus, record: Record) -> list[Showing]:
-    return list(showings(corpus.journal, record.subject, since=days_ago(_RECENT_DAYS), own=True))
+    period = events.days_ago(_RECENT_DAYS), "~"
+    return list(showings(corpus.journal, record.subject, (), period, own=True))
 
 
 def _origin(corpus: LocalCorpus, agent: str, record: Record) -> Showing | None:
@@ -128,7 +120,8 @@ def _origin(corpus: LocalCorpus, agent: str, record: Record) -> Showing | None:
     return next((event for event in found if event.agent == agent), None) or next(hooks, None)
 
 
-def _wording(corpus: LocalCorpus, record: Record, origin: Showing, *, fits: bool) -> WordingEvent:
-    """An event to capture, not to record, since only `share = "all"` may send a query."""
-    query, node = telling_text(text_of(origin)), corpus.journal.database.own_node()
-    return WordingEvent(subject=record.subject, query=query, fits=fits, origin=origin.id, node=node)
+def _learn(corpus: LocalCorpus, agent: str, record: Record, origin: Showing, fits: bool) -> None:
+    """The wording is captured, not recorded, since only `share = "all"` may send a query."""
+    said = events.WordingEvent(subject=record.subject, query=telling_text(text_of(origin)))
+    said.fits, said.origin, said.node = fits, origin.id, corpus.journal.database.own_node()
+    corpus.journal.capture(agent, [said])

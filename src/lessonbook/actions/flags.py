@@ -131,9 +131,7 @@ def _flagged(
         earlier = {e.event: not e.is_current for e in in_force if e.outcome != CONFIRMED}
         dismissed = dismissals_of(corpus.root, record)
         said = corpus.journal.events(FeedbackEvent, subject=record.subject)
-        said = [
-            each for each in (*said, *_failed_fixes(corpus, record)) if each.id not in dismissed
-        ]
+        said = [e for e in (*said, *_failed_fixes(corpus, record)) if e.id not in dismissed]
         said = [each for each in said if each.outcome == FAILED or not record.fixed_in]
         unrelated = {each.origin or each.id for each in said if each.outcome == UNRELATED}
         also = (FAILED, UNRELATED) if len(unrelated) >= _UNRELATED_FOR_THE_INBOX else (FAILED,)

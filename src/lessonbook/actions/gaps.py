@@ -9,17 +9,9 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError
 from lessonbook.failures.identity import project_id
 from lessonbook.failures.reading import read_failure
+from lessonbook.journal import incidents
 from lessonbook.journal.claims import KeyedClaims
 from lessonbook.journal.events import FailureEvent, IgnoreEvent, SearchEvent, days_ago
-from lessonbook.journal.incidents import (
-    Met,
-    Tally,
-    failures_with,
-    is_project_id,
-    project_names,
-    recurring_failures,
-    repeated_misses,
-)
 from lessonbook.journal.queries import in_batches, verdict_on
 from lessonbook.review.known_queue import read_queue
 from lessonbook.search.results import Filters
@@ -27,6 +19,7 @@ from lessonbook.text import name_key, one_line
 
 _WEAK_CERTAINTY = 0.5
 _MOST_LISTED = 50
+_PUBLISHED = Filters(lanes=("reviewed",), published_only=True)
 
 
 @dataclass(frozen=True)
@@ -98,12 +91,9 @@ class Gap(Recurring):
 def gaps(corpus: LocalCorpus) -> Gaps:
     fleet = fleet_claims(corpus)
     tallies = [each for each in _tallies(corpus).values() if each.recurs][:_MOST_LISTED]
-    return Gaps(
-        _misses(corpus),
-        tuple(fleet.divergences()),
-        tuple(fleet.weak(_WEAK_CERTAINTY)),
-        tuple(_recurring(corpus, each, each.met) for each in tallies),
-    )
+    divergences, weak = tuple(fleet.divergences()), tuple(fleet.weak(_WEAK_CERTAINTY))
+    recurring = tuple(_recurring(corpus, each, each.met) for each in tallies)
+    return Gaps(_misses(corpus), divergences, weak, recurring)
 
 
 def gap(corpus: LocalCorpus, name: str) -> Gap:
@@ -112,7 +102,8 @@ def gap(corpus: LocalCorpus, name: str) -> Gap:
     if tally and not _last_met(corpus, subject):
         return Gap(**vars(_recurring(corpus, tally, None)), command="", lines=())
     met = failure_named(corpus, name)
-    tally = tally or _tallies(corpus, met.subject).get(met.subject) or Tally(met.subject, met.event)
+    tally = tally or _tallies(corpus, met.subject).get(met.subject)
+    tally = tally or incidents.Tally(met.subject, met.event)
     lines = dict.fromkeys([met.line, *met.event.lines])
     return Gap(**vars(_recurring(corpus, tally, met)), command=met.event.command, lines=(*lines,))
 
@@ -151,45 +142,43 @@ def corpus_that_asked(corpus: LocalCorpus, name: str) -> LocalCorpus:
     return corpus
 
 
-def failure_named(corpus: LocalCorpus, name: str) -> Met:
+def failure_named(corpus: LocalCorpus, name: str) -> incidents.Met:
     """The latest failure with the id that a request or `gaps` gave, or with this event's id."""
     name = name.strip().lower()
     if met := _last_met(corpus, f"#{name}"):
         return met
     with suppress(NotFoundError):
         if isinstance(event := corpus.journal.get(name), FailureEvent):
-            return Met.of(event)
+            return incidents.Met.of(event)
     raise NotFoundError(
         f"No recorded failure has the id {one_line(name)} and its text on this machine. Give the "
         "id from a hook's request, or of a failure that `lessons gaps` quotes."
     )
 
 
-def _last_met(corpus: LocalCorpus, subject: str) -> Met | None:
-    with_text = (each for each in failures_with(corpus.journal, subject) if each.error)
-    return next((Met.of(each, subject) for each in with_text), None)
+def _last_met(corpus: LocalCorpus, subject: str) -> incidents.Met | None:
+    with_text = (each for each in incidents.failures_with(corpus.journal, subject) if each.error)
+    return next((incidents.Met.of(each, subject) for each in with_text), None)
 
 
-def _tallies(corpus: LocalCorpus, wanted: str = "") -> dict[str, Tally]:
+def _tallies(corpus: LocalCorpus, wanted: str = "") -> dict[str, incidents.Tally]:
     """Without a recent failure all count, so that transcripts of any age show something."""
     since = days_ago(corpus.settings.decay_days)
     since = since if corpus.journal.events(FailureEvent, since=since, last=1) else ""
     failures = in_batches(corpus.journal, [FailureEvent], since, "~")
-    tallies = recurring_failures(corpus.journal, failures, wanted)
-    if unnamed := [each for each in tallies.values() if is_project_id(each.project)]:
+    tallies = incidents.recurring_failures(corpus.journal, failures, wanted)
+    if unnamed := [each for each in tallies.values() if incidents.is_project_id(each.project)]:
         lessons = corpus.searcher.records(Filters(kinds=("lesson",)))
-        known = [corpus.project.name, *project_names(corpus.journal)]
+        known = [corpus.project.name, *incidents.project_names(corpus.journal)]
         known += [name for each in lessons for name in each.record.projects]
-        names = {project_id(name): name for name in known if not is_project_id(name)}
+        names = {project_id(name): name for name in known if not incidents.is_project_id(name)}
         for tally in unnamed:
             tally.project = names.get(tally.project, tally.project)
     return tallies
 
 
-def _recurring(corpus: LocalCorpus, tally: Tally, met: Met | None) -> Recurring:
-    filters = Filters(
-        kinds=("lesson",), lanes=("reviewed",), published_only=True, project=tally.project
-    )
+def _recurring(corpus: LocalCorpus, tally: incidents.Tally, met: incidents.Met | None) -> Recurring:
+    filters = _PUBLISHED._replace(kinds=("lesson",), project=tally.project)
     lessons = [each.record for each in corpus.searcher.of_subjects(tally.lessons, ("reviewed",))]
     if met:
         quotes = corpus.searcher.quoting(read_failure(met.line), filters)
@@ -211,12 +200,12 @@ def _misses(corpus: LocalCorpus) -> tuple[Miss, ...]:
     """Failures that found no lesson more than once, and still find none."""
     since = days_ago(corpus.settings.decay_days)
     events = in_batches(corpus.journal, [SearchEvent, FailureEvent], since, "~")
-    published, found = Filters(lanes=("reviewed",), published_only=True), []
-    for missed in repeated_misses(events, _MOST_LISTED):
+    found = []
+    for missed in incidents.repeated_misses(events, _MOST_LISTED):
         *_, text = missed.example
         if not text.strip():
             continue
-        if corpus.searcher.search(text, limit=1, filters=published).verdict != "match":
+        if corpus.searcher.search(text, limit=1, filters=_PUBLISHED).verdict != "match":
             agents = tuple(sorted(missed.agents))
             found.append(Miss(one_line(read_failure(text).line), missed.times, agents, missed.last))
     return tuple(found)

@@ -3,24 +3,18 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from lessonbook.actions.brief import published_decisions
+from lessonbook.actions.drafts import published_text
 from lessonbook.actions.feedback import Recorded, recorded
+from lessonbook.actions.propose import Proposed, required_reason, submit
 from lessonbook.actions.recording import one_of, send_soon
 from lessonbook.config import SEVERITIES
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failures.reading import read_failure
 from lessonbook.files import write_atomically
-from lessonbook.journal.claims import (
-    INHERITED_CERTAINTY,
-    Claim,
-    Claims,
-    Comparison,
-    agree,
-    claim_key,
-)
+from lessonbook.journal.claims import Claim, Claims, agree, claim_key
 from lessonbook.journal.events import ClaimEvent, DoneEvent, MemoryEvent, MistakeEvent
 from lessonbook.journal.memories import as_record
 from lessonbook.journal.queries import subjects
@@ -28,13 +22,13 @@ from lessonbook.project import project_in
 from lessonbook.records.layout import path_of, slug
 from lessonbook.records.model import MEMORY_KINDS
 from lessonbook.records.secrets import MASK
+from lessonbook.records.writer import render, today
+from lessonbook.review.outbox import Change, OutboxItem
 from lessonbook.shell.triggers import trigger_for
 from lessonbook.text import comma_list, composed, name_key, one_line, visible
 
-if TYPE_CHECKING:
-    from lessonbook.actions.propose import Proposed
-
 DEFAULT_CERTAINTY = 0.8
+_INHERITED_CERTAINTY = 0.7
 _SHORTEST_ENDING = 6
 
 
@@ -95,19 +89,13 @@ def memories(
             yield Memory(id, e.subject, e.agent, e.at, *texts, is_open, project=e.project)
 
 
-def new_mistake(command: str, error: str, lesson: str, solution: str) -> MistakeEvent:
-    """The event for texts that have passed the gate, or its trigger could keep `-pSECRET`."""
-    return MistakeEvent(
-        subject=trigger_for(command.replace(MASK, "")),
-        signature=read_failure(error or command or lesson).signature,
-        command=command,
-        error=error,
-        lesson=lesson,
-        solution=solution,
-    )
-
-
 def record_mistake(corpus: LocalCorpus, agent: str, told: MistakeEvent, redact: bool) -> Recorded:
+    # The texts pass the gate first, or the trigger could keep `-pSECRET`.
+    texts = [told.command, told.error, told.lesson, told.solution]
+    texts = corpus.gate.admit_all(texts, "this mistake", redact=redact)
+    told.command, told.error, told.lesson, told.solution = texts
+    told.subject = trigger_for(told.command.replace(MASK, ""))
+    told.signature = read_failure(told.error or told.command or told.lesson).signature
     if not (told.command + told.error).strip() or not (told.lesson + told.solution).strip():
         raise LessonsError(
             "A mistake needs what failed (its command or error) and what you learned "
@@ -146,36 +134,21 @@ def fleet_claims(corpus: LocalCorpus) -> Claims:
     return Claims(corpus.journal, published_decisions(corpus))
 
 
-def set_claim(
-    corpus: LocalCorpus,
-    agent: str,
-    key: str,
-    value: str,
-    certainty: float,
-    gloss: str,
-    redact: bool,
-) -> Recorded:
-    if not 0 <= certainty <= 1:
+def set_claim(corpus: LocalCorpus, agent: str, told: ClaimEvent, redact: bool) -> Recorded:
+    if not 0 <= told.certainty <= 1:
         raise LessonsError("The certainty must be between 0 and 1. Nothing was recorded.")
-    key, value = _admitted_pair(corpus, key, value, redact)
+    told.subject, told.value = _admitted_pair(corpus, told.subject, told.value, redact)
     fleet = fleet_claims(corpus)
-    decision = fleet.decision(key)
-    under = decision.solution if decision else ""
-    told = ClaimEvent(subject=key, value=value, certainty=certainty, gloss=gloss, under=under)
+    decision = fleet.decisions.get(told.subject)
+    told.under = decision.solution if decision else ""
     event = corpus.journal.record(agent, told, redact=redact)
     contradictions = [
         f"This contradicts {other.source or other.agent}, which holds {one_line(other.value)}. "
         "Both stand until a person decides with `lessons claim resolve`."
-        for other in fleet.standing(key)
-        if (other.reviewed or other.agent != agent) and not agree(other.value, value)
+        for other in fleet.standing(told.subject)
+        if (other.reviewed or other.agent != agent) and not agree(other.value, told.value)
     ]
     return recorded(corpus, event.subject, event, *contradictions[:5])
-
-
-def compare_agents(corpus: LocalCorpus, first: str, second: str, tolerance: float) -> Comparison:
-    if not 0 <= tolerance <= 1:
-        raise LessonsError("The tolerance is a share between 0 and 1, such as 0.1 for 10%.")
-    return fleet_claims(corpus).compare(composed(first), composed(second), tolerance)
 
 
 def seed(corpus: LocalCorpus, new: str, donors: Sequence[str]) -> list[Claim]:
@@ -195,32 +168,25 @@ def seed(corpus: LocalCorpus, new: str, donors: Sequence[str]) -> list[Claim]:
     best = {c.key: c for c in sorted(offered, key=lambda c: c.certainty) if c.key not in closed}
     for claim in best.values():
         event = ClaimEvent(subject=claim.key, value=claim.value, gloss=claim.gloss)
-        event.certainty, event.inherited_from = INHERITED_CERTAINTY, claim.agent
+        event.certainty, event.inherited_from = _INHERITED_CERTAINTY, claim.agent
         corpus.journal.record(new, event, redact=True)
     return list(fleet_claims(corpus).held_by(new).values())
 
 
 def resolve_claim(
     corpus: LocalCorpus, agent: str, key: str, value: str, why: str, *, direct: bool, redact: bool
-) -> "Proposed":
-    # These load git, which recording a memory or a claim does not need.
-    from lessonbook.actions.drafts import published_text
-    from lessonbook.actions.propose import required_reason, submit
-    from lessonbook.records.writer import render, today
-    from lessonbook.review.outbox import Change, OutboxItem
-
+) -> Proposed:
     key, value = _admitted_pair(corpus, key, value, redact)
     why = required_reason(corpus.gate.admit(why, "the reason", redact=redact))
-    earlier = fleet_claims(corpus).decision(key)
+    earlier = fleet_claims(corpus).decisions.get(key)
     title = one_line(f"{key} is {value}")
     fields = {"title": title, "key": key, "value": value, "author": agent, "created": today()}
     base = published_text(corpus, earlier) if earlier else None
     # Each key has one file, so that two decisions on it meet in review.
     id = f"decision:{slug(key) or 'key'}-{hashlib.sha256(key.encode()).hexdigest()[:6]}"
     changes = (Change(path_of(earlier.id if earlier else id), render(fields, why), base),)
-    item = OutboxItem(
-        "", "change", f"Decide that {title}", why, agent, changes=changes, direct=direct
-    )
+    title = f"Decide that {title}"
+    item = OutboxItem("", "change", title, why, agent, changes=changes, direct=direct)
     return submit(corpus, item)
 
 

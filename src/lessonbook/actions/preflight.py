@@ -50,13 +50,12 @@ def preflight(
 
 
 def as_warning(caution: Caution) -> PreflightWarning:
-    record = caution.record
-    check = one_line(record.check, 400)
+    record, trigger, reviewed = caution
+    check, solution = one_line(record.check, 400), one_line(record.solution, 400)
     if "?" not in check and "？" not in check:
         check = f"Did you take this into account? {check or one_line(record.title)}"
-    solution = one_line(record.solution, 400)
     return PreflightWarning(
-        record.id, check, caution.reviewed, record.title, caution.trigger, solution, record.author
+        record.id, check, reviewed, record.title, trigger, solution, record.author
     )
 
 

@@ -43,9 +43,8 @@ def purge(corpus: LocalCorpus, agent: str, name: str, why: str = "", text: str =
             id = name.rpartition(":")[2]
             named = [id if id in buried else corpus.journal.get(name).id]
         if not named:
-            raise NotFoundError(
-                " ".join(["No event holds that text.", *_records_with(corpus, text)])
-            )
+            records = _records_with(corpus, text)
+            raise NotFoundError(" ".join(["No event holds that text.", *records]))
         ids = sorted(exchange.with_derived(database, named))
         if new := [id for id in ids if id not in buried]:
             changes = tuple(Change(f"{exchange.TOMBSTONES}/{id}.txt", f"{why}\n") for id in new)

@@ -13,15 +13,8 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import recurrence_id
 from lessonbook.failures.reading import Failure, read_failure
 from lessonbook.files import is_held, take_lock
+from lessonbook.journal import events
 from lessonbook.journal.database import JournalError
-from lessonbook.journal.events import (
-    Event,
-    FailureEvent,
-    SearchEvent,
-    ServedEvent,
-    SightingEvent,
-    timestamp,
-)
 from lessonbook.journal.standing import solution_version
 from lessonbook.project import Project
 from lessonbook.records.model import Record
@@ -58,11 +51,11 @@ def one_of(value: str, choices: Sequence[str], what: str) -> str:
 
 
 def capture(
-    corpus: LocalCorpus, agent: str, events: Sequence[Event], *, private: bool = False
-) -> list[Event] | None:
+    corpus: LocalCorpus, agent: str, seen: Sequence[events.Event], *, private: bool = False
+) -> list[events.Event] | None:
     """The new events, or None if the journal cannot be written: that holds back no answer."""
     with suppress(LessonsError, OSError):
-        return corpus.journal.capture(agent, events, private=private)
+        return corpus.journal.capture(agent, seen, private=private)
     return None
 
 
@@ -76,8 +69,8 @@ def excerpt(corpus: LocalCorpus, text: str, size: int = EXCERPT) -> str:
 
 
 def record_failure(
-    corpus: LocalCorpus, agent: str, event: FailureEvent, failure: Failure
-) -> FailureEvent | None:
+    corpus: LocalCorpus, agent: str, event: events.FailureEvent, failure: Failure
+) -> events.FailureEvent | None:
     """Complete an event with what was read of its masked output, and store it with its sightings.
 
     The result is None if it was stored before, or if the journal cannot be written.
@@ -91,20 +84,20 @@ def record_failure(
     event.lines = [one_line(line, 500) for line in failure.lines]
     event.error, event.signature = one_line(failure.line, 500), failure.signature
     event.key, event.slip, event.recurrences = failure.key, failure.is_slip, list(signs)
-    events: list[Event] = [event]
+    told: list[events.Event] = [event]
     for subject, sign in signs.items():
-        sighting = SightingEvent(subject=subject, conversation=event.subject, at=event.at)
+        sighting = events.SightingEvent(subject=subject, conversation=event.subject, at=event.at)
         sighting.once, sighting.project = f"{event.subject} {subject}", event.project
         sighting.secondary = not sign.is_best
-        events.append(sighting)
-    stored = capture(corpus, agent, events, private=is_elsewhere) or []
-    return next((each for each in stored if isinstance(each, FailureEvent)), None)
+        told.append(sighting)
+    stored = capture(corpus, agent, told, private=is_elsewhere) or []
+    return next((each for each in stored if isinstance(each, events.FailureEvent)), None)
 
 
-def served(record: Record, occasion: str, via: str) -> ServedEvent:
+def served(record: Record, occasion: str, via: str) -> events.ServedEvent:
     version = solution_version(record)
     once = f"{occasion} {record.subject} {version}"
-    return ServedEvent(subject=record.subject, version=version, via=via, once=once)
+    return events.ServedEvent(subject=record.subject, version=version, via=via, once=once)
 
 
 def only_runs_lessons(command: str) -> bool:
@@ -139,12 +132,14 @@ def record_search(corpus: LocalCorpus, agent: str, text: str, findings: Findings
     ]
     records = [each.record for each in findings.found[:_MOST_NOTED]]
     query = excerpt(corpus, text)
-    search = SearchEvent(verdict=findings.verdict, query=query)
+    search = events.SearchEvent(verdict=findings.verdict, query=query)
     if findings.verdict != "match":
-        search.signature = read_failure(query).signature
+        # The signature may leave the node, so it is never that of a text with a secret.
+        failure = findings.query.failure if query == text else read_failure(query)
+        search.signature = failure.signature
     search.shown = [record.subject for record in records]
     offered = records[:10] if findings.verdict != "none" else []
-    today = timestamp()[:10]
+    today = events.timestamp()[:10]
     try:
         corpus.journal.capture(agent, [search, *(served(r, today, "search") for r in offered)])
     except (LessonsError, OSError) as error:

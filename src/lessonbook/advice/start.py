@@ -114,9 +114,8 @@ def _by_worth(corpus: LocalCorpus) -> list[Entry]:
 
 def _eligible(corpus: LocalCorpus, confirmed: Sequence[str]) -> Iterator[Entry]:
     lanes = (*SERVED_LANES, "pending") if corpus.settings.trust else SERVED_LANES
-    filters = Filters(
-        kinds=("lesson",), lanes=lanes, published_only=True, project=corpus.project.name
-    )
+    project = corpus.project.name
+    filters = Filters(kinds=("lesson",), lanes=lanes, published_only=True, project=project)
     seen = set()  # a proposed edit comes after its lesson, and waits for approval
     for entry in corpus.searcher.of_project(filters, confirmed):
         may_apply = applies(entry.record, corpus.project).answer != "no"
@@ -144,9 +143,8 @@ def write_start_lessons(corpus: LocalCorpus, file: Path) -> int:
     """Keep the reviewed start lessons in one block of a file, and return how many they are."""
     lessons = start_lessons(corpus, only_reviewed=True)
     old = read_bounded(file) if file.exists() else b""
-    marks = [
-        [*re.finditer(rb"(?m)(?:^(?:\xef\xbb\xbf)?|\r)(%b)" % m.encode(), old)] for m in _MARKS
-    ]
+    at_line_start = rb"(?m)(?:^(?:\xef\xbb\xbf)?|\r)(%b)"
+    marks = [list(re.finditer(at_line_start % mark.encode(), old)) for mark in _MARKS]
     spans = [match.span(1) for found in marks for match in found]
     if b"\0" in old:
         raise LessonsError(f"{file} is not UTF-8 text. Save it as UTF-8, and try again.")

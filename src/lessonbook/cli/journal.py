@@ -33,6 +33,22 @@ _KINDS = "segment, summary, decision or handoff."
 Key = Annotated[str, typer.Argument(help="What it is about, such as api.timeout.")]
 Value = Annotated[str, typer.Argument(help="A number or a text.")]
 Agent = Annotated[str, typer.Argument(help="An agent's name.")]
+Tolerance = Annotated[float, typer.Option(help="Measurements in one unit agree if this close.")]
+Donors = Annotated[
+    list[str] | None, typer.Option("--from", help="Inherit from this agent. Default: all.")
+]
+Reason = Annotated[
+    str, typer.Option(help="wrong, stale, duplicate, or unrelated: not for this failure.")
+]
+CommandLine = Annotated[list[str], typer.Argument(help="The command line, in quotes or after --.")]
+Command = Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")]
+Budget = Annotated[int, typer.Option(help="The most characters.")]
+StartFile = Annotated[
+    Path | None,
+    typer.Option(help="Keep the start lessons in a marked block of this file, as AGENTS.md."),
+]
+EventId = Annotated[str, typer.Argument(help="The id of an event, a mistake or a memory.")]
+HeldText = Annotated[str, typer.Option(help="In place of an id: each event with this text.")]
 
 
 def confirm_command(
@@ -43,13 +59,7 @@ def confirm_command(
 
 
 def flag_command(
-    session: Session,
-    name: RecordId,
-    reason: Annotated[
-        str, typer.Option(help="wrong, stale, duplicate, or unrelated: not for this failure.")
-    ],
-    note: Remark = "",
-    redact: Redact = False,
+    session: Session, name: RecordId, reason: Reason, note: Remark = "", redact: Redact = False
 ) -> Reply:
     """Say that a lesson is wrong, stale, a duplicate, or not for the failure that showed it."""
     return _recorded_reply(session.api.flag(name, reason, note=note, redact=redact), "Flagged")
@@ -68,15 +78,11 @@ def mistake_command(
 ) -> Reply:
     """Record a mistake of this project. `discard` withdraws it."""
     told = {"command": command, "error": error, "lesson": lesson, "solution": solution}
-    return _recorded_reply(
-        session.api.mistake(**told, type=type, severity=severity, tags=tags or (), redact=redact)
-    )
+    done = session.api.mistake(**told, type=type, severity=severity, tags=tags or (), redact=redact)
+    return _recorded_reply(done)
 
 
-def preflight_command(
-    session: Session,
-    command: Annotated[list[str], typer.Argument(help="The command line, in quotes or after --.")],
-) -> Reply:
+def preflight_command(session: Session, command: CommandLine) -> Reply:
     """Ask what went wrong with this command before. Exit 1 means warnings."""
     line = command[0] if len(command) == 1 else shlex.join(command)
     warnings = session.api.preflight(line)
@@ -84,10 +90,7 @@ def preflight_command(
     return Reply({"warnings": warnings}, lines, int(bool(warnings)))
 
 
-def run_command(
-    session: Session,
-    command: Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")],
-) -> None:
+def run_command(session: Session, command: Command) -> None:
     """Run a command unchanged, with a warning before it and the lesson if it fails."""
     from lessonbook.advice.adviser import Adviser, Conversation
     from lessonbook.search.excerpts import hit_fields
@@ -132,9 +135,8 @@ def memory_add(
     """Record a memory."""
     text = session.read_stdin("memory") if text is None else text
     handoff = {"to": to, "task": task, "findings": findings, "next_step": next_step}
-    return _recorded_reply(
-        session.api.memory_add(kind, text, **handoff, tags=tags or (), redact=redact)
-    )
+    done = session.api.memory_add(kind, text, **handoff, tags=tags or (), redact=redact)
+    return _recorded_reply(done)
 
 
 def memory_list(
@@ -171,9 +173,8 @@ def claim_set(
     redact: Redact = False,
 ) -> Reply:
     """Record what you hold to be true. It overwrites no other agent's claim."""
-    return _recorded_reply(
-        session.api.claim_set(key, value, certainty=certainty, gloss=gloss, redact=redact)
-    )
+    done = session.api.claim_set(key, value, certainty=certainty, gloss=gloss, redact=redact)
+    return _recorded_reply(done)
 
 
 def claim_list(session: Session) -> Reply:
@@ -183,24 +184,17 @@ def claim_list(session: Session) -> Reply:
 
 
 def claim_compare(
-    session: Session,
-    first: Agent,
-    second: Agent,
-    tolerance: Annotated[
-        float, typer.Option(help="Measurements in one unit agree if this close.")
-    ] = TOLERANCE,
+    session: Session, first: Agent, second: Agent, tolerance: Tolerance = TOLERANCE
 ) -> Reply:
     """List two agents' agreements, divergences and gaps."""
     comparison = session.api.claim_compare(first, second, tolerance=tolerance)
-
-    def lines() -> Iterator[Line]:
-        for name in ("agreements", "divergences", "gaps"):
-            groups = getattr(comparison, name)
-            yield Styled(f"{name.capitalize()}: {len(groups)}", "strong")
-            yield from (f"  {group.key}: {describe_claims(group)}" for group in groups)
-        yield Styled("Claims are unreviewed unless a decision holds them.", "faint")
-
-    return Reply(comparison, lines())
+    lines: list[Line] = []
+    for name in ("agreements", "divergences", "gaps"):
+        groups = getattr(comparison, name)
+        lines.append(Styled(f"{name.capitalize()}: {len(groups)}", "strong"))
+        lines += (f"  {group.key}: {describe_claims(group)}" for group in groups)
+    lines.append(Styled("Claims are unreviewed unless a decision holds them.", "faint"))
+    return Reply(comparison, lines)
 
 
 def claim_resolve(
@@ -215,13 +209,7 @@ def claim_resolve(
     return proposed_reply(session.api.claim_resolve(key, value, why, direct=direct, redact=redact))
 
 
-def claim_seed(
-    session: Session,
-    new: Agent,
-    donors: Annotated[
-        list[str] | None, typer.Option("--from", help="Inherit from this agent. Default: all.")
-    ] = None,
-) -> Reply:
+def claim_seed(session: Session, new: Agent, donors: Donors = None) -> Reply:
     """Start an agent from others' undisputed claims and decisions."""
     name = session.corpus.agent(new)
     return _claims_reply(name, seed(session.corpus, name, donors or ()))
@@ -231,12 +219,7 @@ CLAIM_COMMANDS = (claim_set, claim_list, claim_compare, claim_resolve, claim_see
 
 
 def brief_command(
-    session: Session,
-    budget: Annotated[int, typer.Option(help="The most characters.")] = DEFAULT_BUDGET,
-    write: Annotated[
-        Path | None,
-        typer.Option(help="Keep the start lessons in a marked block of this file, as AGENTS.md."),
-    ] = None,
+    session: Session, budget: Budget = DEFAULT_BUDGET, write: StartFile = None
 ) -> Reply:
     """Show this project's start lessons, news of reviews, your handoffs and new decisions."""
     if write:
@@ -277,10 +260,7 @@ def gaps_command(
 
 
 def purge_command(
-    session: Session,
-    event: Annotated[str, typer.Argument(help="The id of an event, a mistake or a memory.")] = "",
-    why: Why = "",
-    text: Annotated[str, typer.Option(help="In place of an id: each event with this text.")] = "",
+    session: Session, event: EventId = "", why: Why = "", text: HeldText = ""
 ) -> Reply:
     """Remove an event from every node and from the journal's history. For maintainers only."""
     from lessonbook.actions.purge import purge  # it loads all that talks to the remote
@@ -328,14 +308,12 @@ def _memory_lines(memory: Memory) -> Iterator[Line]:
 
 
 def _claims_reply(agent: str, claims: Sequence[Claim]) -> Reply:
-    def origin(claim: Claim) -> str:
-        inherited = f"inherited from {claim.source}, " if claim.origin == "inherited" else ""
-        return "resolved by a person" if claim.reviewed else f"{inherited}unreviewed"
-
-    rows = [
-        (c.key, one_line(c.value, 80), f"{c.certainty:g}", origin(c), one_line(c.gloss))
-        for c in claims
-    ]
+    rows = []
+    for each in claims:
+        inherited = f"inherited from {each.source}, " if each.origin == "inherited" else ""
+        origin = "resolved by a person" if each.reviewed else f"{inherited}unreviewed"
+        value, gloss = one_line(each.value, 80), one_line(each.gloss)
+        rows.append((each.key, value, f"{each.certainty:g}", origin, gloss))
     lines = list(table(rows)) or [f"{agent} holds no claims."]
     return Reply({"agent": agent, "claims": claims}, lines)
 

@@ -42,19 +42,14 @@ def rules_in(file: Path, folder: Path) -> list[Rule]:
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
             lines = file.read_text("utf-8-sig", "replace").splitlines()
-    return [
-        Rule(f"{str(folder).rstrip(os.sep)}{os.sep}", line, _literals(line))
-        for line in lines
-        if line.strip() and not line.startswith("#")
-    ]
+    base = str(folder).rstrip(os.sep) + os.sep
+    return [Rule(base, line, _literals(line)) for line in lines if line.strip() and line[0] != "#"]
 
 
 def _literals(pattern: str) -> tuple[str, ...]:
     """The pattern's stretches of fixed text, in order."""
     names = pattern.removeprefix("!").rstrip().strip("/").split("/")
-    return tuple(
-        filter(None, (part for name in names for part in re.split(_WILDCARD, f"/{name}/")))
-    )
+    return tuple(part for name in names for part in re.split(_WILDCARD, f"/{name}/") if part)
 
 
 def rules_above(folder: Path) -> list[Rule]:

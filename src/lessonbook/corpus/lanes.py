@@ -40,14 +40,9 @@ class FolderReader(NamedTuple):
     def changes(self, checkpoint: str | None) -> Changes:
         before, now = json.loads(checkpoint or "{}"), self._stamps()
         changed = [key for key, stamp in now.items() if before.get(key) != stamp]
-        return Changes(
-            version=_digest(now),
-            checkpoint=json.dumps(now),
-            complete=checkpoint is None,
-            removed=[key for key in before if key not in now],
-            records=(each for key in changed for each in self._load(key, *now[key][:2])),
-            total=len(changed),
-        )
+        removed, complete = [key for key in before if key not in now], checkpoint is None
+        records = (each for key in changed for each in self._load(key, *now[key][:2]))
+        return Changes(_digest(now), json.dumps(now), complete, removed, records, len(changed))
 
     def read(self, key: str) -> Record | None:
         file = _file_of(key)
@@ -84,11 +79,8 @@ class DraftReader(FolderReader):
         ]
 
     def _stamps(self) -> dict[str, list[str]]:
-        reasons = rejected_drafts(self.root)
-        return {
-            key: [*stamp, reasons[key]] if key in reasons else stamp
-            for key, stamp in super()._stamps().items()
-        }
+        reasons, stamps = rejected_drafts(self.root), super()._stamps()
+        return stamps | {key: [*stamps[key], why] for key, why in reasons.items() if key in stamps}
 
 
 class CommitReader(NamedTuple):
@@ -111,15 +103,10 @@ class CommitReader(NamedTuple):
         blobs = objects.tree(git, commit, *FOLDERS) if differences is None else {}
         blobs |= {change.path: change.new for change in differences or () if change.new}
         wanted = {path: blob.sha for path, blob in blobs.items() if blob.is_file and identify(path)}
-        removed = [change.path for change in differences or () if change.path not in wanted]
-        return Changes(
-            version=commit,
-            checkpoint=commit,
-            complete=differences is None,
-            removed=[f"{self.root}/{path}" for path in removed if path.isprintable()],
-            records=self._load(wanted),
-            total=len(wanted),
-        )
+        gone = (change.path for change in differences or () if change.path not in wanted)
+        removed = [f"{self.root}/{path}" for path in gone if path.isprintable()]
+        complete = differences is None
+        return Changes(commit, commit, complete, removed, self._load(wanted), len(wanted))
 
     def read(self, key: str) -> Record | None:
         from lessonbook.git import objects
@@ -184,8 +171,6 @@ class WordingReader(JournalReader):
 
 
 class OutsideSource(NamedTuple):
-    """A source, and the reader of its lane."""
-
     setting: SourceSetting
     root: Path  # of its documents
     documents: LaneReader
@@ -229,15 +214,11 @@ class OutsideSource(NamedTuple):
         )
 
 
-def fetched_commit_file(copy: Path) -> Path:
-    return copy / ".git" / "lessons-fetched"
-
-
 def open_source(setting: SourceSetting, state: State) -> OutsideSource:
     fetched = None
     if setting.is_git:
         folder = state.source_copy(setting.location, setting.ref, setting.path)
-        fetched = fetched_commit_file(folder)
+        fetched = folder / ".git" / "lessons-fetched"
     else:
         folder = STARTER if setting.location == STARTER_LOCATION else Path(setting.location)
     root = folder / setting.path

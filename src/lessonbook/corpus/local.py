@@ -155,9 +155,8 @@ class LocalCorpus:
         return self.gate.admit(one_line(composed(chosen), 100), "the agent's name")
 
     def standings(self, records: Sequence[Record]) -> list[Standing]:
-        return standings_of(
-            self.journal, self.root, records, self.settings.decay_days, self.settings.trust
-        )
+        settings = self.settings
+        return standings_of(self.journal, self.root, records, settings.decay_days, settings.trust)
 
     def feedback_in_force(self, records: Sequence[Record]) -> list[list[Feedback]]:
         """For each record, the confirmations and flags that its standing counts."""
@@ -186,16 +185,13 @@ class LocalCorpus:
         """A server lives through syncs and `source add`, so the sources are looked up each time."""
         sources = self.sources()
         if self._searcher is None or self._searcher[0] != sources:
-            self._searcher = sources, self._open_searcher(sources)
+            reviewed = CommitReader(self.root) if self.joined else FolderReader(self.root)
+            drafts = readers.DraftReader(self.state.drafts.texts, "draft", records_in)
+            pending = FolderReader(self.state.pending, "pending", proposals_in)
+            lanes = [reviewed, drafts, pending, readers.JournalReader(self.journal), *sources]
+            wordings = readers.WordingReader(self.journal, kinds=("wording",))
+            self._searcher = sources, Searcher(self.state.index, lanes, self.progress, wordings)
         return self._searcher[1]
-
-    def _open_searcher(self, sources: Sequence[OutsideSource]) -> Searcher:
-        reviewed = CommitReader(self.root) if self.joined else FolderReader(self.root)
-        drafts = readers.DraftReader(self.state.drafts.texts, "draft", records_in)
-        pending = FolderReader(self.state.pending, "pending", proposals_in)
-        lanes = [reviewed, drafts, pending, readers.JournalReader(self.journal), *sources]
-        wordings = readers.WordingReader(self.journal, kinds=("wording",))
-        return Searcher(self.state.index, lanes, self.progress, wordings)
 
     @property
     def settings(self) -> config.Settings:
@@ -213,9 +209,7 @@ class LocalCorpus:
             return "off"
         files = (Home().share_limit, self.state.share_limit)
         limits = (file.read_text("utf-8") for file in files if file.is_file())
-        return config.least_shared(
-            self.settings.share, *limits, os.environ.get("LESSONS_SHARE", "")
-        )
+        return config.least_shared(self.settings.share, *limits, os.getenv("LESSONS_SHARE", ""))
 
     @property
     def sharing(self) -> Sharing:

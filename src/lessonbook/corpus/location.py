@@ -17,15 +17,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import is_held, write_atomically
 from lessonbook.git.clone import address, came_from_elsewhere, is_joined, remote_address, top_of
 from lessonbook.journal import outgoing
-from lessonbook.project import (
-    Project,
-    git_folder,
-    host_of,
-    is_same_host,
-    naming_remote,
-    project_in,
-    remotes_of,
-)
+from lessonbook.project import Project, git_folder, other_host, project_in, remotes_of
 from lessonbook.records.layout import STARTER
 from lessonbook.state import State, default_corpus, join_lock, project_choice_file
 from lessonbook.text import read_bounded
@@ -123,9 +115,7 @@ def place_of(project: Project, root: Path) -> str:
         return outgoing.CHECKED_IN
     if urls or not remotes:
         return urls[0] if urls else outgoing.NO_REMOTE
-    host = host_of(naming_remote(top))
-    is_beside_it = is_same_host(host, host_of(f"ssh://{own}"))
-    return outgoing.WITH_REMOTE if is_beside_it else f"{outgoing.WITH_REMOTE} {host or '.'}"
+    return f"{outgoing.WITH_REMOTE} {other_host(top, f'ssh://{own}')}".strip()
 
 
 def _settings(project: Project) -> Iterator[tuple[Path, str]]:
@@ -154,8 +144,11 @@ def locate(path: str | os.PathLike[str] | None, project: Project | None = None) 
 
 def is_users_own(root: Path) -> bool:
     """Whether it was started or joined here, or named to a command that reached its remote."""
-    if is_joined(root) or not came_from_elsewhere(root) or _runs_its_workflow(root):
+    if is_joined(root) or not came_from_elsewhere(root):
         return True
+    server, name = (os.environ.get(f"GITHUB_{part}") for part in ("SERVER_URL", "REPOSITORY"))
+    if server and name and address(f"{server}/{name}", root) == remote_address(root):
+        return True  # this runs in a workflow of that repository, whose token is meant for it
     with suppress(LessonsError, OSError):
         return State(root, config.read_settings(root).id).is_bound
     return False
@@ -176,9 +169,3 @@ def project_corpus(project: Project) -> Path | None:
 
 def _is_corpus(folder: Path) -> bool:
     return os.path.isfile(folder / config.SETTINGS_FILE)  # noqa: PTH113 (it may be unreadable)
-
-
-def _runs_its_workflow(root: Path) -> bool:
-    """Whether this runs in a workflow of that repository, whose token is meant for it."""
-    server, name = (os.environ.get(f"GITHUB_{part}") for part in ("SERVER_URL", "REPOSITORY"))
-    return bool(server and name) and address(f"{server}/{name}", root) == remote_address(root)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
+from lessonbook.errors import LessonsError
 from lessonbook.journal.events import ClaimEvent
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
-from lessonbook.text import name_key, one_line
+from lessonbook.text import composed, name_key, one_line
 
 TOLERANCE = 0.1
-INHERITED_CERTAINTY = 0.7
 _RESOLVED_CERTAINTY = 0.95
 # Without a unit of measure, a number may be a version, a port or an id, where near is not equal.
 _UNIT = (
@@ -70,7 +70,7 @@ class Claims:
         self, journal: Journal, decisions: Iterable[Record], keys: Iterable[str] | None = None
     ) -> None:
         ordered = sorted(decisions, key=lambda decision: decision.updated)
-        self._decisions = {claim_key(each.problem): each for each in ordered if each.problem}
+        self.decisions = {claim_key(each.problem): each for each in ordered if each.problem}
         self._latest: dict[str, dict[str, Claim]] = defaultdict(dict)
         self._made_under: dict[tuple[str, str], str] = {}
         subjects: Iterable[str | None] = [None] if keys is None else keys
@@ -83,21 +83,18 @@ class Claims:
                 self._latest[key][event.agent] = claim
                 self._made_under[key, event.agent] = event.under
 
-    def decision(self, key: str) -> Record | None:
-        return self._decisions.get(key)
-
     def agents(self) -> set[str]:
         return {agent for claims in self._latest.values() for agent in claims}
 
     def held_by(self, agent: str) -> dict[str, Claim]:
         own = {key: claims[agent] for key, claims in self._latest.items() if agent in claims}
-        resolved = {key: self._resolved(key, agent) for key in self._decisions}
+        resolved = {key: self._resolved(key, agent) for key in self.decisions}
         return dict(sorted((own | resolved).items()))
 
     def standing(self, key: str) -> list[Claim]:
         """What was observed of a key. A decision settles all that was claimed before it."""
         observed = [c for c in self._latest.get(key, {}).values() if c.origin == "observed"]
-        if not (decision := self._decisions.get(key)):
+        if not (decision := self.decisions.get(key)):
             return observed
         since = [c for c in observed if self._made_under[key, c.agent] == decision.solution]
         return [self._resolved(key, decision.author), *since]
@@ -111,6 +108,9 @@ class Claims:
         return [g for g in groups if g.claims and max(c.certainty for c in g.claims) < below]
 
     def compare(self, first: str, second: str, tolerance: float) -> Comparison:
+        if not 0 <= tolerance <= 1:
+            raise LessonsError("The tolerance is a share between 0 and 1, such as 0.1 for 10%.")
+        first, second = composed(first), composed(second)
         both = self.held_by(first), self.held_by(second)
         keys = sorted({*both[0], *both[1]})
         groups = [KeyedClaims(key, tuple(h[key] for h in both if key in h)) for key in keys]
@@ -124,7 +124,7 @@ class Claims:
         )
 
     def _resolved(self, key: str, agent: str) -> Claim:
-        decision = self._decisions[key]
+        decision = self.decisions[key]
         value, gloss = decision.solution, " ".join(decision.body.split())
         return Claim(key, value, _RESOLVED_CERTAINTY, agent, "resolved", gloss, decision.id, True)
 

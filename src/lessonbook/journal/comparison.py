@@ -6,7 +6,7 @@ made before the conversation does anything, and in the same way for both arms.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -66,9 +66,10 @@ class Share(NamedTuple):
 def conversations(journal: Journal, since: str, until: str = "~") -> list[Conversation]:
     """Those that started in a period, the oldest first, with all that they met afterwards."""
     found: dict[str, Conversation] = {}
-    for event in sorted(journal.events(ConversationEvent, since=since), key=_began):
-        if event.subject and event.lessons and _began(event) <= until:
-            start = (_began(event), project_id(event.project), event.lessons, event.held_out)
+    events = journal.events(ConversationEvent, since=since)
+    for event in sorted(events, key=lambda event: event.first or event.at):
+        if event.subject and event.lessons and (began := event.first or event.at) <= until:
+            start = (began, project_id(event.project), event.lessons, event.held_out)
             found.setdefault(event.subject, Conversation(*start, event.hold_out))
         if each := found.get(event.subject):
             each.commands = max(each.commands, event.commands)
@@ -79,10 +80,6 @@ def conversations(journal: Journal, since: str, until: str = "~") -> list[Conver
         if each and failure.at >= each.started and was_answered(failure):
             each.met |= answering(failure).intersection(each.lessons)
     return list(found.values())
-
-
-def _began(event: ConversationEvent) -> str:
-    return event.first or event.at
 
 
 def was_answered(failure: FailureEvent) -> bool:
@@ -106,16 +103,14 @@ def compare(started: Sequence[Conversation]) -> Comparison:
     arms: tuple[list[tuple[float, Conversation]], ...] = ([], [])
     for each in started:
         if others := sizes[each.chance, not each.held_out]:
-            arms[each.held_out].append(
-                (others / (others + sizes[each.chance, each.held_out]), each)
-            )
+            weight = others / (others + sizes[each.chance, each.held_out])
+            arms[each.held_out].append((weight, each))
     given, held_out = map(_arm, arms)
     fewest, left_out = min(map(len, arms)), len(started) - sum(map(len, arms))
     if given.rate is None or held_out.rate is None:
         is_due = not started or 0 < started[-1].chance < 1
-        return Comparison(
-            "too_few" if is_due else "no_control", given, held_out, None, None, left_out
-        )
+        verdict: Verdict = "too_few" if is_due else "no_control"
+        return Comparison(verdict, given, held_out, None, None, left_out)
     shares = Share(given.rate, _size(arms[0])), Share(held_out.rate, _size(arms[1]))
     verdict = _verdict(*shares) if fewest >= _FEWEST_IN_AN_ARM else "too_few"
     difference = given.rate - held_out.rate
@@ -136,9 +131,8 @@ def _verdict(given: Share, held_out: Share) -> Verdict:
     Robbins's normal mixture widens it so that it holds at all readings together.
     """
     steps = min(given.size, held_out.size) / _FEWEST_IN_AN_ARM
-    low, high = interval(
-        given, held_out, math.sqrt((1 + 1 / steps) * math.log((1 + steps) / 0.05**2))
-    )
+    z = math.sqrt((1 + 1 / steps) * math.log((1 + steps) / 0.05**2))
+    low, high = interval(given, held_out, z)
     if low > 0 or high < 0:
         return "more" if low > 0 else "fewer"
     return "same" if max(-low, high) < SMALL_DIFFERENCE else "too_few"
@@ -148,14 +142,13 @@ def _arm(weighted: Sequence[tuple[float, Conversation]]) -> Arm:
     return Arm(
         conversations=len(weighted),
         met=sum(bool(each.met) for _, each in weighted),
-        rate=_mean((weight, bool(each.met)) for weight, each in weighted),
-        commands=_mean((weight, each.commands) for weight, each in weighted if each.commands),
-        tokens=_mean((weight, each.tokens) for weight, each in weighted if each.tokens),
+        rate=_mean([(weight, bool(each.met)) for weight, each in weighted]),
+        commands=_mean([(weight, each.commands) for weight, each in weighted if each.commands]),
+        tokens=_mean([(weight, each.tokens) for weight, each in weighted if each.tokens]),
     )
 
 
-def _mean(weighted: Iterable[tuple[float, float]]) -> float | None:
-    pairs = list(weighted)
+def _mean(pairs: Sequence[tuple[float, float]]) -> float | None:
     return sum(w * value for w, value in pairs) / sum(w for w, _ in pairs) if pairs else None
 
 

@@ -10,15 +10,8 @@ from typing import NamedTuple
 
 from lessonbook.failures.identity import project_id
 from lessonbook.files import write_atomically
+from lessonbook.journal import events
 from lessonbook.journal.database import PROJECT, JournalError
-from lessonbook.journal.events import (
-    CONFIRMED,
-    AnswerEvent,
-    ConversationEvent,
-    FailureEvent,
-    days_ago,
-    typed,
-)
 from lessonbook.journal.store import Journal
 
 _PERIODS_DAYS = (7, 30, 90, 180)
@@ -29,7 +22,7 @@ _KEPT = 0.97  # of a conversation's weight, with each later one
 _QUICK_TO_READ = 1000  # events
 _GROWTH_BETWEEN_READINGS = 0.05
 _READ_AGAIN_SECONDS = 24 * 60 * 60
-_Counted = ConversationEvent | FailureEvent
+_Counted = events.ConversationEvent | events.FailureEvent
 
 
 class Cost(NamedTuple):
@@ -77,9 +70,7 @@ def costs_in(journal: Journal, project: str, folder: Path, patience: int = 1) ->
         is_recent = time.time() - cache.stat().st_mtime < patience * _READ_AGAIN_SECONDS
         if is_recent and 0 <= size - read_size < patience * _GROWTH_BETWEEN_READINGS * size:
             return Costs(conversations, {k: Cost(*v) for k, v in counts.items()}, confirmed)
-    costs = Costs(
-        *_counted(journal, _recent_events(journal, project)), _confirmed(journal, project)
-    )
+    costs = _counted(journal, project)
     if size > _QUICK_TO_READ or journal.database.rows("SELECT 1 FROM summary LIMIT 1"):
         with suppress(OSError):
             write_atomically(cache, json.dumps([size, *costs]))
@@ -97,43 +88,36 @@ def _cache_file(folder: Path, project: str) -> Path:
     return folder / f"costs-{project_id(project)[1:]}.json"
 
 
-def _confirmed(journal: Journal, project: str) -> list[str]:
-    return journal.database.column(
-        "SELECT DISTINCT subject FROM events WHERE kind = 'feedback' "
-        f"AND {PROJECT} IN (?, ?) AND json_extract(line, '$.outcome') = ?",
-        *(project, project_id(project), CONFIRMED),
-    )
-
-
 def _recent_events(journal: Journal, project: str) -> list[_Counted]:
     found: list[_Counted] = []
     names, until = (project, project_id(project)), "~"
-    for since in map(days_ago, _PERIODS_DAYS):
+    for since in map(events.days_ago, _PERIODS_DAYS):
         where = (
             "seq IN (SELECT seq FROM events INDEXED BY by_subject WHERE kind IN ('conversation', "
             f"'failure') AND at >= ? AND at < ?) AND {PROJECT} IN (?, ?)"
         )
-        events = list(map(typed, journal.select(where, since, until, *names)))
-        for kind in (ConversationEvent, FailureEvent):
+        read = list(map(events.typed, journal.select(where, since, until, *names)))
+        for kind in (events.ConversationEvent, events.FailureEvent):
             for name in names:
                 folded = journal.summary.events(kind, since=since, until=until, starting=name)
-                events += (each for each in folded if each.project == name)
-        found += (each for each in events if isinstance(each, _Counted))
+                read += (each for each in folded if each.project == name)
+        found += (each for each in read if isinstance(each, _Counted))
         if len({each.subject for each in found}) >= _ENOUGH_CONVERSATIONS:
             break
         until = since
     return sorted(found, key=lambda event: event.at)
 
 
-def _counted(journal: Journal, events: list[_Counted]) -> tuple[int, dict[str, Cost]]:
+def _counted(journal: Journal, project: str) -> Costs:
+    recent = _recent_events(journal, project)
     # A failure counts for its lesson also where it came before the lesson was written.
-    failures = [each for each in events if isinstance(each, FailureEvent)]
-    lessons = {each.recurrences[0]: each.lesson for each in failures if _names_its_lesson(each)}
-    lessons |= {each.subject: each.lesson for each in journal.events(AnswerEvent) if each.lesson}
-    met: dict[str, Counter[str]] = {each.subject: Counter() for each in events}
+    failures = (each for each in recent if isinstance(each, events.FailureEvent) and not each.slip)
+    lessons = {e.recurrences[0]: e.lesson for e in failures if e.lesson and e.recurrences}
+    lessons |= {e.subject: e.lesson for e in journal.events(events.AnswerEvent) if e.lesson}
+    met: dict[str, Counter[str]] = {each.subject: Counter() for each in recent}
     listed, given = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    for event in events:
-        if isinstance(event, FailureEvent):
+    for event in recent:
+        if isinstance(event, events.FailureEvent):
             known = {event.lesson, *event.shown, *map(lessons.get, event.recurrences)}
             met[event.subject].update(dict.fromkeys(filter(None, known), event.times))
         else:
@@ -145,8 +129,9 @@ def _counted(journal: Journal, events: list[_Counted]) -> tuple[int, dict[str, C
             # One conversation that is stuck says less than several that are stopped once.
             cost, was_given = sqrt(commands[subject]), subject in given[conversation]
             counts[subject] = counts.get(subject, Cost()).after(cost, was_given=was_given)
-    return len(met), counts
-
-
-def _names_its_lesson(failure: FailureEvent) -> bool:
-    return bool(failure.lesson and failure.recurrences) and not failure.slip
+    confirmed = journal.database.column(
+        "SELECT DISTINCT subject FROM events WHERE kind = 'feedback' "
+        f"AND {PROJECT} IN (?, ?) AND json_extract(line, '$.outcome') = ?",
+        *(project, project_id(project), events.CONFIRMED),
+    )
+    return Costs(len(met), counts, confirmed)

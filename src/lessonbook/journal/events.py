@@ -107,7 +107,7 @@ def upgraded(event: StoredEvent) -> StoredEvent:
 
     A journal keeps events for good, and no other function knows of their earlier forms.
     """
-    old = event.fields
+    old, new = event.fields, dict[str, Any]()
     is_bare_failure = event.kind == "failure" and "slip" not in old and not old.get("error")
     is_uncut_guess = event.kind == "mistake" and old.get("harvested") and event.subject[:1] != "#"
     if is_bare_failure and old.keys() & {"command", "output"}:  # a folded one has neither
@@ -124,8 +124,6 @@ def upgraded(event: StoredEvent) -> StoredEvent:
         error = error_lines(checked_text(old.get("error")))
         lesson = old.get("lesson", "") if error else ""
         new = {"subject": f"#{event.id}", "error": error, "lesson": lesson}
-    else:
-        new = {}
     key = checked_text(new.get("key", old.get("key"))) if event.kind == "failure" else ""
     if key and "recurrences" not in old:
         from lessonbook.failures.identity import recurrence_id
@@ -176,6 +174,9 @@ class Event(_Fields):
     times: int = 1  # a line of the summary stands for several events, from `first` to `at`
     first: str = ""
 
+    def __init_subclass__(cls, kind: str) -> None:
+        cls.kind = kind
+
     def stored_fields(self) -> dict[str, Any]:
         """The fields that were given, in that order."""
         return {name: value for name, value in vars(self).items() if name not in _NOT_FIELDS}
@@ -189,10 +190,9 @@ class Event(_Fields):
         return cls(id=stored.id, agent=composed(stored.agent), at=stored.at, **values)
 
 
-class FeedbackEvent(Event):
+class FeedbackEvent(Event, kind="feedback"):
     """A confirmation or a flag of the record `subject`."""
 
-    kind = "feedback"
     version: str = ""  # of the solution
     outcome: str = ""
     note: str = ""
@@ -202,30 +202,27 @@ class FeedbackEvent(Event):
     node: str = ""  # that recorded it, as a fold moves it off that node's ref
 
 
-class FailedFixEvent(Event):
+class FailedFixEvent(Event, kind="failed_fix"):
     """An agent ran a command from the solution of the lesson `subject`, and it failed."""
 
-    kind = "failed_fix"
     version: str = ""  # of the solution; or the `fixed_in` commit, if the failure is back
     start: float = 0  # where the command stands in the solution, so that no text has to leave
     end: float = 0
     origin: str = ""  # the id of the failure
 
 
-class WordingEvent(Event):
+class WordingEvent(Event, kind="wording"):
     """A query for which the record `subject` was right, or was not. Search learns from it."""
 
-    kind = "wording"
     query: str = ""  # only its telling lines
     fits: bool = False
     node: str = ""  # that recorded it
     origin: str = ""  # the id of the search or failure that showed the record
 
 
-class MistakeEvent(Event):
+class MistakeEvent(Event, kind="mistake"):
     """A failure and what helped. `subject` is the trigger to warn before."""
 
-    kind = "mistake"
     signature: str = ""
     command: str = ""
     error: str = ""
@@ -237,10 +234,9 @@ class MistakeEvent(Event):
     harvested: bool = False  # an earlier release guessed the fix, so it is only kept
 
 
-class MemoryEvent(Event):
+class MemoryEvent(Event, kind="memory"):
     """A memory of the kind `subject`."""
 
-    kind = "memory"
     text: str = ""
     tags: Sequence[str] = ()
     to: str = ""
@@ -250,17 +246,15 @@ class MemoryEvent(Event):
     harvested: bool = False  # an earlier release made it from a transcript
 
 
-class DoneEvent(Event):
+class DoneEvent(Event, kind="done"):
     """The handoff `subject` is closed, or the mistake `subject` is taken back."""
 
-    kind = "done"
     why: str = ""
 
 
-class ClaimEvent(Event):
+class ClaimEvent(Event, kind="claim"):
     """An agent's value for the key `subject`."""
 
-    kind = "claim"
     value: str = ""
     certainty: float = 0
     gloss: str = ""
@@ -268,26 +262,23 @@ class ClaimEvent(Event):
     inherited_from: str = ""
 
 
-class SearchEvent(Event):
-    kind = "search"
+class SearchEvent(Event, kind="search"):
     verdict: str = ""
     query: str = ""
     signature: str = ""
     shown: Sequence[str] = ()  # the subjects of its hits
 
 
-class ServedEvent(Event):
+class ServedEvent(Event, kind="served"):
     """The record `subject` was shown to the agent."""
 
-    kind = "served"
     version: str = ""
     via: str = ""
 
 
-class FailureEvent(Event):
+class FailureEvent(Event, kind="failure"):
     """A command failed in the conversation `subject`."""
 
-    kind = "failure"
     via: str = ""
     command: str = ""
     output: str = ""
@@ -304,13 +295,12 @@ class FailureEvent(Event):
     transcript: str = ""  # the path of the host's file on this node, which is never sent
 
 
-class ConversationEvent(Event):
+class ConversationEvent(Event, kind="conversation"):
     """The conversation `subject` has started, in a project with lessons for the start.
 
     A later event of the same conversation gives its totals so far, where the host tells them.
     """
 
-    kind = "conversation"
     lessons: Sequence[str] = ()  # the subjects of those that it was given, or was denied
     held_out: bool = False
     hold_out: float = 0  # the setting at the time, which was its chance of being held out
@@ -318,49 +308,42 @@ class ConversationEvent(Event):
     tokens: float = 0
 
 
-class SightingEvent(Event):
+class SightingEvent(Event, kind="sighting"):
     """A conversation has met the failure whose `recurrence_id` is `subject`."""
 
-    kind = "sighting"
     conversation: str = ""
     secondary: bool = False  # another line of the output named the cause better
 
 
-class RequestEvent(Event):
+class RequestEvent(Event, kind="request"):
     """A conversation was asked for a lesson on the failure whose `recurrence_id` is `subject`."""
 
-    kind = "request"
     conversation: str = ""
 
 
-class AnswerEvent(Event):
+class AnswerEvent(Event, kind="answer"):
     """A lesson was written from the failure whose `recurrence_id` is `subject`."""
 
-    kind = "answer"
     lesson: str = ""  # its uid
 
 
-class IgnoreEvent(Event):
+class IgnoreEvent(Event, kind="ignore"):
     """The failure whose `recurrence_id` is `subject` is not worth a lesson, or is again."""
 
-    kind = "ignore"
     why: str = ""  # empty where it undoes an earlier one
     asked: str = ""  # the `recurrence_id` that was named, if `subject` only came with it
 
 
-class NoticeEvent(Event):
+class NoticeEvent(Event, kind="notice"):
     """A hook has said something, and its id keeps the hook from saying that again.
 
     One with a `subject` notes that the host has compacted that conversation.
     """
 
-    kind = "notice"
 
-
-class UsageEvent(Event):
+class UsageEvent(Event, kind="usage"):
     """What the totals of the session `subject` have grown by."""
 
-    kind = "usage"
     host: str = ""
     input: float = 0
     cache_read: float = 0
@@ -374,23 +357,19 @@ class UsageEvent(Event):
     tools: Mapping[str, int] = {}
 
 
-class JobEvent(Event):
+class JobEvent(Event, kind="job"):
     """The job `subject`, harvest or curate, has run."""
 
-    kind = "job"
 
-
-class HeardEvent(Event):
+class HeardEvent(Event, kind="heard"):
     """Only in the summary: the last event of the node `subject`, or its last run of `job`."""
 
-    kind = "heard"
     job: str = ""
 
 
-class VerifyEvent(Event):
+class VerifyEvent(Event, kind="verify"):
     """The verification of the lesson `subject` was run."""
 
-    kind = "verify"
     version: str = ""
     passed: bool = False
     ci: bool = False

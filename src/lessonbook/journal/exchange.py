@@ -99,11 +99,8 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
     seen = [known[node] for node in moved if node in known]
     blobs = objects.blobs_added(git, moved.values(), seen, refs.SUFFIX)
     # A ref that was set back, or deleted without a fold, is put back from this node's clone.
-    behind = {
-        node
-        for node, tip in moved.items()
-        if node in known and tip not in blobs and objects.is_ancestor(git, tip, known[node])
-    }
+    idle = (node for node, tip in moved.items() if node in known and tip not in blobs)
+    behind = {node for node in idle if objects.is_ancestor(git, moved[node], known[node])}
     if ahead := {node: tip for node, tip in moved.items() if node not in behind}:
         incoming.read(ahead, blobs)
     gone = known.keys() - tips.keys() - {database.own_node()}
@@ -116,10 +113,8 @@ def receive(database: Database, remote: Remote, gate: Gate) -> Received:
     if kept and KEPT_NODE not in missing and (lines := _lost_from_kept(database, gate)):
         commit = refs.write_batch(git, lines, f"Keep {len(lines)} lost event(s)\n", kept)
         lost.append(RefUpdate(JOURNAL_REFS + KEPT_NODE, commit, kept))
-    warnings += [
-        f"Skipped {count} damaged line(s) in the journal of node {node}."
-        for node, count in incoming.damaged.items()
-    ]
+    for node, count in incoming.damaged.items():
+        warnings.append(f"Skipped {count} damaged line(s) in the journal of node {node}.")
     return Received(incoming.count, tuple(warnings), tuple(lost))
 
 
@@ -148,14 +143,13 @@ def prepare(database: Database, remote: Remote, gate: Gate, sharing: Sharing) ->
 def _decide(database: Database, sharing: Sharing) -> list[tuple[str, str]]:
     """The ids and lines of the events to send. What is decided holds if they are sent again."""
     leaving, staying = [], []
-    for id, line in database.rows(
-        "SELECT id, line FROM events WHERE state = 'unsent' ORDER BY seq"
-    ):
+    unsent = database.rows("SELECT id, line FROM events WHERE state = 'unsent' ORDER BY seq")
+    for id, line in unsent:
         if marks := (event := parse_event(line)) and sharing.marks(event):
             leaving.append((id, with_marks(line, marks)))
         else:
             staying.append(id)
-    if leaving or staying:
+    if unsent:
         with database.writing() as connection:
             connection.executemany("UPDATE events SET line = ?2 WHERE id = ?1", leaving)
             connection.executemany("UPDATE events SET state = 'private' WHERE id = ?", zip(staying))
@@ -265,11 +259,8 @@ class _Incoming:
             nodes = {(node,) for node, _ in events}
             connection.executemany("INSERT OR IGNORE INTO nodes (name) VALUES (?)", nodes)
             self.count += sum(insert(connection, e, line, "shared", node) for node, e, line in new)
-            connection.executemany(
-                "UPDATE events SET state = 'shared' "
-                f"WHERE id = ?1 AND ?2 IN (node, '{KEPT_NODE}') AND state = 'unsent'",
-                again,
-            )
+            is_sent = f"id = ?1 AND ?2 IN (node, '{KEPT_NODE}') AND state = 'unsent'"
+            connection.executemany(f"UPDATE events SET state = 'shared' WHERE {is_sent}", again)
             flag = "UPDATE nodes SET holds_purged = 1 WHERE name = ?"
             connection.executemany(flag, holding_purged)
 
@@ -298,11 +289,8 @@ def _check_own_ref(database: Database, git: Git, tips: Mapping[str, str]) -> Non
             connection.execute(f"DELETE FROM events WHERE seq IN ({REPEATED_WORDS})", (before,))
             connection.execute("DELETE FROM noted WHERE name = 'own events to check'")
         # The ref is then read anew, and what it holds counts as sent again.
-        connection.execute(
-            f"UPDATE events SET state = 'unsent' WHERE node = {OWN_NODE} AND state = 'shared' "
-            "AND NOT (? AND id IN (SELECT id FROM kept))",
-            (KEPT_NODE in tips,),
-        )
+        sent = f"node = {OWN_NODE} AND state = 'shared' AND NOT (? AND id IN (SELECT id FROM kept))"
+        connection.execute(f"UPDATE events SET state = 'unsent' WHERE {sent}", (KEPT_NODE in tips,))
         connection.execute("UPDATE nodes SET tip = NULL WHERE own")
 
 

@@ -13,16 +13,8 @@ from datetime import UTC, datetime, timedelta
 from lessonbook.errors import LessonsError
 from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate, Remote
+from lessonbook.journal import refs
 from lessonbook.journal.database import KEPT_NODE, OWN_NODE, Database
-from lessonbook.journal.refs import (
-    JOURNAL_REFS,
-    SUMMARY_REF,
-    Manifest,
-    stored_manifest,
-    summary_tip,
-    write_batch,
-    write_summary,
-)
 from lessonbook.journal.retention import REPEATED_WORDS, fold_events, lines_of
 from lessonbook.journal.store import Journal
 from lessonbook.journal.summary import FLEET
@@ -44,12 +36,10 @@ class Fold:
 def fold(journal: Journal, remote: Remote, days: int, decay_days: int) -> Fold | None:
     """What was folded, or None if nothing is old enough. The node must have just synced."""
     database = journal.database
-    tips, last = remote.refs(JOURNAL_REFS), stored_manifest(database)
+    tips, last = remote.refs(refs.JOURNAL_REFS), refs.stored_manifest(database)
     if not tips:
         return None
-    before = (
-        (_present(database, remote, tips) - timedelta(min(days, _MOST_DAYS))).date().isoformat()
-    )
+    before = str(_present(database, remote, tips).date() - timedelta(min(days, _MOST_DAYS)))
     read = dict(database.rows("SELECT name, tip FROM nodes"))
     _require_summary(database, remote)
     if tips.get(KEPT_NODE) not in (None, read.get(KEPT_NODE)):
@@ -60,15 +50,19 @@ def fold(journal: Journal, remote: Remote, days: int, decay_days: int) -> Fold |
     repeated = database.column(REPEATED_WORDS, before)
     if not removed and not folded.numbers:
         return None
-    staying = tips.keys() - removed.keys() - {KEPT_NODE}
-    kept = _events_to_keep(database, staying, {*folded.numbers, *repeated})
-    manifest = Manifest(last.number % _MOST_FOLDS + 1, before, removed)
-    summary = write_summary(database, remote.git, folded.files, manifest)
-    lines = lines_of(journal, kept)
-    batch = write_batch(remote.git, lines, f"Keep {len(kept)} event(s) beside {summary}\n")
+    # An event is kept if it is not folded, and no node's own ref will hold it.
+    staying, gone = tips.keys() - removed.keys() - {KEPT_NODE}, {*folded.numbers, *repeated}
+    query = "SELECT seq, node, id IN (SELECT id FROM kept) FROM events WHERE state = 'shared'"
+    with database.connected() as connection:
+        rows = connection.execute(query)
+        kept = [n for n, node, held in rows if n not in gone and (held or node not in staying)]
+    manifest = refs.Manifest(last.number % _MOST_FOLDS + 1, before, removed)
+    summary = refs.write_summary(database, remote.git, folded.files, manifest)
+    message = f"Keep {len(kept)} event(s) beside {summary}\n"
+    batch = refs.write_batch(remote.git, lines_of(journal, kept), message)
     both = [
-        RefUpdate(SUMMARY_REF, summary, summary_tip(remote)),
-        RefUpdate(JOURNAL_REFS + KEPT_NODE, batch, tips.get(KEPT_NODE)),
+        RefUpdate(refs.SUMMARY_REF, summary, refs.summary_tip(remote)),
+        RefUpdate(refs.JOURNAL_REFS + KEPT_NODE, batch, tips.get(KEPT_NODE)),
     ]
     if rejected := list(remote.push(both, atomic=True).values()):
         if any(each.lost_race for each in rejected):
@@ -91,18 +85,18 @@ def _present(database: Database, remote: Remote, tips: Mapping[str, str]) -> dat
 
 def _require_summary(database: Database, remote: Remote) -> None:
     """The fold is made from this node's database, which must hold all that it replaces."""
-    tip, known = summary_tip(remote), database.noted("summary")
+    tip, known = refs.summary_tip(remote), database.noted("summary")
     if tip and tip == database.noted("later summary"):
         raise LessonsError("A later release has folded it. Upgrade this one.")
     if tip and tip != known and not (known and tip == database.noted("damaged summary")):
         raise LessonsError(
             "Its summary cannot be read. Sync a node that has a good copy, or give up the counts "
-            f"of old events with `git push origin :{SUMMARY_REF}`."
+            f"of old events with `git push origin :{refs.SUMMARY_REF}`."
         )
 
 
 def _refs_to_remove(
-    database: Database, remote: Remote, tips: Mapping[str, str], before: str, last: Manifest
+    database: Database, remote: Remote, tips: Mapping[str, str], before: str, last: refs.Manifest
 ) -> dict[str, str]:
     """The tips of the refs with old events. A node that is still at work starts its ref anew."""
     commits = objects.read_commits(remote.git, tips.values())
@@ -115,16 +109,8 @@ def _refs_to_remove(
     return {node: tip for node, tip in tips.items() if node in due or commits[tip].at < cutoff}
 
 
-def _events_to_keep(database: Database, staying: set[str], gone: set[int]) -> list[int]:
-    """The numbers of the events that are not folded, and that no node's own ref will hold."""
-    query = "SELECT seq, node, id IN (SELECT id FROM kept) FROM events WHERE state = 'shared'"
-    with database.connected() as connection:
-        rows = connection.execute(query)
-        return [n for n, node, kept in rows if n not in gone and (kept or node not in staying)]
-
-
 def _delete(remote: Remote, tips: Mapping[str, str]) -> int:
-    updates = [RefUpdate(JOURNAL_REFS + node, None, tip) for node, tip in tips.items()]
+    updates = [RefUpdate(refs.JOURNAL_REFS + node, None, tip) for node, tip in tips.items()]
     deleted = 0
     for start in range(0, len(updates), _REFS_A_PUSH):
         some = updates[start : start + _REFS_A_PUSH]

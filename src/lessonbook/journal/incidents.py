@@ -5,35 +5,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from lessonbook.failures.identity import forms, key_of, recurrence_id
 from lessonbook.failures.reading import error_lines, query_lines, read_failure
+from lessonbook.journal import events
 from lessonbook.journal.database import OWN_NODE, PROJECT, placeholders
-from lessonbook.journal.events import (
-    E,
-    Event,
-    FailureEvent,
-    FeedbackEvent,
-    RequestEvent,
-    SearchEvent,
-    ServedEvent,
-    checked_text,
-    timestamp,
-    typed,
-)
 from lessonbook.journal.store import Journal, is_on
 from lessonbook.text import one_line, unicode_forms
 
-Showing = SearchEvent | FailureEvent
+Showing = events.SearchEvent | events.FailureEvent
+_Period = tuple[str, str]  # its first time and its last
 
 
 class Trail(NamedTuple):
     """What agents were served, for what, and what they said of it. Each has the newest first."""
 
-    servings: list[ServedEvent]
+    servings: list[events.ServedEvent]
     showings: list[Showing]
-    feedback: list[FeedbackEvent]
+    feedback: list[events.FeedbackEvent]
 
 
 @dataclass(slots=True)
@@ -49,13 +40,13 @@ class Missed:
 class Met(NamedTuple):
     """A recorded failure, and the line of it that is meant."""
 
-    event: FailureEvent
+    event: events.FailureEvent
     subject: str  # its `recurrence_id`; empty for one that cannot recur
     line: str
     form: str  # what of the line recurs
 
     @classmethod
-    def of(cls, event: FailureEvent, subject: str = "") -> "Met":
+    def of(cls, event: events.FailureEvent, subject: str = "") -> "Met":
         """By default, the line is the one that names the cause best."""
         subject = subject or next(iter(event.recurrences), "")
         for line in (*event.lines, event.error, *event.output.splitlines()):
@@ -71,7 +62,7 @@ class Tally:
     """How often one failure of one project was met."""
 
     subject: str
-    example: FailureEvent  # the newest, and if possible one that still has its text
+    example: events.FailureEvent  # the newest, and if possible one that still has its text
     project: str = ""
     conversations: set[str] = field(default_factory=set)
     times: int = 0
@@ -90,17 +81,17 @@ class Tally:
 
 
 def recurring_failures(
-    journal: Journal, events: Iterable[Event], wanted: str = ""
+    journal: Journal, seen: Iterable[events.Event], wanted: str = ""
 ) -> dict[str, Tally]:
     """By `recurrence_id`, the costliest first.
 
     A failure has several. It counts under the `wanted` one, or else under the one that an agent
     was last asked about, or else under that of its best line.
     """
-    asked = {each.subject: each.at for each in journal.events(RequestEvent)} | {wanted: "~"}
+    asked = {each.subject: each.at for each in journal.events(events.RequestEvent)} | {wanted: "~"}
     found: dict[str, Tally] = {}
-    for event in events:
-        if isinstance(event, FailureEvent) and event.recurrences:
+    for event in seen:
+        if isinstance(event, events.FailureEvent) and event.recurrences:
             subject = max(event.recurrences, key=lambda each: asked.get(each, ""))
             tally = found.setdefault(subject, Tally(subject, event))
             tally.conversations.add(event.subject or event.id)
@@ -120,46 +111,38 @@ def is_project_id(project: str) -> bool:
 
 
 def project_names(journal: Journal) -> list[str]:
-    """The projects that any event names."""
     names = journal.database.column(f"SELECT DISTINCT {PROJECT} FROM events")
-    return list(filter(None, map(checked_text, names)))
+    return list(filter(None, map(events.checked_text, names)))
 
 
-def failures_with(journal: Journal, subject: str, *, own: bool = False) -> Iterator[FailureEvent]:
+def failures_with(
+    journal: Journal, subject: str, *, own: bool = False
+) -> Iterator[events.FailureEvent]:
     """The failures with this sign, the latest first. This node's come first, or alone."""
     where = "kind = 'failure' AND (instr(line, ?) OR NOT instr(line, '\"recurrences\"'))"
     where += f" AND node = {OWN_NODE}" if own else ""
     found = journal.select(f"{where} ORDER BY node = {OWN_NODE} DESC, at DESC, seq DESC", subject)
-    return (each for each in map(FailureEvent.read, found) if subject in each.recurrences)
+    return (each for each in map(events.FailureEvent.read, found) if subject in each.recurrences)
 
 
 def trail(
-    journal: Journal,
-    page: str | None = None,
-    agents: Sequence[str] = (),
-    since: str = "",
-    until: str = "~",
+    journal: Journal, page: str | None, agents: Sequence[str] = (), period: _Period = ("", "~")
 ) -> Trail:
     """The trail of a record with its topics, for its history, or of agents, for the report."""
+    since, until = period
+    names: Sequence[str | None] = agents or (None,)
 
-    def of_kind(kind: type[E]) -> list[E]:
-        found = [journal.events(kind, page=page, agent=each, since=since) for each in names]
-        in_time = (event for events in found for event in events if event.at <= until)
+    def of_kind(kind: type[events.E]) -> list[events.E]:
+        found = (journal.events(kind, page=page, agent=each, since=since) for each in names)
+        in_time = (event for event in chain(*found) if event.at <= until)
         return sorted(in_time, key=lambda event: (event.at, event.id), reverse=True)
 
-    names: Sequence[str | None] = agents or (None,)
-    shown = list(showings(journal, page, agents, since, until))
-    return Trail(of_kind(ServedEvent), shown, of_kind(FeedbackEvent))
+    shown = list(showings(journal, page, agents, period))
+    return Trail(of_kind(events.ServedEvent), shown, of_kind(events.FeedbackEvent))
 
 
 def showings(
-    journal: Journal,
-    page: str | None,
-    agents: Sequence[str] = (),
-    since: str = "",
-    until: str = "~",
-    *,
-    own: bool = False,
+    journal: Journal, page: str | None, agents: Sequence[str], period: _Period, *, own: bool = False
 ) -> Iterator[Showing]:
     """The searches and failures that showed a page, one of its topics, or with None anything.
 
@@ -175,39 +158,39 @@ def showings(
         f"{on_node} AND instr(line, ?) ORDER BY at DESC, seq DESC"
     )
     quoted = json.dumps(page or "", ensure_ascii=False)[:-1]
-    for event in map(typed, journal.select(where, since, until, *names, quoted)):
+    for event in map(events.typed, journal.select(where, *period, *names, quoted)):
         if isinstance(event, Showing) and any(not page or is_on(page, s) for s in event.shown):
             yield event
 
 
 def failure_line(event: Showing) -> str:
     """The error or the query in one line. It holds only what may leave a node."""
-    if isinstance(event, FailureEvent) and (error := error_lines(event.error)):
+    if isinstance(event, events.FailureEvent) and (error := error_lines(event.error)):
         return one_line(error)
-    is_search = isinstance(event, SearchEvent)
+    is_search = isinstance(event, events.SearchEvent)
     lines = query_lines(text_of(event)) if is_search else error_lines(text_of(event))
     return one_line(read_failure(lines).line if "\n" in lines else lines)
 
 
-def failure_behind(journal: Journal, said: FeedbackEvent) -> str:
+def failure_behind(journal: Journal, said: events.FeedbackEvent) -> str:
     """The error or query that the record had been shown for. Empty if this node lacks it."""
     if said.error:
         return one_line(said.error)
-    found: Iterable[Event] = ()
+    found: Iterable[events.Event] = ()
     if said.origin:
-        found = map(typed, journal.select("id = ?", said.origin))
+        found = map(events.typed, journal.select("id = ?", said.origin))
     elif said.at > "0002":  # or no day lies before it
-        since = timestamp(datetime.fromisoformat(said.at) - timedelta(days=1))
-        of_that_day = showings(journal, said.subject, [said.agent], since, said.at)
+        since = events.timestamp(datetime.fromisoformat(said.at) - timedelta(days=1))
+        of_that_day = showings(journal, said.subject, [said.agent], (since, said.at))
         found = (event for event in of_that_day if said.subject in event.shown)
     return next((failure_line(event) for event in found if isinstance(event, Showing)), "")
 
 
 def text_of(event: Showing) -> str:
-    return event.query if isinstance(event, SearchEvent) else event.output
+    return event.query if isinstance(event, events.SearchEvent) else event.output
 
 
-def wording_of(failure: FailureEvent) -> str:
+def wording_of(failure: events.FailureEvent) -> str:
     """The hash by which curate matches a failure with recorded mistakes."""
     return failure.wording or _wording(failure.output)
 
@@ -218,15 +201,15 @@ def _wording(output: str) -> str:
 
 
 def is_miss(event: Showing) -> bool:
-    if isinstance(event, SearchEvent):
+    if isinstance(event, events.SearchEvent):
         return event.verdict != "match"
     return not event.lesson and not event.slip
 
 
-def repeated_misses(events: Iterable[Event], most: int) -> list[Missed]:
+def repeated_misses(seen: Iterable[events.Event], most: int) -> list[Missed]:
     """The misses that came more than once, the commonest first."""
     groups: dict[str, Missed] = {}
-    for event in events:
+    for event in seen:
         if isinstance(event, Showing) and is_miss(event):
             group = groups.setdefault(event.signature, Missed())
             group.times, group.last = group.times + event.times, max(group.last, event.at)

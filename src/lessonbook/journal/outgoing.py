@@ -14,13 +14,7 @@ from typing import Any, NamedTuple
 
 from lessonbook.config import SHARE_LEVELS
 from lessonbook.errors import LessonsError
-from lessonbook.journal.events import (
-    StoredEvent,
-    admitted_fields,
-    checked_text,
-    parse_event,
-    upgraded,
-)
+from lessonbook.journal import events
 from lessonbook.records.secrets import Gate
 from lessonbook.text import one_line, shorten
 
@@ -91,10 +85,10 @@ class Sharing(NamedTuple):
         names = [f"{host}/{project}", *([project] if self.host in ("", host) else [])]
         return any(fnmatchcase(name, pattern) for name in names for pattern in self.projects)
 
-    def level_of(self, event: StoredEvent) -> str:
+    def level_of(self, event: events.StoredEvent) -> str:
         """How much of one of the node's own events may leave. With `off`, it stays."""
         level = lowest(self.level, event.fields.get("share", "all"))
-        project = checked_text(event.fields.get("project"))
+        project = events.checked_text(event.fields.get("project"))
         place = event.fields.get("place") or place_by_name(project)
         if event.kind != "job" and not self.covers(project, place):
             is_its_work = event.kind in PROJECT_WORK and place != FOLDER
@@ -102,7 +96,7 @@ class Sharing(NamedTuple):
             level = lowest(level, "off" if is_its_work or is_of_its_lesson else _NAMELESS)
         return level if _allowed(event, level) else "off"
 
-    def marks(self, event: StoredEvent) -> dict[str, Any]:
+    def marks(self, event: events.StoredEvent) -> dict[str, Any]:
         """The marks that say how an event is sent. There are none if it stays."""
         if (level := self.level_of(event)) == "off":
             return {}
@@ -129,19 +123,19 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _allowed(event: StoredEvent, level: str) -> list[str]:
+def _allowed(event: events.StoredEvent, level: str) -> list[str]:
     kind = f"harvested {event.kind}" if event.fields.get("harvested") else event.kind
     added = FIELDS.get(kind) or FIELDS.get(event.kind, {})
     return [name for at in added if lowest(at, level) == at for name in added[at].split()]
 
 
-def as_sent(event: StoredEvent, gate: Gate) -> StoredEvent:
+def as_sent(event: events.StoredEvent, gate: Gate) -> events.StoredEvent:
     """What the fleet gets of an event that has its marks."""
     from lessonbook.failures.identity import project_id, recurrence_id
 
     level, unpublished = event.fields.get("share", "all"), event.fields.get("unpublished", ())
-    masked = admitted_fields(event.kind, event.fields, gate, redact=True)
-    fields = dict(upgraded(event._replace(fields=masked)).fields)
+    masked = events.admitted_fields(event.kind, event.fields, gate, redact=True)
+    fields = dict(events.upgraded(event._replace(fields=masked)).fields)
     if level == "all":
         captured = _captured_text(event.kind, fields)
         fields |= {name: gate.without_personal_data(text) for name, text in captured.items()}
@@ -152,15 +146,15 @@ def as_sent(event: StoredEvent, gate: Gate) -> StoredEvent:
         sent = [recurrence_id("", s) if s in unpublished else s for s in _as_list(fields[name])]
         fields[name] = sent if isinstance(fields[name], list) else sent[0]
     if level == "counts" and not _allowed(event, "explicit"):
-        fields["project"] = project_id(checked_text(fields.get("project")))
-    allowed = _allowed(event, level) + ["project"] * (level != _NAMELESS)
+        fields["project"] = project_id(events.checked_text(fields.get("project")))
+    allowed = _allowed(event, level) + ([] if level == _NAMELESS else ["project"])
     kept = {name: value for name, value in fields.items() if name in allowed and value != ""}
     return event._replace(agent=gate.redact(event.agent), fields=kept)
 
 
 def line_to_send(line: str, gate: Gate) -> str:
     """The line as it may leave. Empty if it was damaged on disk, as no node could read it."""
-    if not (event := parse_event(line)):
+    if not (event := events.parse_event(line)):
         return ""
     sent = as_sent(event, gate)
     with suppress(LessonsError):
@@ -176,7 +170,7 @@ def _captured_text(kind: str, fields: Mapping[str, Any]) -> dict[str, str]:
     from lessonbook.failures.reading import error_lines, query_lines
 
     def text(name: str) -> str:
-        return checked_text(fields.get(name))
+        return events.checked_text(fields.get(name))
 
     if kind in ("search", "wording"):
         return {"query": query_lines(text("query"))}

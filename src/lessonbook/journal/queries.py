@@ -5,22 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from lessonbook.journal import events
 from lessonbook.journal.database import IS_TOLD, KEPT_NODE, OWN_NODE, PROJECT, JournalError
-from lessonbook.journal.events import (
-    FLAG_REASONS,
-    UNRELATED,
-    VERSION,
-    Event,
-    FailureEvent,
-    HeardEvent,
-    IgnoreEvent,
-    MistakeEvent,
-    ServedEvent,
-    checked_text,
-    days_ago,
-    timestamp,
-    typed,
-)
 from lessonbook.journal.store import Journal, is_on
 from lessonbook.journal.summary import FLEET, Summary
 from lessonbook.text import composed, name_key
@@ -28,6 +14,7 @@ from lessonbook.text import composed, name_key
 _NEWEST = "(SELECT coalesce(max(seq), 0) FROM events WHERE kind = '{}')"
 _TAKEN_BACK = "FROM events WHERE kind = 'done' AND subject GLOB 'mistake:*'"
 _STANDS = f"id NOT IN (SELECT substr(subject, length('mistake:') + 1) {_TAKEN_BACK})"
+_Kind = type[events.Event]
 _EVENTS_AT_ONCE = 5000
 _FAILURES_SEEN = "failures compared with fixes"
 _FAILURES_COMPARED = 200  # the newest, so that a sync stays quick
@@ -44,7 +31,7 @@ class Wording(NamedTuple):
 
 
 def subjects(
-    journal: Journal, kind: type[Event], *, agent: str | None = None, since: str = ""
+    journal: Journal, kind: _Kind, *, agent: str | None = None, since: str = ""
 ) -> set[str]:
     query = "SELECT DISTINCT subject FROM events WHERE kind = ?1 AND at >= ?2"
     query += " AND agent = coalesce(?3, agent)"
@@ -56,25 +43,22 @@ def subjects(
 
 def flagged_subjects(journal: Journal) -> list[str]:
     """The subjects that were ever flagged or called unrelated, or whose fix has failed."""
-    return journal.database.column(
-        f"SELECT DISTINCT subject FROM events WHERE v = {VERSION} AND (kind = 'failed_fix' OR "
-        f"kind = 'feedback' AND json_extract(line, '$.outcome') IN {(*FLAG_REASONS, UNRELATED)})"
-    )
+    reasons = (*events.FLAG_REASONS, events.UNRELATED)
+    is_flag = f"kind = 'feedback' AND json_extract(line, '$.outcome') IN {reasons}"
+    where = f"v = {events.VERSION} AND (kind = 'failed_fix' OR {is_flag})"
+    return journal.database.column(f"SELECT DISTINCT subject FROM events WHERE {where}")
 
 
 def was_served(journal: Journal, page: str, agent: str) -> bool:
     """Whether an agent was shown a record or one of its topics. Letter case does not matter."""
-    names = journal.database.column(
-        "SELECT DISTINCT agent FROM events WHERE kind = 'served' "
-        "AND (subject = ?1 OR subject BETWEEN ?1 || '#' AND ?1 || '$')",
-        page,
-    )
-    folded = journal.summary.events(ServedEvent, starting=page)
+    where = "kind = 'served' AND (subject = ?1 OR subject BETWEEN ?1 || '#' AND ?1 || '$')"
+    names = journal.database.column(f"SELECT DISTINCT agent FROM events WHERE {where}", page)
+    folded = journal.summary.events(events.ServedEvent, starting=page)
     names += [event.agent for event in folded if is_on(page, event.subject)]
     return name_key(agent) in map(name_key, names)
 
 
-def has_any_before(journal: Journal, kind: type[Event], moment: str) -> bool:
+def has_any_before(journal: Journal, kind: _Kind, moment: str) -> bool:
     query = "SELECT 1 FROM events WHERE kind = ? AND at < ? LIMIT 1"
     earlier = (e.first < moment for e in journal.summary.events(kind, until=f"{moment[:10]}~"))
     return bool(journal.database.rows(query, kind.kind, moment)) or any(earlier)
@@ -87,8 +71,8 @@ def has_mistakes(journal: Journal) -> bool:
 
 
 def in_batches(
-    journal: Journal, kinds: Sequence[type[Event]], since: str, until: str, *, shared: bool = False
-) -> Iterator[Event]:
+    journal: Journal, kinds: Sequence[_Kind], since: str, until: str, *, shared: bool = False
+) -> Iterator[events.Event]:
     """The events of a period, or only the `shared` ones. Those that were folded come first.
 
     They are read in batches, so that memory stays flat and no hook waits long to write.
@@ -103,22 +87,22 @@ def in_batches(
     where += " AND state = 'shared'" if shared else ""
     for start in range(1, newest + 1, _EVENTS_AT_ONCE):
         last = start + _EVENTS_AT_ONCE - 1
-        yield from map(typed, journal.select(where, start, last, since, until))
+        yield from map(events.typed, journal.select(where, start, last, since, until))
 
 
-def heard(journal: Journal, until: str, state: str | None = None) -> list[HeardEvent]:
+def heard(journal: Journal, until: str, state: str | None = None) -> list[events.HeardEvent]:
     """For each node and agent, its last unfolded event and its last run of each job."""
     rows = journal.database.rows(
         "SELECT node, agent, iif(kind = 'job', subject, '') AS job, max(at) FROM events "
         "WHERE state = coalesce(?, state) AND node != ? AND at <= ? GROUP BY node, agent, job",
         *(state, KEPT_NODE, until),
     )
-    return [HeardEvent(subject=node, agent=agent, job=job, at=at) for node, agent, job, at in rows]
+    return [events.HeardEvent(subject=n, agent=agent, job=job, at=at) for n, agent, job, at in rows]
 
 
 def last_heard(journal: Journal, until: str) -> list[tuple[str, str, str]]:
     """Each node and agent with the time of its last event, apart from runs of curate."""
-    found = [*heard(journal, until), *journal.summary.events(HeardEvent, until=until)]
+    found = [*heard(journal, until), *journal.summary.events(events.HeardEvent, until=until)]
     rows = sorted((each.subject, each.agent, each.at) for each in found if each.job != "curate")
     last = {(node, composed(agent)): at for node, agent, at in rows}
     return [(*who, at) for who, at in last.items()]
@@ -126,12 +110,10 @@ def last_heard(journal: Journal, until: str) -> list[tuple[str, str, str]]:
 
 def last_runs(journal: Journal, job: str, until: str) -> list[tuple[str, str]]:
     """Each node with the time of its last run, the oldest first."""
-    rows = journal.database.rows(
-        "SELECT node, max(at) FROM events "
-        "WHERE kind = 'job' AND subject = ? AND node != ? AND at <= ? GROUP BY node",
-        *(job, KEPT_NODE, until),
-    )
-    folded = journal.summary.events(HeardEvent, until=until, starting=job)
+    where = "kind = 'job' AND subject = ? AND node != ? AND at <= ?"
+    query = f"SELECT node, max(at) FROM events WHERE {where} GROUP BY node"
+    rows = journal.database.rows(query, job, KEPT_NODE, until)
+    folded = journal.summary.events(events.HeardEvent, until=until, starting=job)
     rows += [(each.subject, each.at) for each in folded if each.job == job]
     return sorted(dict(sorted(rows)).items(), key=lambda run: run[1])
 
@@ -146,9 +128,9 @@ def position(journal: Journal, kinds: Sequence[str]) -> tuple[str, int]:
     return next(iter(journal.database.rows(query)), ("", 0))
 
 
-def records_between(journal: Journal, after: int, last: int) -> list[Event]:
+def records_between(journal: Journal, after: int, last: int) -> list[events.Event]:
     where = f"kind IN ('mistake', 'memory') AND seq > ? AND seq <= ? AND {_STANDS}"
-    return list(map(typed, journal.select(where, after, last)))
+    return list(map(events.typed, journal.select(where, after, last)))
 
 
 def mistake_triggers(journal: Journal, program: str) -> list[str]:
@@ -157,45 +139,45 @@ def mistake_triggers(journal: Journal, program: str) -> list[str]:
     return journal.database.column(f"SELECT DISTINCT subject FROM events WHERE {where}", program)
 
 
-def mistakes(journal: Journal, since: str = "") -> list[MistakeEvent]:
+def mistakes(journal: Journal, since: str = "") -> list[events.MistakeEvent]:
     """The mistakes that agents recorded and that were not taken back, the oldest first."""
     where = f"kind = 'mistake' AND at >= ? AND {_STANDS} AND {IS_TOLD} ORDER BY at, id"
-    return list(map(MistakeEvent.read, journal.select(where, since)))
+    return list(map(events.MistakeEvent.read, journal.select(where, since)))
 
 
 def mistakes_with(
     journal: Journal, trigger: str, project: str, most: int, *, own: bool
-) -> list[MistakeEvent]:
+) -> list[events.MistakeEvent]:
     """Those of a project that have a trigger, the newest first. With `own`, only this node's."""
     where = f"kind = 'mistake' AND subject = ? AND {PROJECT} IN ('', ?) AND {_STANDS} AND {IS_TOLD}"
     where += f" AND node = {OWN_NODE}" if own else ""
     found = journal.select(f"{where} ORDER BY at DESC, id DESC LIMIT ?", trigger, project, most)
-    return list(map(MistakeEvent.read, found))
+    return list(map(events.MistakeEvent.read, found))
 
 
-def unseen_failures(journal: Journal) -> Iterator[FailureEvent]:
+def unseen_failures(journal: Journal) -> Iterator[events.FailureEvent]:
     """This node's recent failures that no earlier call has given to the end."""
     seen = int(journal.database.noted(_FAILURES_SEEN) or 0)
     newest = journal.database.value(f"SELECT {_NEWEST.format('failure')}") or 0
     where = f"kind = 'failure' AND seq > ? AND node = {OWN_NODE} AND at > ? ORDER BY seq DESC"
-    found = journal.select(f"{where} LIMIT ?", seen, days_ago(30), _FAILURES_COMPARED)
-    yield from map(FailureEvent.read, reversed(found))
+    found = journal.select(f"{where} LIMIT ?", seen, events.days_ago(30), _FAILURES_COMPARED)
+    yield from map(events.FailureEvent.read, reversed(found))
     if found:
         journal.database.note(_FAILURES_SEEN, str(newest))
 
 
-def own_servings_before(journal: Journal, event: Event) -> dict[str, ServedEvent]:
+def own_servings_before(journal: Journal, event: events.Event) -> dict[str, events.ServedEvent]:
     """By subject, what this node last served in the event's project in the day before it."""
-    since = timestamp(datetime.fromisoformat(event.at) - timedelta(days=1))
+    since = events.timestamp(datetime.fromisoformat(event.at) - timedelta(days=1))
     where = f"kind = 'served' AND node = {OWN_NODE} AND at BETWEEN ? AND ? AND {PROJECT} = ?"
     found = journal.select(f"{where} ORDER BY at", since, event.at, event.project)
-    return {each.subject: ServedEvent.read(each) for each in found}
+    return {each.subject: events.ServedEvent.read(each) for each in found}
 
 
-def own_failures(journal: Journal, project: str, most: int) -> list[FailureEvent]:
+def own_failures(journal: Journal, project: str, most: int) -> list[events.FailureEvent]:
     """The failures that this node saw in a project, the newest first."""
     where = f"kind = 'failure' AND node = {OWN_NODE} AND {PROJECT} = ? ORDER BY seq DESC LIMIT ?"
-    return list(map(FailureEvent.read, journal.select(where, project, most)))
+    return list(map(events.FailureEvent.read, journal.select(where, project, most)))
 
 
 def wordings_since(journal: Journal, after: int, longest: int) -> dict[str, list[Wording]]:
@@ -207,7 +189,7 @@ def wordings_since(journal: Journal, after: int, longest: int) -> dict[str, list
         f"json_type(line, '$.fits') IS 'true', node = {OWN_NODE} FROM events JOIN ("
         "  SELECT seq, row_number() OVER ("
         "    PARTITION BY subject, agent, node ORDER BY at DESC, seq DESC) AS place FROM events"
-        f"  WHERE kind = 'wording' AND v = {VERSION} AND subject IN ("
+        f"  WHERE kind = 'wording' AND v = {events.VERSION} AND subject IN ("
         "    SELECT subject FROM events INDEXED BY by_kind WHERE kind = 'wording' AND seq > ?1)"
         ") USING (seq) WHERE place <= ?3 AND json_type(line, '$.query') = 'text' "
         "ORDER BY at DESC, seq DESC",
@@ -215,12 +197,12 @@ def wordings_since(journal: Journal, after: int, longest: int) -> dict[str, list
     )
     found: dict[str, list[Wording]] = {}
     for subject, agent, query, fits, own in rows:
-        text = checked_text(query.decode(errors="replace") if query else "")
+        text = events.checked_text(query.decode(errors="replace") if query else "")
         found.setdefault(subject, []).append(Wording(name_key(agent), text, bool(fits), bool(own)))
     return found
 
 
-def verdict_on(journal: Journal, subject: str) -> IgnoreEvent | None:
+def verdict_on(journal: Journal, subject: str) -> events.IgnoreEvent | None:
     """The word that a failure is not worth a lesson, unless it was undone."""
-    last = journal.events(IgnoreEvent, subject=subject, last=1)
+    last = journal.events(events.IgnoreEvent, subject=subject, last=1)
     return last[0] if last and last[0].why else None

@@ -7,7 +7,7 @@ import re
 import zlib
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from lessonbook.errors import LessonsError
@@ -66,10 +66,9 @@ def without_purged(git: Git, tip: str, purged: Collection[str]) -> str | None:
     blobs = objects.blobs_added(git, [tip], [], SUFFIX).get(tip, [])
 
     def lines(*, are_purged: bool) -> Iterator[str]:
-        for batch in read_batches(git, blobs):
-            for line in batch:
-                if (event := parse_event(line)) and (event.id in purged) == are_purged:
-                    yield line.decode(errors="replace")
+        for line in chain.from_iterable(read_batches(git, blobs)):
+            if (event := parse_event(line)) and (event.id in purged) == are_purged:
+                yield line.decode(errors="replace")
 
     if not purged or not any(lines(are_purged=True)):
         return None
@@ -136,9 +135,8 @@ def _take_in(database: Database, git: Git, tip: str) -> None:
             return next((row[0] for row in connection.execute(FILE_CONTENT, (FLEET, name))), b"")
 
         is_folded = folded_test(read_file)
-        rows = connection.execute(
-            f"SELECT seq, id, at FROM events WHERE state != 'private' AND {IS_FOLDABLE} ORDER BY at"
-        )
+        where = f"state != 'private' AND {IS_FOLDABLE}"
+        rows = connection.execute(f"SELECT seq, id, at FROM events WHERE {where} ORDER BY at")
         drop_events(connection, array("q", (seq for seq, id, at in rows if is_folded(id, at))))
         connection.execute("REPLACE INTO noted VALUES ('summary', ?)", (tip,))
     database.shrink()

@@ -12,21 +12,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from lessonbook.errors import LessonsError
-from lessonbook.journal import summary
+from lessonbook.journal import events, summary
 from lessonbook.journal.database import OWN_NODE
-from lessonbook.journal.events import (
-    CONFIRMED,
-    VERSION,
-    ConversationEvent,
-    Event,
-    FailureEvent,
-    FeedbackEvent,
-    SearchEvent,
-    UsageEvent,
-    days_ago,
-    parse_event,
-    typed,
-)
 from lessonbook.journal.incidents import is_miss, recurring_failures, repeated_misses, wording_of
 from lessonbook.journal.outgoing import line_to_send
 from lessonbook.journal.queries import heard, in_batches
@@ -34,7 +21,7 @@ from lessonbook.journal.store import Journal
 from lessonbook.journal.summary import COUNTED_KINDS, FLEET, IS_FOLDABLE, PRIVATE
 from lessonbook.records.model import MEMORY_KINDS
 
-_AMOUNTS = tuple(name for name, kind in UsageEvent.__annotations__.items() if kind is float)
+_AMOUNTS = tuple(n for n, kind in events.UsageEvent.__annotations__.items() if kind is float)
 _ALIKE_IN = {
     "served": ("subject", "version", "via"),
     "search": ("verdict",),
@@ -61,7 +48,7 @@ _SAME_WORD = "json_extract(line, {})".format(", ".join(f"'$.{name}'" for name in
 # The events in which an agent repeats itself, apart from the first and the last of them.
 REPEATED_WORDS = (
     "SELECT seq FROM (SELECT seq, at, lag(seq) OVER same AS earlier, lead(seq) OVER same AS later "
-    f"FROM events WHERE kind IN ('feedback', 'claim', 'verify') AND v = {VERSION} "
+    f"FROM events WHERE kind IN ('feedback', 'claim', 'verify') AND v = {events.VERSION} "
     "AND state = 'shared' AND json_valid(line) "
     f"WINDOW same AS (PARTITION BY kind, subject, agent, {_SAME_WORD} ORDER BY at, id)"
     ") WHERE earlier AND later AND at < ?"
@@ -77,25 +64,26 @@ class Folded(NamedTuple):
 def fold_events(journal: Journal, origin: str, before: str, decay_days: int) -> Folded:
     """What the summary becomes with the events before a time. Nothing is changed yet."""
     read_file = partial(summary.stored_file, journal.database, origin)
-    numbers = _old_events(journal, origin, before, days_ago(decay_days))
+    numbers = _old_events(journal, origin, before, events.days_ago(decay_days))
     tallies, id_files = _Tallies(read_file), {}
-    stored = filter(None, map(parse_event, lines_of(journal, numbers, as_sent=origin == FLEET)))
-    for name, of_a_day in groupby(stored, lambda event: ids_file(event.at)):
+    stored = map(events.parse_event, lines_of(journal, numbers, as_sent=origin == FLEET))
+    for name, of_a_day in groupby(filter(None, stored), lambda event: ids_file(event.at)):
         ids = []
         for event in of_a_day:
             ids.append(event.id)
             if event.kind in COUNTED_KINDS:
-                tallies.add(typed(event))
+                tallies.add(events.typed(event))
+        tallies.close(summary.BY_DAY)  # only one day's lines are in memory
         if origin == FLEET:
             id_files[name] = with_ids(read_file(name), ids)
-    for last in heard(journal, days_ago(-1), _STATES[origin]):
+    for last in heard(journal, events.days_ago(-1), _STATES[origin]):
         tallies.add(last)
-    return Folded(numbers, tallies.files() | id_files)
+    return Folded(numbers, tallies.changed_files() | id_files)
 
 
 def fold_private(journal: Journal, decay_days: int) -> None:
     """Fold the events that never leave the node, which no hub sees. The caller holds its lock."""
-    database, before = journal.database, days_ago(_PRIVATE_DAYS)[:10]
+    database, before = journal.database, events.days_ago(_PRIVATE_DAYS)[:10]
     if database.noted("private folded before") == before or not database.file.is_file():
         return
     old = f"SELECT count(*) FROM events WHERE kind IN {COUNTED_KINDS} AND state = 'private'"
@@ -124,14 +112,10 @@ class _Tallies:
         self._read_file = read_file
         self._open: dict[str, _Lines] = {}
         self._written: dict[str, bytes] = {}
-        self._day = ""
 
-    def add(self, event: Event) -> None:
+    def add(self, event: events.Event) -> None:
         if event.kind == "job" or (event.kind == "notice" and not event.subject):
             return  # `heard` counts jobs, and such a notice has no lasting use
-        if event.kind in summary.BY_DAY and event.at[:10] != self._day:
-            self._day = event.at[:10]
-            self._close([name for name in self._open if name.startswith(summary.BY_DAY)])
         name = summary.file_name(event.kind, event.at, event.subject)
         if name not in self._open:
             self._open[name] = {}
@@ -140,13 +124,12 @@ class _Tallies:
                 _count(self._open[name], earlier)
         _count(self._open[name], event)
 
-    def files(self) -> dict[str, bytes]:
-        """The files that have changed."""
-        self._close(list(self._open))
+    def changed_files(self) -> dict[str, bytes]:
+        self.close(summary.BY_SUBJECT)
         return {name: new for name, new in self._written.items() if new != self._read_file(name)}
 
-    def _close(self, names: Iterable[str]) -> None:
-        for name in names:
+    def close(self, kinds: tuple[str, ...]) -> None:
+        for name in [name for name in self._open if name.startswith(kinds)]:
             lines = sorted(self._open.pop(name).values(), key=lambda line: line["at"])
             lines = _newest(lines) if name.startswith(summary.BY_SUBJECT) else lines
             text = "".join(map(_as_json, lines)).encode()
@@ -155,30 +138,25 @@ class _Tallies:
             self._written[name] = summary.packed(text)
 
 
-def _count(lines: _Lines, event: Event) -> None:
-    fields = {"agent": event.agent, "kind": event.kind, **_lasting_fields(event)}
+def _count(lines: _Lines, event: events.Event) -> None:
+    """Only hashes and names are taken. A summary holds no text that might have to be purged."""
+    fields = {name: getattr(event, name) for name in ("agent", "kind", *_ALIKE_IN[event.kind])}
+    if isinstance(event, events.FailureEvent):
+        fields |= {"subject": event.subject or event.id, "wording": wording_of(event)}
+    if isinstance(event, events.SearchEvent | events.FailureEvent) and is_miss(event):
+        fields["signature"] = event.signature
     # Hooks compare the times of these two kinds, so each event keeps a line of its own.
     key = (*fields.items(), event.at if event.kind in ("request", "notice") else "")
     first = event.first or event.at
-    new = {"v": VERSION, "id": event.id, "at": event.at, **fields, "times": 0, "first": first}
-    line = lines.setdefault(key, new)
+    head = {"v": events.VERSION, "id": event.id, "at": event.at}
+    line = lines.setdefault(key, {**head, **fields, "times": 0, "first": first})
     line["first"], line["id"] = min((line["first"], line["id"]), (first, event.id))
     line["at"], line["times"] = max(line["at"], event.at), line["times"] + event.times
-    if isinstance(event, UsageEvent):
+    if isinstance(event, events.UsageEvent):
         line |= {name: round(line.get(name, 0) + getattr(event, name), 6) for name in _AMOUNTS}
         line["tools"] = Counter(line.get("tools")) + Counter(event.tools)
-    if isinstance(event, ConversationEvent):  # its totals only grow
+    if isinstance(event, events.ConversationEvent):  # its totals only grow
         line |= {n: max(line.get(n, 0), getattr(event, n)) for n in ("commands", "tokens")}
-
-
-def _lasting_fields(event: Event) -> dict[str, Any]:
-    """The hashes and names of an event. A summary holds no text that might have to be purged."""
-    fields = {name: getattr(event, name) for name in _ALIKE_IN[event.kind]}
-    if isinstance(event, FailureEvent):
-        fields |= {"subject": event.subject or event.id, "wording": wording_of(event)}
-    if isinstance(event, SearchEvent | FailureEvent) and is_miss(event):
-        fields["signature"] = event.signature
-    return fields
 
 
 def _newest(oldest_first: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -204,11 +182,11 @@ def _old_events(journal: Journal, origin: str, before: str, decayed: str) -> Seq
     needed = _still_needed(journal, origin, decayed)
     with journal.database.connected() as connection:
         rows = connection.execute(
-            f"SELECT seq, id FROM events WHERE v = {VERSION} AND state = ?1 AND at < ?2 "
+            f"SELECT seq, id FROM events WHERE v = {events.VERSION} AND state = ?1 AND at < ?2 "
             f"AND {IS_FOLDABLE} AND (kind != 'memory' OR at < ?4 AND 'summary:' || id NOT IN ("
             "  SELECT subject FROM events WHERE kind IN ('feedback', 'wording') "
             "  OR kind = 'served' AND at >= ?3)) ORDER BY at",
-            (_STATES[origin], before, decayed, days_ago(_SESSION_SUMMARY_DAYS)),
+            (_STATES[origin], before, decayed, events.days_ago(_SESSION_SUMMARY_DAYS)),
         )
         return array("q", (number for number, id in rows if id not in needed))
 
@@ -220,10 +198,11 @@ def _still_needed(journal: Journal, origin: str, decayed: str) -> set[str]:
         f"AND ({_MEMORY_SUBJECT}) GROUP BY subject",
         *(_STATES[origin], decayed),
     )
-    flags = (each for each in journal.events(FeedbackEvent) if each.outcome != CONFIRMED)
-    events = in_batches(journal, [SearchEvent, FailureEvent], decayed, "~", shared=origin == FLEET)
-    examples = (each.example[1] for each in repeated_misses(events, _EXAMPLES_OF_MISSES))
-    failures = in_batches(journal, [FailureEvent], decayed, "~", shared=origin == FLEET)
+    flags = (e for e in journal.events(events.FeedbackEvent) if e.outcome != events.CONFIRMED)
+    recent = partial(in_batches, journal, since=decayed, until="~", shared=origin == FLEET)
+    misses = repeated_misses(recent([events.SearchEvent, events.FailureEvent]), _EXAMPLES_OF_MISSES)
+    examples = (each.example[1] for each in misses)
+    failures = recent([events.FailureEvent])
     recurring = [each for each in recurring_failures(journal, failures).values() if each.recurs]
     # Where only counts are shared, the node that met the newest one still has its text.
     costliest = (each.example.id for each in recurring[:_EXAMPLES_OF_MISSES])

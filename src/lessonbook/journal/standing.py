@@ -13,15 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lessonbook.journal import events
 from lessonbook.journal.database import OWN_NODE, JournalError
-from lessonbook.journal.events import (
-    CONFIRMED,
-    FLAG_REASONS,
-    UNRELATED,
-    VERSION,
-    checked_text,
-    days_ago,
-)
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import MEMORY_KINDS, Record
 from lessonbook.text import composed, name_key, read_bounded
@@ -98,7 +91,7 @@ def is_author(agent: str, record: Record) -> bool:
 
 def counts(record: Record, agent: str, outcome: str, project: str) -> bool:
     """Whether feedback counts: not the author's, nor a flag from outside the lesson's projects."""
-    return not is_author(agent, record) and (outcome == CONFIRMED or record.is_for(project))
+    return not is_author(agent, record) and (outcome == events.CONFIRMED or record.is_for(project))
 
 
 def standings_of(
@@ -107,7 +100,7 @@ def standings_of(
     """The standing of each record. `root` is the corpus's folder, which holds the dismissals."""
     if journal.database.file.is_file():
         with suppress(JournalError), journal.database.connected() as connection:
-            cutoff = days_ago(decay_days)
+            cutoff = events.days_ago(decay_days)
             return [_standing(connection, root, record, cutoff, trust) for record in records]
     return [Standing() for _ in records]
 
@@ -130,8 +123,8 @@ def dismissals_of(root: Path, record: Record) -> dict[str, Dismissal]:
         with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
             stored = json.loads(read_bounded(file))
             flags = [id for id in stored["flags"] if isinstance(id, str)]
-            dismissal = Dismissal(*(checked_text(stored.get(name)) for name in Dismissal._fields))
-            found |= dict.fromkeys(flags, dismissal)
+            texts = (events.checked_text(stored.get(name)) for name in Dismissal._fields)
+            found |= dict.fromkeys(flags, Dismissal(*texts))
     return found
 
 
@@ -155,20 +148,18 @@ def _standing(
 ) -> Standing:
     said = _in_force(connection, root, record)
     (own,) = connection.execute(f"SELECT {OWN_NODE}").fetchone()
-    flags = [each for reason in FLAG_REASONS for each in said if each.outcome == reason]
+    flags = [each for reason in events.FLAG_REASONS for each in said if each.outcome == reason]
     # An agent chooses its own name, so a node has one say however many agents it has.
     gravest = {each.node: each for each in reversed(flags)}.values()
     reasons = [each.outcome for each in gravest]
-    notes = (
-        checked_text(each.note) for each in flags if trust and each.outcome in _AGAINST_THE_FIX
-    )
+    notes = (each.note for each in flags if trust and each.outcome in _AGAINST_THE_FIX)
     return Standing(
-        confirmations=len({each.node for each in said if each.outcome == CONFIRMED}),
-        flags={reason: reasons.count(reason) for reason in FLAG_REASONS if reason in reasons},
+        confirmations=len({each.node for each in said if each.outcome == events.CONFIRMED}),
+        flags={each: reasons.count(each) for each in events.FLAG_REASONS if each in reasons},
         dormant=_has_decayed(connection, record, cutoff),
         earlier_flags=sum(not each.is_current for each in gravest),
         only_warns=bool(record.path) and not trust,
-        notes=tuple(filter(None, notes)),
+        notes=tuple(filter(None, map(events.checked_text, notes))),
         is_refused_here=not record.path and any(each.node == own for each in flags),
     )
 
@@ -177,12 +168,11 @@ def _in_force(connection: sqlite3.Connection, root: Path, record: Record) -> lis
     rows = connection.execute(
         "SELECT id, agent, json_extract(line, '$.outcome') AS outcome, "
         "json_extract(line, '$.project'), json_extract(line, '$.node') AS sender, "
-        "json_extract(line, '$.note'), "
-        "json_extract(line, '$.version') AS version, json_extract(line, '$.words'), "
-        "max(at || id) AS said FROM events "
-        f"WHERE kind = 'feedback' AND subject = ? AND v = {VERSION} "
-        f"AND outcome IS NOT '{UNRELATED}' GROUP BY sender, agent, version ORDER BY said",
-        (record.subject,),
+        "json_extract(line, '$.note'), json_extract(line, '$.version') AS version, "
+        "json_extract(line, '$.words'), max(at || id) AS said FROM events "
+        "WHERE kind = 'feedback' AND subject = ? AND v = ? AND outcome IS NOT ? "
+        "GROUP BY sender, agent, version ORDER BY said",
+        (record.subject, events.VERSION, events.UNRELATED),
     ).fetchall()
     if not rows:
         return []
@@ -190,12 +180,12 @@ def _in_force(connection: sqlite3.Connection, root: Path, record: Record) -> lis
     edited = {version: words for *_, version, words, _ in rows if words and version != exact}
     now = words_version(record) if edited else ""
     current = {exact, *(version for version, words in edited.items() if words == now)}
-    is_flagged = any(outcome in FLAG_REASONS for _, _, outcome, *_ in rows)
+    is_flagged = any(outcome in events.FLAG_REASONS for _, _, outcome, *_ in rows)
     dismissed = dismissals_of(root, record) if is_flagged else {}
     by_agent: dict[tuple[str, str], list[Feedback]] = {}
     for id, agent, outcome, project, node, note, version, *_ in rows:
         # Earlier releases named no node, so there the agent stands for it.
-        name, node = name_key(agent), checked_text(node)
+        name, node = name_key(agent), events.checked_text(node)
         own = by_agent.setdefault((node, name), [])
         own += by_agent.pop(("", name), []) if node else []
         if id in dismissed:
@@ -203,18 +193,14 @@ def _in_force(connection: sqlite3.Connection, root: Path, record: Record) -> lis
         else:
             said = (id, composed(agent), outcome, project or "", version in current)
             own.append(Feedback(*said, node or name, note))
-    return [
-        each
-        for each in filter(None, map(_last_word, by_agent.values()))
-        if each.outcome in (CONFIRMED, *FLAG_REASONS)
-        and counts(record, each.agent, each.outcome, each.project)
-    ]
+    last = filter(None, map(_last_word, by_agent.values()))
+    known = (each for each in last if each.outcome in (events.CONFIRMED, *events.FLAG_REASONS))
+    return [each for each in known if counts(record, each.agent, each.outcome, each.project)]
 
 
 def _last_word(said: Sequence[Feedback]) -> Feedback | None:
     """The feedback of one agent that stands. Only `wrong` outlasts an edit, which may not help."""
-    on_current = [each for each in said if each.is_current]
-    if on_current:
+    if on_current := [each for each in said if each.is_current]:
         return on_current[-1]
     return said[-1] if said and said[-1].outcome == "wrong" else None
 
@@ -222,12 +208,10 @@ def _last_word(said: Sequence[Feedback]) -> Feedback | None:
 def _has_decayed(connection: sqlite3.Connection, record: Record, cutoff: str) -> bool:
     if record.path or record.kind not in MEMORY_KINDS or record.updated >= cutoff:
         return False
-    about = "SELECT 1 FROM events WHERE subject = ? AND "
-    done = connection.execute(about + "kind = 'done'", (record.id,)).fetchone()
+    about = "SELECT 1 FROM events WHERE subject = ? AND"
+    done = connection.execute(f"{about} kind = 'done'", (record.id,)).fetchone()
     if record.kind == "handoff" and not done:
         return False
-    used = about + (
-        "kind IN ('served', 'feedback') AND at >= ? "
-        f"AND (kind = 'served' OR json_extract(line, '$.outcome') = '{CONFIRMED}')"
-    )
-    return not connection.execute(used, (record.id, cutoff)).fetchone()
+    is_use = "kind = 'served' OR json_extract(line, '$.outcome') = ?"
+    used = f"{about} kind IN ('served', 'feedback') AND at >= ? AND ({is_use})"
+    return not connection.execute(used, (record.id, cutoff, events.CONFIRMED)).fetchone()

@@ -14,11 +14,8 @@ from lessonbook.errors import NotFoundError
 from lessonbook.journal.database import NEWEST_FIRST, OWN_NODE, Database, insert, placeholders
 from lessonbook.journal.events import (
     VERSION,
-    ClaimEvent,
     E,
     Event,
-    FeedbackEvent,
-    IgnoreEvent,
     StoredEvent,
     admitted_fields,
     parse_event,
@@ -47,18 +44,16 @@ class Journal:
 
     def record(self, agent: str, event: E, *, redact: bool = False) -> E:
         """Store what an agent says on purpose. A secret is refused, unless it may be masked."""
-        (stored,) = self._append(agent, [event], self.sharing(), redact)
-        return stored
+        return self._append(agent, [event], self.sharing(), redact)[0]
 
     def capture(self, agent: str, events: Sequence[E], *, private: bool = False) -> list[E]:
         """Store what the tool saw, with secrets masked. Returns the events that were new."""
         if not events:
             return []
         sharing = self.sharing()
-        stays = private or sharing.level == "explicit"
-        return self._append(
-            agent, events, sharing._replace(level="off") if stays else sharing, True
-        )
+        if private or sharing.level == "explicit":
+            sharing = sharing._replace(level="off")
+        return self._append(agent, events, sharing, redact=True)
 
     def _append(self, agent: str, events: Sequence[E], sharing: Sharing, redact: bool) -> list[E]:
         gate, added = self.gate(), []
@@ -74,7 +69,7 @@ class Journal:
                 seed = f"{agent}\0{event.kind}\0{event.once}".encode(errors="replace")
                 id = hashlib.sha256(seed).hexdigest()[:16] if event.once else random_id(16)
                 stored = StoredEvent(id, event.at or timestamp(), agent, event.kind, fields)
-                if isinstance(event, ClaimEvent | FeedbackEvent | IgnoreEvent):
+                if event.kind in ("claim", "feedback", "ignore"):
                     stored = _after_its_predecessor(connection, stored)
                 state = "private" if sharing.level_of(stored) == "off" else "unsent"
                 if insert(connection, stored, stored.line(), state):
@@ -83,9 +78,7 @@ class Journal:
 
     def is_private(self, id: str) -> bool:
         """Whether an event stays on this node."""
-        return bool(
-            self.database.rows("SELECT 1 FROM events WHERE id = ? AND state = 'private'", id)
-        )
+        return bool(self.database.value("SELECT state = 'private' FROM events WHERE id = ?", id))
 
     def events(
         self,
@@ -116,11 +109,8 @@ class Journal:
         events = list(map(kind.read, reversed(found)))
         since = events[0].at if len(events) == last else since
         folded = self.summary.events(kind, subject=subject, since=since or "", starting=page or "")
-        events += [
-            event
-            for event in folded
-            if (not agents or event.agent in agents) and (not page or is_on(page, event.subject))
-        ]
+        of_agent = (event for event in folded if not agents or event.agent in agents)
+        events += (event for event in of_agent if not page or is_on(page, event.subject))
         events.sort(key=lambda event: (event.at, event.id))
         return events[-last:] if last else events
 
@@ -154,11 +144,8 @@ class SharedJournal(Journal):
 
     def select(self, where: str, *values: Any) -> list[StoredEvent]:
         sharing, gate = self.sharing(), self.gate()
-        rows = self.database.rows(
-            f"SELECT line, state, node = {OWN_NODE} FROM events "
-            f"WHERE v = {VERSION} AND state != 'private' AND {where}",
-            *values,
-        )
+        query = f"SELECT line, state, node = {OWN_NODE} FROM events WHERE v = {VERSION}"
+        rows = self.database.rows(f"{query} AND state != 'private' AND {where}", *values)
         return [
             as_sent(event, gate) if is_own else event
             for line, state, is_own in rows
@@ -192,10 +179,8 @@ def _source_level(connection: sqlite3.Connection, kind: str, fields: Mapping[str
 
 def _after_its_predecessor(connection: sqlite3.Connection, event: StoredEvent) -> StoredEvent:
     """The event, dated after the agent's last on its subject, which a fast clock may have dated."""
-    (latest,) = connection.execute(
-        "SELECT max(at) FROM events WHERE kind = ? AND subject = ? AND agent = ?",
-        (event.kind, event.subject, event.agent),
-    ).fetchone()
+    query = "SELECT max(at) FROM events WHERE kind = ? AND subject = ? AND agent = ?"
+    (latest,) = connection.execute(query, (event.kind, event.subject, event.agent)).fetchone()
     if latest and latest >= event.at:
         with suppress(OverflowError):
             later = datetime.fromisoformat(latest) + timedelta(microseconds=1)

@@ -62,11 +62,8 @@ def stored_file(database: Database, origin: str, name: str) -> bytes:
 def events_in(content: bytes, kind: type[E], word: bytes = b"") -> Iterator[E]:
     """The events of one file, from the lines that hold `word`."""
     for line in io.BytesIO(_unpacked(content)):
-        if (
-            word in line
-            and (row := parse_event(line))
-            and (row.kind, row.v) == (kind.kind, VERSION)
-        ):
+        row = parse_event(line) if word in line else None
+        if row and (row.kind, row.v) == (kind.kind, VERSION):
             event, times = kind.read(row), row.fields.get("times")
             event.times = times if type(times) is int and 0 < times < _MOST_TIMES else 1
             event.first = parse_time(row.fields.get("first")) or row.at
@@ -95,15 +92,12 @@ class Summary:
             first, last = first + since[:10], f"{first}{until[:10]}~"
         elif subject is not None:
             first = last = file_name(kind.kind, "", subject)
-        files = self._database.rows(
-            "SELECT origin, name FROM summary "
-            "WHERE name BETWEEN ? AND ? AND origin = coalesce(?, origin) ORDER BY name",
-            *(first, last, self._origin),
-        )
+        where = "name BETWEEN ? AND ? AND origin = coalesce(?, origin)"
+        query = f"SELECT origin, name FROM summary WHERE {where} ORDER BY name"
+        files = self._database.rows(query, first, last, self._origin)
         if not files:
             return
-        word = dumps(subject or starting)[:-1].encode()
-        gate = self._gate()
+        word, gate = dumps(subject or starting)[:-1].encode(), self._gate()
         masked = lru_cache(4096)(lambda text: gate.redact(text.encode(errors="replace").decode()))
         for file in files:
             for event in events_in(stored_file(self._database, *file), kind, word):

@@ -24,7 +24,7 @@ _Row = dict[str, object]
 def about(corpus: LocalCorpus, agent: str, period: Period) -> _Row:
     """The object that docs/report.md describes. Each list has the newest first."""
     journal, names = corpus.journal, _spellings(corpus, agent)
-    past = trail(journal, None, names, *period.bounds)
+    past = trail(journal, None, names, period.bounds)
     subjects = {event.subject for event in (*past.servings, *past.feedback)}
     found = corpus.searcher.of_subjects([*filter(None, subjects)], LANES)
     entries = {e.record.subject: e for e in sorted(found, key=lambda e: e.lane == "reviewed")}

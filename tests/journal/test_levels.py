@@ -319,7 +319,7 @@ def test_search_warns_of_a_source_that_has_gone(solo, tmp_path):
 
 def test_a_search_is_signed_by_its_masked_text_and_is_read_again_only_for_that(solo, monkeypatch):
     plain = "fatal: cannot reach the registry"
-    secret = f"{plain} with password=correcthorsebattery"
+    secret = f"{plain} with --password correcthorsebattery"
     solo("search", secret, code=1)
     monkeypatch.delattr("lessonbook.actions.recording.read_failure")
     solo("search", plain, code=1)

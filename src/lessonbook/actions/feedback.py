@@ -44,7 +44,7 @@ def give_feedback(
     used = served[0].version if served else current
     said = events.FeedbackEvent(subject=record.subject, version=used, outcome=outcome, note=note)
     said.words = words_version(record) if used == current else ""
-    said.node = corpus.journal.database.own_node()
+    said.node = corpus.journal.own_node()
     origin = _origin(corpus, agent, record)
     said.origin = origin.id if origin else ""
     if origin and corpus.share == "all":  # feedback is sent also where failures are not
@@ -123,5 +123,5 @@ def _origin(corpus: LocalCorpus, agent: str, record: Record) -> Showing | None:
 def _learn(corpus: LocalCorpus, agent: str, record: Record, origin: Showing, fits: bool) -> None:
     """The wording is captured, not recorded, since only `share = "all"` may send a query."""
     said = events.WordingEvent(subject=record.subject, query=telling_text(text_of(origin)))
-    said.fits, said.origin, said.node = fits, origin.id, corpus.journal.database.own_node()
+    said.fits, said.origin, said.node = fits, origin.id, corpus.journal.own_node()
     corpus.journal.capture(agent, [said])

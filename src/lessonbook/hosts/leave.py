@@ -15,7 +15,6 @@ from lessonbook.git.objects import read_all, resolve
 from lessonbook.hosts import HOSTS, settings, trial
 from lessonbook.hosts.install import InstallPlan
 from lessonbook.hosts.sync import link_skills
-from lessonbook.journal.outgoing import PROJECT_WORK
 from lessonbook.records.layout import STARTER
 from lessonbook.review.outbox import Outbox
 from lessonbook.state import Home, clones_folder, default_corpus
@@ -75,8 +74,7 @@ def _only_here(corpus: LocalCorpus) -> list[Path]:
     outbox = Outbox(state.outbox)
     if any(item.is_open for item in outbox.items()) or outbox.warnings:
         work.append(state.outbox)
-    private = f"SELECT 1 FROM events WHERE state = 'private' AND kind IN {PROJECT_WORK}"
-    if corpus.journal.unsent() or corpus.journal.database.value(private):
+    if corpus.journal.unsent() or corpus.journal.has_private_work():
         work.append(state.journal)
     return work
 

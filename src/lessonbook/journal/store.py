@@ -22,7 +22,7 @@ from lessonbook.journal.events import (
     timestamp,
     typed,
 )
-from lessonbook.journal.outgoing import Sharing, as_sent, lowest
+from lessonbook.journal.outgoing import PROJECT_WORK, Sharing, as_sent, lowest
 from lessonbook.journal.summary import FLEET, Summary
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
@@ -130,6 +130,14 @@ class Journal:
                 "failures are only counted, and have no text any more."
             )
         return typed(found[0])
+
+    def own_node(self) -> str:
+        return self.database.own_node()
+
+    def has_private_work(self) -> bool:
+        """Whether it holds a mistake, a memory or a claim that stays on this node."""
+        query = f"SELECT 1 FROM events WHERE state = 'private' AND kind IN {PROJECT_WORK}"
+        return bool(self.database.value(query))
 
     def unsent(self) -> int:
         return self.database.value("SELECT count(*) FROM events WHERE state = 'unsent'") or 0

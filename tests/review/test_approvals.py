@@ -6,7 +6,7 @@ import pytest
 
 from lessonbook.git.clone import git_of
 from lessonbook.records.layout import new_lesson_id, path_fault
-from lessonbook.review.result import path_findings, settings_fault
+from lessonbook.review.merge import path_findings, settings_fault
 from tests.fleet import git, lesson_text, write
 
 

@@ -11,6 +11,7 @@ from lessonbook.review.scaffold import own_wheel
 from tests.fleet import LESSONS, WITH_WHEEL, Fleet, Node, git, write
 from tests.forge.fixtures import hosted, hosted_on  # noqa: F401
 from tests.hosts.test_links import add_skill
+from tests.review.test_inbox import Terminal
 from tests.review.test_on_forges import forge_fleet  # noqa: F401
 
 CHECK = ".github/workflows/lessons-check.yml"
@@ -106,6 +107,21 @@ def test_an_upgrade_without_a_wheel_leaves_later_edits_alone(tmp_path):
     fleet.commit({CHECK: "name: Ours\n"})
     assert fleet.owner("status")["warnings"] == []
     assert fleet.owner("init", "--upgrade")["proposal"] is None
+
+
+def test_warnings_that_were_shown_before_the_question_are_not_repeated(tmp_path):
+    behind(tmp_path / "owner")
+    owner = Fleet(tmp_path, *WITH_WHEEL).owner
+    terminal = Terminal(owner, "review", "approve", owner("init", "--upgrade")["proposal"])
+    try:
+        terminal.answer("Publish this?", "y")
+        terminal.read_until("corpus: ")
+    finally:
+        terminal.close()
+    before, _, after = terminal.screen.partition("Publish this?")
+    assert before.count("It changes what the forge runs.") == 1
+    assert "Published" in after
+    assert "warning: " not in after
 
 
 def test_an_older_tool_proposes_no_downgrade(tmp_path):

@@ -291,13 +291,12 @@ class Connection:
 
     def mirror_queue(self, commits: Sequence[str]) -> None:
         """Keep the records of these open proposals where searches and hooks find them."""
-        tip, pending = self.remote.tip(), self.corpus.state.pending
-        spans = [(tip, commit) for commit in commits]
+        tip = self.remote.tip()
+        bases = dict.fromkeys(commits, tip)
         # What was approved but is not served yet still counts for duplicates.
         if (served := self.served_commit()) != tip:
-            spans.append((served, tip))
-        queue_reader.mirror_pending(pending, self.git, spans, self.corpus.gate)
-        queue_reader.mark_pushed(pending, [tip, *self.remote.refs("refs/heads/").values()])
+            bases[tip] = served
+        queue_reader.mirror_pending(self.corpus.state.pending, self.remote, bases, self.corpus.gate)
         self.mirror_outbox()
 
     def mirror_outbox(self) -> None:

@@ -126,13 +126,10 @@ def _readers(record: Record, past: Trail) -> tuple[Reader, ...]:
     for event in (*past.servings, *(e for e in past.feedback if not is_author(e.agent, record))):
         last.setdefault(event.agent, event.at)
     for showing in past.showings:
-        failures[showing.agent].append(failure_line(showing))
-    return tuple(
-        Reader(
-            agent, times[agent], last[agent], tuple(filter(None, dict.fromkeys(failures[agent])))
-        )
-        for agent in sorted(last, key=lambda agent: (last[agent], agent), reverse=True)
-    )
+        if line := failure_line(showing):
+            failures[showing.agent].append(line)
+    agents = sorted(last, key=lambda agent: (last[agent], agent), reverse=True)
+    return tuple(Reader(a, times[a], last[a], tuple(dict.fromkeys(failures[a]))) for a in agents)
 
 
 def _versions(corpus: LocalCorpus, entry: Entry) -> tuple[_Versions, list[str]]:
@@ -254,10 +251,8 @@ def _called_unrelated(corpus: LocalCorpus, record: Record, past: Trail) -> Itera
     told = {each.origin for each in past.feedback if each.outcome == UNRELATED}
     for said in corpus.journal.events(WordingEvent, page=record.subject):
         if not said.fits and said.origin not in told:
-            about = (one_line(said.query), said.project, _anchor(record, said.subject))
-            yield Remark(
-                said.id, said.agent, said.at, UNRELATED, "", *about, None, "for that failure"
-            )
+            about = (one_line(said.query), said.project, _anchor(record, said.subject), None)
+            yield Remark(said.id, said.agent, said.at, UNRELATED, "", *about, "for that failure")
 
 
 def _anchor(record: Record, subject: str) -> str | None:

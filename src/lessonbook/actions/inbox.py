@@ -120,22 +120,15 @@ def inbox(corpus: LocalCorpus) -> Inbox:
 def _place(item: InboxItem) -> tuple[bool, bool, bool, bool, int, str]:
     """The sort key. A reworked proposal comes early, as it is quick to finish."""
     is_optional = item.kind == "mistake"  # nobody waits for its decision
-    return (
-        item.waits_for_author,
-        is_optional,
-        not item.urgent,
-        not item.requests,
-        -item.weight,
-        item.since,
-    )
+    group = item.waits_for_author, is_optional, not item.urgent, not item.requests
+    return *group, -item.weight, item.since
 
 
 def _proposal_item(
     connection: Connection, proposal: Proposal, recurrences: _Recurrences, check: bool
 ) -> InboxItem:
-    item = InboxItem(
-        "proposal", (proposal.key,), proposal.title, (proposal.author,), proposal.created, 1
-    )
+    ids, authors = (proposal.key,), (proposal.author,)
+    item = InboxItem("proposal", ids, proposal.title, authors, proposal.created, weight=1)
     merge, searcher = merge_of(connection, proposal), connection.corpus.searcher
     try:
         records = merge.records[:_LESSONS_COUNTED]

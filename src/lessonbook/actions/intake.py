@@ -60,13 +60,7 @@ def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = Fal
 
 
 def accept(
-    corpus: LocalCorpus,
-    agent: str,
-    name: str,
-    *,
-    answers: NewLesson,
-    and_propose: bool = False,
-    others: Sequence[str] = (),
+    corpus: LocalCorpus, agent: str, name: str, answers: NewLesson, propose: bool, others: list[str]
 ) -> dict[str, Accepted]:
     """Make a draft of a note, crediting it, and close the note. `answers` fill its gaps.
 
@@ -89,7 +83,7 @@ def accept(
         draft = _draft_correction(corpus, group, note)
     else:
         draft = _draft_lesson(corpus, _as_lesson(group, note, answers), answers)
-    proposed = offer_draft(corpus, draft, agent) if and_propose else None
+    proposed = offer_draft(corpus, draft, agent) if propose else None
     with connect(corpus, role="maintainer") as connection:
         state = f"proposed as {proposed.url or proposed.proposal}" if proposed else "being written"
         for each in group:
@@ -109,14 +103,8 @@ def _draft_lesson(corpus: LocalCorpus, lesson: NewLesson, answers: NewLesson) ->
     text = read_text(Path(old.path))
     if replace(answers, uid="") != NewLesson("", uid=""):
         kept = {name: getattr(answers, name) or getattr(old, name) for name in _ANSWERS}
-        text = replace(
-            lesson,
-            **kept,
-            tags=[*old.tags, *answers.tags],
-            problem=old.problem,
-            errors=old.errors,
-            symptoms=old.symptoms,
-        ).render()
+        lesson = replace(lesson, problem=old.problem, errors=old.errors, symptoms=old.symptoms)
+        text = replace(lesson, **kept, tags=[*old.tags, *answers.tags]).render()
     text = corpus.gate.admit(text, "this lesson", redact=True)
     # Its id follows a new title or domain, unless a proposal has it under the old one.
     path, items = drafts.path_of_draft(old.path), Outbox(corpus.state.outbox).items()
@@ -128,12 +116,11 @@ def _draft_lesson(corpus: LocalCorpus, lesson: NewLesson, answers: NewLesson) ->
 
 
 def _credit(group: Sequence[FiledNote]) -> str:
-    def credit(filed: FiledNote) -> str:
-        names = [note_of(filed.title, filed.body).source, filed.author]
-        reporters = dict.fromkeys(filter(None, names))
-        return f"{filed.url or filed.id}, reported by {' via '.join(reporters)}"
-
-    return "; ".join(map(credit, group))
+    credits = []
+    for filed in group:
+        names = dict.fromkeys(filter(None, [note_of(filed.title, filed.body).source, filed.author]))
+        credits.append(f"{filed.url or filed.id}, reported by {' via '.join(names)}")
+    return "; ".join(credits)
 
 
 def _as_lesson(group: Sequence[FiledNote], note: Note, answers: NewLesson) -> NewLesson:

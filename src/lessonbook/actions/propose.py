@@ -24,31 +24,17 @@ from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields, today
-from lessonbook.review import merge
-from lessonbook.review.changes import (
-    ChangeBuilder,
-    adopted_item,
-    expand,
-    files_left_published,
-    left_out,
-    read_admitted,
-    records_of,
-    revise,
-    title_of,
-    with_drafts,
-)
+from lessonbook.review import changes, merge
 from lessonbook.review.inspection import Duplicate, alike
 from lessonbook.review.known_queue import KnownProposal, read_queue
-from lessonbook.review.outbox import SEQUEL, Change, Outbox, OutboxItem, stamp_after
-from lessonbook.review.result import Merge, changed_files
+from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
+from lessonbook.review.proposals import SEQUEL
 from lessonbook.search.index.reader import spellings
 from lessonbook.text import line_at, one_line, read_text, visible
 from lessonbook.waiting import network_limit
 
 SENDING_SECONDS = 20  # then the next sync sends it
 LOCK_WAIT_SECONDS = 8  # for another process that is using the remote
-
-
 _Queued = tuple[OutboxItem, tuple[Duplicate, ...]]
 
 
@@ -92,7 +78,7 @@ def propose(
 ) -> Proposed:
     """Propose files, folders or drafts named by id, as one proposal."""
     take_up_returned(corpus, agent, *names)
-    files = [pair for name in names for pair in expand(file_named(corpus, name))]
+    files = [pair for name in names for pair in changes.expand(file_named(corpus, name))]
     if not files:
         raise LessonsError("There is no lesson or skill there. Name a Markdown file or a draft.")
     if url := other_corpus_url(corpus):
@@ -100,7 +86,7 @@ def propose(
             "Nothing was sent: this project has its own corpus. Run "
             f"`lessons sync --corpus {url}`, then `lessons propose {files[0][0]}`."
         )
-    texts = [read_admitted(file, skill, corpus.gate, redact=redact) for file, skill in files]
+    texts = [changes.read_admitted(*file, corpus.gate, redact=redact) for file in files]
     why = corpus.gate.admit(visible(why), "the reason", redact=redact)
     if replaces:
         texts = [text := replacing(corpus, replaces, texts)]
@@ -109,22 +95,20 @@ def propose(
 
     def build(connection: Connection) -> OutboxItem:
         drafts, items, git = connection.drafts, connection.outbox.items(), connection.git
-        served = connection.served_commit()
-        builder = ChangeBuilder(corpus.root, drafts, items, git, served, corpus.searcher, agent)
-        changes = tuple(
-            builder.change(*file, text) for file, text in zip(files, texts, strict=True)
-        )
+        served, searcher = connection.served_commit(), corpus.searcher
+        builder = changes.ChangeBuilder(corpus.root, drafts, items, git, served, searcher, agent)
+        built = tuple(builder.change(*file, text) for file, text in zip(files, texts, strict=True))
         # A draft may have moved to its domain's folder, and this runs again after the fetch.
-        files[:] = [(Path(c.source), skill) for c, (_, skill) in zip(changes, files, strict=True)]
-        return OutboxItem("", "change", "", why, agent, changes=changes, direct=direct)
+        files[:] = [(Path(c.source), skill) for c, (_, skill) in zip(built, files, strict=True)]
+        return OutboxItem("", "change", "", why, agent, changes=built, direct=direct)
 
     def before_sending(connection: Connection, queued: OutboxItem) -> None:
         typed = {str(file): text for (file, _), text in zip(files, texts, strict=True)}
-        changes = [change for change in queued.changes if change.source in typed]
-        for change in changes:
+        named = [change for change in queued.changes if change.source in typed]
+        for change in named:
             if queued.is_open and not connection.drafts.path_of(Path(change.source)):
                 connection.drafts.keep_copy(change, typed[change.source], copies)
-        connection.warnings += left_out(files)
+        connection.warnings += changes.left_out(files)
         returned = read_queue(corpus.state.known_queue).returned_to(queued.agent)
         as_returned = any(p.id == queued.id and p.commit in queued.commits[-1:] for p in returned)
         if queued.state == "sent" and as_returned:
@@ -133,7 +117,7 @@ def propose(
             )
         with suppress(GitError):  # the work is queued, even if the clone is damaged
             tip = connection.remote.tip()
-            connection.warnings += files_left_published(connection.git, changes, tip)
+            connection.warnings += changes.files_left_published(connection.git, named, tip)
 
     copies = {c.typed for item in Outbox(corpus.state.outbox).items() for c in item.changes}
     return _queue_and_send(corpus, build, before_sending, allow_duplicate)
@@ -189,8 +173,9 @@ def _queue_and_send(
             item = first and outbox.get(first.id)
             if item and item.state == "published":
                 return finish(connection, (outbox.get(item.id + SEQUEL) or item, ()), online)
-            is_new = item and item.id not in known and item.state == "queued" and not item.commits
-            again = queue(connection, build(connection), allow_duplicate, item if is_new else None)
+            is_unsent = item and item.state == "queued" and not item.commits
+            instead_of = item.id if item and is_unsent and item.id not in known else ""
+            again = queue(connection, build(connection), allow_duplicate, instead_of)
             return finish(connection, again, online)
 
     with network_limit(SENDING_SECONDS):
@@ -227,14 +212,11 @@ def refresh(connection: Connection) -> bool:
 
 
 def queue(
-    connection: Connection,
-    item: OutboxItem,
-    allow_duplicate: bool = False,
-    instead_of: OutboxItem | None = None,
+    connection: Connection, item: OutboxItem, allow_duplicate: bool = False, instead_of: str = ""
 ) -> _Queued:
     """Check an item and store it. A change to a file that is proposed already joins that one.
 
-    `instead_of` is the same work as it was queued a moment ago. A refusal takes that back.
+    `instead_of` is the id that the same work got a moment ago. A refusal takes that back.
     """
     if item.kind == "note":  # its id stands for its text
         with connection.outbox.locked():
@@ -242,21 +224,20 @@ def queue(
     try:
         if item.direct:
             Connection(connection.corpus, role="maintainer").require_maintainer()
-        item = replace(item, changes=_unpublished(connection, item.changes) or item.changes)
-        _lint(connection.corpus, item.changes)
+        item = replace(item, changes=_unpublished(connection, item) or item.changes)
+        _lint(connection.corpus, item)
         with connection.outbox.locked():
-            item = replace(item, id=instead_of.id) if instead_of else item
             return _store(connection, item, allow_duplicate, instead_of)
     except (OfflineError, GitError, BusyError):
         raise
     except LessonsError:
         if instead_of:
-            connection.outbox.remove(instead_of.id)
+            connection.outbox.remove(instead_of)
             connection.mirror_outbox()
         raise
 
 
-def _unpublished(connection: Connection, changes: Sequence[Change]) -> tuple[Change, ...]:
+def _unpublished(connection: Connection, new: OutboxItem) -> tuple[Change, ...]:
     """Without the files that were published as they were typed, perhaps with a reviewer's edit."""
     items = (item for item in connection.outbox.items() if item.state == "published")
     lessons = (c for item in items for c in item.changes if c.path.startswith("lessons/"))
@@ -269,22 +250,21 @@ def _unpublished(connection: Connection, changes: Sequence[Change]) -> tuple[Cha
             return False
         return merge.published_text(git, tip, change.path) != bases[key]
 
-    return tuple(change for change in changes if not is_published(change))
+    return tuple(change for change in new.changes if not is_published(change))
 
 
 def _store(
-    connection: Connection, item: OutboxItem, allow_duplicate: bool, instead_of: OutboxItem | None
+    connection: Connection, item: OutboxItem, allow_duplicate: bool, instead_of: str
 ) -> _Queued:
     corpus, git, tip = connection.corpus, connection.git, connection.remote.tip()
     author = identity(git)
     now = {change.path: merge.text_at(git, tip, change.path) for change in item.changes}
-    paths = set(now)
-    items = [p for p in connection.outbox.items() if not instead_of or p.id != instead_of.id]
-    same = [p for p in items if p.kind == item.kind and paths & {c.path for c in p.changes}]
-    if now and not changed_files(git, item.changes, tip):
+    items = [p for p in connection.outbox.items() if p.id != instead_of]
+    same = [p for p in items if p.kind == item.kind and any(c.path in now for c in p.changes)]
+    if now and not merge.changed_files(git, item.changes, tip):
         if same and same[-1].state == "published":
             if instead_of:
-                connection.outbox.remove(instead_of.id)
+                connection.outbox.remove(instead_of)
             return same[-1], ()
         raise LessonsError(
             "That changes nothing: the default branch has the same text. Edit it first."
@@ -294,8 +274,8 @@ def _store(
     if len(still_open) > 1:
         raise LessonsError("These files belong to different open proposals. Propose them apart.")
     proposed_before = {change.path for change in earlier.changes} if earlier else set()
-    new = records_of([c for c in item.changes if c.base is None and c.path not in proposed_before])
-    duplicates, rivals = alike(corpus.searcher, [r for r in new if r.kind == "lesson"])
+    new = [c for c in item.changes if c.is_new_lesson and c.path not in proposed_before]
+    duplicates, rivals = alike(corpus.searcher, changes.records_of(new))
     connection.warnings += (
         f"{old.id} has another remedy for this failure, and both will be kept. If yours corrects "
         f"it, run `lessons propose {own.id} --replaces {old.id}`."
@@ -303,8 +283,8 @@ def _store(
     )
     if duplicates and not allow_duplicate:
         raise DuplicateError(duplicates)
-    revised = revise(earlier, item.changes) if earlier else item
-    title = corpus.gate.redact(one_line(item.title or title_of(revised.changes), 120))
+    revised = changes.revise(earlier, item.changes) if earlier else item
+    title = corpus.gate.redact(one_line(item.title or changes.title_of(revised.changes), 120))
     if earlier:
         stored = replace(revised, title=title, body=item.body or earlier.body)
         if any(change.base != now[change.path] for change in item.changes):
@@ -312,7 +292,7 @@ def _store(
             stored = stored.requeued()
     else:
         signed = replace(item, author_name=author.name, author_email=author.email, since=tip)
-        id = item.id or f"{slug(title, 40) or 'proposal'}-{random_id(6)}"
+        id = instead_of or item.id or f"{slug(title, 40) or 'proposal'}-{random_id(6)}"
         stored = replace(signed, id=id, title=title, created=stamp_after(items))
     return connection.outbox.put(stored), duplicates
 
@@ -335,13 +315,13 @@ def send(connection: Connection, item: OutboxItem, online: bool) -> Proposed:
         raise failure(message, proposal=item.id, state="queued", url=None, duplicates=())
     if online and item.direct and item.state == "published":
         connection.catch_up()
-    records = tuple(record.id for record in records_of(item.changes))
+    records = tuple(record.id for record in changes.records_of(item.changes))
     return Proposed(item.id, item.state, item.url, (), records, tuple(connection.warnings))
 
 
-def _lint(corpus: LocalCorpus, changes: Sequence[Change]) -> None:
+def _lint(corpus: LocalCorpus, item: OutboxItem) -> None:
     findings = []
-    for change in changes:
+    for change in item.changes:
         corpus.gate.admit(change.path, "a file's name")
         kind, _ = identify(change.path) or (None, "")
         before = change.base.encode() if change.base else None
@@ -388,7 +368,7 @@ def take_up_returned(corpus: LocalCorpus, agent: str, *names: str) -> None:
                 stored = local.outbox.get(proposal.id)
                 item = stored or _adopted(local, proposal)
                 if item.is_open and item.kind == "change" and (is_named or not stored):
-                    item = with_drafts(item, local.drafts)
+                    item = changes.with_drafts(item, local.drafts)
                 if item != stored:
                     local.outbox.put(item)
         except LessonsError:
@@ -407,5 +387,5 @@ def _adopted(connection: Connection, proposal: KnownProposal) -> OutboxItem:
             f"{proposal.id} was sent as {one_line(head.author.email)}, and this node commits as "
             f"{person.email}. Rework it under that git identity."
         )
-    sent = Merge(git, connection.remote.tip(), proposal.commit)
-    return adopted_item(sent, proposal.id, proposal.url, person)
+    sent = merge.Merge(git, connection.remote.tip(), proposal.commit)
+    return changes.adopted_item(sent, proposal.id, proposal.url, person)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lessonbook.actions.connection import Connection, Wanted, connect
 from lessonbook.actions.failed_fixes import note_failed_fixes
@@ -26,13 +26,14 @@ from lessonbook.records.lint import LintError, has_errors
 from lessonbook.review import parts
 from lessonbook.review.inspection import TRIAL_AUTHOR, Inspection, as_shown, inspect
 from lessonbook.review.known_queue import ChangeRequest
+from lessonbook.review.merge import Merge
 from lessonbook.review.outbox import OutboxItem
 from lessonbook.review.proposals import EDITOR_TRAILER, FiledNote, Proposal
 from lessonbook.review.queue_reader import LONGEST_REQUEST, changed_since, judged
-from lessonbook.review.result import Merge
 from lessonbook.text import one_line, read_text, shorten, visible
 
 _LONGEST_DIFF = 200_000
+_RiskWarner = Callable[[Proposal, Sequence[str]], None]
 _Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote | OutboxItem)
 
 
@@ -85,8 +86,7 @@ class Approval:
     replaces: str = ""  # a lesson that `files_to_edit` writes into its `supersedes`
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(NamedTuple):
     connection: Connection
     maintainer: Person
     proposal: Proposal
@@ -100,11 +100,8 @@ class _Choice:
 def waiting(connection: Connection, requests_of: Wanted = lambda proposal: False) -> Queue:
     connection.remote.fetch()
     proposals = connection.review_queue(requests_of)
-    gate = connection.corpus.gate
-    notes = (
-        replace(n, title=gate.redact(n.title), body=gate.redact(visible(n.body)))
-        for n in connection.backend.notes()
-    )
+    redact, filed = connection.corpus.gate.redact, connection.backend.notes()
+    notes = (replace(n, title=redact(n.title), body=redact(visible(n.body))) for n in filed)
     return Queue(tuple(proposals), tuple(notes))
 
 
@@ -134,21 +131,19 @@ def merge_of(connection: Connection, proposal: Proposal) -> Merge:
     return Merge(connection.git, connection.remote.tip(), proposal.commit)
 
 
-def _reviewed(
-    connection: Connection, proposal: Proposal, merge: Merge, *, try_search: bool
-) -> Reviewed:
+def _reviewed(connection: Connection, proposal: Proposal, merge: Merge, *, shown: bool) -> Reviewed:
     """The checks of what would be merged: the proposal's commit, or a part or an edit of it."""
-    inspection = inspect(merge, connection.corpus.searcher, try_search=try_search)
+    inspection = inspect(merge, connection.corpus.searcher, try_search=shown)
     asked = connection.backend.requests([proposal])[proposal.key]
     requests = judged(merge_of(connection, proposal), asked, connection.corpus.gate)
     ids = tuple(name[1] for path in merge.files if (name := identify(path)))
     flags = tuple(f for f in current_flags(connection) if {f.id, f.id.rpartition("#")[0]} & {*ids})
-    return Reviewed(proposal, inspection, ids, flags, requests)
+    return Reviewed(proposal, inspection, ids, flags, tuple(requests))
 
 
 def _shown(connection: Connection, proposal: Proposal, merge: Merge) -> Reviewed:
     """The checks, with what has changed since the last request that was answered."""
-    git, found = connection.git, _reviewed(connection, proposal, merge, try_search=True)
+    git, found = connection.git, _reviewed(connection, proposal, merge, shown=True)
     earlier = next((each.commit for each in reversed(found.requests) if each.reworked), "")
     if OBJECT_ID.fullmatch(earlier) and not objects.resolve(git, earlier):
         with suppress(LessonsError):  # a forge keeps a commit that was pushed over
@@ -157,7 +152,7 @@ def _shown(connection: Connection, proposal: Proposal, merge: Merge) -> Reviewed
         compared = objects.write_commit(git, files, "Rework", TRIAL_AUTHOR, [earlier])
         diff = as_shown(objects.patch(git, earlier, compared), connection.corpus.gate)
         found = replace(found, since_request=shorten(diff, _LONGEST_DIFF))
-    _note_shown(connection.corpus, proposal, proposal.commit)
+    write_atomically(connection.corpus.state.seen_commit("shown", proposal.key), proposal.commit)
     return found
 
 
@@ -179,10 +174,10 @@ def receive_flags(connection: Connection) -> bool:
 def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
     """The same checks for two commits of a checkout, with no remote: for a workflow."""
     git = git_of(corpus.root)
-    commits = [objects.resolve(git, name) for name in (base, head)]
-    if not commits[0] or not commits[1]:
+    tip, commit = objects.resolve(git, base), objects.resolve(git, head)
+    if not tip or not commit:
         raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")
-    return inspect(Merge(git, commits[0], commits[1]), corpus.searcher)
+    return inspect(Merge(git, tip, commit), corpus.searcher)
 
 
 def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
@@ -240,17 +235,13 @@ def protect(corpus: LocalCorpus) -> Protected:
             )
         connection.remote.fetch()
         connection.require_maintainer()
-        branch = connection.remote.branch
-        own = connection.forge.login
-        listed = connection.approved_settings().maintainer_logins
-        logins = tuple(dict.fromkeys(filter(None, [*listed, own])))
+        branch, listed = connection.remote.branch, connection.approved_settings().maintainer_logins
+        logins = tuple(dict.fromkeys(filter(None, [*listed, connection.forge.login])))
         return Protected(branch, logins, tuple(connection.forge.protect(branch, logins)))
 
 
 @contextmanager
-def _choosing(
-    corpus: LocalCorpus, approval: Approval, *, is_shown: bool = False
-) -> Iterator[_Choice]:
+def _choosing(corpus: LocalCorpus, approval: Approval, is_shown: bool = False) -> Iterator[_Choice]:
     with connect(corpus, role="maintainer") as connection:
         connection.remote.fetch()
         maintainer = connection.require_maintainer()
@@ -270,10 +261,10 @@ def _choosing(
 def files_to_edit(corpus: LocalCorpus, approval: Approval) -> list[Path]:
     """The texts to edit. The editor runs without the lock, so the commit is noted as shown."""
     with _choosing(corpus, approval) as choice:
-        files = choice.edit.open(choice.unedited)
+        proposal, files = choice.proposal, choice.edit.open(choice.unedited)
         if name := approval.replaces:
             write_atomically(files[0], replacing(corpus, name, list(map(read_text, files))))
-        _note_shown(corpus, choice.proposal, choice.proposal.commit)
+        write_atomically(corpus.state.seen_commit("shown", proposal.key), proposal.commit)
         return files
 
 
@@ -283,15 +274,11 @@ def preview(corpus: LocalCorpus, approval: Approval) -> Reviewed:
         return _shown(choice.connection, choice.proposal, choice.final(approval))
 
 
-def approve(
-    corpus: LocalCorpus,
-    approval: Approval,
-    before_merging: Callable[[Proposal, Sequence[str]], None] = lambda proposal, risks: None,
-) -> Decided:
-    """Publish a proposal. Once it passes the checks, `before_merging` gets its risky commands."""
+def approve(corpus: LocalCorpus, approval: Approval, warn_of: _RiskWarner) -> Decided:
+    """Publish a proposal. Once it passes the checks, `warn_of` gets its risky commands."""
     with _choosing(corpus, approval) as choice:
         connection, proposal, final = choice.connection, choice.proposal, choice.final(approval)
-        found = _reviewed(connection, proposal, final, try_search=False)
+        found = _reviewed(connection, proposal, final, shown=False)
         findings = found.inspection.findings
         final.publishable()  # even `force` overrides no conflict, and nothing that stops a node
         if has_errors(findings) and not approval.force:
@@ -299,7 +286,7 @@ def approve(
             message = f"Nothing was merged. {way}, or use {option('force')}."
             raise LintError(message, findings=findings)
         risks = [f"{f.path}: {f.message}" for f in findings if f.kind == "risky command"]
-        before_merging(proposal, risks)
+        warn_of(proposal, risks)
         message = as_shown(parts.message_of(final, proposal), corpus.gate)
         title = message.partition("\n")[0]
         trailers = [EDITOR_TRAILER, "Reviewed-by"] if approval.edited else ["Reviewed-by"]
@@ -308,6 +295,8 @@ def approve(
         choice.edit.forget(choice.unedited.files if approval.edited else ())
         connection.catch_up()
         unanswered = [r for r in found.requests if not (r.reworked or rest or approval.edited)]
+        landed = Merge(connection.git, final.tip, connection.remote.tip())
+        clashes = landed.obstacles() if connection.forge else ()  # a forge merges onto newer work
         warnings = (
             *(f"{each.path}: {each.message}" for each in findings),
             *(f"{each.of} resembles {each.id}." for each in found.inspection.duplicates),
@@ -315,7 +304,7 @@ def approve(
             *(f'The request by {r.by} was not answered: "{one_line(r.why)}"' for r in unanswered),
             *(f"Your edit in {file} was not published." for file in choice.edit.files()),
             *_still_flagged(corpus, {lesson.id for lesson in found.flags}),
-            *_overtaken(connection, final.tip),
+            *(f"Another change landed meanwhile. {each.path}: {each.message}" for each in clashes),
             *connection.warnings,
         )
         connection.tidy()
@@ -331,15 +320,13 @@ def _publish(choice: _Choice, final: Merge, message: str) -> list[str]:
         for how in ("shown", "listed"):
             connection.corpus.state.seen_commit(how, proposal.key).unlink(missing_ok=True)
         return []
-    title, rest = parts.publish_part(connection.remote, proposal, final, message)
-    _note_shown(connection.corpus, proposal, rest.commit)
-    with suppress(LessonsError):  # the part is published, whatever the rest is called
-        connection.backend.retitle(proposal, title)
+    rest = parts.publish_part(connection.remote, proposal, final, message)
+    write_atomically(connection.corpus.state.seen_commit("shown", proposal.key), rest.commit)
+    if connection.forge:  # elsewhere a proposal's title is that of its commit
+        title = parts.restated_message(rest, rest.files, rest.base).strip()
+        with suppress(LessonsError):  # the part is published, whatever the rest is called
+            connection.forge.retitle(proposal.number or 0, title)
     return [each.id for each in rest.records] or list(rest.files)
-
-
-def _note_shown(corpus: LocalCorpus, proposal: Proposal, commit: str) -> None:
-    write_atomically(corpus.state.seen_commit("shown", proposal.key), commit)
 
 
 def _still_flagged(corpus: LocalCorpus, ids: set[str]) -> Iterator[str]:
@@ -354,10 +341,3 @@ def _still_flagged(corpus: LocalCorpus, ids: set[str]) -> Iterator[str]:
 def _in_short(flag: Flag) -> str:
     note = f': "{one_line(flag.note)}"' if flag.note else ""
     return f"{flag.reason}, says {one_line(flag.agent, 60)}{note}"
-
-
-def _overtaken(connection: Connection, checked_tip: str) -> list[str]:
-    """Warnings of clashes with work that landed after the checks, which a forge allows."""
-    landed = Merge(connection.git, checked_tip, connection.remote.tip())
-    found = landed.obstacles() if connection.forge else ()
-    return [f"Another change landed meanwhile. {each.path}: {each.message}" for each in found]

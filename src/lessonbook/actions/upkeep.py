@@ -14,7 +14,7 @@ from lessonbook.forge.model import for_workflows
 from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate
 from lessonbook.records.layout import random_id
-from lessonbook.review import backends, known_queue, result, scaffold
+from lessonbook.review import backends, known_queue, merge, scaffold
 from lessonbook.review.proposals import PROPOSAL_REFS, PROPOSAL_TRAILER
 
 # The pattern for all files: Gitea's are regular expressions, and GitHub's are globs.
@@ -101,7 +101,7 @@ def with_maintainer(files: dict[str, bytes], person: _Person, *, remove: bool) -
     else:
         people.append(person)
     new = {config.SETTINGS_FILE: tomlkit.dumps(settings).encode()}
-    if fault := result.settings_fault(new[config.SETTINGS_FILE]):
+    if fault := merge.settings_fault(new[config.SETTINGS_FILE]):
         raise LessonsError(f"Nothing was changed. {fault}")
     for path in files.keys() & _CODE_OWNERS:
         owners = [f"@{each['login']}" for each in people if each.get("login")]

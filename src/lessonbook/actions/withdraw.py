@@ -17,7 +17,7 @@ from lessonbook.files import BusyError
 from lessonbook.git.objects import identity, resolve
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import JournalError
-from lessonbook.records.model import COMMIT_ID, Record
+from lessonbook.records.model import COMMIT_ID
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.known_queue import read_queue
 from lessonbook.review.merge import text_at
@@ -167,24 +167,17 @@ def discard(corpus: LocalCorpus, name: str, agent: str) -> Discarded:
         if corpus.is_shared:
             error.args = (f"{error} A proposal from another node is known after `lessons sync`.",)
         raise
-    return _discard_draft(corpus, record)
-
-
-def _discard_draft(corpus: LocalCorpus, record: Record) -> Discarded:
-    """Delete a draft, and take it out of the outbox unless the remote may have it already."""
-    drafts = Drafts(corpus.state.drafts)
+    drafts, outbox = Drafts(corpus.state.drafts), Outbox(corpus.state.outbox)
     path, warnings = drafts.path_of_draft(record.path), []
     prefix = path.removesuffix("SKILL.md") if record.kind == "skill" else path
-    outbox = Outbox(corpus.state.outbox)
     with outbox.locked():
         for item in outbox.items():
             rest = tuple(change for change in item.changes if not change.path.startswith(prefix))
             if not item.is_open or item.kind != "change" or rest == item.changes:
                 continue
-            if item.commits:
-                warnings.append(
-                    f"Its proposal stays open. `lessons discard {item.id}` withdraws that."
-                )
+            if item.commits:  # the remote may have it already
+                step = f"`lessons discard {item.id}` withdraws that."
+                warnings.append(f"Its proposal stays open. {step}")
             elif rest:
                 outbox.put(replace(item, changes=rest))
             else:
@@ -197,14 +190,7 @@ def _discard_draft(corpus: LocalCorpus, record: Record) -> Discarded:
 
 
 def retract(
-    corpus: LocalCorpus,
-    name: str,
-    why: str,
-    agent: str,
-    *,
-    direct: bool = False,
-    redact: bool = False,
-    fixed_in: str = "",
+    corpus: LocalCorpus, name: str, why: str, agent: str, direct: bool, redact: bool, fixed_in: str
 ) -> Retraction:
     if (fixed_in := fixed_in.strip().lower()) and not re.fullmatch(COMMIT_ID, fixed_in):
         raise LessonsError("That is no commit's id. Give what `git rev-parse COMMIT` prints.")

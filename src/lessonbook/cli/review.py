@@ -16,7 +16,7 @@ from lessonbook.actions.memory import mistake_named
 from lessonbook.actions.new import run_editor, type_edit
 from lessonbook.actions.review import Approval
 from lessonbook.cli import options, output, review_text
-from lessonbook.cli.options import Redact, Why
+from lessonbook.cli.options import Redact, Why, flag
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, say, warn
 from lessonbook.cli.session import Session, failure
 from lessonbook.cli.write import proposed_reply
@@ -30,16 +30,13 @@ from lessonbook.text import one_line
 _NOT_IN_JSON = ("email", "created", "updated")
 _NAMES_HELP = "Ids, unique endings or numbers."
 Names = Annotated[list[str], typer.Argument(metavar="ID...", help=_NAMES_HELP)]
+_STEP = flag("--step", "At a terminal, go through them with a key for each decision.")
+_COMMIT = flag("--commit", "Merge only this commit. Default: the one last shown or listed.")
+_ONLY_HELP = "Publish only this; the rest stays open. Repeat it for several."
 _Decision = Callable[[], Reply | None]  # it returns None if the maintainer calls it off
 
 
-def review_list(
-    session: Session,
-    step: Annotated[
-        bool,
-        typer.Option("--step", help="At a terminal, go through them with a key for each decision."),
-    ] = False,
-) -> Reply:
+def review_list(session: Session, step: Annotated[bool, _STEP] = False) -> Reply:
     """List the proposals, notes, flagged lessons and mistakes, the most valuable first."""
     found = inbox(session.corpus)
     if step and session.interactive:
@@ -75,17 +72,10 @@ def review_approve(
     session: Session,
     names: Annotated[list[str], typer.Argument(metavar="PROPOSAL...", help=_NAMES_HELP)],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not show it and ask.")] = False,
-    commit: Annotated[
-        str, typer.Option(help="Merge only this commit. Default: the one last shown or listed.")
-    ] = "",
+    commit: Annotated[str, _COMMIT] = "",
     force: Annotated[bool, typer.Option("--force", help="Merge although checks fail.")] = False,
     edit: Annotated[bool, typer.Option("--edit", help="Edit it in $EDITOR first.")] = False,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="LESSON", help="Publish only this; the rest stays open. Repeat it for several."
-        ),
-    ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="LESSON", help=_ONLY_HELP)] = None,
     replaces: options.Replaces = "",
 ) -> Reply:
     """Merge exactly the commit that was shown, and keep its sign-off."""
@@ -156,10 +146,7 @@ def review_accept(
     def accept_one(note: str) -> Reply:
         if note in accepted:
             return Reply(accepted[note], [f"{note} says the same, and is credited in that draft."])
-        corpus, agent = session.corpus, session.agent
-        accepted.update(
-            accept(corpus, agent, note, answers=answers, and_propose=and_propose, others=name)
-        )
+        accepted.update(accept(session.corpus, session.agent, note, answers, and_propose, name))
         made = accepted[note]
         lines = [f"Draft {made.id}", made.path, *output.finding_lines(made.findings)]
         if made.proposal:
@@ -259,7 +246,9 @@ def _flags_named(session: Session, name: str) -> list[flags.FlaggedLesson]:
     return [each for each in flagged if ids & {each.id, each.id.rpartition("#")[0]}]
 
 
-def _approve(session: Session, approval: Approval, *, ask: bool) -> Reply | None:
+def _approve(
+    session: Session, approval: Approval, shown: review.Reviewed | None = None, *, ask: bool
+) -> Reply | None:
     """A reply that holds the decision, or None if the maintainer says no."""
     if approval.edited:
         if not (session.interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
@@ -269,9 +258,14 @@ def _approve(session: Session, approval: Approval, *, ask: bool) -> Reply | None
         run_editor(review.files_to_edit(session.corpus, approval))
     elif approval.replaces:
         review.files_to_edit(session.corpus, approval := replace(approval, edited=True))
-    if ask and not _agrees(session, approval):
-        return None
-    named: list[str] = []
+    if ask:
+        shown = review.preview(session.corpus, approval)
+        say(review_text.proposal_lines(shown))
+        if not typer.confirm("Publish this?"):
+            say(["Your edit is kept. Editing it again goes on with it."] if approval.edited else [])
+            return None
+    # What the maintainer has just read is not repeated after the merge.
+    named = [f"{f.path}: {f.message}" for f in shown.inspection.findings] if shown else []
 
     def name_risks(proposal: Proposal, risks: Sequence[str]) -> None:
         named.extend(risks)
@@ -283,14 +277,6 @@ def _approve(session: Session, approval: Approval, *, ask: bool) -> Reply | None
     unsaid = tuple(each for each in done.warnings if session.as_json or each not in named)
     verb = "Published" if done.state == "published" else "Published part of"
     return Reply(replace(done, warnings=unsaid), [f"{verb} {done.proposal}: {done.title}"])
-
-
-def _agrees(session: Session, approval: Approval) -> bool:
-    say(review_text.proposal_lines(review.preview(session.corpus, approval)))
-    agrees = typer.confirm("Publish this?")
-    if approval.edited and not agrees:
-        say(["Your edit is kept. Editing it again goes on with it."])
-    return agrees
 
 
 def _step_through(session: Session, found: Inbox) -> Reply:
@@ -369,36 +355,31 @@ def _present(session: Session, item: InboxItem) -> dict[str, _Decision]:
         say(review_text.note_lines(found))
         return {"accept as a draft": partial(review_accept, session, ids), "reject": reject}
     say(review_text.proposal_lines(found))
-    lessons = ", ".join(found.records) or "its ids"
+    which = f"Which of {', '.join(found.records) or 'its ids'}"
     approve = partial(_approve, session, ask=True)
     return {
-        "approve": lambda: approve(Approval(name), ask=False),
+        "approve": lambda: approve(Approval(name), found, ask=False),
         "edit": lambda: approve(Approval(name, edited=True)),
-        "only some": _asking(
-            f"Which of {lessons}", lambda chosen: approve(Approval(name, only=chosen.split()))
-        ),
+        "only some": _asking(which, lambda chosen: approve(Approval(name, only=chosen.split()))),
         "changes": _asking("What to change", partial(review_request_changes, session, ids)),
         "reject": reject,
     }
 
 
 def _present_flags(session: Session, id: str) -> dict[str, _Decision]:
-    api, record = session.api, session.corpus.entry_or_topic(id, ("reviewed",)).record
+    record = session.corpus.entry_or_topic(id, ("reviewed",)).record
+    api, page = session.api, record.page_id
     say([Styled(record.title, "strong"), *output.quoted("The lesson", record.body)])
     say(review_text.flag_lines(_flags_named(session, id)))
 
     def edit() -> None:
-        draft = type_edit(session.corpus, api.edit(record.page_id))
+        draft = type_edit(session.corpus, api.edit(page))
         if typer.confirm("Publish your edit?"):
             _report(proposed_reply(api.propose(draft.path, direct=True)))
             say(["If that has mended it, dismiss its flags."])
         else:
             say([f"It stays a draft. `lessons discard {draft.id}` deletes it."])
 
-    return {
-        "dismiss": _asking("Your reply", partial(review_dismiss, session, [id])),
-        "edit": edit,
-        "retract": _asking(
-            "Why", lambda why: proposed_reply(api.retract(record.page_id, why, direct=True))
-        ),
-    }
+    dismiss = _asking("Your reply", partial(review_dismiss, session, [id]))
+    retract = _asking("Why", lambda why: proposed_reply(api.retract(page, why, direct=True)))
+    return {"dismiss": dismiss, "edit": edit, "retract": retract}

@@ -128,9 +128,9 @@ def proposal_lines(found: Reviewed) -> Iterator[Line]:
     account = proposal.account and f"account {proposal.account}"
     facts = [f"by {proposal.author}", account, proposal.commit[:10], proposal.url]
     yield " | ".join(filter(None, facts))
-    if control := [each for each in inspection.findings if is_control(each)]:
+    if control := dict.fromkeys(each.path for each in inspection.findings if is_control(each)):
         yield Styled("This changes the settings, the workflows or the maintainers:", "caution")
-        yield from finding_lines(control)
+        yield from (Styled(f"  {path}", "caution") for path in control)
     yield from quoted("Commit message", inspection.message)
     yield from _diff_lines(inspection.diff)
     yield ""

@@ -8,30 +8,22 @@ import random
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lessonbook.errors import ConflictError, OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge.model import Issue, PullRequest
 from lessonbook.git import objects
-from lessonbook.git.objects import Commit, Person, read_commits
+from lessonbook.git.objects import Commit, Person, read_commits, write_commit
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.journal.exchange import JOURNAL_REFS
 from lessonbook.review.forms import NOTE_LABEL, parse_note
 from lessonbook.review.known_queue import ChangeRequest
+from lessonbook.review.merge import Merge
 from lessonbook.review.outbox import WITHDRAWN, OutboxItem, digest
-from lessonbook.review.proposals import (
-    BRANCH_PREFIX,
-    PROPOSAL_REFS,
-    Fate,
-    FiledNote,
-    Proposal,
-    agent_of,
-    time_of,
-)
-from lessonbook.review.result import Merge
+from lessonbook.review.proposals import BRANCH_PREFIX, PROPOSAL_REFS, FiledNote, Proposal, time_of
 from lessonbook.text import one_line, visible
 
 if TYPE_CHECKING:
@@ -48,6 +40,11 @@ _JOURNAL_PUSHES_A_MINUTE = 4  # GitHub advises at most 6 pushes of any kind
 _MovingAlong = Callable[[str], Sequence[RefUpdate]]
 
 
+class Fate(NamedTuple):
+    state: Literal["open", "published", "rejected", "unknown"]
+    reason: str = ""
+
+
 def publish(
     remote: Remote, build: Callable[[str], str | None], also: _MovingAlong = lambda commit: ()
 ) -> None:
@@ -57,9 +54,7 @@ def publish(
     """
     for attempt in range(_RACES):
         commit = build(remote.tip())
-        if commit is None:
-            return
-        rejected = remote.land(commit, also(commit))
+        rejected = remote.land(commit, also(commit)) if commit else {}
         if not rejected:
             return
         if not any(rejection.lost_race for rejection in rejected.values()):
@@ -70,24 +65,18 @@ def publish(
     raise OfflineError(f"{remote.branch} kept moving during {_RACES} tries. Try again.")
 
 
-def publish_commit(
-    remote: Remote,
-    commit: str,
-    message: str,
-    author: Person,
-    also: _MovingAlong = lambda commit: (),
-    *,
-    as_merge: bool = False,
-) -> None:
-    """Put what `commit` changes on the default branch, as one new commit."""
+def landing(
+    remote: Remote, commit: str, message: str, author: Person, *, as_merge: bool = False
+) -> Callable[[str], str]:
+    """The `build` for `publish` that makes one new commit of what `commit` changes."""
 
     def build(tip: str) -> str:
         merge = Merge(remote.git, tip, commit)
         # An earlier commit of several may hold text that a later one took out.
         parents = [tip, commit] if as_merge and len(merge.commits) == 1 else [tip]
-        return objects.write_commit(remote.git, merge.publishable(), message, author, parents)
+        return write_commit(remote.git, merge.publishable(), message, author, parents)
 
-    publish(remote, build, also)
+    return build
 
 
 def moved(remote: Remote, proposal: Proposal, to: str | None) -> RefUpdate:
@@ -122,17 +111,7 @@ class GitBackend:
 
     def proposals(self) -> list[Proposal]:
         tips = self._remote.refs(PROPOSAL_REFS, outside=self._remote.tip())
-        return [
-            Proposal(
-                id,
-                one_line(commit.subject),
-                agent_of(commit),
-                commit.sha,
-                email=commit.author.email,
-                created=time_of(commit.at),
-            )
-            for id, commit in self._commits(tips)
-        ]
+        return [Proposal.of(id, head.subject, head, head.at) for id, head in self._commits(tips)]
 
     def fate(self, id: str) -> Fate:
         if (reason := self._reason(REJECTED_REFS, id)) is not None:
@@ -141,20 +120,15 @@ class GitBackend:
 
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         """Publish exactly `commit`: the proposal's own, or an edit that takes its place."""
-
-        def closing(merged: str) -> list[RefUpdate]:
-            return [moved(self._remote, proposal, None), *self._without_requests(proposal.id)]
-
-        publish_commit(self._remote, commit, message, maintainer, closing, as_merge=True)
-
-    def retitle(self, proposal: Proposal, title: str) -> None:
-        """Nothing is needed here, since a proposal's title is that of its commit."""
+        remote, id = self._remote, proposal.id
+        build = landing(remote, commit, message, maintainer, as_merge=True)
+        publish(remote, build, lambda _: [moved(remote, proposal, None), *self._drop_requests(id)])
 
     def request_changes(self, proposal: Proposal, why: str, maintainer: Person) -> None:
         name = f"{proposal.id}/{proposal.commit}-{digest(f'{maintainer} {why}')}"
         if name not in self._remote.refs(REQUEST_REFS):
             # Its parent keeps that version on the remote, to compare the rework with.
-            asked = objects.write_commit(self._git, {}, why, maintainer, [proposal.commit])
+            asked = write_commit(self._git, {}, why, maintainer, [proposal.commit])
             _push(self._remote, RefUpdate(REQUEST_REFS + name, asked))
 
     def requests(self, proposals: Sequence[Proposal]) -> dict[str, list[ChangeRequest]]:
@@ -178,7 +152,7 @@ class GitBackend:
 
     def file_note(self, key: str, title: str, body: str, author: Person) -> FiledNote:
         if key not in self._remote.refs(NOTE_REFS) and self.closing_reason(key) is None:
-            commit = objects.write_commit(self._git, {_NOTE_FILE: body.encode()}, title, author)
+            commit = write_commit(self._git, {_NOTE_FILE: body.encode()}, title, author)
             _push(self._remote, RefUpdate(NOTE_REFS + key, commit))
         return FiledNote(key, title, author.name, body)
 
@@ -201,12 +175,12 @@ class GitBackend:
 
     def _close(self, was_in: str, to: str, id: str, commit: str, reason: str, by: Person) -> None:
         # The verdict has no parent: a proposal turned down for a secret must not stay reachable.
-        verdict = objects.write_commit(self._git, {}, reason, by)
+        verdict = write_commit(self._git, {}, reason, by)
         earlier = self._remote.refs(to).get(id)
         moves = [RefUpdate(to + id, verdict, earlier), RefUpdate(was_in + id, None, commit)]
-        _push(self._remote, *moves, *self._without_requests(id))
+        _push(self._remote, *moves, *self._drop_requests(id))
 
-    def _without_requests(self, id: str) -> list[RefUpdate]:
+    def _drop_requests(self, id: str) -> list[RefUpdate]:
         """The updates that delete a proposal's requests, which keep its old versions reachable."""
         refs = self._remote.refs(prefix := f"{REQUEST_REFS}{id}/")
         return [RefUpdate(prefix + name, None, commit) for name, commit in refs.items()]
@@ -263,7 +237,7 @@ class ForgeBackend:
                 raise _changed(proposal)
             if pull.from_fork:  # a maintainer cannot push the edit there
                 author = read_commits(remote.git, [commit])[commit].author
-                publish_commit(remote, commit, message, author)
+                publish(remote, landing(remote, commit, message, author))
                 self._forge.reject(number, f"Published with a maintainer's edit as {remote.tip()}.")
                 return
             _push(remote, RefUpdate(f"refs/heads/{pull.branch}", commit, proposal.commit))
@@ -271,9 +245,6 @@ class ForgeBackend:
         title, _, body = message.partition("\n\n")
         self._forge.merge(number, commit, title, body)
         self._remote.fetch()
-
-    def retitle(self, proposal: Proposal, title: str) -> None:
-        self._forge.retitle(proposal.number or 0, title)
 
     def request_changes(self, proposal: Proposal, why: str, maintainer: Person) -> None:
         login = self._forge.login
@@ -324,8 +295,7 @@ class ForgeBackend:
 ReviewBackend = GitBackend | ForgeBackend
 
 
-@dataclass(frozen=True)
-class _Poll:
+class _Poll(NamedTuple):
     at: float
     open_commits: list[str]
     branch_commits: list[str]
@@ -356,7 +326,7 @@ class GitHubLimits:
             # Closing a pull request may move no ref, and hooks must stop showing it.
             if last.refs_digest == self._refs_digest and not (last.open_commits and self._trust):
                 return False
-        self._save(replace(last, at=time.time()))
+        self._save(last._replace(at=time.time()))
         return True
 
     def note_poll(self, open_commits: Sequence[str]) -> None:
@@ -387,24 +357,14 @@ class GitHubLimits:
 
     def _save(self, poll: _Poll) -> None:
         with suppress(OSError):  # then every sync polls
-            write_atomically(self._file, json.dumps(asdict(poll)))
+            write_atomically(self._file, json.dumps(poll._asdict()))
 
 
 def _proposal(pull: PullRequest, head: Commit) -> Proposal:
     ours = pull.branch.startswith(BRANCH_PREFIX)
     id = pull.branch.removeprefix(BRANCH_PREFIX) if ours else str(pull.number)
-    return Proposal(
-        id,
-        one_line(pull.title),
-        agent_of(head),
-        pull.commit,
-        pull.url,
-        pull.number,
-        pull.author,
-        head.author.email,
-        time_of(pull.created),
-        pull.updated,
-    )
+    on_forge = {"url": pull.url, "number": pull.number, "account": pull.author}
+    return Proposal.of(id, pull.title, head, pull.created, updated=pull.updated, **on_forge)
 
 
 def _note(issue: Issue) -> FiledNote:

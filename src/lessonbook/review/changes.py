@@ -18,16 +18,13 @@ from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.secrets import Gate
 from lessonbook.records.writer import set_fields, today
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.merge import as_change, text_at
-from lessonbook.review.outbox import Change, OutboxItem, digest
+from lessonbook.review.merge import Merge, as_change, text_at
+from lessonbook.review.outbox import Change, ItemKind, OutboxItem, digest
 from lessonbook.review.proposals import agent_of, is_retraction, title_for
-from lessonbook.review.result import Merge
 from lessonbook.search.searcher import Searcher
 from lessonbook.text import name_key, one_line, read_bounded, read_text
 
 _SKILL_FOLDERS = ("scripts", "references", "assets")
-
-
 NamedFile = tuple[Path, Path | None]  # with the SKILL.md that it belongs to
 
 
@@ -45,18 +42,16 @@ def expand(named: Path) -> list[NamedFile]:
     return [(f, skill) for f, skill in found.items() if skill or identify(f"lessons/{f.name}")]
 
 
-def left_out(files: Sequence[NamedFile]) -> list[str]:
+def left_out(files: Sequence[NamedFile]) -> Iterator[str]:
     """A warning for each skill whose folder holds something that is not sent."""
     sent = {file for file, _ in files}
     kept = sent | {folder for file, skill in files if skill for folder in file.parents}
-    warnings = []
     for skill in dict.fromkeys(skill for _, skill in files if skill):
         if missed := [p.relative_to(skill.parent).as_posix() for p in _beside(skill, kept)]:
-            warnings.append(
+            yield (
                 f"Not sent from {skill.parent}: {one_line(', '.join(missed), 300)}. Naming a "
                 "skill's folder sends its files, except links, hidden files and __pycache__."
             )
-    return warnings
 
 
 def files_left_published(git: Git, changes: Sequence[Change], tip: str) -> list[str]:
@@ -94,14 +89,9 @@ def _is_skill(file: Path) -> bool:
 
 
 def _files(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file() and not file.is_symlink()
-        if not any(
-            part.startswith(".") or part == "__pycache__" for part in file.relative_to(folder).parts
-        )
-    )
+    hidden = {*folder.rglob(".*"), *folder.rglob("__pycache__")}
+    plain = (file for file in folder.rglob("*") if file.is_file() and not file.is_symlink())
+    return sorted(file for file in plain if hidden.isdisjoint([file, *file.parents]))
 
 
 def _beside(skill: Path, kept: set[Path]) -> Iterator[Path]:
@@ -132,12 +122,11 @@ class ChangeBuilder:
                 file, path = self.drafts.move(path, spelled), spelled
             elif not file.is_relative_to(self.root):
                 path = spelled
-        text = content if isinstance(content, str) else comparable_text(path, content)
+        final = text = content if isinstance(content, str) else comparable_text(path, content)
         if base is None and not self.drafts.path_of(file):
             # The author may have gone on editing a file that was approved.
             approved = (c for item, c in self._earlier() if item.state == "published")
             base = next((c.text for c in approved if (c.path, c.source) == (path, str(file))), None)
-        final = text
         kind, _ = identify(path) or ("", "")
         if kind == "lesson" and text != base and not split(text).faults:
             earlier = next((c.text for _, c in self._earlier() if c.path == path), None)
@@ -158,17 +147,15 @@ class ChangeBuilder:
     def _place(self, file: Path, text: str, skill: Path | None) -> tuple[str, str | None]:
         if path := self.drafts.path_of(file):
             return path, self.drafts.base(path)
-        if (skill or file).is_relative_to(self.root):
+        record = skill or file
+        if record.is_relative_to(self.root) and identify(record.relative_to(self.root).as_posix()):
             path = file.relative_to(self.root).as_posix()
-            if identify((skill or file).relative_to(self.root).as_posix()):
-                return path, text_at(self.git, self.served, path)
+            return path, text_at(self.git, self.served, path)
         if skill:
             above = skill.parent.parent
-            domain = (
-                layout.domain_folder(above.name) if above.parent.name == "skills" else "general"
-            )
-            inside = file.relative_to(above).as_posix()
-            return f"skills/{domain}/{inside}", None
+            domain = above.name if above.parent.name == "skills" else "general"
+            folder = f"skills/{layout.domain_folder(domain)}"
+            return f"{folder}/{file.relative_to(above).as_posix()}", None
         return self._place_lesson(file, parse_text(text, file.stem)), None
 
     def _place_lesson(self, file: Path, new: Record) -> str:
@@ -198,11 +185,8 @@ class ChangeBuilder:
         fields, record = split(text).fields, parse_text(text, "")
         known = split(base or earlier or "").fields
         fresh = {"uid": layout.random_id(), "author": self.agent, "created": today()}
-        updates = {
-            key: value
-            for key in fresh
-            if not fields.get(key) and (value := known.get(key) or ("" if base else fresh[key]))
-        }
+        values = {key: known.get(key) or ("" if base else new) for key, new in fresh.items()}
+        updates = {key: value for key, value in values.items() if value and not fields.get(key)}
         if scalar(fields.get("status")).lower() in ("", "draft"):
             updates["status"] = "published"
         if scalar(fields.get("evidence_level")).upper() in ("", "E0"):
@@ -239,25 +223,14 @@ def adopted_item(sent: Merge, id: str, url: str | None, author: Person) -> Outbo
         raise LessonsError(
             f"{id} deletes files or holds odd ones. Change it on its branch with git."
         )
-    changes = [as_change(git, commit, path, text_at(git, base, path)) for path in files]
-    first = sent.commits[0]
+    found = (as_change(git, commit, path, text_at(git, base, path)) for path in files)
+    changes, first = tuple(replace(c, delivered=c.text) for c in found), sent.commits[0]
     _, _, after_title = first.message.partition("\n")
     body = f"\n\n{after_title.strip()}".rpartition("\n\nAgent: ")[0].strip()
-    return OutboxItem(
-        id,
-        "retraction" if is_retraction(sent.records) else "change",
-        one_line(first.subject),
-        body,
-        agent_of(first),
-        author.name,
-        author.email,
-        tuple(replace(change, delivered=change.text) for change in changes),
-        since=base,
-        state="sent",
-        commits=(commit,),
-        built=True,
-        url=url,
-    )
+    kind: ItemKind = "retraction" if is_retraction(sent.records) else "change"
+    title, agent = one_line(first.subject), agent_of(first)
+    item = OutboxItem(id, kind, title, body, agent, author.name, author.email, changes, since=base)
+    return replace(item, state="sent", commits=(commit,), built=True, url=url)
 
 
 def with_drafts(item: OutboxItem, drafts: Drafts) -> OutboxItem:
@@ -266,8 +239,7 @@ def with_drafts(item: OutboxItem, drafts: Drafts) -> OutboxItem:
     for change in item.changes:
         file = drafts.file(change.path)
         if not file.exists():
-            typed = digest(change.content)
-            change = replace(change, source=str(file.resolve()), typed=typed)
+            change = replace(change, source=str(file.resolve()), typed=digest(change.content))
             drafts.keep_copy(change, change.content, ())
         changes.append(change)
     return replace(item, changes=tuple(changes))

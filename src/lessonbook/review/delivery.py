@@ -5,44 +5,28 @@ Every step is noted before it is taken and checked against the remote when it is
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError
 from lessonbook.forge.model import for_workflows
 from lessonbook.git import objects
-from lessonbook.git.objects import Commit, Person, differences, resolve
+from lessonbook.git.objects import Commit, Person, differences, resolve, versions_since
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import GitError
 from lessonbook.journal.exchange import TOMBSTONES
-from lessonbook.review.backends import REJECTED_REFS, ReviewBackend, publish
+from lessonbook.review import merge, proposals
+from lessonbook.review.backends import REJECTED_REFS, Fate, ReviewBackend, publish
 from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.merge import as_change, merge_cleanly, published_text, text_at
-from lessonbook.review.outbox import (
-    SEQUEL,
-    TOO_LATE,
-    WITHDRAWING,
-    WITHDRAWN,
-    Change,
-    Outbox,
-    OutboxItem,
-)
-from lessonbook.review.proposals import (
-    BRANCH_PREFIX,
-    EDITOR_TRAILER,
-    PART_TRAILER,
-    PROPOSAL_REFS,
-    PROPOSAL_TRAILER,
-    Fate,
-    commits_naming,
-    has_landed,
-)
-from lessonbook.review.result import Merge, changed_files
+from lessonbook.review.merge import Merge, as_change, merge_cleanly, text_at
+from lessonbook.review.outbox import TOO_LATE, WITHDRAWING, WITHDRAWN, Change, Outbox, OutboxItem
+from lessonbook.review.proposals import BRANCH_PREFIX, PART_TRAILER, PROPOSAL_REFS, PROPOSAL_TRAILER
 from lessonbook.review.rewinds import Rewinds
-from lessonbook.text import one_line
+from lessonbook.text import one_line, paragraphs
 
 _HEADS = "refs/heads/"
+_Step = Callable[..., OutboxItem]
 
 
 @dataclass(frozen=True)
@@ -54,25 +38,26 @@ class OutcomeTracker:
     remote: Remote
     backend: ReviewBackend
     rewinds: Rewinds
+    _warnings: list[str] = field(default_factory=list)
 
     def settle(self, still_open: Collection[str]) -> list[str]:
         """Update every item. Returns a warning for each one that the forge would not tell of."""
-        warnings, notes = self._after_rewind(), cache(self.backend.notes)
+        self._after_rewind()
         self.settle_published()
+        listed_notes = cache(lambda: {note.id for note in self.backend.notes()})
         for item in self.outbox.items():
             try:
                 if item.id in still_open:
                     self._settle_open(item)
                 elif item.is_open and item.kind != "note":
-                    warnings += self._settle_proposal(item)
-                elif item.is_open and item.reference:
-                    is_listed = any(note.id == item.reference for note in notes())
-                    warnings += [] if is_listed else self._settle_note(item)
+                    self._settle_proposal(item)
+                elif item.is_open and item.reference and item.reference not in listed_notes():
+                    self._settle_note(item)
             except RefusedError as error:
                 if item.state == "queued":  # a revision must not go to a decided proposal
                     raise
-                warnings.append(f"What became of {item.id} is not known. {error}")
-        return warnings
+                self._warnings.append(f"What became of {item.id} is not known. {error}")
+        return self._warnings
 
     def settle_published(self) -> None:
         """Learn what the default branch tells, without the network.
@@ -83,10 +68,10 @@ class OutcomeTracker:
         git, tip = self.remote.git, self.remote.tip()
         for item in self._unchecked(tip):
             if item.commits and len(item.changes) > 1 and resolve(git, item.since):
-                for commit in commits_naming(git, PART_TRAILER, item.id, item.since, tip):
+                for commit in proposals.commits_naming(git, PART_TRAILER, item.id, item.since, tip):
                     self._take_out_part(item.id, commit)
         for item in self._unchecked(tip):
-            if has_landed(git, item.id, item.open_at or item.since, tip):
+            if proposals.has_landed(git, item.id, item.open_at or item.since, tip):
                 self._landed(item)
             elif not item.is_open:
                 self.outbox.put(replace(item, open_at=tip))
@@ -105,41 +90,39 @@ class OutcomeTracker:
             return
         paths = {each.path for each in differences(self.remote.git, f"{commit.sha}^", commit.sha)}
         # An edited title renames a new lesson's file, which keeps its random ending.
-        endings = tuple(
-            f"-{path.rpartition('-')[2]}" for path in paths - {c.path for c in item.changes}
-        )
+        renamed = paths - {change.path for change in item.changes}
+        endings = tuple(f"-{path.rpartition('-')[2]}" for path in renamed)
         paths |= {c.path for c in item.changes if c.is_new_lesson and c.path.endswith(endings)}
         part = tuple(change for change in item.changes if change.path in paths)
         rest = tuple(change for change in item.changes if change not in part)
         if not part or not rest:
             return
         title, as_sent = one_line(commit.subject), [c for c in part if c.delivered == c.text]
-        self._landed(
-            replace(item, id=part_id, title=title, changes=part, url=None, read_as=""), as_sent
-        )
+        apart = replace(item, id=part_id, title=title, changes=part, url=None, read_as="")
+        self._landed(apart, as_sent)
         item = replace(item, title=one_line(title_of(rest), 120), changes=rest)
         # Nobody else can take the part off a fork's branch, where it clashes with the edit.
-        clashes = commit.trailers(EDITOR_TRAILER) and id not in self.remote.refs(PROPOSAL_REFS)
+        is_edited = commit.trailers(proposals.EDITOR_TRAILER)
+        clashes = is_edited and id not in self.remote.refs(PROPOSAL_REFS)
         self.outbox.put(item.requeued() if clashes and item.is_open else item)
 
-    def _after_rewind(self) -> list[str]:
+    def _after_rewind(self) -> None:
         """Queue what the default branch has lost, and what was built on its lost commits."""
         if not (lost_tips := self.rewinds.lost_tips()):
-            return []
-        warnings, tip = [], self.remote.tip()
+            return
+        tip = self.remote.tip()
         for item in self.outbox.items():
             if item.state == "published" and self._is_lost(item, lost_tips, tip):
-                warnings += self._propose_again(item, tip)
+                self._propose_again(item, tip)
             elif item.is_open and item.commits and not self.has_landed(item):
                 self.outbox.put(item.requeued())
             elif item.kind == "note" and item.state == "sent" and item.url:
                 # A forge that was restored may lack the issue. If it has it, none is added.
                 self.outbox.put(replace(item, state="queued", reference=""))
         self.rewinds.forget_lost_tips()
-        return warnings
 
     def has_landed(self, item: OutboxItem) -> bool:
-        return has_landed(self.remote.git, item.id, item.since, self.remote.tip())
+        return proposals.has_landed(self.remote.git, item.id, item.since, self.remote.tip())
 
     def _is_lost(self, item: OutboxItem, lost_tips: list[str], tip: str) -> bool:
         """Whether a rewind took it. A squashed history lacks its trailer, but has its texts."""
@@ -153,22 +136,21 @@ class OutcomeTracker:
             for old in lost_tips
         )
 
-    def _propose_again(self, item: OutboxItem, tip: str) -> list[str]:
+    def _propose_again(self, item: OutboxItem, tip: str) -> None:
         """The rewind may have been meant, so only a withdrawal skips review a second time."""
         withdraws = item.kind == "retraction" or item.changes[0].path.startswith(f"{TOMBSTONES}/")
         again = replace(item, direct=item.direct and withdraws, since=tip)
         if item.url and self.backend.fate(item.id).state == "published":
             # A pull request that was merged cannot be opened again.
             again = replace(again, id=f"{item.id}-again", commits=(), amended=False, url=None)
-            warnings = self._send_again(again)
+        self._send_again(again)
+        if again.id != item.id:
             reason = f"The remote lost it. It is proposed again as {again.id}."
             self.outbox.put(replace(item, state="closed", reason=reason))
-            return warnings
-        return self._send_again(again)
 
-    def _send_again(self, item: OutboxItem) -> list[str]:
+    def _send_again(self, item: OutboxItem) -> None:
         self.outbox.put(item.requeued())
-        return [f"The remote has lost {item.id}, so it is sent again."]
+        self._warnings.append(f"The remote has lost {item.id}, so it is sent again.")
 
     def _settle_open(self, item: OutboxItem) -> None:
         if item.state == "rejected":  # it was reopened, or the remote has lost the verdict
@@ -189,30 +171,28 @@ class OutcomeTracker:
             return str(error)
         return ""
 
-    def _settle_note(self, item: OutboxItem) -> list[str]:
+    def _settle_note(self, item: OutboxItem) -> None:
         if (reason := self.backend.closing_reason(item.reference)) is not None:
             self.outbox.put(replace(item, state="closed", reason=reason))
         elif item.state == "sent" and not item.url:  # a forge's list may only be lagging
-            return self._send_again(item)
-        return []
+            self._send_again(item)
 
-    def _settle_proposal(self, item: OutboxItem) -> list[str]:
+    def _settle_proposal(self, item: OutboxItem) -> None:
         # One that this machine has not sent may have been sent by a copy of it.
         is_known = item.commits or item.id in self.remote.refs(REJECTED_REFS)
-        fate = self.backend.fate(item.id) if is_known else Fate("unknown")
-        if fate.state == "published" or (fate.state == "unknown" and self._was_merged(item)):
+        fate, reason = self.backend.fate(item.id) if is_known else Fate("unknown")
+        if fate == "published" or (fate == "unknown" and self._was_merged(item)):
             self._landed(item)
-        elif fate.state == "rejected" and fate.reason == WITHDRAWN:  # on another node
+        elif fate == "rejected" and reason == WITHDRAWN:  # on another node
             self.drafts.set_aside(item.changes)
             self.outbox.put(replace(item, state="closed", reason=WITHDRAWN))
-        elif fate.state == "rejected":
-            reason = fate.reason or "It was closed without a reason."
+        elif fate == "rejected":
+            reason = reason or "It was closed without a reason."
             self.outbox.put(replace(item, state="rejected", reason=reason))
-        elif fate.state == "unknown" and item.state == "sent":
-            return self._send_again(item)
+        elif fate == "unknown" and item.state == "sent":
+            self._send_again(item)
         elif item.state == "conflict" and not self._conflict(item.changes):
-            self._send_again(item)  # what it changes is back, as after a rewind
-        return []
+            self.outbox.put(item.requeued())  # what it changes is back, as after a rewind
 
     def _was_merged(self, item: OutboxItem) -> bool:
         """Whether its files arrived by a merge that may have edits and may lack the trailer."""
@@ -226,12 +206,9 @@ class OutcomeTracker:
     def _landed(self, item: OutboxItem, approved: Collection[Change] = ()) -> None:
         """Finish an item that was published. What a later revision added is proposed anew."""
         unsure = item.changes if item.state not in ("sent", "closed") else ()
-        rest = {
-            c.path: left
-            for c in unsure
-            if c not in approved and (left := self._not_landed(c, item.since))
-        }
-        sequel = item.id + SEQUEL
+        left = (self._not_landed(c, item.since) for c in unsure if c not in approved)
+        rest = {change.path: change for change in left if change}
+        sequel = item.id + proposals.SEQUEL
         if rest and not self.outbox.get(sequel):
             fresh = item.requeued(id=sequel, commits=(), amended=False, url=None)
             self.outbox.put(replace(fresh, changes=tuple(rest.values())))
@@ -242,13 +219,12 @@ class OutcomeTracker:
 
     def _not_landed(self, change: Change, since: str) -> Change | None:
         git, tip = self.remote.git, self.remote.tip()
-        now = published_text(git, tip, change.path)
+        now = merge.published_text(git, tip, change.path)
         if now == change.text:
             return None
-        if change.delivered is None:
-            past = objects.versions_since(git, since, tip, change.path)
-            if change.text.encode() in past:
-                return None
+        is_unsent = change.delivered is None
+        if is_unsent and change.text.encode() in versions_since(git, since, tip, change.path):
+            return None
         if now != change.base and change.delivered not in (None, change.text):
             return replace(change, base=change.delivered, delivered=None)
         edited_in_review = change.base is None and now is not None and change.delivered
@@ -279,21 +255,21 @@ class Sender:
             if item.is_being_withdrawn:
                 self.withdraw(item)
             elif item.state == "queued" and (item.kind == "note" or item.direct):
-                self._trying(item, self._publish if item.direct else self._file_note)
-        proposals = [i for i in items if i.state == "queued" and i.kind != "note" and not i.direct]
+                self._trying(item, self._send_without_review)
+        queued = [i for i in items if i.state == "queued" and i.kind != "note" and not i.direct]
         try:
-            fork = self.backend.fork() if proposals else None
+            fork = self.backend.fork() if queued else None
         except OfflineError:
             raise
         except LessonsError as error:
-            for item in proposals:
+            for item in queued:
                 self.outbox.put(replace(item, reason=str(error)))
             return self.push(also)
         every = self.remote.fork_branches(fork, _HEADS) if fork else self.remote.refs(_HEADS)
         ours = [name for name in every if name.startswith(BRANCH_PREFIX)]
         branches = {name.removeprefix(BRANCH_PREFIX): every[name] for name in ours}
         fork_tip = every.get(self.remote.branch) if fork else None
-        built = [self._trying(item, self._build, branches, fork_tip) for item in proposals]
+        built = [self._trying(i, self._build, branches.get(i.id), fork_tip) for i in queued]
         ready = [item for item in built if item and item.state == "queued" and item.built]
         updates = [
             RefUpdate(PROPOSAL_REFS + item.id, item.commits[-1], branches.get(item.id))
@@ -324,19 +300,16 @@ class Sender:
 
     def _outdated(self, branches: Mapping[str, str]) -> Iterator[RefUpdate]:
         """Our branches that a rewind made needless, or that would bring its lost commits back."""
+        git, tip = self.remote.git, self.remote.tip()
         for id, commit in branches.items():
             item = self.outbox.get(id)
             if not item or item.url or item.amended or commit not in item.commits:
                 continue
-            if item.state == "published" or (
-                item.state == "conflict"
-                and not objects.is_ancestor(self.remote.git, f"{commit}^", self.remote.tip())
-            ):
+            is_stuck = item.state == "conflict" and not objects.is_ancestor(git, f"{commit}^", tip)
+            if item.state == "published" or is_stuck:
                 yield RefUpdate(PROPOSAL_REFS + id, None, commit)
 
-    def _trying(
-        self, item: OutboxItem, step: Callable[..., OutboxItem], *args: object
-    ) -> OutboxItem | None:
+    def _trying(self, item: OutboxItem, step: _Step, *args: object) -> OutboxItem | None:
         try:
             return step(item, *args)
         except (OfflineError, GitError):  # neither is the item's fault
@@ -359,19 +332,18 @@ class Sender:
                     del rejected[update.ref]
         return rejected
 
-    def _build(
-        self, item: OutboxItem, branches: Mapping[str, str], fork_tip: str | None
-    ) -> OutboxItem:
-        git, there = self.remote.git, branches.get(item.id)
-        last = item.commits[-1] if item.commits else None
+    def _build(self, item: OutboxItem, there: str | None, fork_tip: str | None) -> OutboxItem:
+        git, last = self.remote.git, item.commits[-1] if item.commits else None
         if item.built and last and resolve(git, last):
             if there is None or there in item.commits:
                 return item
             if objects.is_ancestor(git, last, there):  # it arrived, and a reviewer has added to it
                 return replace(item, commits=(*item.commits, there), amended=True)
-        if there and not item.commits and self._says_the_same(item, there):
-            return replace(item, commits=(there,), built=True)
         changes = item.changes
+        # Another hub, or a copy of this machine, may have sent the same proposal first.
+        authored = (change for change in changes if change.source)
+        if there and not last and all(text_at(git, there, c.path) == c.text for c in authored):
+            return replace(item, commits=(there,), built=True)
         if there and (item.amended or there not in item.commits):
             item = replace(item, amended=True)
             edited = [self._with_reviewers_edits(change, there) for change in changes]
@@ -382,11 +354,6 @@ class Sender:
         noted = tuple(replace(c, delivered=c.delivered or c.text) for c in item.changes)
         commits = (*item.commits, commit)
         return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
-
-    def _says_the_same(self, item: OutboxItem, branch: str) -> bool:
-        """Whether another hub, or a copy of this machine, has sent the same proposal first."""
-        authored = (change for change in item.changes if change.source)
-        return all(text_at(self.remote.git, branch, c.path) == c.text for c in authored)
 
     def _parent(self, changes: Sequence[Change], fork_tip: str | None) -> str:
         """The newest commit, unless that would bring a fork workflows and an older one will do.
@@ -412,34 +379,30 @@ class Sender:
 
     def _reviewers_files(self, item: OutboxItem, branch: str) -> Iterator[Change]:
         git = self.remote.git
-        base = Merge(git, self.remote.tip(), branch).base
-        ours = {change.path for change in item.changes}
-        for path in (each.path for each in differences(git, base, branch)):
-            if path not in ours:
-                if text_at(git, branch, path) is None:
-                    raise ConflictError(f"A reviewer deleted {path} on its branch. Edit it there.")
-                yield as_change(git, branch, path, text_at(git, base, path))
+        base, ours = Merge(git, self.remote.tip(), branch).base, {c.path for c in item.changes}
+        for path in (each.path for each in differences(git, base, branch) if each.path not in ours):
+            if text_at(git, branch, path) is None:
+                raise ConflictError(f"A reviewer deleted {path} on its branch. Edit it there.")
+            yield as_change(git, branch, path, text_at(git, base, path))
 
     def _commit(self, item: OutboxItem, tip: str) -> str | None:
         """The item on top of `tip`, or None if that would change nothing."""
-        git = self.remote.git
-        files = changed_files(git, item.changes, tip)
-        author = Person(item.author_name, item.author_email)
+        git, author = self.remote.git, Person(item.author_name, item.author_email)
+        files = merge.changed_files(git, item.changes, tip)
         trailers = f"Agent: {item.agent}\n{PROPOSAL_TRAILER}: {item.id}\nSigned-off-by: {author}\n"
-        message = "\n\n".join(filter(None, [item.title, item.body, trailers]))
+        message = paragraphs(item.title, item.body, trailers)
         return objects.write_commit(git, files, message, author, [tip]) if files else None
 
     def _announce(self, item: OutboxItem, from_fork: bool) -> OutboxItem:
-        body = "\n\n".join(filter(None, [item.body, f"Proposed by the agent {item.agent}."]))
+        body = paragraphs(item.body, f"Proposed by the agent {item.agent}.")
         url = self.backend.announce(item.id, item.title, body, from_fork)
         changes = tuple(replace(change, delivered=change.text) for change in item.changes)
         return self.outbox.put(replace(item, changes=changes, state="sent", url=url, reason=""))
 
-    def _publish(self, item: OutboxItem) -> OutboxItem:
-        publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
-        return self.outcomes.finish(item)
-
-    def _file_note(self, item: OutboxItem) -> OutboxItem:
+    def _send_without_review(self, item: OutboxItem) -> OutboxItem:
+        if item.direct:
+            publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
+            return self.outcomes.finish(item)
         author = Person(item.agent, item.author_email)
         note = self.backend.file_note(item.id, item.title, item.body, author)
         sent = replace(item, state="sent", url=note.url, reference=note.id, reason="")

@@ -43,8 +43,7 @@ class Drafts:
         return read_text(self.file(path)) if self.file(path).is_file() else None
 
     def base(self, path: str) -> str | None:
-        file = self._bases / path
-        return read_text(file) if file.is_file() else None
+        return read_text(self._bases / path) if (self._bases / path).is_file() else None
 
     def save(self, path: str, text: str | bytes, base: str | bytes | None = None) -> Draft:
         # The text goes first: on a newer base, an older text would undo what came between.
@@ -93,9 +92,8 @@ class Drafts:
 
     def note_rejections(self, items: Iterable[OutboxItem]) -> None:
         """Write down which drafts search must leave out. `items` has the oldest first."""
-        latest = {
-            c.path: (item, c) for item in items if item.kind == "change" for c in item.changes
-        }
+        proposals = (item for item in items if item.kind == "change")
+        latest = {change.path: (item, change) for item in proposals for change in item.changes}
         rejected = {
             path: [change.typed, f"Its proposal {item.id} was rejected: {item.reason}"]
             for path, (item, change) in latest.items()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from lessonbook import config
@@ -16,8 +17,7 @@ from lessonbook.records.lint import Finding, FindingKind, has_errors, lint_chang
 from lessonbook.records.model import Record
 from lessonbook.records.risky import risky_commands
 from lessonbook.records.secrets import Gate
-from lessonbook.review.merge import EXECUTABLE_MODE
-from lessonbook.review.result import Merge, records_among, settings_fault
+from lessonbook.review.merge import EXECUTABLE_MODE, Merge, records_among, settings_fault
 from lessonbook.search.duplicates import likely_duplicates, same_remedy
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
@@ -126,7 +126,8 @@ def inspect(merge: Merge, searcher: Searcher, *, try_search: bool = True) -> Ins
     for new in (each for each in new_lessons if each.supersedes):
         pairs += ((new, e.record) for e in searcher.of_subjects(new.supersedes, ("reviewed",)))
     findings += (_side_by_side(gate, *pair) for pair in pairs)
-    findings += (_stops(r) for r in records if r.triggers and _is_grave(r, settings))
+    grave = (r for r in records if r.severity in settings.stopping_severities)
+    findings += (_stops(each) for each in grave if each.triggers and each.status == "published")
     # Merging may publish the history, which the diff does not show.
     added = objects.lines_added_since(git, merge.tip, merge.commit) if len(commits) > 1 else ""
     for secret in gate.find(added)[:1]:
@@ -139,17 +140,11 @@ def inspect(merge: Merge, searcher: Searcher, *, try_search: bool = True) -> Ins
         findings.append(Finding("diff", 1, "error", "It is too long to show whole. Split it."))
     findings.sort(key=lambda each: not is_control(each))
     tried = new_lessons[:_MAX_SEARCH_TRIALS] if try_search else []
-    return Inspection(
-        merge.commit,
-        as_shown("\n\n".join(each.message.strip() for each in commits), gate),
-        as_shown(shorten(diff, longest), gate),
-        tuple(
-            replace(each, path=as_shown(each.path, gate), message=as_shown(each.message, gate))
-            for each in findings
-        ),
-        duplicates,
-        tuple(SearchTrial(r.id, findability(searcher, r)) for r in tried),
-    )
+    trials = tuple(SearchTrial(each.id, findability(searcher, each)) for each in tried)
+    shown = partial(as_shown, gate=gate)
+    safe = tuple(replace(f, path=shown(f.path), message=shown(f.message)) for f in findings)
+    message, diff = "\n\n".join(each.message.strip() for each in commits), shorten(diff, longest)
+    return Inspection(merge.commit, shown(message), shown(diff), safe, duplicates, trials)
 
 
 def as_shown(text: str, gate: Gate) -> str:
@@ -190,10 +185,6 @@ def _side_by_side(gate: Gate, new: Record, old: Record) -> Finding:
     texts = old.id, old.solution or old.body, new.solution or new.body
     id, was, now = (one_line(gate.redact(text), 600) for text in texts)
     return Finding(one_line(new.id), 1, "warning", f"{said} {id}\n  Old: {was}\n  New: {now}")
-
-
-def _is_grave(record: Record, settings: config.Settings) -> bool:
-    return record.status == "published" and record.severity in settings.stopping_severities
 
 
 def _stops(record: Record) -> Finding:
@@ -239,14 +230,13 @@ def _file_findings(
     if change.new and not change.new.is_file:
         yield Finding(path, 1, "error", "It is a link or a submodule. A corpus holds only files.")
         return
+    warning = partial(Finding, path, 1, "warning")
     if change.new and change.new.mode == EXECUTABLE_MODE and change.new != change.old:
-        yield Finding(path, 1, "warning", "It is executable.", "other file")
+        yield warning("It is executable.", "other file")
     if not kind:
-        message = "It is no record, and may change what runs."
-        yield Finding(path, 1, "warning", message, "other file")
+        yield warning("It is no record, and may change what runs.", "other file")
     if after is None:
-        message = "It is deleted. Retracting a lesson keeps the reason."
-        yield Finding(path, 1, "warning", message, "deletion")
+        yield warning("It is deleted. Retracting a lesson keeps the reason.", "deletion")
         return
     yield from lint_change(after, before, path, kind, gate)
     for risk in risky_commands(after.decode(errors="replace")):
@@ -284,10 +274,8 @@ def _changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> It
     path = config.SETTINGS_FILE
     changed = [key for key in {**before, **after} if before.get(key) != after.get(key)]
     for key in changed if after else ():
-        old, new = (
-            json.dumps(values[key], default=str) if key in values else "nothing"
-            for values in (before, after)
-        )
+        old = json.dumps(before[key], default=str) if key in before else "nothing"
+        new = json.dumps(after[key], default=str) if key in after else "nothing"
         message = f"`{one_line(key)}` changes from {old} to {new}."
         yield Finding(path, 1, "warning", message, _KIND_OF_SETTING.get(key, "settings"))
     if after and before.get("id") and "id" in changed:

@@ -24,7 +24,7 @@ TOO_LATE = (
     "The withdrawal came too late: it was published. `lessons retract ID --why TEXT` takes a "
     "lesson back."
 )
-SEQUEL = "-2"  # ends the id of a revision that came after its proposal was published
+ItemKind = Literal["change", "retraction", "note"]
 ItemState = Literal["queued", "sent", "conflict", "published", "rejected", "closed"]
 
 
@@ -58,7 +58,7 @@ class OutboxItem:
     """A proposal or a note. It holds whole texts, so it outlives the clone."""
 
     id: str
-    kind: Literal["change", "retraction", "note"]
+    kind: ItemKind
     title: str
     body: str = ""
     agent: str = ""
@@ -81,10 +81,8 @@ class OutboxItem:
     @property
     def wording(self) -> str:
         """A digest of what its author can change while a sync is at work on it."""
-        changes = sorted(
-            ascii((c.path, c.text, c.base, c.typed, c.executable)) for c in self.changes
-        )
-        return digest(ascii([changes, self.state == "closed"]))
+        changes = (ascii((c.path, c.text, c.base, c.typed, c.executable)) for c in self.changes)
+        return digest(ascii([sorted(changes), self.state == "closed"]))
 
     @property
     def is_open(self) -> bool:
@@ -150,7 +148,11 @@ class Outbox:
             stored = json.loads(file.read_bytes())
             require_format(format := stored.pop("format"), FORMAT, str(file))
             if format == 1 and (beside := file.with_suffix(_SKILL_FILES)).is_file():
-                stored["changes"] = _with_skill_files(stored["changes"], beside)
+                apart = json.loads(beside.read_bytes())
+                by_path = {each["path"]: each for each in (*stored["changes"], *apart["assets"])}
+                for path, each in by_path.items():
+                    each["executable"] = apart["executable"].get(path)
+                stored["changes"] = by_path.values()
             changes = tuple(Change(**change) for change in stored["changes"])
             item = OutboxItem(**stored | {"changes": changes, "commits": tuple(stored["commits"])})
             return replace(item, read_as=item.wording)
@@ -171,19 +173,11 @@ def stamp_after(items: list[OutboxItem]) -> str:
     return max([timestamp(), *(timestamp(at + timedelta(microseconds=1)) for at in latest)])
 
 
-def _with_skill_files(changes: list[dict[str, Any]], file: Path) -> list[dict[str, Any]]:
-    apart = json.loads(file.read_bytes())
-    by_path = {each["path"]: each for each in (*changes, *apart["assets"])}
-    return [each | {"executable": apart["executable"].get(path)} for path, each in by_path.items()]
-
-
 def _with_progress(revised: OutboxItem, sent: OutboxItem) -> OutboxItem:
     """The author's newer item, with what has become of the older one on the remote."""
     if revised.state == "closed":
         return revised
     delivered = {change.path: change.delivered for change in sent.changes}
-    changes = tuple(
-        replace(c, delivered=delivered.get(c.path) or c.delivered) for c in revised.changes
-    )
+    changes = (replace(c, delivered=delivered.get(c.path) or c.delivered) for c in revised.changes)
     progress = replace(revised, commits=sent.commits, amended=sent.amended, url=sent.url)
-    return replace(progress, changes=changes, state="queued", built=False, open_at="")
+    return replace(progress, changes=tuple(changes), state="queued", built=False, open_at="")

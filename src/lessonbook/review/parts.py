@@ -12,23 +12,13 @@ from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.records.layout import identify, is_binary, slug
 from lessonbook.records.parser import parse_text
-from lessonbook.review.backends import moved, publish_commit
+from lessonbook.review import proposals
+from lessonbook.review.backends import landing, moved, publish
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import lacking_sign_off
-from lessonbook.review.merge import merge
-from lessonbook.review.outbox import SEQUEL, digest
-from lessonbook.review.proposals import (
-    EDITOR_TRAILER,
-    FILE_TRAILER,
-    PART_TRAILER,
-    PROPOSAL_REFS,
-    PROPOSAL_TRAILER,
-    Proposal,
-    commits_naming,
-    title_for,
-    with_hashed_ids,
-)
-from lessonbook.review.result import Files, Merge, file_mark, records_among
+from lessonbook.review.merge import Files, Merge, file_mark, merge, records_among
+from lessonbook.review.outbox import digest
+from lessonbook.review.proposals import PROPOSAL_REFS, Proposal, commits_naming, title_for
 from lessonbook.search.index.reader import spellings
 from lessonbook.state import DraftFolders
 from lessonbook.text import decode, one_line
@@ -44,9 +34,9 @@ def selected(whole: Merge, proposal: Proposal, names: Sequence[str]) -> Merge:
         # The proposal's own trailer would tell its author that all of it was published.
         trailers = [line for line in _trailers(whole) if not line.lower().startswith("lessons-")]
         trailers += [
-            f"{PROPOSAL_TRAILER}: part-{digest(repr([whole.commit, sorted(part)]))[:10]}",
-            f"{PART_TRAILER}: {proposal.id}",
-            *(f"{FILE_TRAILER}: {file_mark(*file)}" for file in part.items()),
+            f"{proposals.PROPOSAL_TRAILER}: part-{digest(repr([whole.commit, sorted(part)]))[:10]}",
+            f"{proposals.PART_TRAILER}: {proposal.id}",
+            *(f"{proposals.FILE_TRAILER}: {file_mark(*file)}" for file in part.items()),
         ]
         return _restated(whole, part, whole.base, trailers)
     if whole.superseded or _had_edit(whole, proposal):
@@ -57,16 +47,14 @@ def selected(whole: Merge, proposal: Proposal, names: Sequence[str]) -> Merge:
 def message_of(final: Merge, proposal: Proposal) -> str:
     """Its title and messages, unless someone else has added a commit, which is an edit too."""
     if len({commit.author.email for commit in final.commits}) > 1:
-        return _message(final, final.files, final.base, _trailers(final))
+        return restated_message(final, final.files, final.base, _trailers(final))
     title = proposal.title if final.commit == proposal.commit else final.commits[0].subject
     said = "\n\n".join(commit.message.strip() for commit in final.commits)
     return f"{title}\n\n{said.removeprefix(title).strip()}\n"
 
 
-def publish_part(
-    remote: Remote, proposal: Proposal, part: Merge, message: str
-) -> tuple[str, Merge]:
-    """Publish a part, or an edit of one. Returns the title of the rest, and the rest.
+def publish_part(remote: Remote, proposal: Proposal, part: Merge, message: str) -> Merge:
+    """Publish a part, or an edit of one. Returns the rest.
 
     A branch in a fork, or one that a person named, stays as it is: a merge skips what is there.
     """
@@ -82,20 +70,19 @@ def publish_part(
         return [moved(remote, proposal, _restated(rest, files, parent, lines).commit)]
 
     is_ours = remote.refs(PROPOSAL_REFS).get(proposal.id) == proposal.commit
-    author = part.commits[0].author
-    publish_commit(remote, part.commit, message, author, move_branch if is_ours else lambda _: ())
+    build = landing(remote, part.commit, message, part.commits[0].author)
+    publish(remote, build, move_branch if is_ours else lambda _: ())
     commit = remote.refs(PROPOSAL_REFS)[proposal.id] if is_ours else proposal.commit
-    rest = Merge(remote.git, remote.tip(), commit)
-    return _message(rest, rest.files, rest.base, ()).strip(), rest
+    return Merge(remote.git, remote.tip(), commit)
 
 
 def _had_edit(whole: Merge, proposal: Proposal) -> bool:
     """Whether some of it was published with an edit, whose text a later message may repeat."""
     git, id, tip = whole.git, proposal.id, whole.tip
-    earlier = commits_naming(git, PART_TRAILER, id, "", tip)
-    if id.endswith(SEQUEL):
-        earlier += commits_naming(git, PROPOSAL_TRAILER, id.removesuffix(SEQUEL), "", tip)
-    return any(commit.trailers(EDITOR_TRAILER) for commit in earlier)
+    earlier = commits_naming(git, proposals.PART_TRAILER, id, "", tip)
+    if (first := id.removesuffix(proposals.SEQUEL)) != id:
+        earlier += commits_naming(git, proposals.PROPOSAL_TRAILER, first, "", tip)
+    return any(commit.trailers(proposals.EDITOR_TRAILER) for commit in earlier)
 
 
 def _trailers(old: Merge) -> list[str]:
@@ -104,16 +91,18 @@ def _trailers(old: Merge) -> list[str]:
 
 def _restated(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> Merge:
     """One commit of `files` in place of those of `old`, with a new title and only these lines."""
-    message = _message(old, files, parent, lines)
+    message = restated_message(old, files, parent, lines)
     # An author who did not sign off comes first, so that the checks still report that.
     first = (lacking_sign_off(old.commits) or old.commits)[0]
     commit = objects.write_commit(old.git, files, message, first.author, [parent], first.at)
     return replace(old, commit=commit)
 
 
-def _message(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> str:
+def restated_message(old: Merge, files: Files, parent: str, lines: Sequence[str] = ()) -> str:
     title = title_for(records_among(old.git, files), not objects.tree(old.git, parent, *files))
-    return with_hashed_ids("\n".join([one_line(title, 120), "", *dict.fromkeys(lines), ""]))
+    return proposals.with_hashed_ids(
+        "\n".join([one_line(title, 120), "", *dict.fromkeys(lines), ""])
+    )
 
 
 def _paths_of(name: str, files: Files, proposal: Proposal) -> list[str]:
@@ -131,12 +120,6 @@ def _paths_of(name: str, files: Files, proposal: Proposal) -> list[str]:
     if ids[found[0]].startswith("skill:"):
         return [path for path in files if path.startswith(found[0].rpartition("/")[0] + "/")]
     return found
-
-
-def _retitled(path: str, before: str, after: str) -> str:
-    """The path of a lesson whose file is named after its title, once that is edited."""
-    old, new = (slug(parse_text(text, "").title) or "lesson" for text in (before, after))
-    return path.replace(f"/{old}-", f"/{new}-", 1) if path.startswith("lessons/") else path
 
 
 class KeptEdit:
@@ -175,7 +158,9 @@ class KeptEdit:
                 raise ConflictError(f"{path} has changed since you opened it.")
             text, blob = self._texts.text(path) or "", files.pop(path)
             assert blob
-            name = _retitled(path, now, text)
+            # A lesson's file is named after its title.
+            old, new = (slug(parse_text(each, "").title) or "lesson" for each in (now, text))
+            name = path.replace(f"/{old}-", f"/{new}-", 1) if path.startswith("lessons/") else path
             is_free = name != path and not objects.tree(git, tip, path, name)
             files[name if is_free else path] = objects.write_blob(git, text.encode(), blob.mode)
         return _restated(chosen, files, tip, _trailers(chosen))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any
 
 from lessonbook.git.objects import Commit, with_trailer
 from lessonbook.git.runner import Git
@@ -20,6 +20,7 @@ PROPOSAL_TRAILER = "Lessons-Proposal"
 PART_TRAILER = "Lessons-Part-Of"
 FILE_TRAILER = "Lessons-Part-File"
 EDITOR_TRAILER = "Edited-by"
+SEQUEL = "-2"  # ends the id of a revision that came after its proposal was published
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,17 @@ class Proposal:
     title: str
     author: str
     commit: str
+    email: str  # of the commit's author
+    created: str  # without a forge, when it was last sent
     url: str | None = None
     number: int | None = None
     account: str | None = None  # on the forge; `author` is only what the commit claims
-    email: str = ""  # of the commit's author
-    created: str = ""  # without a forge, when it was last sent
     updated: str = ""
+
+    @classmethod
+    def of(cls, id: str, title: str, head: Commit, at: int | str, **forge: Any) -> "Proposal":
+        title, email = one_line(title), head.author.email
+        return cls(id, title, agent_of(head), head.sha, email, time_of(at), **forge)
 
     @property
     def key(self) -> str:
@@ -50,29 +56,19 @@ class FiledNote:
     created: str = ""
 
 
-@dataclass(frozen=True)
-class Fate:
-    state: Literal["open", "published", "rejected", "unknown"]
-    reason: str = ""
-
-
 def has_landed(git: Git, id: str, since: str, tip: str) -> bool:
     """Whether the default branch holds a proposal. Every kind of merge keeps its trailer."""
     return bool(commits_naming(git, PROPOSAL_TRAILER, id, since, tip))
 
 
 def commits_naming(git: Git, trailer: str, id: str, since: str, tip: str) -> list[Commit]:
-    return with_trailer(git, trailer, (id, _hashed(id)), since, tip)
+    return with_trailer(git, trailer, (id, f"#{short_hash(id)}"), since, tip)
 
 
 def with_hashed_ids(message: str) -> str:
     """A proposal's id is made of its first title, which a maintainer may have edited."""
     ids = rf"(?m)^((?:{PROPOSAL_TRAILER}|{PART_TRAILER}): *)(?!part-\w+$|#)(\S+)"
-    return re.sub(ids, lambda found: found[1] + _hashed(found[2]), message)
-
-
-def _hashed(id: str) -> str:
-    return f"#{short_hash(id)}"
+    return re.sub(ids, lambda found: f"{found[1]}#{short_hash(found[2])}", message)
 
 
 def is_retraction(records: Sequence[Record]) -> bool:

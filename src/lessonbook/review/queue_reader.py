@@ -1,7 +1,7 @@
 """This node's copies of the review queue: a summary for briefs, and the records for searches."""
 
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,24 +10,22 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.remote import Remote
-from lessonbook.git.runner import OBJECT_ID, Git
+from lessonbook.git.runner import OBJECT_ID
 from lessonbook.records.layout import identify, path_fault
 from lessonbook.records.secrets import Gate
 from lessonbook.review.known_queue import PUSHED, ChangeRequest, KnownProposal, KnownRejection
-from lessonbook.review.merge import published_path
+from lessonbook.review.merge import Files, Merge, published_path
 from lessonbook.review.outbox import TOO_LATE, OutboxItem, digest
 from lessonbook.review.proposals import Proposal, is_retraction
-from lessonbook.review.result import Files, Merge
 from lessonbook.text import one_line, shorten, visible
 
 LONGEST_REQUEST = 10_000
 _REJECTIONS_KEPT = 20
 _OWN = "own-"
+Requests = Sequence[ChangeRequest]
 
 
-def judged(
-    merge: Merge, requests: Collection[ChangeRequest], gate: Gate
-) -> tuple[ChangeRequest, ...]:
+def judged(merge: Merge, requests: Requests, gate: Gate) -> list[ChangeRequest]:
     """The requests on a proposal as they may be shown, each with whether it was answered."""
     found = (
         each._replace(
@@ -37,7 +35,7 @@ def judged(
         )
         for each in requests
     )
-    return tuple(sorted(found, key=lambda each: (not each.reworked, each.at)))
+    return sorted(found, key=lambda each: (not each.reworked, each.at))
 
 
 def changed_since(earlier: str, now: Merge) -> Files | None:
@@ -54,11 +52,7 @@ def changed_since(earlier: str, now: Merge) -> Files | None:
 
 
 def known_proposal(
-    remote: Remote,
-    gate: Gate,
-    proposal: Proposal,
-    old: KnownProposal | None,
-    read: list[ChangeRequest] | None,
+    remote: Remote, gate: Gate, proposal: Proposal, old: KnownProposal | None, read: Requests | None
 ) -> KnownProposal:
     """A proposal with its requests for changes: those just `read`, or else those of `old`."""
     new = KnownProposal(proposal.id, proposal.key, proposal.author, proposal.commit, proposal.url)
@@ -70,7 +64,7 @@ def known_proposal(
     if requests:
         merge = Merge(remote.git, remote.tip(), proposal.commit)
         with suppress(LessonsError):  # one that shares no history must not stop the others
-            shown, ids = judged(merge, requests, gate), tuple(each.id for each in merge.records)
+            shown, ids = tuple(judged(merge, requests, gate)), tuple(r.id for r in merge.records)
             retracts = is_retraction(merge.records)
             return new._replace(requests=shown, records=ids, is_retraction=retracts)
     return new
@@ -102,31 +96,28 @@ def _ids(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(name[1] for path in paths if (name := identify(path)))
 
 
-def _names(requests: Sequence[ChangeRequest]) -> list[tuple[str, str, str]]:
+def _names(requests: Requests) -> list[tuple[str, str, str]]:
     return sorted((each.commit, each.at, each.why.strip()) for each in requests)
 
 
-def mirror_pending(folder: Path, git: Git, spans: Iterable[tuple[str, str]], gate: Gate) -> None:
-    """Keep a folder for each span: the records that its second commit adds to its first."""
-    wanted = {commit: base for base, commit in spans}
+def mirror_pending(folder: Path, remote: Remote, bases: Mapping[str, str], gate: Gate) -> None:
+    """Keep a folder for each commit in `bases`: the records that it adds to its base."""
+    git, pushed = remote.git, {remote.tip(), *remote.refs("refs/heads/").values()}
     for stale in folder.glob("*"):
-        if stale.name not in wanted and not stale.name.startswith(_OWN):
+        if stale.name not in bases and not stale.name.startswith(_OWN):
             shutil.rmtree(stale, ignore_errors=True)
-    for commit, other in wanted.items():
-        complete = folder / commit / ".complete"
-        if complete.exists():
-            continue
-        base = objects.merge_base(git, other, commit) or commit
-        blobs = {
-            change.path: change.new.sha
-            for change in objects.differences(git, base, commit)
-            if change.new and change.new.is_file and identify(change.path)
-        }
-        for path, content in objects.read_all(git, blobs).items():
-            text = gate.redact((content or b"").decode(errors="replace"))
-            if not path_fault(path):
-                write_atomically(folder / commit / path, text)
-        write_atomically(complete, "")
+    for commit, other in bases.items():
+        if not (complete := folder / commit / ".complete").exists():
+            base = objects.merge_base(git, other, commit) or commit
+            files = {c.path: c.new for c in objects.differences(git, base, commit) if c.new}
+            shas = {path: new.sha for path, new in files.items() if new.is_file and identify(path)}
+            for path, content in objects.read_all(git, shas).items():
+                text = gate.redact((content or b"").decode(errors="replace"))
+                if not path_fault(path):
+                    write_atomically(folder / commit / path, text)
+            write_atomically(complete, "")
+        if commit in pushed and not (folder / commit / PUSHED).exists():  # it is not from a fork
+            write_atomically(folder / commit / PUSHED, "")
 
 
 def mirror_own(folder: Path, items: Iterable[OutboxItem]) -> None:
@@ -145,10 +136,3 @@ def mirror_own(folder: Path, items: Iterable[OutboxItem]) -> None:
             for change in item.changes:
                 write_atomically(folder / name / change.path, change.text)
             write_atomically(folder / name / PUSHED, "")
-
-
-def mark_pushed(folder: Path, commits: Iterable[str]) -> None:
-    """Note the copies whose commits are on the remote's own branches, and not from a fork."""
-    for copy in (folder / commit for commit in commits):
-        if copy.is_dir() and not (copy / PUSHED).exists():
-            write_atomically(copy / PUSHED, "")

@@ -72,11 +72,9 @@ class Rewinds:
         self._write(replace(self._read(), lost_tips=[]))
 
     def take_untold(self) -> list[str]:
-        seen = self._read()
-        untold, seen.untold = seen.untold, []
-        if untold:
-            self._write(seen)
-        return untold
+        if (seen := self._read()).untold:
+            self._write(replace(seen, untold=[]))
+        return seen.untold
 
     def recent(self) -> list[str]:
         notices = self._read().notices
@@ -113,17 +111,15 @@ class Rewinds:
 
     def _advance(self, seen: _Seen, tip: str) -> None:
         changed = {change.path for change in objects.differences(self._git, seen.tip, tip)}
-        now = self._retracted_among(tip, changed)
+        now = self._retracted_at(tip, changed)
         seen.held = [path for path in seen.held if path not in now]
         undone = changed - set(seen.held)
         seen.retracted = {p: why for p, why in seen.retracted.items() if p not in undone} | now
         seen.tip = tip
         self._write(seen)
 
-    def _retracted_at(self, commit: str) -> dict[str, str]:
-        return self._retracted_among(commit, objects.paths_with(self._git, commit, "retracted"))
-
-    def _retracted_among(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+    def _retracted_at(self, commit: str, among: Collection[str] | None = None) -> dict[str, str]:
+        paths = objects.paths_with(self._git, commit, "retracted") if among is None else among
         records = [path for path in paths if path.isprintable() and identify(path)]
         names = {path: objects.blob_name(self._git, commit, path) for path in records}
         found = {}
@@ -146,11 +142,11 @@ class Rewinds:
                 is_back = not change.old or change.path in held
                 label = "Gone" if not change.new else "Brought back" if is_back else "Changed back"
                 groups.setdefault(label, []).append(_name(change.path))
-        parts = [f"{label}: {_listed(names)}." for label, names in groups.items()]
-        if not parts:
-            return f"{head} No file was lost."
+        for label, names in groups.items():
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            head += f" {label}: {', '.join(names[:_MOST_NAMED])}{more}."
         step = "Each node proposes its own lost work again; the old commit is still in this clone."
-        return " ".join([head, *parts, step])
+        return f"{head} {step}" if groups else f"{head} No file was lost."
 
     def _read(self) -> _Seen:
         try:
@@ -164,8 +160,3 @@ class Rewinds:
 
 def _name(path: str) -> str:
     return one_line((identify(path) or ("", path))[1])
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -5,9 +5,9 @@ import pytest
 from lessonbook.project import Project, project_in
 from lessonbook.records.checkout import cites_of, gone
 from lessonbook.records.lint import lint
-from lessonbook.records.model import applies
 from lessonbook.records.parser import parse_text
 from lessonbook.records.secrets import Gate
+from lessonbook.search.results import applies
 from tests.fleet import git, lesson_text, write
 from tests.hooks import checkout
 

@@ -127,3 +127,16 @@ def test_a_project_with_an_unjoined_corpus_proposes_nothing_to_the_fleet(fleet, 
     assert f"`lessons sync --corpus {url}`, then `lessons propose {path}`" in refusal
     assert not fleet.branches()
     assert ada("propose", path, "--project", shop, "--repo", root)["state"] == "sent"
+
+
+def test_only_retracting_a_correction_as_wrong_brings_the_old_lesson_back(fleet, old, shop):
+    parts = ("--cause", "It is slow.", "--solution", "Use postgres.", "--verification", "It runs.")
+    sent = fleet.owner("new", "--replaces", old, *parts, "--propose")
+    fleet.owner("review", "approve", sent["proposal"], "--yes")
+    wrong = fleet.owner("retract", sent["id"], "--why", "It is wrong.")
+    assert "will be served again" in wrong["warnings"][-1]
+    fleet.owner("discard", wrong["proposal"])
+    fleet.owner("retract", sent["id"], "--fixed-in", "a" * 40, "--direct")
+    said = told(fleet.join("ada"), shop)
+    assert "Update the checkout" in said
+    assert SQLITE not in said

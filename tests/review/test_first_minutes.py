@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +100,16 @@ def test_a_command_in_a_hosts_shell_is_that_hosts_agent(ada, monkeypatch):
     ada.variables["LESSONS_AGENT"] = ""
     assert ada("status", "--offline")["agent"] == "ada-codex"
     assert ada("status", "--offline", "--agent", "bo")["agent"] == "bo"
+
+
+def test_a_project_outside_the_fleet_and_an_unpushed_setting_are_named(ada, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "-b", "main", "team.git")
+    root = Path(ada("init", "--remote", tmp_path / "team.git")["corpus"])
+    assert "not among" not in ada.run("status").out
+    settings = root / "lessons.toml"
+    settings.write_text(settings.read_text().replace("# projects = [", "projects = ["))
+    git(root, "commit", "-qam", "Name the projects")
+    assert "commits that the remote lacks" in " ".join(ada("status")["warnings"])
+    assert "acme/shop leaves this machine" in ada.run("init", "--remote", tmp_path / "team.git").out
+    assert not ada("status")["warnings"]
+    assert "not among the corpus's projects" in ada.run("status").out

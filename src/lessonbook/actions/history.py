@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lessonbook.actions.flags import with_its_topics
 from lessonbook.actions.show import Shown, as_shown
+from lessonbook.actions.stale import TOOLS_AGENT
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.git.clone import git_of, read_synced
@@ -123,7 +124,8 @@ def _readers(record: Record, past: Trail) -> tuple[Reader, ...]:
     times, last, failures = Counter[str](), dict[str, str](), defaultdict(list)
     for serving in past.servings:
         times[serving.agent] += serving.times
-    for event in (*past.servings, *(e for e in past.feedback if not is_author(e.agent, record))):
+    others = (e for e in past.feedback if e.agent != TOOLS_AGENT and not is_author(e.agent, record))
+    for event in (*past.servings, *others):
         last.setdefault(event.agent, event.at)
     for showing in past.showings:
         if line := failure_line(showing):

@@ -9,9 +9,10 @@ from lessonbook.errors import LessonsError
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import mistake_triggers, mistakes_with, subjects
-from lessonbook.records.model import Record, applies
+from lessonbook.records.model import Record
 from lessonbook.search.index.reader import LANES
 from lessonbook.search.lanes import TRUSTED, Lane
+from lessonbook.search.results import applies
 from lessonbook.shell.parse import Command, parse_commands
 from lessonbook.shell.triggers import matches
 from lessonbook.text import one_line

@@ -6,7 +6,9 @@ from lessonbook.journal.events import FeedbackEvent
 from lessonbook.journal.standing import solution_version, words_version
 from lessonbook.records.model import Record
 
-_AGENT = "lessons"  # with one name, the flag has one id on every node, and is never the author's
+TOOLS_AGENT = (
+    "lessons"  # with one name, the flag has one id on every node, and is never the author's
+)
 
 
 def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:
@@ -27,5 +29,5 @@ def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:
         flag.version, flag.words = solution_version(record), words_version(record)
         flag.once = f"{record.subject} {flag.version} {record.cites}"
         flag.project = corpus.project.name if record.projects else ""
-        capture(corpus, _AGENT, [flag])
+        capture(corpus, TOOLS_AGENT, [flag])
     return warning

@@ -218,6 +218,10 @@ def retract(
     title = f"Retract {record.title}"
     item = OutboxItem("", "retraction", title, why, agent, changes=(change,), direct=direct)
     sent = submit(corpus, item)
+    if record.supersedes and not fixed_in:
+        names = one_line(", ".join(record.supersedes))
+        returns = f"What it replaced will be served again, unless you retract that too: {names}."
+        sent = replace(sent, warnings=(*sent.warnings, returns))
     try:
         served, gaps = readers_of(corpus, record), unknown_readers(corpus, record)
         return Retraction(**vars(sent), served=served, gaps=gaps)

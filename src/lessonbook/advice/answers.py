@@ -17,10 +17,10 @@ from lessonbook.journal.events import AnswerEvent, MistakeEvent, WordingEvent
 from lessonbook.journal.queries import has_mistakes
 from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
-from lessonbook.records.model import Record, applies
+from lessonbook.records.model import Record
 from lessonbook.search.lanes import TRUSTED, Lane
 from lessonbook.search.ranking import CANDIDATES
-from lessonbook.search.results import Filters
+from lessonbook.search.results import Filters, applies
 from lessonbook.search.searcher import Quote
 from lessonbook.search.signals import Candidate
 from lessonbook.search.weights import LEXICAL

@@ -18,8 +18,8 @@ from lessonbook.journal.costs import Cost, Costs, costs_in
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.events import days_ago
 from lessonbook.journal.standing import Standing, solution_version
-from lessonbook.records.model import Record, applies
-from lessonbook.search.results import Entry, Filters
+from lessonbook.records.model import Record
+from lessonbook.search.results import Entry, Filters, applies
 from lessonbook.text import read_bounded
 
 if TYPE_CHECKING:

@@ -56,7 +56,7 @@ def reader_lines(readers: Sequence[Reader]) -> Iterator[Line]:
             yield Styled(f"    and for {len(each.failures) - _MOST_FAILURES} more", "faint")
     yield from _more(readers, _MOST_READERS)
     if any(each.times and not each.failures for each in readers[:_MOST_READERS]):
-        note = "  No failure is named where there was none, or where this node does not have it."
+        note = "  The error that an agent met is shown only where this node knows it."
         yield Styled(note, "faint")
 
 

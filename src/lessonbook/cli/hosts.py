@@ -130,7 +130,9 @@ def _with_history(hosts: Sequence[str]) -> list[str]:
 
 
 def _read_history(session: Session, hosts: Sequence[str], folders: list[Path]) -> Iterator[Line]:
-    for host in _with_history(hosts):
+    if not (hosts := _with_history(hosts)):
+        yield "No past transcripts were found."
+    for host in hosts:
         new = harvest(session.corpus, users_agent(host) or session.agent, host, (), folders)
         warn(new.warnings)
         yield f"Read {count(new.commands, 'command')} of {host}: {count(new.mistakes, 'failure')}."

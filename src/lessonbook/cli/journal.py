@@ -256,7 +256,10 @@ def gaps_command(
         one = evidence.gap(gaps.corpus_that_asked(session.corpus, name), name)
         return Reply(one, _evidence_lines(one))
     found = evidence.gaps(session.corpus)
-    return Reply(found, list(_gap_lines(found)) or ["No gaps are known."])
+    return Reply(
+        found,
+        list(_gap_lines(found)) or ["No gaps are known. A failure is listed once it has recurred."],
+    )
 
 
 def purge_command(
@@ -341,7 +344,8 @@ def _evidence_lines(gap: gaps.Gap) -> Iterator[Line]:
         else:
             steps = (gaps.NextStep("after", sequel.command), *sequel.steps)
             yield from quoted(label, "\n".join(map(_step_line, steps)))
-    yield f"Write its lesson: lessons new --from {gap.id} --cause … --solution … --verification …"
+    parts = "--cause … --solution … --verification …"
+    yield f"Write its lesson: lessons new --from {gap.id} {parts} --propose"
     yield f"If it is not worth one: lessons gaps {gap.id} --ignore --why …"
 
 

@@ -16,6 +16,7 @@ from lessonbook.cli.options import CorpusUrl, flag, text_option
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session, failure
 from lessonbook.config import ForgeKind
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
 from lessonbook.hosts.leave import leave
@@ -118,6 +119,8 @@ def init_command(
     lines = [f"Created {count(len(made.created), 'file')} in {session.corpus.root}."]
     kept = one_line(", ".join(made.kept), 100)
     lines += [f"Kept {count(len(made.kept), 'file')} as they were: {kept}"] if kept else []
+    if made.pushed and not made.created:
+        lines = []
     if made.remote and made.pushed:
         lines.append(f"Pushed. On each agent's machine: lessons join {shlex.quote(made.remote)}")
     elif made.remote:
@@ -127,7 +130,9 @@ def init_command(
     is_own_repository = (session.corpus.root / ".git").exists()
     is_new_on_a_forge = made.forge != "git" and (made.created or made.pushed)
     if is_own_repository and is_new_on_a_forge and NO_PROTECTION not in made.warnings:
-        lines.append("So that only maintainers can merge, run `lessons review protect` in it.")
+        where = " in it" if place else ""
+        lines.append(f"So that only maintainers can merge, run `lessons review protect`{where}.")
+    lines += _outside_the_fleet(session)
     # With a folder and a remote, the step is `join`, also on this machine.
     offers = is_own_repository and not (folder and made.remote)
     return with_offer(session, Reply(made, lines)) if offers else Reply(made, lines)
@@ -158,8 +163,21 @@ def join_command(
         return Reply(left, lines + [f"Kept {path}" for path in left.kept])
     session.corpus, report = join(url, folder, share)
     lines = ["Joined. Search works offline; `lessons sync` keeps it current."]
-    lines.append(_SHARING[session.corpus.share])
+    lines += [_SHARING[session.corpus.share], *_outside_the_fleet(session)]
     return with_offer(session, sync_reply(report)._replace(lines=lines))
+
+
+def _outside_the_fleet(session: Session) -> Iterator[str]:
+    """No repeat across machines is noticed in such a project, which looks like a fault."""
+    corpus = LocalCorpus(session.corpus.root, project_given(session.project or "."))
+    project = corpus.project
+    is_code = project.is_repository and corpus.root not in project.folders
+    if is_code and not corpus.may_name(project.name):
+        yield (
+            f"Nothing that is recorded in {project.name} leaves this machine, as it is not among "
+            "the corpus's projects. A maintainer can add it, with its host, to `projects` in "
+            "lessons.toml."
+        )
 
 
 def maintainers_add(session: Session, names: _Person) -> Reply:
@@ -192,7 +210,7 @@ def status_command(
     warnings = (*found.warnings, *problems, *dead_profiles())
     data = as_dict(found) | {"hosts": hosts, "warnings": warnings}
     del data["has_synced"]
-    return Reply(data, _status_lines(found, hosts))
+    return Reply(data, [*_status_lines(found, hosts), *_outside_the_fleet(session)])
 
 
 def _status_lines(found: Status, hosts: tuple[HostState, ...]) -> Iterator[Line]:

@@ -1,11 +1,6 @@
-"""A record as every part of the product sees it, and whether it applies here."""
+"""A record as every part of the product sees it."""
 
-import re
-import sys
 from typing import Literal, NamedTuple
-
-from lessonbook.project import Project
-from lessonbook.text import one_line
 
 STATUSES = ("draft", "published", "archived", "retracted")
 HIDDEN_STATUSES = ("archived", "retracted")
@@ -23,11 +18,6 @@ SYMPTOMS_HELP = (
     "would describe it. Use other words than the title's."
 )
 TAGS_HELP = "Every tool, language and library involved, by its usual name."
-_SYSTEMS = {
-    "linux": "linux wsl ubuntu debian alpine fedora rhel centos arch nixos unix posix",
-    "darwin": "macos mac osx macosx darwin unix posix",
-    "win32": "windows win wsl",
-}
 
 
 class Record(NamedTuple):
@@ -113,19 +103,3 @@ class Skipped(NamedTuple):
 class Applies(NamedTuple):
     answer: Literal["yes", "no", "unknown"]
     reason: str = ""
-
-
-def applies(record: Record, project: Project | None) -> Applies:
-    """Whether `projects`, `os` and `when` all hold. Without a project, only `os` can say no."""
-    if project and not record.is_for(project.name):
-        names = one_line(", ".join(record.projects), 80)
-        return Applies("no", f"Only for {names}, which is not this project.")
-    systems, here = one_line(", ".join(record.os), 80), _SYSTEMS.get(sys.platform, sys.platform)
-    if systems and {"any", "all", *here.split()}.isdisjoint(re.findall("[a-z]+", systems)):
-        return Applies("no", f"Written for {systems}, which is not this system.")
-    if not record.has_when:
-        return Applies("yes")
-    from lessonbook.records.checkout import doubts
-
-    found = doubts(record, project or Project())
-    return min(found, key=lambda each: each.answer != "no", default=Applies("yes"))

@@ -4,9 +4,10 @@ from typing import Any
 
 from lessonbook.journal.standing import Standing
 from lessonbook.project import Project
-from lessonbook.records.model import Record, applies
+from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risk_warning, risks_in
 from lessonbook.search.lanes import Lane
+from lessonbook.search.results import applies
 
 _PROBLEM_CHARACTERS = 700
 _SOLUTION_CHARACTERS = 2000

@@ -1,12 +1,21 @@
-"""What a search is asked, and the small values that it answers with."""
+"""What a search is asked, the small values that it answers with, and whether a lesson applies."""
 
+import re
+import sys
 from typing import Literal, NamedTuple
 
-from lessonbook.records.model import HIDDEN_STATUSES, Record
+from lessonbook.project import Project
+from lessonbook.records.model import HIDDEN_STATUSES, Applies, Record
 from lessonbook.search.lanes import SOURCE_LANES, Lane
+from lessonbook.text import one_line
 
 Verdict = Literal["match", "possible", "none"]
 Engine = Literal["tantivy", "rank-bm25", "semantic"]
+_SYSTEMS = {
+    "linux": "linux wsl ubuntu debian alpine fedora rhel centos arch nixos unix posix",
+    "darwin": "macos mac osx macosx darwin unix posix",
+    "win32": "windows win wsl",
+}
 
 
 class Filters(NamedTuple):
@@ -35,3 +44,19 @@ class Entry(NamedTuple):
     def status(self) -> str:
         own = self.record.status
         return "superseded" if self.hidden and own not in HIDDEN_STATUSES else own
+
+
+def applies(record: Record, project: Project | None) -> Applies:
+    """Whether `projects`, `os` and `when` all hold. Without a project, only `os` can say no."""
+    if project and not record.is_for(project.name):
+        names = one_line(", ".join(record.projects), 80)
+        return Applies("no", f"Only for {names}, which is not this project.")
+    systems, here = one_line(", ".join(record.os), 80), _SYSTEMS.get(sys.platform, sys.platform)
+    if systems and {"any", "all", *here.split()}.isdisjoint(re.findall("[a-z]+", systems)):
+        return Applies("no", f"Written for {systems}, which is not this system.")
+    if not record.has_when:
+        return Applies("yes")
+    from lessonbook.records.checkout import doubts
+
+    found = doubts(record, project or Project())
+    return min(found, key=lambda each: each.answer != "no", default=Applies("yes"))

@@ -12,7 +12,7 @@ from lessonbook.failures.lines import Line, word_pairs
 from lessonbook.failures.reading import Failure
 from lessonbook.journal.standing import Standing
 from lessonbook.project import Project
-from lessonbook.records.model import Record, applies
+from lessonbook.records.model import Record
 from lessonbook.search.analysis import Analysed, Rarity
 from lessonbook.search.index import reader as lookup
 from lessonbook.search.index.cache import IndexCache, Progress
@@ -21,7 +21,7 @@ from lessonbook.search.index.snapshot import Snapshot
 from lessonbook.search.lanes import Lane, LaneReader, group_of, is_own
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import CANDIDATES, Findings, Weights, rank, shown_once, with_standing
-from lessonbook.search.results import Engine, Entry, Filters
+from lessonbook.search.results import Engine, Entry, Filters, applies
 from lessonbook.search.signals import Candidate, Comparer
 from lessonbook.search.weights import LEXICAL, SEMANTIC
 

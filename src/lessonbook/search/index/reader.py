@@ -141,6 +141,8 @@ def hidden(reader: IndexReader, items: Sequence[Item]) -> list[bool]:
 
 
 def _replaced_names(record: Record, lane: Lane) -> tuple[str, ...]:
-    """The names of the lessons of its own lane that a published lesson replaces."""
-    is_published = (record.status, record.kind) == ("published", "lesson")
-    return record.supersedes if is_published and (lane == "reviewed" or not is_own(lane)) else ()
+    """The lessons of its own lane that it replaces. They return only if it was wrong."""
+    stands = record.kind == "lesson" and (
+        record.status in ("published", "archived") or record.fixed_in
+    )
+    return record.supersedes if stands and (lane == "reviewed" or not is_own(lane)) else ()

@@ -152,7 +152,7 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
         yield f"The remote has newer commits. Run `{command}`."
     is_own = not (connection.corpus.joined or connection.git.subfolder)
     if is_own and not objects.is_ancestor(connection.git, remote.branch_ref, remote.tip()):
-        yield "This folder has commits that the remote lacks. Push them, or no other node sees them."
+        yield "This folder has commits that the remote lacks. Push them for the fleet to see."
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()

@@ -16,7 +16,7 @@ from lessonbook.actions.drafts import Drafted, corpus_path, file_named, publishe
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
 from lessonbook.files import BusyError, write_atomically
-from lessonbook.git.objects import identity, read_commits
+from lessonbook.git.objects import identity
 from lessonbook.git.runner import GitError
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify, random_id, slug
@@ -26,7 +26,7 @@ from lessonbook.records.parser import parse_text
 from lessonbook.records.writer import set_fields, today
 from lessonbook.review import changes, merge
 from lessonbook.review.inspection import Duplicate, alike
-from lessonbook.review.known_queue import KnownProposal, read_queue
+from lessonbook.review.known_queue import read_queue
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
 from lessonbook.review.proposals import SEQUEL
 from lessonbook.search.index.reader import spellings
@@ -36,6 +36,8 @@ from lessonbook.waiting import network_limit
 SENDING_SECONDS = 20  # then the next sync sends it
 LOCK_WAIT_SECONDS = 8  # for another process that is using the remote
 _Queued = tuple[OutboxItem, tuple[Duplicate, ...]]
+_Build = Callable[[Connection], OutboxItem]
+_BeforeSending = Callable[[Connection, OutboxItem], None]
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,10 @@ class DuplicateError(LessonsError):
 
     def __init__(self, duplicates: tuple[Duplicate, ...]) -> None:
         self.duplicates = duplicates
-        named = "; ".join(
-            f'{each.id} ("{each.title}"{"" if each.reviewed else ", proposed"})'
-            for each in duplicates[:5]
-        )
+        names = [f'{d.id} ("{d.title}"{"" if d.reviewed else ", proposed"})' for d in duplicates]
         message = (
-            f"Nothing was sent, as this looks like a duplicate of {named}. If that is the same "
-            f"failure, run `lessons confirm {duplicates[0].id}`. "
+            f"Nothing was sent, as this looks like a duplicate of {'; '.join(names[:5])}. If that "
+            f"is the same failure, run `lessons confirm {duplicates[0].id}`. "
             f"If not, propose it with {option('allow_duplicate')}."
         )
         super().__init__(message, proposal=None, state=None, url=None, duplicates=duplicates)
@@ -149,14 +148,11 @@ def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object])
 
 def submit(corpus: LocalCorpus, item: OutboxItem) -> Proposed:
     take_up_returned(corpus, item.agent)
-    return _queue_and_send(corpus, lambda connection: item)
+    return _queue_and_send(corpus, lambda _: item, lambda *_: None, allow_duplicate=False)
 
 
 def _queue_and_send(
-    corpus: LocalCorpus,
-    build: Callable[[Connection], OutboxItem],
-    before_sending: Callable[[Connection, OutboxItem], None] = lambda connection, item: None,
-    allow_duplicate: bool = False,
+    corpus: LocalCorpus, build: _Build, before_sending: _BeforeSending, allow_duplicate: bool
 ) -> Proposed:
     """Queue work as of the last fetch. Then, if the remote is free, check it again and send it."""
     local, first, refusal = without_remote(corpus), None, None
@@ -366,7 +362,7 @@ def take_up_returned(corpus: LocalCorpus, agent: str, *names: str) -> None:
             local = without_remote(corpus)
             with local.outbox.locked():
                 stored = local.outbox.get(proposal.id)
-                item = stored or _adopted(local, proposal)
+                item = stored or changes.adopted_item(local.remote, proposal)
                 if item.is_open and item.kind == "change" and (is_named or not stored):
                     item = changes.with_drafts(item, local.drafts)
                 if item != stored:
@@ -374,18 +370,3 @@ def take_up_returned(corpus: LocalCorpus, agent: str, *names: str) -> None:
         except LessonsError:
             if is_named:
                 raise
-
-
-def _adopted(connection: Connection, proposal: KnownProposal) -> OutboxItem:
-    git, person = connection.git, identity(connection.git)
-    head = read_commits(git, [proposal.commit]).get(proposal.commit)
-    if not head or not proposal.is_from_outbox:
-        raise LessonsError(f"{proposal.id} was not sent with `propose`. Change it with git.")
-    # An agent's name is only what a commit claims, and revising it signs it off anew.
-    if head.author.email.lower() != person.email.lower():
-        raise LessonsError(
-            f"{proposal.id} was sent as {one_line(head.author.email)}, and this node commits as "
-            f"{person.email}. Rework it under that git identity."
-        )
-    sent = merge.Merge(git, connection.remote.tip(), proposal.commit)
-    return changes.adopted_item(sent, proposal.id, proposal.url, person)

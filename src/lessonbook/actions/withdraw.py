@@ -54,18 +54,10 @@ def withdraw(corpus: LocalCorpus, name: str, agent: str) -> Withdrawn:
         _require_author(f"mistake:{mistake.id}", mistake.agent, agent)
         told = take_back(corpus, agent, mistake)
         return Withdrawn(told.id, "queued" if told.shared else "withdrawn", told.warnings)
-    items = [item for item in Outbox(corpus.state.outbox).items() if item.kind != "note"]
     with network_limit(propose.SENDING_SECONDS):
-        item = _named(items, name) or _sent_elsewhere(corpus, name, agent)
+        item = _item_named(corpus, name, agent)
         _require_author(item.id, item.agent, agent)
         return _withdraw_item(corpus, item)
-
-
-def _named(items: list[OutboxItem], name: str) -> OutboxItem | None:
-    for among in ([item for item in items if item.is_open or item.id == name], items):
-        with suppress(NotFoundError):
-            return pick(among, name, "proposal")
-    return None
 
 
 def _require_author(id: str, author: str, agent: str) -> None:
@@ -126,8 +118,12 @@ def _require_withdrawable(item: OutboxItem) -> None:
         raise LessonsError(f"{item.id} was rejected already. `lessons discard ID` deletes a draft.")
 
 
-def _sent_elsewhere(corpus: LocalCorpus, name: str, agent: str) -> OutboxItem:
-    """The item of a proposal that is named by its number, or a new one if another node sent it."""
+def _item_named(corpus: LocalCorpus, name: str, agent: str) -> OutboxItem:
+    """The item of the proposal with this id or number, or a new one if another node sent it."""
+    items = [item for item in Outbox(corpus.state.outbox).items() if item.kind != "note"]
+    for among in ([item for item in items if item.is_open or item.id == name], items):
+        with suppress(NotFoundError):
+            return pick(among, name, "proposal")
     known = read_queue(corpus.state.known_queue).proposals
     if not name or not any(p.key == name or p.id.endswith(name) for p in known):
         raise NotFoundError(

@@ -60,12 +60,9 @@ def inbox_lines(inbox: Inbox, *, whole_ids: bool = False) -> Iterator[Line]:
 def _short_names(ids: Sequence[str]) -> dict[str, str]:
     """By id, its random ending if no other item shares that, and otherwise the id."""
     endings = {id: id.rpartition("-")[2] for id in ids}
-    return {
-        id: ending
-        if re.fullmatch("[0-9a-f]{6,}", ending) and sum(i.endswith(ending) for i in ids) == 1
-        else id
-        for id, ending in endings.items()
-    }
+    random = {id: end for id, end in endings.items() if re.fullmatch("[0-9a-f]{6,}", end)}
+    unique = {id: end for id, end in random.items() if sum(i.endswith(end) for i in ids) == 1}
+    return {id: unique.get(id, id) for id in ids}
 
 
 def _row(item: InboxItem, name: str) -> tuple[str, ...]:

@@ -247,8 +247,7 @@ class ForgeBackend:
         self._remote.fetch()
 
     def request_changes(self, proposal: Proposal, why: str, maintainer: Person) -> None:
-        login = self._forge.login
-        if login.lower() not in map(str.lower, self._maintainers()):
+        if (login := self._forge.login).lower() not in map(str.lower, self._maintainers()):
             raise RefusedError(
                 f"Nothing was sent: its author would not heed {login or 'an app'}, which is no "
                 "`login` under `maintainers` in lessons.toml. Add it there."

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lessonbook.errors import LessonsError
-from lessonbook.git.objects import Person, tree
+from lessonbook.git.objects import identity, read_commits, tree
+from lessonbook.git.remote import Remote
 from lessonbook.git.runner import Git
 from lessonbook.records import layout
 from lessonbook.records.front_matter import split
@@ -18,6 +19,7 @@ from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.secrets import Gate
 from lessonbook.records.writer import set_fields, today
 from lessonbook.review.drafts import Drafts
+from lessonbook.review.known_queue import KnownProposal
 from lessonbook.review.merge import Merge, as_change, text_at
 from lessonbook.review.outbox import Change, ItemKind, OutboxItem, digest
 from lessonbook.review.proposals import agent_of, is_retraction, title_for
@@ -216,9 +218,20 @@ def title_of(changes: Sequence[Change]) -> str:
     return title_for(records_of(changes), all(change.base is None for change in changes))
 
 
-def adopted_item(sent: Merge, id: str, url: str | None, author: Person) -> OutboxItem:
+def adopted_item(remote: Remote, proposal: KnownProposal) -> OutboxItem:
     """The outbox item for a proposal that its agent sent from another node."""
-    git, base, commit, files = sent.git, sent.base, sent.commit, sent.files
+    git, id, commit = remote.git, proposal.id, proposal.commit
+    author, head = identity(git), read_commits(git, [commit]).get(commit)
+    if not head or not proposal.is_from_outbox:
+        raise LessonsError(f"{id} was not sent with `propose`. Change it with git.")
+    # An agent's name is only what a commit claims, and revising it signs it off anew.
+    if head.author.email.lower() != author.email.lower():
+        raise LessonsError(
+            f"{id} was sent as {one_line(head.author.email)}, and this node commits as "
+            f"{author.email}. Rework it under that git identity."
+        )
+    sent = Merge(git, remote.tip(), commit)
+    base, files = sent.base, sent.files
     if any(not blob or not blob.is_file or layout.path_fault(path) for path, blob in files.items()):
         raise LessonsError(
             f"{id} deletes files or holds odd ones. Change it on its branch with git."
@@ -230,7 +243,7 @@ def adopted_item(sent: Merge, id: str, url: str | None, author: Person) -> Outbo
     kind: ItemKind = "retraction" if is_retraction(sent.records) else "change"
     title, agent = one_line(first.subject), agent_of(first)
     item = OutboxItem(id, kind, title, body, agent, author.name, author.email, changes, since=base)
-    return replace(item, state="sent", commits=(commit,), built=True, url=url)
+    return replace(item, state="sent", commits=(commit,), built=True, url=proposal.url)
 
 
 def with_drafts(item: OutboxItem, drafts: Drafts) -> OutboxItem:

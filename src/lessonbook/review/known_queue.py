@@ -62,8 +62,7 @@ class KnownQueue(NamedTuple):
 
     def returned_to(self, agent: str) -> list[KnownProposal]:
         """The agent's proposals that wait for it to rework them."""
-        own = (p for p in self.proposals if name_key(p.agent) == name_key(agent))
-        return [p for p in own if p.unanswered]
+        return [p for p in self.proposals if p.unanswered and name_key(p.agent) == name_key(agent)]
 
 
 def read_queue(file: Path) -> KnownQueue:

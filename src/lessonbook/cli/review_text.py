@@ -10,6 +10,7 @@ from lessonbook.actions.review import Reviewed
 from lessonbook.cli.output import Line, Styled, count, finding_lines, quoted, table
 from lessonbook.journal.events import MistakeEvent
 from lessonbook.journal.memories import mistake_record
+from lessonbook.records.lint import Finding
 from lessonbook.review.forms import without_unanswered
 from lessonbook.review.inspection import Inspection, is_control
 from lessonbook.review.proposals import FiledNote
@@ -125,9 +126,9 @@ def proposal_lines(found: Reviewed) -> Iterator[Line]:
     account = proposal.account and f"account {proposal.account}"
     facts = [f"by {proposal.author}", account, proposal.commit[:10], proposal.url]
     yield " | ".join(filter(None, facts))
-    if control := dict.fromkeys(each.path for each in inspection.findings if is_control(each)):
+    if control := [each for each in inspection.findings if is_control(each)]:
         yield Styled("This changes the settings, the workflows or the maintainers:", "caution")
-        yield from (Styled(f"  {path}", "caution") for path in control)
+        yield from finding_lines(control)
     yield from quoted("Commit message", inspection.message)
     yield from _diff_lines(inspection.diff)
     yield ""
@@ -142,7 +143,7 @@ def proposal_lines(found: Reviewed) -> Iterator[Line]:
     elif any(request.reworked for request in found.requests):
         yield "The remote no longer has the version that was returned, so it cannot be compared."
     yield from flag_lines(found.flags)
-    yield from check_lines(inspection)
+    yield from check_lines(inspection, shown=control)
 
 
 def _diff_lines(diff: str) -> Iterator[Line]:
@@ -151,8 +152,8 @@ def _diff_lines(diff: str) -> Iterator[Line]:
         yield Styled(line, style) if style else line
 
 
-def check_lines(inspection: Inspection) -> Iterator[Line]:
-    yield from finding_lines(inspection.findings)
+def check_lines(inspection: Inspection, shown: Sequence[Finding] = ()) -> Iterator[Line]:
+    yield from finding_lines(each for each in inspection.findings if each not in shown)
     if not inspection.findings:
         yield "No findings in lint, secrets, hidden text, commands, sign-off or evidence."
     for each in inspection.duplicates:

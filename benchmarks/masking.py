@@ -31,13 +31,16 @@ from lessonbook.failures.reading import error_lines
 from lessonbook.records.secrets import Gate
 from lessonbook.text import visible
 from tests.fleet import Fleet
+from tests.hooks import checkout
 
 
 def failures_sent(steps: list[Step]) -> list[dict]:
     with scratch_home() as home:
         fleet = Fleet(home, "--fleet")
         with mock.patch.dict(os.environ, fleet.join("node").environment):
-            corpus = lessonbook.Corpus()
+            corpus = lessonbook.Corpus(
+                project=checkout(home / "app", "https://example.com/acme/app")
+            )
             for step in steps:
                 corpus.after_command(step.command, step.output, step.exit)
             corpus.sync()

@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -19,7 +19,8 @@ def scratch_home() -> Iterator[Path]:
     compileall.compile_dir(Path(lessonbook.__file__).parent, quiet=1)  # as an install does
     # A command in this process starts no sender, which would outlast it and go by the real clock.
     no_sender = mock.patch("lessonbook.actions.recording.send_soon")
-    with tempfile.TemporaryDirectory() as folder, no_sender:
+    # Started in another repository, a node would send nothing of what it records.
+    with tempfile.TemporaryDirectory() as folder, no_sender, chdir(folder):
         Path(folder, ".gitconfig").write_text("[user]\nname = owner\nemail = owner@example.com\n")
         os.environ["HOME"] = folder
         yield Path(folder)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -18,6 +18,7 @@ from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
 from lessonbook.search.index.reader import LANES
 from lessonbook.search.lanes import SOURCE_LANES
+from lessonbook.search.ranking import Findings
 from lessonbook.search.results import WITH_SOURCES, Engine, Filters
 from lessonbook.sources import SourceSetting
 
@@ -97,19 +98,16 @@ class Corpus:
                 raise LessonsError(f"There is no kind {kind!r}. Use one of {', '.join(KINDS)}.")
         lanes = LANES if pending else WITH_SOURCES.lanes
         filters = Filters(domain, _several(tags), _several(kinds), lanes)
-        findings = self._local.searcher.search(
-            text,
-            limit=limit,
-            include_weak=include_weak,
-            filters=filters._replace(fleet_wordings=self._local.settings.trust),
-            engine=engine,
-            explain=explain,
-            standings=self._local.standings,
-            project=self._local.project,
+        how = {"limit": limit, "include_weak": include_weak, "engine": engine, "explain": explain}
+        return self._find(text, filters, record, **how).result
+
+    def _find(self, text: str, filters: Filters, record: bool, **how: Any) -> Findings:
+        local = self._local
+        filters = filters._replace(fleet_wordings=local.settings.trust)
+        found = local.searcher.search(
+            text, filters=filters, standings=local.standings, project=local.project, **how
         )
-        if record:
-            findings = actions.recording.record_search(self._local, self.agent, text, findings)
-        return findings.result
+        return actions.recording.record_search(local, self.agent, text, found) if record else found
 
     @overload
     def show(self, id: str, *, history: Literal[True]) -> lessonbook.History: ...
@@ -276,18 +274,16 @@ class Corpus:
 
     def confirm(self, id: str, *, note: str = "", redact: bool = False) -> lessonbook.Recorded:
         """Say that a record worked. Search learns from the search or failure that showed it."""
-        feedback = actions.feedback
-        return feedback.give_feedback(self._local, self.agent, id, CONFIRMED, note, redact=redact)
+        return actions.feedback.give_feedback(self._local, self.agent, id, CONFIRMED, note, redact)
 
     def flag(
         self, id: str, reason: str, *, note: str = "", redact: bool = False
     ) -> lessonbook.Recorded:
         """Say that a record is `wrong`, `stale`, a `duplicate`, or `unrelated` to the failure."""
-        feedback = actions.feedback
         reason = actions.recording.one_of(reason, (*FLAG_REASONS, UNRELATED), "reason")
         if reason == UNRELATED:
-            return feedback.call_unrelated(self._local, self.agent, id, note, redact=redact)
-        return feedback.give_feedback(self._local, self.agent, id, reason, note, redact=redact)
+            return actions.feedback.call_unrelated(self._local, self.agent, id, note, redact)
+        return actions.feedback.give_feedback(self._local, self.agent, id, reason, note, redact)
 
     def mistake(
         self,
@@ -383,7 +379,7 @@ class Corpus:
     ) -> lessonbook.Proposed:
         """Propose a decision. Once it is published, every agent holds this value."""
         return actions.memory.resolve_claim(
-            self._local, self.agent, key, value, why, direct=direct, redact=redact
+            self._local, self.agent, key, value, why, direct, redact
         )
 
     def skills_recommend(self, task: str, limit: int = 3) -> lessonbook.SearchResult:

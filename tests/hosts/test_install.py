@@ -269,7 +269,7 @@ def test_tokens_are_passed_by_name_and_the_users_own_choices_stay(home, corpus):
 
 def test_codex_is_told_to_allow_exactly_the_tools_that_send(home, corpus):
     install("codex", corpus)
-    tools = anyio.run(mcp.build(Context(None, None)).list_tools)
+    tools = anyio.run(mcp.Server(Context(None, None)).list_tools)
     sending = [tool.name for tool in tools if tool.annotations.open_world_hint]
     assert server("codex", home)["tools"] == {n: {"approval_mode": "approve"} for n in sending}
 

@@ -10,13 +10,13 @@ from lessonbook.mcp.tooling import Context, fitted
 
 @pytest.fixture(scope="module")
 def schemas():
-    return {t.name: t.input_schema for t in anyio.run(mcp.build(Context(None, None)).list_tools)}
+    return {t.name: t.input_schema for t in anyio.run(mcp.Server(Context(None, None)).list_tools)}
 
 
 @pytest.fixture
 def call(solo):
     async def through_a_client(tool, arguments):
-        async with Client(mcp.build(Context(solo.root, "solo"))) as client:
+        async with Client(mcp.Server(Context(solo.root, "solo"))) as client:
             return await client.call_tool(tool, arguments)
 
     return lambda tool, **arguments: anyio.run(through_a_client, tool, arguments)

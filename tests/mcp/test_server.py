@@ -26,7 +26,7 @@ async def connected(node, mode="auto", in_process=False):
         command=sys.executable, args=[*PROGRAM[1:], "mcp"], env=os.environ | node.environment
     )
     if in_process:  # it starts at once, but does not sync by itself
-        server = mcp.build(Context(node.root, node.name))
+        server = mcp.Server(Context(node.root, node.name))
     async with Client(server, mode=mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
 

@@ -63,7 +63,7 @@ def test_the_api_has_the_methods_and_results_of_its_page():
 
 
 def test_the_server_has_the_tools_of_its_page():
-    tools = anyio.run(mcp.build(Context(None, None)).list_tools)
+    tools = anyio.run(mcp.Server(Context(None, None)).list_tools)
     rows = table_under("hosts.md", "The MCP server")
     assert {name for row in rows for name in row[0]} == {tool.name for tool in tools}
 

@@ -58,12 +58,7 @@ class Briefing(NamedTuple):
 
 
 def brief(
-    corpus: LocalCorpus,
-    agent: str,
-    budget: int = DEFAULT_BUDGET,
-    *,
-    unasked: bool = False,
-    with_news: bool = True,
+    corpus: LocalCorpus, agent: str, budget: int, *, unasked: bool = False, with_news: bool = True
 ) -> Briefing:
     """A brief whose `text` has at most `budget` characters, the most pressing items first.
 
@@ -96,7 +91,7 @@ def brief(
     # Where servings are shared, so is this, or each new node of the agent's would say it again.
     retractions = [each.key for each in news if each.kind == "retracted"]
     capture(corpus, agent, [NoticeEvent(subject=key, once=key) for key in retractions])
-    return Briefing(kept, total - shown + len(untold) - len(news), text, news, waiting)
+    return Briefing(kept, total - shown + len(untold) - len(news), text, tuple(news), waiting)
 
 
 def published_decisions(corpus: LocalCorpus) -> list[Record]:
@@ -198,9 +193,7 @@ def _plain(id: str) -> str:
     return id if re.fullmatch(r"\w[\w./:-]{0,150}", id) else "ID"
 
 
-def _fitted_news(
-    untold: list["News"], room: int, width: int
-) -> tuple[tuple["News", ...], list[str]]:
+def _fitted_news(untold: list["News"], room: int, width: int) -> tuple[list["News"], list[str]]:
     """The news that fits, and its lines. Only the first has its reason cut to make it fit."""
     left = room - len(_NEWS_HEADING) - len(_MORE_NEWS) - 8
     kept: dict[News, str] = {}
@@ -212,7 +205,7 @@ def _fitted_news(
             kept[each], left = line, left - len(line) - 1
     lines = [_NEWS_HEADING, *kept.values()] if kept else []
     more = _MORE_NEWS.format(len(untold) - len(kept))
-    return tuple(kept), [*lines, more] if len(kept) < len(untold) and len(more) < room else lines
+    return list(kept), [*lines, more] if len(kept) < len(untold) and len(more) < room else lines
 
 
 def _brief_sections(corpus: LocalCorpus, agent: str, width: int, unasked: bool) -> list[list[Item]]:

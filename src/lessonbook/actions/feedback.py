@@ -14,7 +14,6 @@ from lessonbook.search.lanes import FLEET_SOURCE, SOURCE_LANES, Lane
 from lessonbook.search.wordings import telling_text
 
 _LANES: tuple[Lane, ...] = ("reviewed", "journal", "pending", "draft", *SOURCE_LANES)
-_RECENT_DAYS = 1
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,12 @@ def recorded(corpus: LocalCorpus, id: str, event: events.Event, *warnings: str) 
 
 
 def give_feedback(
-    corpus: LocalCorpus, agent: str, name: str, outcome: str, note: str, *, redact: bool
+    corpus: LocalCorpus, agent: str, name: str, outcome: str, note: str, redact: bool
 ) -> Recorded:
     """Confirm or flag the version of the solution that the agent was last served."""
     record = _record_meant(corpus, name)
     if fleet := _fleet_that_owns(corpus, record):
-        own_id = record.id.partition(":")[2]
-        return give_feedback(fleet, agent, own_id, outcome, note, redact=redact)
+        return give_feedback(fleet, agent, record.id.partition(":")[2], outcome, note, redact)
     current = solution_version(record)
     served = corpus.journal.events(events.ServedEvent, subject=record.subject, agent=agent, last=1)
     used = served[0].version if served else current
@@ -71,20 +69,18 @@ def give_feedback(
     return recorded(corpus, record.id, event, *warnings)
 
 
-def call_unrelated(
-    corpus: LocalCorpus, agent: str, name: str, note: str, *, redact: bool
-) -> Recorded:
+def call_unrelated(corpus: LocalCorpus, agent: str, name: str, note: str, redact: bool) -> Recorded:
     """The record may be right, but not for the search or failure that last showed it."""
     record = _record_meant(corpus, name)
     origin = _origin(corpus, agent, record)
     if not origin and (fleet := _fleet_that_owns(corpus, record)):
-        return call_unrelated(fleet, agent, record.id.partition(":")[2], note, redact=redact)
+        return call_unrelated(fleet, agent, record.id.partition(":")[2], note, redact)
     if not origin:
         raise LessonsError(
             f"No search or failure of yours showed {record.id} in the last day, so it is not known "
             "what it is unrelated to. Search for that failure, then flag it again."
         )
-    told = give_feedback(corpus, agent, record.id, events.UNRELATED, note, redact=redact)
+    told = give_feedback(corpus, agent, record.id, events.UNRELATED, note, redact)
     _learn(corpus, agent, record, origin, fits=False)
     return replace(told, id=record.id)
 
@@ -108,8 +104,7 @@ def _fleet_that_owns(corpus: LocalCorpus, record: Record) -> LocalCorpus | None:
 
 
 def _lately_shown(corpus: LocalCorpus, record: Record) -> list[Showing]:
-    period = events.days_ago(_RECENT_DAYS), "~"
-    return list(showings(corpus.journal, record.subject, (), period, own=True))
+    return list(showings(corpus.journal, record.subject, (), (events.days_ago(1), "~"), own=True))
 
 
 def _origin(corpus: LocalCorpus, agent: str, record: Record) -> Showing | None:

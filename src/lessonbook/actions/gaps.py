@@ -200,12 +200,10 @@ def _misses(corpus: LocalCorpus) -> tuple[Miss, ...]:
     """Failures that found no lesson more than once, and still find none."""
     since = days_ago(corpus.settings.decay_days)
     events = in_batches(corpus.journal, [SearchEvent, FailureEvent], since, "~")
-    found = []
+    found, search = [], corpus.searcher.search
     for missed in incidents.repeated_misses(events, _MOST_LISTED):
         *_, text = missed.example
-        if not text.strip():
-            continue
-        if corpus.searcher.search(text, limit=1, filters=_PUBLISHED).verdict != "match":
+        if text.strip() and search(text, limit=1, filters=_PUBLISHED).verdict != "match":
             agents = tuple(sorted(missed.agents))
             found.append(Miss(one_line(read_failure(text).line), missed.times, agents, missed.last))
     return tuple(found)

@@ -174,7 +174,7 @@ def seed(corpus: LocalCorpus, new: str, donors: Sequence[str]) -> list[Claim]:
 
 
 def resolve_claim(
-    corpus: LocalCorpus, agent: str, key: str, value: str, why: str, *, direct: bool, redact: bool
+    corpus: LocalCorpus, agent: str, key: str, value: str, why: str, direct: bool, redact: bool
 ) -> Proposed:
     key, value = _admitted_pair(corpus, key, value, redact)
     why = required_reason(corpus.gate.admit(why, "the reason", redact=redact))

@@ -39,9 +39,7 @@ class PreflightWarning:
     author: str
 
 
-def preflight(
-    corpus: LocalCorpus, command: str, *, routine: bool = False
-) -> list[PreflightWarning]:
+def preflight(corpus: LocalCorpus, command: str, routine: bool = False) -> list[PreflightWarning]:
     """A `routine` check is for a model, which gets others' unreviewed text only with `trust`."""
     if not command.strip():
         raise LessonsError('The command is empty. Give it in quotes: lessons preflight "git push"')

@@ -18,12 +18,15 @@ from lessonbook.records.layout import domain_folder, slug
 from lessonbook.records.lint import suggested_error, why_hard_to_find
 from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risks_in
+from lessonbook.records.sections import SECTION_TITLES
 from lessonbook.records.writer import skill_text
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.review.proposals import agent_of, time_of
 from lessonbook.search.excerpts import doubts_in
 from lessonbook.search.results import Entry, Filters
 from lessonbook.text import one_line, require_size
+
+_AS_IN_THE_RECORD = ("kind", "author", "body", "projects", "errors", "symptoms")
 
 
 @dataclass(frozen=True)
@@ -88,20 +91,11 @@ def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
         )
     return Shown(
         **vars(_listed(entry)),
-        kind=record.kind,
+        **{name: getattr(record, name) for name in (*SECTION_TITLES, *_AS_IN_THE_RECORD)},
         path=record.path or None,
-        author=record.author,
-        problem=record.problem,
-        cause=record.cause,
-        solution=record.solution,
-        verification=record.verification,
-        body=record.body,
         confirmations=standing.confirmations,
         flags=dict(standing.flags),
         warnings=(withdrawal(entry),) if entry.hidden else tuple(warnings),
-        projects=record.projects,
-        errors=record.errors,
-        symptoms=record.symptoms,
         anchor=record.anchor or None,
         source=record.source_name or None,
         risks=risks_in(record.solution, record.body),
@@ -138,13 +132,6 @@ def _listed(entry: Entry) -> Listed:
     )
 
 
-def list_skills(corpus: LocalCorpus) -> list[dict[str, Any]]:
-    return [
-        {"id": r.id, "name": r.title, "domain": r.domain, "description": r.problem, "path": r.path}
-        for r, _, _ in corpus.searcher.records(Filters(kinds=("skill",), lanes=("reviewed",)))
-    ]
-
-
 def find_skill(corpus: LocalCorpus, name: str) -> Record:
     entries = corpus.searcher.find(name, ("reviewed",))
     found = [entry.record for entry in entries if entry.record.kind == "skill"]
@@ -176,13 +163,7 @@ def skill_history(corpus: LocalCorpus, name: str) -> list[dict[str, Any]]:
 
 
 def draft_skill(
-    corpus: LocalCorpus,
-    name: str,
-    description: str,
-    steps: str,
-    domain: str = "",
-    *,
-    redact: bool = False,
+    corpus: LocalCorpus, name: str, description: str, steps: str, domain: str, redact: bool
 ) -> Draft:
     """A draft of a new skill, or of a new version of the one with this name and domain."""
     parts = corpus.gate.admit_all([name, description, steps, domain], "this skill", redact=redact)

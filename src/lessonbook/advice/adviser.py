@@ -48,7 +48,7 @@ class Adviser:
         self._transcript = conversation.transcript
 
     def start(self, *, compacted: bool = False) -> str:
-        from lessonbook.actions.brief import brief
+        from lessonbook.actions.brief import DEFAULT_BUDGET, brief
 
         if not self._corpus.has_consent:
             return ""
@@ -59,7 +59,8 @@ class Adviser:
         if has_remotes and (age is None or age > _SYNC_EVERY_SECONDS):
             recording.spawn(self._corpus, "sync")
         # News is told once, and a sub-agent would keep it from the agent that can act on it.
-        found = brief(self._corpus, self._agent, unasked=True, with_news=not self._subagent)
+        with_news = not self._subagent
+        found = brief(self._corpus, self._agent, DEFAULT_BUDGET, unasked=True, with_news=with_news)
         return words.brief_text(self._start_lessons(compacted), found.text)
 
     def _start_lessons(self, compacted: bool) -> list[str]:

@@ -24,7 +24,7 @@ _GROUPS = {
     "claim": "Hold, compare and resolve claims.",
 }
 # A panel of `--help`, a module, and commands. The module has a function `NAME_command` for each,
-# or for a group `NAME_COMMANDS`.
+# or for a group a function `NAME_SUBCOMMAND` for each of its subcommands.
 _TABLE = (
     (_START, "node", "init join"),
     (_START, "hosts", "install"),
@@ -41,7 +41,7 @@ _TABLE = (
     (_UPKEEP, "node", "sync"),
     (_UPKEEP, "report", "report"),
     (_UPKEEP, "jobs", "harvest curate verify"),
-    (_UPKEEP, "read", "eval"),
+    (_UPKEEP, "report", "eval"),
     (_UPKEEP, "journal", "purge"),
 )
 _COMMANDS = {name: (panel, module) for panel, module, names in _TABLE for name in names.split()}
@@ -76,10 +76,10 @@ def build(only: str | None = None) -> Any:
     app.callback()(root)
 
     def group_of(module: str, name: str, help: str) -> typer.Typer:
-        group = typer.Typer(help=help)
-        for function in _in_module(module, f"{name.upper()}_COMMANDS"):
-            subcommand = function.__name__.removeprefix(f"{name}_").replace("_", "-")
-            group.command(subcommand)(as_command(function))
+        group, prefix = typer.Typer(help=help), f"{name}_"
+        for key, member in _members(module).items():
+            if key.startswith(prefix) and callable(member):
+                group.command(key.removeprefix(prefix).replace("_", "-"))(as_command(member))
         if name == "review":
             inner = group_of("node", "maintainers", "Change who approves proposals.")
             group.add_typer(inner, name="maintainers")
@@ -91,7 +91,7 @@ def build(only: str | None = None) -> Any:
         if name in _GROUPS:
             app.add_typer(group_of(module, name, _GROUPS[name]), name=name, rich_help_panel=panel)
         else:
-            function = _in_module(module, f"{name}_command")
+            function = _members(module)[f"{name}_command"]
             command = as_command(function, has_own_project=name == "harvest")
             settings = {"allow_interspersed_args": name != _WRAPPER}
             app.command(name, rich_help_panel=panel, context_settings=settings)(command)
@@ -101,8 +101,8 @@ def build(only: str | None = None) -> Any:
     return program
 
 
-def _in_module(module: str, name: str) -> Any:
-    return getattr(import_module(f"lessonbook.cli.{module}"), name)
+def _members(module: str) -> dict[str, Any]:
+    return vars(import_module(f"lessonbook.cli.{module}"))
 
 
 def _run_with_typer(arguments: list[str]) -> int:

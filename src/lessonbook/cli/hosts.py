@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option, confirm
 
 from lessonbook.cli.options import CorpusUrl, Remove, flag
 from lessonbook.cli.output import Line, Reply, Styled, count, say, warn
@@ -27,19 +27,19 @@ _LEAVES = {
 }
 _SCOPE_HELP = "Your own settings, or those of this code repository, to be committed."
 _Scope = Annotated[Literal["user", "project"], flag("--scope", _SCOPE_HELP, case_sensitive=False)]
+_Host = Annotated[str, Argument(help=f"One of {', '.join(HOSTS)}. Default: each on this machine.")]
+_READABLE = Option(help="A project folder whose transcripts may be read.")
 _HARVEST_HELP = "Read this project's transcripts, now and later."
 
 
 def install_command(
     session: Session,
-    host: Annotated[
-        str, typer.Argument(help=f"One of {', '.join(HOSTS)}. Default: each on this machine.")
-    ] = "",
+    host: _Host = "",
     scope: _Scope = "user",
     projects: Annotated[list[Path] | None, flag("--harvest", _HARVEST_HELP, metavar="DIR")] = None,
     remove: Remove = False,
     dry_run: Annotated[bool, flag("--dry-run", "Only show the changes.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> Reply:
     """Give your agents' hosts the MCP server, a skill and hooks for this corpus."""
     top = project_given(session.project or ".").top if scope == "project" else None
@@ -63,7 +63,7 @@ def install_command(
             say(_change_lines(plan, with_diffs=bool(host) or dry_run))
         if not dry_run:
             if plan.changes and session.interactive and not yes:
-                typer.confirm("Make these changes?", default=True, abort=True)
+                confirm("Make these changes?", default=True, abort=True)
             plan.apply()
         changes = [{"path": str(c.path), "action": c.action, "diff": c.diff} for c in plan.changes]
         data = {"host": plan.host, "agent": plan.agent or "", "scope": scope}
@@ -94,7 +94,7 @@ def _offer(session: Session) -> Iterator[Line]:
         return
     folders = [top] if top and top != corpus.root else []
     names = " and ".join(hosts)
-    if not (session.interactive and typer.confirm(f"Add hooks to {names}?", default=True)):
+    if not (session.interactive and confirm(f"Add hooks to {names}?", default=True)):
         words = ["--repo", str(corpus.root)] if default_corpus() != corpus.root else []
         words += ["--harvest", str(folders[0])] if folders else []
         reads = " and read this project's past transcripts" if folders else ""
@@ -112,7 +112,7 @@ def _offer(session: Session) -> Iterator[Line]:
         leaves = _LEAVES.get(corpus.share, "Nothing of them is shared")
         when = "" if origin_in_settings(corpus.root) else ", once the corpus has a remote"
         yield f"Past transcripts show what keeps failing. {leaves}{when}."
-        if typer.confirm(f"Read those of {folders[0]}?"):
+        if confirm(f"Read those of {folders[0]}?"):
             from lessonbook.cli.journal import gaps_command
 
             yield from _read_history(session, hosts, folders)
@@ -169,13 +169,9 @@ def mcp_command(session: Session, corpus: CorpusUrl = None) -> None:
 
 def hook_command(
     session: Session,
-    host: Annotated[
-        str, typer.Argument(help="The host whose payload is on stdin, or `ci` for a log.")
-    ],
+    host: Annotated[str, Argument(help="The host whose payload is on stdin, or `ci` for a log.")],
     corpus: CorpusUrl = None,
-    command: Annotated[str | None, typer.Option(help="For `ci`: the command that failed.")] = None,
-    harvest: Annotated[
-        list[Path] | None, typer.Option(help="A project folder whose transcripts may be read.")
-    ] = None,
+    command: Annotated[str | None, Option(help="For `ci`: the command that failed.")] = None,
+    harvest: Annotated[list[Path] | None, _READABLE] = None,
 ) -> None:
     """Answer one of a host's hooks. `lessons install` sets this up; it always exits 0."""

@@ -1,22 +1,21 @@
 """The commands of the jobs: harvest, curate and verify."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, confirm
 
 from lessonbook.cli.options import RecordId, flag
 from lessonbook.cli.output import Line, Reply, Styled, count, quoted, say
 from lessonbook.cli.session import Session
-from lessonbook.hub.curate import Curation, curate
+from lessonbook.hub.curate import curate
 from lessonbook.hub.harvest import harvest
 from lessonbook.hub.verify import plan_verification, verify
 from lessonbook.journal.folding import DAYS_OF_DETAIL
 from lessonbook.project import project_in
 
-_HOST = typer.Option(help="claude-code, codex, copilot, gemini, hermes, openclaw or opencode.")
-_PATHS = typer.Argument(metavar="[PATH]...", help="Files or folders. Default: the host's own.")
+_HOST = Option(help="claude-code, codex, copilot, gemini, hermes, openclaw or opencode.")
+_PATHS = Argument(metavar="[PATH]...", help="Files or folders. Default: the host's own.")
 _PROJECTS = flag("--project", "Take only what ran in this folder. Needed without PATH.")
 _TIMEOUT = flag("--timeout", "The limit for all commands together.", metavar="SECONDS")
 
@@ -44,35 +43,33 @@ def harvest_command(
 
 def curate_command(
     session: Session,
-    limit: Annotated[int, typer.Option(help="The most proposals.")] = 5,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show them; change nothing.")] = False,
-    keep_days: Annotated[int, typer.Option(help="Fold events older than this.")] = DAYS_OF_DETAIL,
+    limit: Annotated[int, Option(help="The most proposals.")] = 5,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show them; change nothing.")] = False,
+    keep_days: Annotated[int, Option(help="Fold events older than this.")] = DAYS_OF_DETAIL,
 ) -> Reply:
     """Sync, propose the lessons and changes that the journal calls for, and fold old events."""
     done = curate(session.corpus, session.agent, limit, keep_days, dry_run)
-    return Reply(done, _curation_lines(done))
-
-
-def _curation_lines(done: Curation) -> Iterator[Line]:
+    lines: list[Line] = []
     for each in done.proposals:
-        yield Styled(each.title, "strong")
-        yield "   " + " | ".join(filter(None, [each.id, each.state, each.url]))
-        yield from quoted("Evidence", each.evidence if each.state == "planned" else "")
+        facts = " | ".join(filter(None, [each.id, each.state, each.url]))
+        lines += [Styled(each.title, "strong"), f"   {facts}"]
+        lines += quoted("Evidence", each.evidence if each.state == "planned" else "")
     if done.more:
-        yield "More are waiting. Curate again, or raise --limit."
+        lines.append("More are waiting. Curate again, or raise --limit.")
     elif not done.proposals:
-        yield "There is nothing new to propose."
+        lines.append("There is nothing new to propose.")
     if folded := done.folded:
-        yield (
+        lines.append(
             f"Folded {folded.events} event(s) from before {folded.before} into the summary, and "
             f"deleted {folded.refs} node ref(s). {folded.kept} event(s) are kept whole."
         )
+    return Reply(done, lines)
 
 
 def verify_command(
     session: Session,
     name: RecordId,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Run them without asking.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Run them without asking.")] = False,
     timeout: Annotated[float, _TIMEOUT] = 120,
 ) -> Reply:
     """Show a lesson's verification commands, run them here, and record how they ended."""
@@ -83,7 +80,7 @@ def verify_command(
         say([Styled(f"{plan.record.id}: {plan.record.title}", "strong")])
         say(line for script in plan.commands for line in quoted("Commands", script))
         say(Styled(f"Risky command, {r.why}: {r.command}", "caution") for r in plan.risks)
-    if not yes and not (session.interactive and typer.confirm("Run this here, as you?")):
+    if not yes and not (session.interactive and confirm("Run this here, as you?")):
         error = "Nothing was run. Read the commands, then agree to them with --yes."
         return Reply({"error": error, **shown}, code=2)
     code, output, ci = verify(session.corpus, session.agent, plan, timeout)

@@ -9,46 +9,43 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
+from lessonbook import Claim, LessonsError, PreflightWarning, Recorded
 from lessonbook.actions import gaps
 from lessonbook.actions.brief import DEFAULT_BUDGET
-from lessonbook.actions.feedback import Recorded
-from lessonbook.actions.memory import DEFAULT_CERTAINTY, Memory, fleet_claims, seed
-from lessonbook.actions.preflight import PreflightWarning, preflight
+from lessonbook.actions.memory import DEFAULT_CERTAINTY, fleet_claims, seed
+from lessonbook.actions.preflight import preflight
 from lessonbook.advice.start import write_start_lessons
-from lessonbook.cli.options import Direct, RecordId, Redact, Remark, Tags, Why, text_option
+from lessonbook.cli.options import Direct, RecordId, Redact, Remark, Tags, Why, flag, text_option
 from lessonbook.cli.output import Line, Reply, Styled, count, quoted, say, table
 from lessonbook.cli.search import hit_lines
 from lessonbook.cli.session import Session, failure
 from lessonbook.cli.write import proposed_reply
-from lessonbook.errors import LessonsError
-from lessonbook.journal.claims import TOLERANCE, Claim, describe_claims
+from lessonbook.journal.claims import TOLERANCE, describe_claims
 from lessonbook.journal.events import timestamp
 from lessonbook.journal.incidents import is_project_id
 from lessonbook.text import one_line
 
 _MISSES_SHOWN = 5
 _KINDS = "segment, summary, decision or handoff."
-Key = Annotated[str, typer.Argument(help="What it is about, such as api.timeout.")]
-Value = Annotated[str, typer.Argument(help="A number or a text.")]
-Agent = Annotated[str, typer.Argument(help="An agent's name.")]
-Tolerance = Annotated[float, typer.Option(help="Measurements in one unit agree if this close.")]
-Donors = Annotated[
-    list[str] | None, typer.Option("--from", help="Inherit from this agent. Default: all.")
-]
-Reason = Annotated[
-    str, typer.Option(help="wrong, stale, duplicate, or unrelated: not for this failure.")
-]
-CommandLine = Annotated[list[str], typer.Argument(help="The command line, in quotes or after --.")]
-Command = Annotated[list[str], typer.Argument(help="The command and its arguments, after --.")]
-Budget = Annotated[int, typer.Option(help="The most characters.")]
-StartFile = Annotated[
-    Path | None,
-    typer.Option(help="Keep the start lessons in a marked block of this file, as AGENTS.md."),
-]
-EventId = Annotated[str, typer.Argument(help="The id of an event, a mistake or a memory.")]
-HeldText = Annotated[str, typer.Option(help="In place of an id: each event with this text.")]
+_WRITE_HELP = "Keep the start lessons in a marked block of this file, as AGENTS.md."
+Key = Annotated[str, Argument(help="What it is about, such as api.timeout.")]
+Value = Annotated[str, Argument(help="A number or a text.")]
+Agent = Annotated[str, Argument(help="An agent's name.")]
+Tolerance = Annotated[float, Option(help="Measurements in one unit agree if this close.")]
+Donors = Annotated[list[str] | None, flag("--from", "Inherit from this agent. Default: all.")]
+Reason = Annotated[str, Option(help="wrong, stale, duplicate, or unrelated: not for this failure.")]
+CommandLine = Annotated[list[str], Argument(help="The command line, in quotes or after --.")]
+Command = Annotated[list[str], Argument(help="The command and its arguments, after --.")]
+Budget = Annotated[int, Option(help="The most characters.")]
+StartFile = Annotated[Path | None, Option(help=_WRITE_HELP)]
+_TOPICS = Option("--tag", "--topic", help="A topic. Repeat it for several.")
+_SINCE = Option(formats=["%Y-%m-%d", "%Y/%m/%d"], help="From this day (UTC).")
+_FAILURE = Argument(metavar="[ID]", help="One recurring failure, to see its evidence.")
+_IGNORE = Option("--ignore", help="It is not worth a lesson, so nobody is asked again.")
+EventId = Annotated[str, Argument(help="The id of an event, a mistake or a memory.")]
+HeldText = Annotated[str, Option(help="In place of an id: each event with this text.")]
 
 
 def confirm_command(
@@ -116,20 +113,18 @@ def run_command(session: Session, command: Command) -> None:
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
-    raise typer.Exit(code)
+    raise Exit(code)
 
 
 def memory_add(
     session: Session,
-    kind: Annotated[str, typer.Option(help=_KINDS)],
-    text: Annotated[str | None, typer.Argument(help="What to remember. Default: stdin.")] = None,
-    tags: Annotated[
-        list[str] | None, typer.Option("--tag", "--topic", help="A topic. Repeat it for several.")
-    ] = None,
+    kind: Annotated[str, Option(help=_KINDS)],
+    text: Annotated[str | None, Argument(help="What to remember. Default: stdin.")] = None,
+    tags: Annotated[list[str] | None, _TOPICS] = None,
     to: Annotated[str, text_option("Whom a handoff is for. Default: anyone.")] = "",
     task: Annotated[str, text_option("The task that is handed over.")] = "",
     findings: Annotated[str, text_option("What was found so far.")] = "",
-    next_step: Annotated[str, typer.Option("--next", help="The recommended next step.")] = "",
+    next_step: Annotated[str, Option("--next", help="The recommended next step.")] = "",
     redact: Redact = False,
 ) -> Reply:
     """Record a memory."""
@@ -141,18 +136,25 @@ def memory_add(
 
 def memory_list(
     session: Session,
-    kind: Annotated[str | None, typer.Option(help=_KINDS)] = None,
-    tag: Annotated[str | None, typer.Option("--tag", "--topic", help="Only this topic.")] = None,
-    since: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d", "%Y/%m/%d"], help="From this day (UTC).")
-    ] = None,
-    only_open: Annotated[bool, typer.Option("--open", help="Only open handoffs.")] = False,
+    kind: Annotated[str | None, Option(help=_KINDS)] = None,
+    tag: Annotated[str | None, Option("--tag", "--topic", help="Only this topic.")] = None,
+    since: Annotated[datetime | None, _SINCE] = None,
+    only_open: Annotated[bool, Option("--open", help="Only open handoffs.")] = False,
 ) -> Reply:
     """List memories, oldest first. With --agent: what it wrote, and what was handed to it."""
     found = session.api.memory_list(
         agent=session.named_agent, kind=kind, tag=tag, since=since, only_open=only_open
     )
-    lines = [line for memory in found for line in _memory_lines(memory)]
+    lines: list[Line] = []
+    for memory in found:
+        facts = [memory.id, memory.at[:16].replace("T", " "), f"UNREVIEWED, from {memory.agent}"]
+        if memory.project:
+            facts.append(f"in {memory.project}")
+        if memory.kind == "handoff":
+            facts.append(f"to {memory.to or 'anyone'}, {'open' if memory.open else 'done'}")
+        lines.append(Styled(" | ".join([*facts, *memory.tags]), "strong"))
+        for name in ("text", "task", "findings", "next"):
+            lines += quoted(name.capitalize(), getattr(memory, name))
     return Reply({"memories": found}, lines or ["No memories fit."])
 
 
@@ -161,14 +163,11 @@ def memory_done(session: Session, name: RecordId) -> Reply:
     return _recorded_reply(session.api.memory_done(name), "Closed")
 
 
-MEMORY_COMMANDS = (memory_add, memory_list, memory_done)
-
-
 def claim_set(
     session: Session,
     key: Key,
     value: Value,
-    certainty: Annotated[float, typer.Option(help="From 0 to 1.")] = DEFAULT_CERTAINTY,
+    certainty: Annotated[float, Option(help="From 0 to 1.")] = DEFAULT_CERTAINTY,
     gloss: Annotated[str, text_option("How you know.")] = "",
     redact: Redact = False,
 ) -> Reply:
@@ -215,9 +214,6 @@ def claim_seed(session: Session, new: Agent, donors: Donors = None) -> Reply:
     return _claims_reply(name, seed(session.corpus, name, donors or ()))
 
 
-CLAIM_COMMANDS = (claim_set, claim_list, claim_compare, claim_resolve, claim_seed)
-
-
 def brief_command(
     session: Session, budget: Budget = DEFAULT_BUDGET, write: StartFile = None
 ) -> Reply:
@@ -232,14 +228,10 @@ def brief_command(
 
 def gaps_command(
     session: Session,
-    name: Annotated[
-        str, typer.Argument(metavar="[ID]", help="One recurring failure, to see its evidence.")
-    ] = "",
-    ignore: Annotated[
-        bool, typer.Option("--ignore", help="It is not worth a lesson, so nobody is asked again.")
-    ] = False,
+    name: Annotated[str, _FAILURE] = "",
+    ignore: Annotated[bool, _IGNORE] = False,
     why: Why = "",
-    undo: Annotated[bool, typer.Option("--undo", help="Take --ignore back.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Take --ignore back.")] = False,
     redact: Redact = False,
 ) -> Reply:
     """List the failures that keep recurring, the costliest first, and what else is not known."""
@@ -250,16 +242,14 @@ def gaps_command(
     if undo:
         undone = gaps.undo_ignore(session.corpus, session.agent, name)
         return _recorded_reply(undone, "Agents are asked again about")
+    if name:
+        one = session.api.gaps(name)
+        return Reply(one, _evidence_lines(one))
     from lessonbook.hub import evidence  # the other commands here read no transcripts
 
-    if name:
-        one = evidence.gap(gaps.corpus_that_asked(session.corpus, name), name)
-        return Reply(one, _evidence_lines(one))
     found = evidence.gaps(session.corpus)
-    return Reply(
-        found,
-        list(_gap_lines(found)) or ["No gaps are known. A failure is listed once it has recurred."],
-    )
+    nothing = "No gaps are known. A failure is listed once it has recurred."
+    return Reply(found, list(_gap_lines(found)) or [nothing])
 
 
 def purge_command(
@@ -297,17 +287,6 @@ def _advise(lines: Callable[[], Iterable[Line]]) -> None:
             say(lines(), err=True)
         except Exception as error:
             say([f"lessons: {failure(error).data['error']}"], err=True)
-
-
-def _memory_lines(memory: Memory) -> Iterator[Line]:
-    facts = [memory.id, memory.at[:16].replace("T", " "), f"UNREVIEWED, from {memory.agent}"]
-    if memory.project:
-        facts.append(f"in {memory.project}")
-    if memory.kind == "handoff":
-        facts.append(f"to {memory.to or 'anyone'}, {'open' if memory.open else 'done'}")
-    yield Styled(" | ".join([*facts, *memory.tags]), "strong")
-    for name in ("text", "task", "findings", "next"):
-        yield from quoted(name.capitalize(), getattr(memory, name))
 
 
 def _claims_reply(agent: str, claims: Sequence[Claim]) -> Reply:

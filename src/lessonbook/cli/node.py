@@ -5,19 +5,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
+from lessonbook import LessonsError, OutboxState, Status, SyncReport
 from lessonbook.actions import upkeep
 from lessonbook.actions.setup import init, join, join_for_project
-from lessonbook.actions.status import Status
-from lessonbook.actions.sync import OutboxState, SyncReport
 from lessonbook.cli.hosts import with_offer
 from lessonbook.cli.options import CorpusUrl, flag, text_option
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count
 from lessonbook.cli.session import Session, failure
 from lessonbook.config import ForgeKind
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
 from lessonbook.hosts.leave import leave
 from lessonbook.hosts.sync import keep_syncing
@@ -35,16 +33,20 @@ _SHARING = {
     "lines too, is shared with it. Join with --share counts to share less.",
 }
 _PERSON_HELP = "Their login on the forge, their e-mail, or both."
-_Person = Annotated[list[str], typer.Argument(metavar="NAME...", help=_PERSON_HELP)]
+_Person = Annotated[list[str], Argument(metavar="NAME...", help=_PERSON_HELP)]
+_Fleet = Annotated[bool, flag("--fleet", "For a private fleet: share and trust the whole journal.")]
+_INSTALL = text_option("Where the workflows' pip finds this tool. Default: a copy in the corpus.")
+_UPGRADE = flag("--upgrade", "Propose this version's wheel and workflows to a corpus.")
+_CLONE_FOLDER = Argument(metavar="[DIR]", help="Default: among the tool's own files.")
+_SHARE = text_option("Let this machine share at most this much, with any corpus.")
+_LEAVE = flag("--leave", "Send what waits, then remove the hooks and this machine's state.")
 _INIT_FOLDER_HELP = "A new folder, or a repository. Default: this machine's own."
 
 
 def sync_command(
     session: Session,
     watch: Annotated[bool, flag("--watch", "Keep syncing until stopped.")] = False,
-    interval: Annotated[
-        float, typer.Option(min=0.1, max=86400, help="Seconds between syncs.")
-    ] = 30,
+    interval: Annotated[float, Option(min=0.1, max=86400, help="Seconds between syncs.")] = 30,
     corpus: CorpusUrl = None,
 ) -> Reply | None:
     """Fetch what is new, and send what is queued."""
@@ -89,20 +91,14 @@ def outbox_lines(items: Iterable[OutboxState], said: str = "") -> Iterator[Line]
 
 def init_command(
     session: Session,
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=_INIT_FOLDER_HELP)] = None,
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help=_INIT_FOLDER_HELP)] = None,
     remote: Annotated[str | None, text_option("The URL to push it to.")] = None,
-    fleet: Annotated[
-        bool, flag("--fleet", "For a private fleet: share and trust the whole journal.")
-    ] = False,
+    fleet: _Fleet = False,
     starter: Annotated[bool, flag("--starter", "Begin with the starter lessons.")] = False,
     forge: Annotated[ForgeKind | None, text_option("Default: found from the remote.")] = None,
     login: Annotated[str | None, text_option("Your forge account. Default: the token's.")] = None,
-    install: Annotated[
-        str, text_option("Where the workflows' pip finds this tool. Default: a copy in the corpus.")
-    ] = "",
-    upgrade: Annotated[
-        bool, flag("--upgrade", "Propose this version's wheel and workflows to a corpus.")
-    ] = False,
+    install: Annotated[str, _INSTALL] = "",
+    upgrade: Annotated[bool, _UPGRADE] = False,
 ) -> Reply | None:
     """Start a corpus, with you as its first maintainer. No file is overwritten."""
     place = folder or session.repo
@@ -140,17 +136,10 @@ def init_command(
 
 def join_command(
     session: Session,
-    url: Annotated[str, typer.Argument(help="The corpus's Git URL or path.")] = "",
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Default: among the tool's own files.")
-    ] = None,
-    share: Annotated[
-        Literal["off", "explicit", "counts", "all"] | None,
-        text_option("Let this machine share at most this much, with any corpus."),
-    ] = None,
-    is_leaving: Annotated[
-        bool, flag("--leave", "Send what waits, then remove the hooks and this machine's state.")
-    ] = False,
+    url: Annotated[str, Argument(help="The corpus's Git URL or path.")] = "",
+    folder: Annotated[Path | None, _CLONE_FOLDER] = None,
+    share: Annotated[Literal["off", "explicit", "counts", "all"] | None, _SHARE] = None,
+    is_leaving: Annotated[bool, _LEAVE] = False,
     force: Annotated[bool, flag("--force", "Leave even if work stays unsent. It is kept.")] = False,
 ) -> Reply | None:
     """Clone your fleet's corpus, and use it from now on."""
@@ -190,9 +179,6 @@ def maintainers_remove(session: Session, names: _Person) -> Reply:
     return _maintainers_reply(upkeep.change_maintainers(session.corpus, names, remove=True))
 
 
-MAINTAINERS_COMMANDS = (maintainers_add, maintainers_remove)
-
-
 def _maintainers_reply(done: upkeep.Maintainers) -> Reply:
     names = ", ".join(str(each.get("login") or each.get("email")) for each in done.maintainers)
     merging = " The forge lets only them merge." if done.protected else ""
@@ -200,8 +186,7 @@ def _maintainers_reply(done: upkeep.Maintainers) -> Reply:
 
 
 def status_command(
-    session: Session,
-    offline: Annotated[bool, flag("--offline", "Do not ask the remote.")] = False,
+    session: Session, offline: Annotated[bool, flag("--offline", "Do not ask the remote.")] = False
 ) -> Reply:
     """Show what is queued, what became of your proposals, and what is set up wrongly."""
     found = session.api.status(offline=offline)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Abort, Argument, Exit, Option, echo
 
 from lessonbook.cli.output import Reply
 from lessonbook.cli.session import Session
@@ -14,23 +14,21 @@ from lessonbook.records.model import ERRORS_HELP, SYMPTOMS_HELP, TAGS_HELP
 
 
 def flag(name: str, help: str, **settings: Any) -> Any:
-    return typer.Option(name, help=help, **settings)
+    return Option(name, help=help, **settings)
 
 
 def text_option(help: str) -> Any:
-    return typer.Option(help=help, show_default=False)
+    return Option(help=help, show_default=False)
 
 
 Redact = Annotated[bool, flag("--redact", "Mask secrets instead of refusing them.")]
 Direct = Annotated[bool, flag("--direct", "Commit to the default branch. For maintainers only.")]
-Why = Annotated[str, typer.Option("--why", "--reason", help="The reason, for others to read.")]
+Why = Annotated[str, Option("--why", "--reason", help="The reason, for others to read.")]
 Replaces = Annotated[str, text_option("The id of the lesson that it corrects and hides.")]
 Tags = Annotated[list[str] | None, flag("--tag", "A tag. Repeat it for several.")]
-RecordId = Annotated[str, typer.Argument(metavar="ID", help="An id, or any unique ending of one.")]
-OnlyDomain = Annotated[str | None, typer.Option(help="Only this domain.")]
-Limit = Annotated[
-    int, typer.Option("-n", "--limit", min=1, max=1000, help="The most hits to show.")
-]
+RecordId = Annotated[str, Argument(metavar="ID", help="An id, or any unique ending of one.")]
+OnlyDomain = Annotated[str | None, Option(help="Only this domain.")]
+Limit = Annotated[int, Option("-n", "--limit", min=1, max=1000, help="The most hits to show.")]
 Title = Annotated[str, text_option("The failure, in one line.")]
 Domain = Annotated[str, text_option("One word for the field, such as git.")]
 Cause = Annotated[str, text_option("Why it happened.")]
@@ -38,8 +36,8 @@ Solution = Annotated[str, text_option("What fixed it.")]
 Verification = Annotated[str, text_option("How to see that it worked.")]
 AndPropose = Annotated[bool, flag("--propose", "Send the draft at once.")]
 UseEditor = Annotated[bool, flag("--editor", "Open $EDITOR, even without a terminal.")]
-Remark = Annotated[str, typer.Option("--why", "--note", help="What happened.", show_default=False)]
-Host = Annotated[str, typer.Argument(help=f"One of {', '.join(HOSTS)}.", show_default=False)]
+Remark = Annotated[str, Option("--why", "--note", help="What happened.", show_default=False)]
+Host = Annotated[str, Argument(help=f"One of {', '.join(HOSTS)}.", show_default=False)]
 Remove = Annotated[bool, flag("--remove", "Undo it.")]
 Symptoms = Annotated[list[str] | None, flag("--symptom", f"{SYMPTOMS_HELP} Repeat it for each.")]
 Errors = Annotated[list[str] | None, flag("--error", f"{ERRORS_HELP} Repeat it for several.")]
@@ -65,8 +63,8 @@ def as_command(
         **arguments: Any,
     ) -> None:
         session = Session(repo, agent, as_json, project)
-        code = session.perform(lambda: function(session, **arguments), typer.Exit, typer.Abort)
-        raise typer.Exit(code)
+        code = session.perform(lambda: function(session, **arguments), Exit, Abort)
+        raise Exit(code)
 
     _session, *own = inspect.signature(function).parameters.values()
     *common, _arguments = inspect.signature(command).parameters.values()
@@ -81,8 +79,8 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        typer.echo(f"lessons {version('lessonbook')}")
-        raise typer.Exit
+        echo(f"lessons {version('lessonbook')}")
+        raise Exit
 
 
 _VERSION = flag("--version", "Print the version.", callback=_print_version, is_eager=True)

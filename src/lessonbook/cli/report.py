@@ -1,4 +1,4 @@
-"""`report`: the fleet's figures, or what steered one agent, for a terminal."""
+"""The commands that measure: `report` for the fleet or one agent, and `eval` for search."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,16 +6,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
+from typer import Argument, Option
+
 from lessonbook.cli.options import flag
 from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, table
 from lessonbook.cli.session import Session
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
+from lessonbook.project import Project
 from lessonbook.report import sections
 from lessonbook.report.about import about as about_agent
 from lessonbook.report.activity import Period
 from lessonbook.report.figures import Report, measure
 from lessonbook.report.page import render
+from lessonbook.search.evaluation import Evaluation, evaluate
+from lessonbook.search.results import Engine
 from lessonbook.text import one_line
 
 _DIGEST_DAYS = 7
@@ -109,3 +114,45 @@ def _tables(tables: Iterable[sections.Table]) -> Iterator[Line]:
             yield Styled(head, "faint")
             yield from rows
         yield from (f"  {line}" for line in textwrap.wrap(each.note, _LINE_WIDTH))
+
+
+def eval_command(
+    session: Session,
+    queries: Annotated[Path, Argument(help="JSON Lines with `query` and `relevant`.")],
+    engine: Annotated[Engine, Option(help="The engine to measure.")] = "tantivy",
+) -> Reply:
+    """Measure search on queries whose right answers you know."""
+    # The figures must not depend on the folder that this is run in.
+    corpus = session.corpus if session.project else LocalCorpus(session.corpus.root, Project())
+    corpus.progress = session.corpus.progress
+    result = evaluate(corpus.searcher, queries, engine)
+    return Reply(result, _evaluation_lines(result))
+
+
+def _share(value: float | None) -> str:
+    return "no data" if value is None else f"{value:.2f}"
+
+
+def _evaluation_lines(result: Evaluation) -> Iterator[Line]:
+    ranks = ("top-1", "top-3", "MRR@10")
+    rows = [["Answerable", "queries", *ranks, "rank-bm25: top-1", *ranks[1:]]]
+    for each in (*result.by_kind, result.overall):
+        if each.answerable:
+            figures = (*vars(each.ranks).values(), *vars(each.baseline).values())
+            rows.append([each.kind, str(each.answerable), *map(_share, figures)])
+    yield from table(rows)
+    overall = result.overall
+    shares = {
+        "Answerable: `match`, with a right lesson first": overall.first_and_match,
+        "Answerable: `match`, with a right lesson in the top 3": overall.answered,
+        "Right top-3 answers that `none` hides": overall.hidden,
+        f"No answer ({overall.unanswerable} queries): `match`": overall.false_match,
+        f"No answer ({overall.unanswerable} queries): `none`": overall.rejected,
+    }
+    yield ""
+    yield from table([(label, _share(value)) for label, value in shares.items()])
+    yield Styled(f"\nMisses: {len(result.misses)}", "strong")
+    for miss in result.misses:
+        wanted = f"right one at rank {miss.rank or '>10'}" if miss.relevant else "has no answer"
+        yield f"{miss.id}: {miss.verdict}, {wanted}; first was {miss.first}"
+        yield Styled(f"   {miss.query}", "faint")

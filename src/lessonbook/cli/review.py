@@ -58,16 +58,6 @@ def review_show(session: Session, name: Names) -> Reply:
     return _for_each(name, partial(_show, session))
 
 
-def review_check(
-    session: Session,
-    base: Annotated[str, typer.Option(help="The default branch's commit.")],
-    head: Annotated[str, typer.Option(help="The proposal's commit.")] = "HEAD",
-) -> Reply:
-    """Run the checks of `review show` on a checkout, as the workflow does. Exit 1 means errors."""
-    found = review.check_commits(session.corpus, base, head)
-    return Reply(found, review_text.check_lines(found), 1 if has_errors(found.findings) else 0)
-
-
 def review_approve(
     session: Session,
     names: Annotated[list[str], typer.Argument(metavar="PROPOSAL...", help=_NAMES_HELP)],
@@ -180,17 +170,14 @@ def review_protect(session: Session) -> Reply:
     return Reply(done, [f"Only {', '.join(done.maintainers)} can now change {done.branch}."])
 
 
-REVIEW_COMMANDS = (
-    review_list,
-    review_show,
-    review_approve,
-    review_request_changes,
-    review_reject,
-    review_accept,
-    review_dismiss,
-    review_protect,
-    review_check,
-)
+def review_check(
+    session: Session,
+    base: Annotated[str, typer.Option(help="The default branch's commit.")],
+    head: Annotated[str, typer.Option(help="The proposal's commit.")] = "HEAD",
+) -> Reply:
+    """Run the checks of `review show` on a checkout, as the workflow does. Exit 1 means errors."""
+    found = review.check_commits(session.corpus, base, head)
+    return Reply(found, review_text.check_lines(found), 1 if has_errors(found.findings) else 0)
 
 
 def _fields(item: Proposal | FiledNote) -> dict[str, Any]:

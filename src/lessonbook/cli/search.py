@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from lessonbook.actions.recording import record_search
 from lessonbook.cli.output import Line, Reply, Styled, count, quoted, table
 from lessonbook.cli.session import Session
 from lessonbook.search.results import WITH_SOURCES
@@ -45,13 +44,7 @@ def run_plain_search(arguments: list[str]) -> int | None:
 
 def _plain_reply(session: Session, words: list[str]) -> Reply:
     """What `Corpus.search` finds, without its dataclasses: they cost a tenth of the process."""
-    corpus = session.corpus  # one that cannot be opened is named before stdin is read
-    text = query_text(session, words)
-    filters = WITH_SOURCES._replace(fleet_wordings=corpus.settings.trust)
-    found = corpus.searcher.search(
-        text, filters=filters, standings=corpus.standings, project=corpus.project
-    )
-    found = record_search(corpus, session.agent, text, found)
+    found = session.api._find(query_text(session, words), WITH_SOURCES, record=True)
     return result_reply(found.verdict, list(found.hit_fields()), found.warnings)
 
 

@@ -10,18 +10,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from lessonbook import Drafted, Finding, LessonsError, Proposed
 from lessonbook.actions import new
-from lessonbook.actions.drafts import Drafted, file_named, lint_paths
+from lessonbook.actions.drafts import file_named, lint_paths
 from lessonbook.actions.gaps import corpus_that_asked
 from lessonbook.actions.import_ import ImportReport, import_notes, propose_import
-from lessonbook.actions.propose import Proposed
 from lessonbook.cli import options
 from lessonbook.cli.history_text import reader_lines
 from lessonbook.cli.options import flag, text_option
 from lessonbook.cli.output import Reply, Styled, count, finding_lines, show_progress, warn
 from lessonbook.cli.session import Session
-from lessonbook.errors import LessonsError
-from lessonbook.records.lint import Finding, has_errors
+from lessonbook.records.lint import has_errors
 from lessonbook.records.writer import NewLesson
 from lessonbook.text import paragraphs
 

@@ -6,26 +6,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from lessonbook import Brief, Corpus, Filed, Gap, Gaps, PreflightWarning, Recorded, SearchResult
 from lessonbook.actions.brief import DEFAULT_BUDGET
-from lessonbook.actions.brief_results import Brief
 from lessonbook.actions.drafts import replace_text
-from lessonbook.actions.feedback import Recorded
-from lessonbook.actions.gaps import Gap, Gaps
-from lessonbook.actions.intake import Filed, file_note
 from lessonbook.actions.memory import DEFAULT_CERTAINTY
-from lessonbook.actions.preflight import PreflightWarning
 from lessonbook.actions.preflight import preflight as check_command
 from lessonbook.actions.propose import Proposed, take_up_returned
 from lessonbook.actions.show import HardToFind, Shown, draft_skill
 from lessonbook.actions.withdraw import Withdrawn
 from lessonbook.actions.withdraw import withdraw as take_back
-from lessonbook.api import Corpus
 from lessonbook.journal.claims import TOLERANCE, Comparison
 from lessonbook.mcp.tooling import Tool
 from lessonbook.records.model import ERRORS_HELP, MEMORY_KINDS, SYMPTOMS_HELP, TAGS_HELP
 from lessonbook.records.sections import SECTION_TITLES
-from lessonbook.review.forms import Note
-from lessonbook.search.hits import SearchResult
 from lessonbook.text import read_text, shorten, unix_lines
 
 _MAX_BODY = 40_000
@@ -203,7 +196,7 @@ def propose(
     if kind == "resolution":
         return Sent(**vars(api.claim_resolve(key, value, why, redact=redact)))
     if kind == "skill":
-        draft = draft_skill(api._local, name, description, steps, domain, redact=redact)
+        draft = draft_skill(api._local, name, description, steps, domain, redact)
         return Sent(**vars(api.propose(draft.path, why=why, redact=redact)))
     lesson = {each: given[each] for each in _OF_A_PROPOSAL["lesson"].split() if each in given}
     sent = api.new(**lesson, rewrite=True, propose=True, why=why, redact=redact)
@@ -239,8 +232,9 @@ def submit_intake(
     redact: Redact = False,
 ) -> Filed:
     """File a short note when you cannot write a whole lesson, for a maintainer to finish."""
-    note = Note(problem, kind, error, what_tried, fix, verification, matched_lesson_id, source)
-    return file_note(api._local, api.agent, note, redact=redact)
+    told = {"error": error, "what_tried": what_tried, "solution": fix, "verification": verification}
+    about = {"kind": kind, "lesson": matched_lesson_id, "source": source}
+    return api.intake(problem, **told, **about, redact=redact)
 
 
 @Tool("Rework a proposal", sends=True)

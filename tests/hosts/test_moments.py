@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lessonbook.hosts import HOSTS, host_module, sender_of
-from lessonbook.hosts.moments import After, Before, End, Outcome, Place, Start
+from lessonbook.hosts.moments import Moment, Outcome, Place
 from tests.hosts import transcripts as make
 from tests.hosts.test_hook import BUILD, claude_style, finished
 
@@ -18,7 +18,7 @@ NESTED, FLAT = "hookSpecificOutput", "additionalContext"
 COPILOT_FAILURE = finished("copilot", None, BUILD, make.ERROR, 2)
 WARNED = "<PreToolUse-context>\nDid you fetch?\n</PreToolUse-context>"
 SHARED = {
-    "Copilot's failure": (COPILOT_FAILURE, After(HERE, BUILD, FAILED), FLAT),
+    "Copilot's failure": (COPILOT_FAILURE, Moment("after", HERE, BUILD, FAILED), FLAT),
     "Copilot's failure in camel case": (
         {
             "sessionId": "s1",
@@ -26,62 +26,62 @@ SHARED = {
             "toolArgs": json.dumps({"command": BUILD}),
             "toolResult": {"textResultForLlm": make.copilot_text(make.ERROR, 2)},
         },
-        After(HERE, BUILD, FAILED),
+        Moment("after", HERE, BUILD, FAILED),
         FLAT,
     ),
     "Copilot's command that still runs": (
         COPILOT_FAILURE | {"tool_result": {"text_result_for_llm": "building"}},
-        After(HERE, BUILD, Outcome("building", None, False)),
+        Moment("after", HERE, BUILD, Outcome("building", None, False)),
         FLAT,
     ),
     "Copilot's sub-agent fails": (
         COPILOT_FAILURE | {"session_id": "helper", "agent_id": "helper", "parent_agent_id": "s1"},
-        After(HELPER, BUILD, FAILED),
+        Moment("after", HELPER, BUILD, FAILED),
         FLAT,
     ),
     "Copilot's sub-agent starts": (
         {"sessionId": "s1", "agentName": "general", "agent_id": "helper", **TIME},
-        Start(HELPER),
+        Moment("start", HELPER),
         FLAT,
     ),
-    "Copilot starts": (claude_style("SessionStart", **TIME), Start(HERE), FLAT),
+    "Copilot starts": (claude_style("SessionStart", **TIME), Moment("start", HERE), FLAT),
     "Copilot is about to run": (
         claude_style("PreToolUse", tool_name="Bash", tool_input={"command": BUILD}, **TIME),
-        Before(HERE, BUILD),
+        Moment("before", HERE, BUILD),
         FLAT,
     ),
     "Copilot's turn ends": (
         claude_style("Stop", stop_reason="end_turn", **VS_CODE),
-        End(HERE, 0.6),
+        Moment("end", HERE, seconds=0.6),
         FLAT,
     ),
-    "VS Code starts": (claude_style("SessionStart", **VS_CODE), Start(HERE), NESTED),
+    "VS Code starts": (claude_style("SessionStart", **VS_CODE), Moment("start", HERE), NESTED),
     "VS Code starts in camel case": (
         {"hookEventName": "SessionStart", "sessionId": "s1", **TIME},
-        Start(HERE),
+        Moment("start", HERE),
         NESTED,
     ),
     "VS Code's failure": (
         claude_style("PostToolUse", **VS_CODE, **TERMINAL)
         | {"tool_response": f"{make.ERROR}\n\nCommand exited with code 2"},
-        After(HERE, BUILD, FAILED),
+        Moment("after", HERE, BUILD, FAILED),
         NESTED,
     ),
     "VS Code does not say": (
         claude_style("PostToolUse", **VS_CODE, **TERMINAL, tool_response=make.ERROR),
-        After(HERE, BUILD, Outcome(make.ERROR, None, False)),
+        Moment("after", HERE, BUILD, Outcome(make.ERROR, None, False)),
         NESTED,
     ),
-    "VS Code stops": (claude_style("Stop", **VS_CODE), End(HERE, 0.6), NESTED),
+    "VS Code stops": (claude_style("Stop", **VS_CODE), Moment("end", HERE, seconds=0.6), NESTED),
     "VS Code's failure after our warning": (
         claude_style("PostToolUse", **VS_CODE, **TERMINAL)
         | {"tool_response": f"{make.ERROR}\nCommand exited with code 2\n{WARNED}"},
-        After(HERE, BUILD, FAILED),
+        Moment("after", HERE, BUILD, FAILED),
         NESTED,
     ),
     "Cursor's failure": (
         finished("cursor", None, BUILD, make.ERROR, 2) | {"cursor_version": "1"},
-        After(HERE, BUILD, FAILED, preflight=True),
+        Moment("after", HERE, BUILD, FAILED, warns_late=True),
         "additional_context",
     ),
 }
@@ -117,7 +117,7 @@ def test_the_end_of_a_session_says_how_long_the_host_waits(host):
         "opencode": {"hook": "dispose", "input": {"sessionID": "s1"}},
     }.get(host, claude_style("SessionEnd"))
     found = moment(host, payload)
-    assert (type(found), found) == (End, (HERE, {"codex": 3, "openclaw": 2}.get(host, 15)))
+    assert found == Moment("end", HERE, seconds={"codex": 3, "openclaw": 2}.get(host, 15))
 
 
 def test_a_plugin_of_claude_code_has_little_time_at_the_end(monkeypatch):
@@ -131,7 +131,7 @@ def test_a_subagent_starts(host):
     if host == "opencode":
         payload = {"hook": "experimental.chat.system.transform", "parentID": "s1"}
         payload["input"] = {"sessionID": "helper"}
-    assert moment(host, payload) == Start(HELPER)
+    assert moment(host, payload) == Moment("start", HELPER)
 
 
 def test_a_result_in_an_unknown_shape_is_no_success(home):
@@ -141,7 +141,7 @@ def test_a_result_in_an_unknown_shape_is_no_success(home):
 
 def test_powershell_is_a_shell(home):
     failure = finished("claude-code", home, BUILD, make.ERROR, 2) | {"tool_name": "PowerShell"}
-    assert moment("claude-code", failure) == After(HERE, BUILD, FAILED)
+    assert moment("claude-code", failure) == Moment("after", HERE, BUILD, FAILED)
 
 
 def test_a_failure_in_the_background_is_read_from_its_notification(home):
@@ -159,7 +159,7 @@ def test_a_failure_in_the_background_is_read_from_its_notification(home):
         payload = claude_style("UserPromptSubmit", prompt=prompt, transcript_path=transcript)
         return moment("claude-code", payload)
 
-    assert told(notice) == After(HERE, BUILD, FAILED)
+    assert told(notice) == Moment("after", HERE, BUILD, FAILED)
     assert told(notice.replace("tasks/b1.output", "t.jsonl")) is None
     assert told(f"What does this mean? {notice}") is None
 
@@ -173,7 +173,7 @@ def test_copilots_failure_in_the_background_is_read_when_it_is_polled(home):
     rows = left_running("1", BUILD) + left_running("12", "make other")
     make.write_lines(home / ".copilot/session-state/s1/events.jsonl", rows)
     poll = COPILOT_FAILURE | {"tool_name": "read_bash", "tool_input": {"shellId": "1"}}
-    assert moment("copilot", poll) == After(HERE, BUILD, FAILED)
+    assert moment("copilot", poll) == Moment("after", HERE, BUILD, FAILED)
     assert moment("copilot", poll | {"tool_input": {"shellId": "2"}}) is None
     read = {"data": {"result": {"content": "error: no\n<shellId: 1 completed with exit code 2>"}}}
     make.write_lines(home / ".copilot/session-state/s1/events.jsonl", [*rows, read])

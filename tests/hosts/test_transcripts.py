@@ -137,7 +137,7 @@ def test_a_field_of_any_other_type_is_no_crash(shape, tmp_path):
         for parent[key] in (None, 1e300, "\ud800", [[]], {"a": 1}):
             found = read(shape, write_lines(tmp_path / "t.jsonl", rows))
             assert isinstance(found[-1], Checkpoint)
-            assert all("".join(map(str, vars(item).values())).encode() for item in found)
+            assert all("".join(map(str, item)).encode() for item in found)
         parent[key] = original
 
 

@@ -35,8 +35,7 @@ def top_of(root: Path) -> Path:
     """The top folder of a corpus's repository: its own, unless it is a subfolder of code."""
     if (root / ".git").exists() or not (root / SETTINGS_FILE).is_file():
         return root
-    project = project_in(root)
-    return project.folders[-1] if project.is_repository else root
+    return project_in(root).top or root
 
 
 def synced_file(root: Path) -> Path:

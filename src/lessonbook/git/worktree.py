@@ -32,10 +32,9 @@ _IsGits = Callable[[str, bytes], bool]
 
 def holding(folder: Path, url: str | None) -> Git:
     """Git for a new corpus. Without a remote of its own, it belongs to the code around it."""
-    project = project_in(folder)
-    if url or not project.is_repository or project.folders[-1] == folder:
+    top = project_in(folder).top
+    if url or not top or top == folder:
         return Git(folder)
-    top = project.folders[-1]
     around = Git(top, subfolder=folder.relative_to(top).as_posix())
     ignored = around.names("ls-files", "-z", "-oi", "--directory", "--exclude-standard")
     return Git(folder) if f"{around.subfolder}/".startswith(tuple(ignored)) else around

@@ -62,12 +62,10 @@ def host_folder(variable: str, default: str, below: str = "") -> "Path":
 
 def users_agent(*hosts: str) -> str | None:
     """The one agent that the user installed these hosts as. Checked-in settings name none."""
-    from lessonbook.hosts.fields import end_of_file, leading_object, text
+    from lessonbook.hosts.fields import object_in, text
     from lessonbook.state import Home
 
-    receipts = (end_of_file(str(Home().receipts / f"{host}.json"), 1 << 20) for host in hosts)
-    names = {text(leading_object(each.decode(errors="replace")), "agent") for each in receipts}
-    names.discard("")
+    names = {text(object_in(Home().receipts / f"{host}.json"), "agent") for host in hosts} - {""}
     return names.pop() if len(names) == 1 else None
 
 

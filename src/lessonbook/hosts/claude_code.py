@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import fields, host_folder, moments
 from lessonbook.hosts.fields import content_text, count, field, items, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, exited, place_of
+from lessonbook.hosts.moments import Moment, Outcome, exited, place_of
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -18,7 +18,6 @@ TRANSCRIPT_PLACES = ("projects/**/*.jsonl",)
 SHELL_TOOLS = ("Bash", "PowerShell")
 _TOKENS = ("input", "cache_read_input", "cache_creation_input", "output")
 _PLUGIN_END_SECONDS = 1.5  # a time-out raises this in the settings, but not in a plugin
-_OUTPUT_BYTES = 100_000
 # Claude Code keeps an output's first 30,000 characters, and for a failure cuts those to 10,000.
 _LARGEST_CUT = 20_000
 _FAILED_TASK = (
@@ -49,23 +48,24 @@ def set_up(setup: "Setup") -> None:
 def moment(payload: object) -> Moment | None:
     place, event = place_of(payload), text(payload, "hook_event_name")
     if event == "SessionEnd":
-        return End(place, _PLUGIN_END_SECONDS) if os.getenv("CLAUDE_PLUGIN_ROOT") else End(place)
+        limit = _PLUGIN_END_SECONDS if os.getenv("CLAUDE_PLUGIN_ROOT") else moments.TIMEOUT_SECONDS
+        return Moment("end", place, seconds=limit)
     if event == "UserPromptSubmit":
         return _failure_in_background(payload)
     if text(payload, "tool_name") not in SHELL_TOOLS or field(payload, "is_interrupt"):
         return moments.start_of(payload)
     command, response = text(payload, "tool_input", "command"), field(payload, "tool_response")
     if event == "PreToolUse":
-        return Before(place, command)
+        return Moment("before", place, command)
     if event == "PostToolUse":
         if not isinstance(response, dict):  # from a sender that we do not know
-            return After(place, command, exited(content_text(response), None))
+            return Moment("after", place, command, exited(content_text(response), None))
         # Of a long output the payload holds only the start, and names a file with all of it.
-        saved = fields.end_of_file(text(response, "persistedOutputPath"), _OUTPUT_BYTES)
-        output = saved.decode(errors="replace") or text(response, "stdout")
-        return After(place, command, _success(output, response))
-    if event == "PostToolUseFailure" and (outcome := _failure(text(payload, "error"))):
-        return After(place, command, outcome)
+        saved = fields.text_in(text(response, "persistedOutputPath"), fields.OUTPUT_BYTES)
+        outcome = _success(saved or text(response, "stdout"), response)
+        return Moment("after", place, command, outcome)
+    if event == "PostToolUseFailure" and (failure := _failure(text(payload, "error"))):
+        return Moment("after", place, command, failure)
     return moments.start_of(payload)
 
 
@@ -87,7 +87,7 @@ def _success(output: str, response: object) -> Outcome:
     return exited(output, None if unfinished else 0)
 
 
-def _failure_in_background(payload: object) -> After | None:
+def _failure_in_background(payload: object) -> Moment | None:
     """A command in the background fires no tool event when it ends. A prompt tells the model."""
     prompt = text(payload, "prompt")
     task = "<task-notification>" in prompt and re.match(_FAILED_TASK, prompt)
@@ -98,8 +98,8 @@ def _failure_in_background(payload: object) -> After | None:
     call = next((block for block in blocks if text(block, "id") == task["call"]), None)
     # The label is the command's description, if it has one.
     command = text(call, "input", "command") or task["label"]
-    output = fields.end_of_file(task["file"], _OUTPUT_BYTES).decode(errors="replace")
-    return After(place_of(payload), command, exited(output, int(task["code"])))
+    output = fields.text_in(task["file"], fields.OUTPUT_BYTES)
+    return Moment("after", place_of(payload), command, exited(output, int(task["code"])))
 
 
 def _is_own(row: object) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import fields, moments
 from lessonbook.hosts.fields import count, field, integer, items, leading_object, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, exited, place_of
+from lessonbook.hosts.moments import Moment, Outcome, exited, place_of
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -25,7 +25,7 @@ _START_SECONDS = 60  # on a busy machine the server can miss Codex's own limit
 SHELL_TOOLS = ("exec_command", "shell", "shell_command")
 _SPAWNED_BY = ("source", "subagent", "thread_spawn", "parent_thread_id")
 _POLL_TOOL = "write_stdin"
-_TOKENS = ("input", "cached_input", "cache_write_input", "output")
+_TOKENS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
 # Unattended, Codex cancels a tool that sends something unless it is approved beforehand.
 _SENDING_TOOLS = ("propose", "propose_wordings", "submit_intake", "rework", "withdraw")
 
@@ -59,15 +59,15 @@ def moment(payload: object) -> Moment | None:
     place, event = place_of(payload), text(payload, "hook_event_name")
     tool, command = text(payload, "tool_name"), text(payload, "tool_input", "command")
     if event == "SessionEnd":
-        return End(place, _END_SECONDS)
+        return Moment("end", place, seconds=_END_SECONDS)
     if event == "PreToolUse" and tool == "Bash":
-        return Before(place, command)
+        return Moment("before", place, command)
     if event == "PostToolUse" and tool == "Bash":
         id = text(payload, "tool_use_id")
         found = (field(row, "payload", "item") for row in fields.rows_with(place.transcript, id))
         runs = (item for item in found if text(item, "type") == "CommandExecution")
         code = next((integer(run, "exit_code") for run in runs if text(run, "id") == id), None)
-        return After(place, command, exited(text(payload, "tool_response"), code))
+        return Moment("after", place, command, exited(text(payload, "tool_response"), code))
     return moments.start_of(payload)
 
 
@@ -103,27 +103,23 @@ def _read_row(row: object, transcript: "Transcript") -> None:
             transcript.cwd = text(payload, "cwd")
         case "token_usage_record" if id := text(payload, "response_id"):
             transcript.keep_header("usage")
-            transcript.add_usage(id, _tokens(field(payload, "usage")))
+            transcript.add_usage(id, fields.split_tokens(field(payload, "usage"), _TOKENS))
         case "token_count" if "usage" not in transcript.headers:
             # The running total names the call, also where a fork replays the row.
             total, ancestor = field(payload, "info", "total_token_usage"), transcript.ancestor
             id = f"{ancestor}:{count(total, 'input_tokens')}:{count(total, 'output_tokens')}"
-            tokens = _tokens(field(payload, "info", "last_token_usage"))
+            tokens = fields.split_tokens(field(payload, "info", "last_token_usage"), _TOKENS)
             transcript.add_usage(id, tokens, ancestor=ancestor)
-        case "function_call" | "custom_tool_call":
-            _read_call(payload, transcript)
+        # `exec` is JavaScript that calls the real tools. Its commands come as items.
+        case "function_call" | "custom_tool_call" if (tool := text(payload, "name")) != "exec":
+            arguments = leading_object(field(payload, "arguments"))
+            script = _script(arguments.get("cmd") or arguments.get("command"))
+            command = str(arguments.get("session_id")) if tool == _POLL_TOOL else script
+            transcript.open_call(text(payload, "call_id"), tool, arguments or payload, command)
         case "function_call_output" | "custom_tool_call_output":
             _read_result(payload, transcript)
         case "item_completed" if text(payload, "item", "type") == "CommandExecution":
             _read_execution(field(payload, "item"), transcript)
-
-
-def _read_call(payload: object, transcript: "Transcript") -> None:
-    tool, arguments = text(payload, "name"), leading_object(field(payload, "arguments"))
-    script = _script(arguments.get("cmd") or arguments.get("command"))
-    command = str(arguments.get("session_id")) if tool == _POLL_TOOL else script
-    if tool != "exec":  # JavaScript that calls the real tools; its commands come as items
-        transcript.open_call(text(payload, "call_id"), tool, arguments or payload, command)
 
 
 def _read_result(payload: object, transcript: "Transcript") -> None:
@@ -165,8 +161,3 @@ def _script(command: object) -> str:
     if len(words) > 2 and words[-2].lower() in ("-lc", "-c", "-command"):
         return words[-1]
     return text(command) or " ".join(words)
-
-
-def _tokens(usage: object) -> list[int]:
-    input, read, written, output = (count(usage, f"{name}_tokens") for name in _TOKENS)
-    return [input - read - written, read, written, output]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import fields, moments
 from lessonbook.hosts.fields import count, field, integer, leading_object, rows_with, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Place, Start, exited
+from lessonbook.hosts.moments import Moment, Outcome, Place, exited
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -22,10 +22,9 @@ PROJECT_FOLDER = ".github"
 TRANSCRIPT_PLACES = ("session-state/*/events.jsonl",)
 SHELL_TOOLS = ("bash", "powershell")
 _POLL_TOOLS = ("read_bash", "read_powershell")  # for a command that goes on in the background
-_TOKENS = ("input", "cacheRead", "cacheWrite", "output")
+_TOKENS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _TRAILER = r"\n?<(?:shellId: [^<>]* completed|exited) with exit code (-?\d{1,10})>\s*\Z"
 _SAVED = r"Output too large to read at once .*Saved to: (.*-copilot-tool-output-[\w-]+\.txt)"
-_OUTPUT_BYTES = 100_000
 _WRITTEN_WITHIN_SECONDS = 1
 _EVENT_BY_KEY = {
     "toolResult": "PostToolUse",
@@ -71,27 +70,28 @@ def moment(payload: object) -> Moment | None:
     subagent = _either(payload, "agent_id", "agentId")
     place = Place(session, text(payload, "cwd"), subagent, transcript)
     if event == "SessionStart" or (event == "SubagentStart" and place.subagent):
-        return Start(place)
+        return Moment("start", place)
     if event == "PreCompact":
-        return moments.Compacted(place)
+        return Moment("compact", place)
     if event in ("SessionEnd", "Stop"):
-        return End(place, moments.TURN_END_SECONDS) if event == "Stop" else End(place)
+        seconds = moments.TURN_END_SECONDS if event == "Stop" else moments.TIMEOUT_SECONDS
+        return Moment("end", place, seconds=seconds)
     if event == "Notification":
         return _failure_in_background(place, text(payload, "message"))
     tool = _either(payload, "tool_name", "toolName").lower()
     arguments = leading_object(field(payload, "tool_input") or field(payload, "toolArgs"))
     if event == "PreToolUse" and tool in SHELL_TOOLS:
-        return Before(place, text(arguments, "command"))
+        return Moment("before", place, text(arguments, "command"))
     result = field(payload, "tool_result") or field(payload, "toolResult")
     if event != "PostToolUse" or _either(result, "result_type", "resultType") == "denied":
         return None
     outcome = _shell_outcome(_either(result, "text_result_for_llm", "textResultForLlm"))
     outcome = outcome._replace(output=_saved_output(outcome.output) or outcome.output)
     if tool in SHELL_TOOLS:
-        return After(place, text(arguments, "command"), outcome)
+        return Moment("after", place, text(arguments, "command"), outcome)
     is_news = tool in _POLL_TOOLS and outcome.failed and outcome.output.strip()  # no second read
     command = _command_in(text(arguments, "shellId"), transcript) if is_news else ""
-    return After(place, command, outcome) if command else None
+    return Moment("after", place, command, outcome) if command else None
 
 
 def read(transcript: "Transcript") -> "Items":
@@ -116,8 +116,7 @@ def _saved_output(result: str) -> str:
 
     folder = os.path.dirname(os.path.realpath(notice[1]))  # noqa: PTH120
     is_copilots = folder == os.path.realpath(tempfile.gettempdir())
-    saved = fields.end_of_file(notice[1], _OUTPUT_BYTES) if is_copilots else b""
-    return saved.decode(errors="replace")
+    return fields.text_in(notice[1], fields.OUTPUT_BYTES) if is_copilots else ""
 
 
 def _stored_output(data: object) -> str:
@@ -125,7 +124,7 @@ def _stored_output(data: object) -> str:
     return _either(field(data, "result"), "detailedContent", "content")
 
 
-def _failure_in_background(place: Place, notice: str) -> After | None:
+def _failure_in_background(place: Place, notice: str) -> Moment | None:
     """Copilot reads the output of a command that nobody polled, but fires no tool event for it."""
     ended = re.search(r"\((shellId: ([^()]+))\) has exited with exit code [1-9]", notice)
     if not ended or not (command := _command_in(ended[2], place.transcript)):
@@ -133,7 +132,7 @@ def _failure_in_background(place: Place, notice: str) -> After | None:
     time.sleep(_WRITTEN_WITHIN_SECONDS)  # nothing waits for this hook
     row = next(rows_with(place.transcript, ended[1] + " completed"), {})
     outcome = _shell_outcome(_stored_output(row.get("data")))
-    return After(place, command, outcome) if outcome.failed else None
+    return Moment("after", place, command, outcome) if outcome.failed else None
 
 
 def _command_in(shell: str, events: str) -> str:
@@ -162,20 +161,16 @@ def _read_row(row: object, transcript: "Transcript") -> None:
             transcript.cwd = text(data, "context", "cwd") or text(data, "cwd") or transcript.cwd
         case "session.usage_record":
             transcript.keep_header("usage")
-            transcript.add_usage(key, _tokens(data))
+            transcript.add_usage(key, fields.split_tokens(field(data, "usage"), _TOKENS))
         case "session.shutdown" if "usage" not in transcript.headers:  # old releases have only this
             for model, totals in leading_object(field(data, "modelMetrics")).items():
                 calls = count(totals, "requests", "count")
-                transcript.add_usage(f"{transcript.session}:{model}", _tokens(totals), calls)
+                tokens = fields.split_tokens(field(totals, "usage"), _TOKENS)
+                transcript.add_usage(f"{transcript.session}:{model}", tokens, calls)
         case "tool.execution_start":
             transcript.open_call(id, text(data, "toolName"), field(data, "arguments"))
         case "tool.execution_complete" if call := transcript.close_call(id):
             transcript.add_step(f"{key}:{id}", call, _stored_outcome(call.tool, data))
-
-
-def _tokens(data: object) -> list[int]:
-    input, read, written, output = (count(data, "usage", f"{name}Tokens") for name in _TOKENS)
-    return [input - read - written, read, written, output]
 
 
 def _stored_outcome(tool: str, data: object) -> Outcome | None:

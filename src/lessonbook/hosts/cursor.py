@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import moments
 from lessonbook.hosts.fields import field, integer, items, leading_object, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Place, Start, exited
+from lessonbook.hosts.moments import Moment, Outcome, Place, exited
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -33,16 +33,16 @@ def moment(payload: object) -> Moment | None:
     folder = text(payload, "cwd") or text(next(iter(items(payload, "workspace_roots")), ""))
     place, event = Place(text(payload, "conversation_id"), folder), text(payload, "hook_event_name")
     if event == "sessionStart":
-        return Start(place)
+        return Moment("start", place)
     if event == "preCompact":
-        return moments.Compacted(place)
+        return Moment("compact", place)
     if event == "sessionEnd":
-        return End(place)
+        return Moment("end", place)
     if text(payload, "tool_name") != "Shell" or field(payload, "is_interrupt"):
         return None
     command = text(payload, "tool_input", "command")
     if event == "preToolUse":
-        return Before(place, command, preflight=False)
+        return Moment("before", place, command, warns_late=True)
     if event == "postToolUse":
         result = leading_object(field(payload, "tool_output"))
         output = text(result, "output") or f"{text(result, 'stdout')}\n{text(result, 'stderr')}"
@@ -51,4 +51,4 @@ def moment(payload: object) -> Moment | None:
         outcome = Outcome(text(payload, "error_message"), None, True)
     else:
         return None
-    return After(place, command, outcome, preflight=True)
+    return Moment("after", place, command, outcome, warns_late=True)

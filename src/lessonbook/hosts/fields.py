@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+MAX_SETTINGS_BYTES = 64 << 20
+OUTPUT_BYTES = 100_000
 _TRANSCRIPT_BYTES = 4 << 20
 # Our tag ends its line. A text that only mentions it, as the skill does, is no hook's.
 _INJECTED = r"(?s)<(lessons-context(?=>\r?\n)|hook_context)>.*?(?:</\1>|\Z)"
@@ -32,6 +34,12 @@ def integer(value: Any, *path: str) -> int | None:
 
 def count(value: Any, *path: str) -> int:
     return max(integer(value, *path) or 0, 0)
+
+
+def split_tokens(usage: Any, names: tuple[str, ...]) -> list[int]:
+    """The four counts of tokens, from a host whose input includes the cached ones."""
+    input, read, written, output = (count(usage, name) for name in names)
+    return [input - read - written, read, written, output]
 
 
 def items(value: Any, *path: str) -> list[Any]:
@@ -63,21 +71,30 @@ def without_injected(output: str) -> str:
     return re.sub(_INJECTED, "", output).strip()
 
 
-def end_of_file(path: str, size: int) -> bytes:
+def text_in(path: str | os.PathLike[str], size: int = MAX_SETTINGS_BYTES) -> str:
+    return _end_of_file(path, size).decode(errors="replace").removeprefix("\ufeff")
+
+
+def object_in(path: str | os.PathLike[str]) -> dict[str, Any]:
+    return leading_object(text_in(path))
+
+
+def _end_of_file(path: str | os.PathLike[str], size: int) -> bytes:
     """The last bytes of a regular file, or none if it cannot be read."""
     try:
         if not os.path.isfile(path):  # noqa: PTH113 (a hook does not load pathlib)
             return b""
         with open(path, "rb") as file:  # noqa: PTH123
-            file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
-            return file.read(size)
+            end = file.seek(0, os.SEEK_END)
+            start = file.seek(max(end - size, 0))
+            return file.read(end - start)
     except OSError:
         return b""
 
 
 def rows_with(transcript: str, word: str) -> Iterator[dict[str, Any]]:
     """The latest rows of a JSON Lines file that hold this word, newest first."""
-    tail = end_of_file(transcript, _TRANSCRIPT_BYTES)
+    tail = _end_of_file(transcript, _TRANSCRIPT_BYTES)
     needle, end = json.dumps(word)[1:-1].encode(), len(tail)
     while needle and (found := tail.rfind(needle, 0, end)) >= 0:
         end = tail.rfind(b"\n", 0, found) + 1

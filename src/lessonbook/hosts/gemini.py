@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import moments
 from lessonbook.hosts.fields import content_text, count, field, items, text, without_injected
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Start, exited, place_of
+from lessonbook.hosts.moments import Moment, Outcome, exited, place_of
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -39,17 +39,15 @@ def set_up(setup: "Setup") -> None:
 
 def moment(payload: object) -> Moment | None:
     place, event = place_of(payload), text(payload, "hook_event_name")
-    if event == "SessionStart":
-        return Start(place)
     if event == "SessionEnd":
-        return End(place)
+        return Moment("end", place)
     tool, command = text(payload, "tool_name"), text(payload, "tool_input", "command")
     if event == "BeforeTool" and tool in SHELL_TOOLS:
-        return Before(place, command, preflight=False)
+        return Moment("before", place, command, warns_late=True)
     if event == "AfterTool" and tool in SHELL_TOOLS:
         outcome = _shell_outcome(content_text(field(payload, "tool_response", "llmContent")))
-        return After(place, command, outcome, preflight=True)
-    return None
+        return Moment("after", place, command, outcome, warns_late=True)
+    return moments.start_of(payload)
 
 
 def read(transcript: "Transcript") -> "Items":

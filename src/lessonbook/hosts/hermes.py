@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import moments
 from lessonbook.hosts.fields import count, field, integer, items, leading_json, leading_object, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Start, exited, place_of
+from lessonbook.hosts.moments import Moment, Outcome, exited, place_of
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -39,16 +39,16 @@ def moment(payload: object) -> Moment | None:
     place, event = place_of(payload), text(payload, "hook_event_name")
     place = place._replace(folder=text(payload, "tool_input", "workdir") or place.folder)
     if event == "pre_llm_call" and field(payload, "extra", "is_first_turn"):
-        return Start(place)
+        return Moment("start", place)
     if event == "on_session_finalize":  # `on_session_end` comes after every turn
-        return End(place)
+        return Moment("end", place)
     tool, command = text(payload, "tool_name"), text(payload, "tool_input", "command")
     if event == "pre_tool_call" and tool in SHELL_TOOLS:
-        return Before(place, command, preflight=False)
+        return Moment("before", place, command, warns_late=True)
     if event != "post_tool_call" or tool not in SHELL_TOOLS:
         return None
     outcome = _outcome(tool, field(payload, "extra", "result"))
-    return After(place, command, outcome, preflight=True) if outcome else None
+    return Moment("after", place, command, outcome, warns_late=True) if outcome else None
 
 
 def read(transcript: "Transcript") -> "Items":

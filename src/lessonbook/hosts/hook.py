@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import IN_TRIAL, host_module, host_named, sender_of
-from lessonbook.hosts.moments import After, Before, hook_options
+from lessonbook.hosts.moments import hook_options
 from lessonbook.hosts.trigger_cache import TriggerCache
 
 _SMALL_BYTES = 1 << 18
@@ -86,10 +86,10 @@ def _reply(argv: list[str], stdin: bytes) -> str:
     if not (moment := host.moment(payload)):
         return ""
     triggers = TriggerCache(argv, moment.place.folder)
-    if isinstance(moment, Before) and triggers.rule_out(moment.command):
+    if moment.kind == "before" and triggers.rule_out(moment.command):
         return ""
-    has_succeeded = isinstance(moment, After) and not moment.looks_failed(triggers.may_quote)
-    if has_succeeded and (not moment.preflight or triggers.rule_out(moment.command)):
+    has_succeeded = moment.kind == "after" and not moment.looks_failed(triggers.may_quote)
+    if has_succeeded and (not moment.warns_late or triggers.rule_out(moment.command)):
         return ""
     from lessonbook.hosts.respond import respond
 

@@ -24,8 +24,8 @@ from lessonbook.files import write_atomically
 from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, has_agent_token
 from lessonbook.git.clone import origin_in_settings, top_of
 from lessonbook.hosts import HOSTS, host_named, users_agent
-from lessonbook.hosts.fields import field, leading_object
-from lessonbook.hosts.settings import MISSING, SettingsFile, content_of, installation, receipt_of
+from lessonbook.hosts.fields import field, leading_object, object_in
+from lessonbook.hosts.settings import MISSING, SettingsFile, content_of, installation
 from lessonbook.hosts.setup import NAME, OURS, PROJECT_HOSTS, SETTING_VARIABLES, Config, Setup
 from lessonbook.records.layout import STARTER
 from lessonbook.records.secrets import Gate
@@ -71,7 +71,7 @@ class InstallPlan:
         else:
             self._setup = self._checked_in_setup() if self.project else self._own_setup()
         self.agent = None if self.project else self.agent
-        self._receipt = receipt_of(self._setup)
+        self._receipt = object_in(self._setup.receipt)
         self._receipts = {self._setup.receipt: self._receipt}
         self._plan_changes()
         self._note_profile()
@@ -139,7 +139,7 @@ class InstallPlan:
             self.notes.append(f"The server stays in {file}, because {user.host} uses it too.")
             noted = self._receipt.pop(str(file), None)
             if field(noted, "created") is False:  # the file was there first, and must outlive both
-                self._receipts[user.receipt] = receipt_of(user) | {str(file): noted}
+                self._receipts[user.receipt] = object_in(user.receipt) | {str(file): noted}
         configs = [config for config in setup.configs if config.file not in users]
         sharing = [other.host for other in others if other.skill.resolve() == setup.skill.resolve()]
         if _is_foreign(setup.skill):

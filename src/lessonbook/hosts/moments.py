@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lessonbook.errors import LessonsError
 from lessonbook.failures.outcome import has_failed, looks_failed
@@ -39,28 +39,22 @@ class Place(NamedTuple):
     transcript: str = ""
 
 
-class Start(NamedTuple):
+class Moment(NamedTuple):
+    """One of a few kinds of event. They share a type, since each type slows every hook down.
+
+    - start: a session or a sub-agent begins. If `compacted`, the model has only lost most of it.
+    - compact: the model loses most of the conversation, in a host that takes no text then.
+    - before, after: a command is about to run, or has ended.
+    - end: the session, or a turn that may be its last, is over.
+    """
+
+    kind: Literal["start", "compact", "before", "after", "end"]
     place: Place
-    compacted: bool = False  # the conversation goes on, but the model has lost most of it
-
-
-class Compacted(NamedTuple):
-    """The model loses most of the conversation, in a host that takes no text then."""
-
-    place: Place
-
-
-class Before(NamedTuple):
-    place: Place
-    command: str
-    preflight: bool = True  # the host passes on a warning from here, and not only a denial
-
-
-class After(NamedTuple):
-    place: Place
-    command: str
-    outcome: Outcome
-    preflight: bool = False  # the host had no way to pass on a warning before the command
+    command: str = ""
+    outcome: Outcome = Outcome("", None, False)
+    warns_late: bool = False  # before a command, the host passes on a denial but no warning
+    compacted: bool = False
+    seconds: float = TIMEOUT_SECONDS  # how long the host waits for this hook
 
     @property
     def failed(self) -> bool | None:
@@ -68,16 +62,6 @@ class After(NamedTuple):
 
     def looks_failed(self, is_known: Callable[[list[str]], bool] = lambda words: False) -> bool:
         return looks_failed(self.command, self.outcome.output, self.failed, is_known)
-
-
-class End(NamedTuple):
-    """The session, or a turn that may be its last, is over."""
-
-    place: Place
-    seconds: float = TIMEOUT_SECONDS  # how long the host waits for this hook
-
-
-Moment = Start | Compacted | Before | After | End
 
 
 def hook_options(argv: list[str]) -> HookOptions:
@@ -108,12 +92,12 @@ def place_of(payload: object) -> Place:
     return Place(*(text(payload, key) for key in keys))
 
 
-def start_of(payload: object) -> Start | None:
+def start_of(payload: object) -> Moment | None:
     """A session's or a sub-agent's start, as Claude Code, Codex and VS Code report it."""
     event, place = text(payload, "hook_event_name"), place_of(payload)
     if event == "SessionStart":
-        return Start(place, compacted=text(payload, "source") == "compact")
-    return Start(place) if event == "SubagentStart" and place.subagent else None
+        return Moment("start", place, compacted=text(payload, "source") == "compact")
+    return Moment("start", place) if event == "SubagentStart" and place.subagent else None
 
 
 def reply_under(key: str) -> Callable[[object, str], str]:

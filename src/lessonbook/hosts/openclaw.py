@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from lessonbook.hosts import host_folder, moments
 from lessonbook.hosts.fields import content_text, count, field, integer, items, leading_object, text
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Place, Start, exited
+from lessonbook.hosts.moments import Moment, Outcome, Place, exited
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -51,16 +51,16 @@ def moment(payload: object) -> Moment | None:
     folder = text(event, "result", "details", "cwd") or text(event, "params", "workdir")
     place = Place(session, folder or text(payload, "ctx", "workspaceDir"))
     if hook == "before_prompt_build":
-        return Start(place)
+        return Moment("start", place)
     if hook == "session_end":
-        return End(place, _END_SECONDS)
+        return Moment("end", place, seconds=_END_SECONDS)
     tool = text(event, "toolName")
     command = text(event, "args", "command") or text(event, "params", "command")
     if hook == "before_tool_call" and tool in SHELL_TOOLS:
-        return Before(place, command, preflight=False)
+        return Moment("before", place, command, warns_late=True)
     if hook not in ("middleware", "after_tool_call") or tool not in SHELL_TOOLS:
         return None
-    return After(place, command, _shell_outcome(field(event, "result")), preflight=True)
+    return Moment("after", place, command, _shell_outcome(field(event, "result")), warns_late=True)
 
 
 def reply(payload: object, context: str) -> str:

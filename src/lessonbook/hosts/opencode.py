@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lessonbook.hosts import fields, moments
 from lessonbook.hosts.fields import count, field, integer, leading_object, text, without_injected
-from lessonbook.hosts.moments import After, Before, End, Moment, Outcome, Place, Start, exited
+from lessonbook.hosts.moments import Moment, Outcome, Place, exited
 
 if TYPE_CHECKING:
     from lessonbook.hosts.setup import Setup
@@ -33,7 +33,7 @@ def set_up(setup: "Setup") -> None:
     commented, plain = folder / "opencode.jsonc", folder / "opencode.json"
     present = [file for file in (commented, plain) if file.is_file()]
     # Where there are both, the one that has our entry keeps it.
-    ours = [file for file in present if b'"lessons"' in fields.end_of_file(str(file), 1 << 26)]
+    ours = [file for file in present if '"lessons"' in fields.text_in(file)]
     environment: dict[str, Any] = {"environment": setup.environment} if setup.environment else {}
     server = setup.server("mcp", type="local", command=setup.mcp, **environment)
     setup.add([*ours, *present, plain][0], "JSON5", [server], if_new=_SCHEMA)
@@ -49,15 +49,16 @@ def moment(payload: object) -> Moment | None:
         folder = os.path.join(folder, workdir)  # noqa: PTH118 (a hook does not load pathlib)
     place, hook = Place(parent or session, folder, session if parent else ""), text(payload, "hook")
     if hook == "experimental.chat.system.transform":
-        return Start(place, compacted=field(payload, "compacted") is True)
+        return Moment("start", place, compacted=field(payload, "compacted") is True)
     if hook == "dispose":
-        return End(place)
+        return Moment("end", place)
     tool, command = text(payload, "input", "tool"), text(payload, "input", "args", "command")
     if hook == "tool.execute.before" and tool in SHELL_TOOLS:
-        return Before(place, command, preflight=False)
+        return Moment("before", place, command, warns_late=True)
     if hook != "tool.execute.after" or tool not in SHELL_TOOLS:
         return None
-    return After(place, command, _shell_outcome(field(payload, "output")), preflight=True)
+    outcome = _shell_outcome(field(payload, "output"))
+    return Moment("after", place, command, outcome, warns_late=True)
 
 
 def read(transcript: "Transcript") -> "Items":

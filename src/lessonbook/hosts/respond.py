@@ -1,5 +1,6 @@
 """What a hook does once it may have something to say or to send."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -7,20 +8,21 @@ from typing import NamedTuple
 
 from lessonbook.actions import recording
 from lessonbook.advice.adviser import Adviser, Conversation
-from lessonbook.advice.answers import SERVED_LANES
-from lessonbook.corpus.local import LocalCorpus, watched_files
+from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import naming_file
 from lessonbook.errors import LessonsError
+from lessonbook.files import delete_older
 from lessonbook.hosts import users_agent
 from lessonbook.hosts.fields import without_injected
-from lessonbook.hosts.moments import After, Before, Compacted, End, HookOptions, Moment, Start
-from lessonbook.hosts.overlap import Overlap
+from lessonbook.hosts.moments import HookOptions, Moment
 from lessonbook.hosts.trigger_cache import TriggerCache
-from lessonbook.project import Project, project_in
+from lessonbook.project import project_in
+from lessonbook.state import Home, short_hash
 
 _LONGEST_WAIT_SECONDS = 6  # within the hook's own deadline
 _SPARE_SECONDS = 0.4  # of the host's limit, for starting and ending
 _SHARE_FOR_TOTALS = 0.25  # of that limit; the rest is for sending
+_OVERLAP_KEPT_SECONDS = 24 * 3600
 
 
 class Response(NamedTuple):
@@ -29,62 +31,68 @@ class Response(NamedTuple):
 
 
 def respond(options: HookOptions, sender: str, moment: Moment, triggers: TriggerCache) -> Response:
-    began = time.monotonic()
-    if options.corpus:
+    began, place = time.monotonic(), moment.place
+    project, root = project_in(place.folder), None
+    if url := options.corpus:
         from lessonbook.forge.tokens import leave_gh_login_alone
 
         leave_gh_login_alone()
-    project = project_in(moment.place.folder)
-    root = _checked_in(options.corpus, project, moment) if options.corpus else options.repo
-    if options.corpus and not root:
-        return Response()
-    corpus = LocalCorpus(root, project)
+        if not naming_file(project, url):  # it was checked in for another project
+            return Response()
+        wait = _LONGEST_WAIT_SECONDS if moment.kind == "start" or moment.looks_failed() else 0
+        if not (root := recording.join_in_background(project, url, wait)):
+            return Response()
+    corpus = LocalCorpus(root or options.repo, project)
     agent = corpus.agent(options.agent or (None if options.repo else users_agent(options.host)))
-    place = moment.place
     conversation = Conversation(place.conversation, place.subagent, sender, place.transcript)
     adviser = Adviser(corpus, agent, conversation)
-    if isinstance(moment, End):
+    if moment.kind == "end":
         if place.transcript:
             adviser.end(lambda: _totals(conversation, moment.seconds * _SHARE_FOR_TOTALS))
         limit = min(moment.seconds - _SPARE_SECONDS, _LONGEST_WAIT_SECONDS)
         recording.send_now(corpus, limit - (time.monotonic() - began))
         return Response()
-    if isinstance(moment, Compacted):
+    if moment.kind == "compact":
         adviser.forget()
         return Response()
-    overlap = Overlap(options, moment)
-    if isinstance(moment, Start):
+    if moment.kind == "start":
         _keep_up(corpus, agent, options)
-        overlap.forget_old()
-    said = _advice(adviser, moment) if overlap.is_first(corpus.state.folder, agent) else Response()
-    if isinstance(moment, Before) or (
-        isinstance(moment, After) and (moment.preflight or not moment.failed)
-    ):
-        _renew(triggers, corpus)
-    return said if said.text and overlap.is_first(said) else Response()
+        delete_older(Home().cache / "overlap", _OVERLAP_KEPT_SECONDS)
+    is_first = _is_first(options, moment, corpus.state.folder, agent)
+    said = _advice(adviser, moment) if is_first else Response()
+    if moment.kind != "start" and (moment.warns_late or not moment.failed):
+        triggers.renew(corpus)
+    return said if said.text and _is_first(options, moment, said) else Response()
 
 
-def _checked_in(url: str, project: Project, moment: Moment) -> Path | None:
-    """The corpus's folder. None in another project, or while joining takes too long."""
-    if not naming_file(project, url):
-        return None
-    waits = isinstance(moment, Start) or (isinstance(moment, After) and moment.looks_failed())
-    return recording.join_in_background(project, url, _LONGEST_WAIT_SECONDS if waits else 0)
+def _is_first(options: HookOptions, *what: object) -> bool:
+    """Whether no other hook has done this. One hook may repeat itself.
+
+    A host may run several of ours for one moment: the user's, the project's and a plugin's.
+    """
+    hook = short_hash(ascii((options, os.environ.get("CLAUDE_PLUGIN_ROOT"))))
+    link = Home().cache / "overlap" / short_hash(ascii(what))
+    with suppress(OSError):  # saying it twice is better than not at all
+        link.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(hook)  # made together with its content, or not at all
+        return str(link.readlink()) == hook
+    return True
 
 
-def _advice(adviser: Adviser, moment: Start | Before | After) -> Response:
-    if isinstance(moment, Start):
+def _advice(adviser: Adviser, moment: Moment) -> Response:
+    if moment.kind == "start":
         said = [adviser.start(compacted=moment.compacted)]
-    elif isinstance(moment, Before):
+    elif moment.kind == "before":
         reason = adviser.stop(moment.command)
-        if reason or not moment.preflight:
+        if reason or moment.warns_late:
             return Response(reason, stops=True)
         said = [adviser.before(moment.command)]
     else:
         # The result goes first: a lesson is shown once, and in full rather than as a warning.
         output = without_injected(moment.outcome.output)
         said = [adviser.after(moment.command, output, moment.failed, is_cut=moment.outcome.is_cut)]
-        said += [adviser.before(moment.command)] if moment.preflight else []
+        said += [adviser.before(moment.command)] if moment.warns_late else []
     return Response("\n".join(filter(None, [*said, adviser.refusal()])))
 
 
@@ -104,18 +112,6 @@ def _totals(conversation: Conversation, seconds: float) -> tuple[int, int]:
         else:
             return len(commands), sum(tokens.values())
     return 0, 0
-
-
-def _renew(triggers: TriggerCache, corpus: LocalCorpus) -> None:
-    from lessonbook.actions.preflight import triggers_by_program
-
-    if corpus.has_consent:
-        with suppress(LessonsError):  # what was found is still said
-            triggers.renew(
-                lambda: watched_files(corpus),
-                lambda: triggers_by_program(corpus, SERVED_LANES),
-                lambda: corpus.searcher.error_anchors(SERVED_LANES),
-            )
 
 
 def _keep_up(corpus: LocalCorpus, agent: str, options: HookOptions) -> None:

@@ -127,11 +127,10 @@ def parse_row(chunks: Iterator[bytes]) -> Row:
     data = next(chunks, b"")
     if more := next(chunks, b""):
         data = _with_short_strings(chain((data, more), chunks))
-    try:
-        row = json.loads(data.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return row if isinstance(row, dict) else {}
+    with suppress(ValueError, RecursionError):
+        if isinstance(row := json.loads(data.decode("utf-8-sig", "replace")), dict):
+            return row
+    return {}
 
 
 def decompressed_row(packed: object) -> Row:

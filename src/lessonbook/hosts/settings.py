@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from lessonbook.errors import LessonsError
-from lessonbook.hosts.fields import items, leading_object, text
+from lessonbook.hosts.fields import MAX_SETTINGS_BYTES, items, leading_object, text, text_in
 from lessonbook.hosts.setup import OURS, Entry, KeyPath, Language, Setup, hook_line, is_our_server
 
 MISSING: Any = object()
-_MAX_BYTES = 64 << 20
 
 
 class UnreadableSettingsError(LessonsError):
@@ -213,10 +212,6 @@ def installed_corpus(host: str) -> Path | None:
     return next((Path(words[words.index("--repo") + 1]) for words in hooks), None)
 
 
-def receipt_of(setup: Setup) -> dict[str, Any]:
-    return leading_object(text_in(setup.receipt))
-
-
 def content_of(path: Path) -> bytes | None:
     """None where there is no file."""
     try:
@@ -227,16 +222,9 @@ def content_of(path: Path) -> bytes | None:
         raise UnreadableSettingsError(f"Cannot read {path}: {error.strerror}") from None
 
 
-def text_in(file: Path) -> str:
-    """Empty if the file cannot be read."""
-    with suppress(UnreadableSettingsError):
-        return _bounded_content(file).decode("utf-8-sig", "replace")
-    return ""
-
-
 def _bounded_content(file: Path) -> bytes:
     with suppress(OSError):
-        if not file.is_file() or file.stat().st_size > _MAX_BYTES:
+        if not file.is_file() or file.stat().st_size > MAX_SETTINGS_BYTES:
             return b""  # in a cloned repository, the name may be a link to a device
     return content_of(file) or b""
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lessonbook.forge.tokens import AGENT_VARIABLES, GH_LOGIN, TOKEN_HOST
 from lessonbook.hosts import HOSTS, host_folder, host_module
@@ -25,8 +25,7 @@ KeyPath = tuple[str | int, ...]
 Language = Literal["JSON", "JSONC", "JSON5", "TOML", "YAML"]  # JSONC is JSON with comments
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A value of ours at `path`, or with `in_list` an item of ours in the list there."""
 
     path: KeyPath
@@ -35,16 +34,15 @@ class Entry:
     in_list: bool = False
     only_if_list_is_used: bool = False
     # More of the table at `path`. Here a value of the user's stays, and a list is added to.
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = {}
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     file: Path
     language: Language
     entries: Sequence[Entry]
-    required: Mapping[str, Any] = field(default_factory=dict)  # what any such file must have
-    if_new: Mapping[str, Any] = field(default_factory=dict)  # what a file of ours starts with
+    required: Mapping[str, Any] = {}  # what any such file must have
+    if_new: Mapping[str, Any] = {}  # what a file of ours starts with
 
 
 @dataclass
@@ -68,17 +66,12 @@ class Setup:
         self.configs: list[Config] = []
         self.plugin: dict[Path, str] = {}
         self.notes: list[str] = []
-        host.set_up(self)
-
-    @property
-    def hook(self) -> list[str]:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
         prefix = ["env", *settings] if settings else []
-        return [*prefix, *self.program, "hook", self.host, *self.options, *self.hook_options]
-
-    @property
-    def mcp(self) -> list[str]:
-        return [*self.program, "mcp", *self.options]
+        self.hook = [*prefix, *self.program, "hook", self.host, *self.options, *self.hook_options]
+        self.plugin_hook = {"command": self.hook, "seconds": TIMEOUT_SECONDS}
+        self.mcp = [*self.program, "mcp", *self.options]
+        host.set_up(self)
 
     @property
     def shell_line(self) -> str:
@@ -87,10 +80,6 @@ class Setup:
         quiet = " 2>/dev/null" if list(self.program) == [NAME] else ""
         # On Windows, a teammate's host gives a checked-in line to PowerShell, which has no `true`.
         return f"{shlex.join(self.hook)}{quiet}{'; exit 0' if self.project else ' || true'}"
-
-    @property
-    def plugin_hook(self) -> dict[str, Any]:
-        return {"command": self.hook, "seconds": TIMEOUT_SECONDS}
 
     @property
     def inherited_variables(self) -> list[str]:

@@ -17,7 +17,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.hosts import host_folder, host_module, host_named
-from lessonbook.hosts.fields import leading_object, text
+from lessonbook.hosts.fields import object_in, text
 from lessonbook.search.results import Filters
 from lessonbook.state import short_hash
 
@@ -57,8 +57,7 @@ def refresh_links(corpus: LocalCorpus) -> list[Links]:
 def _linked(corpus: LocalCorpus) -> dict[Path, tuple[str, str]]:
     """Each memo of a linked folder, with its host and that folder."""
     memos = sorted(corpus.state.skill_links.glob("*.json"))
-    noted = {memo: leading_object(memo.read_text("utf-8", "replace")) for memo in memos}
-    return {memo: (memo.name.partition(".")[0], text(noted[memo], "folder")) for memo in memos}
+    return {memo: (memo.name.partition(".")[0], text(object_in(memo), "folder")) for memo in memos}
 
 
 def _reviewed_skills(corpus: LocalCorpus) -> list[Path]:

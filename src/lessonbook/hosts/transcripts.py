@@ -10,7 +10,6 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -33,8 +32,7 @@ _FILE_KEYS = ("file_path", "filePath", "notebook_path", "path")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)"
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """A tool call that ran. A denied call is no step.
 
     `command` is empty for tools other than the shell. A command that has neither `failed` nor an
@@ -57,8 +55,7 @@ class Step:
     edited: tuple[str, ...] = ()  # the files that an editing tool was given
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """The tokens of `calls` model calls, each token in exactly one of the four counts."""
 
     key: str
@@ -76,8 +73,7 @@ class Usage:
         return self.key.replace(f":{self.ancestor}:", f":{ancestor}:", 1)
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     """Where to resume once all that came before is stored. It holds no transcript text."""
 
     cursor: str
@@ -174,23 +170,22 @@ class Transcript:
         outcome = outcome._replace(output=_storable(without_injected(outcome.output)))
         step = Step(*self._origin(key, call.cwd), call.tool, command, *outcome[:3], seconds)
         within = _storable(self.parent or self.session)
-        step = replace(step, conversation=within, is_cut=outcome.is_cut, edited=call.edited)
-        self._add(step, True)
+        self._add(step._replace(conversation=within, is_cut=outcome.is_cut, edited=call.edited))
 
     def add_usage(self, key: str, tokens: list[int], calls: int = 1, ancestor: str = "") -> None:
         """Add the four counts of a `Usage`, and again whenever they change."""
         input, read, written, output = (max(number, 0) for number in tokens)
         if input or read or written or output:
-            origin, ancestor = self._origin(key), _storable(ancestor)
-            usage = Usage(*origin, input, read, written, output, calls, ancestor)
-            self._add(usage, replace(usage, at=""))
+            usage = Usage(*self._origin(key), input, read, written, output, calls)
+            self._add(usage._replace(ancestor=_storable(ancestor)))
 
     def _origin(self, key: str, cwd: str = "") -> tuple[str, str, str, str]:
         key, session, cwd = map(_storable, (f"{self._host}:{key}", self.session, cwd or self.cwd))
         return key, session, cwd, self.at
 
-    def _add(self, item: Step | Usage, version: object) -> None:
+    def _add(self, item: Step | Usage) -> None:
         key = f"{type(item).__name__}:{item.key}"
+        version = item._replace(at="") if isinstance(item, Usage) else True
         if self._recent.get(key) != version:
             _remember(self._recent, key, version)
             self._found.append(item)
@@ -303,10 +298,9 @@ def _storable(text: str) -> str:
 
 def _journal_time(value: object) -> str:
     """An ISO time, or seconds since 1970, in the journal's layout. Anything else gives ""."""
-    try:
+    with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, int | float):
             return timestamp(datetime.fromtimestamp(value, UTC))
         parsed = datetime.fromisoformat(str(value))
         return timestamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
-    except (ValueError, OverflowError, OSError):
-        return ""
+    return ""

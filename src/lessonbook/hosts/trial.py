@@ -20,8 +20,8 @@ from typing import NamedTuple
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.hosts import HOSTS, IN_TRIAL
-from lessonbook.hosts.fields import field, items, leading_object, text
-from lessonbook.hosts.settings import Installation, installation, receipt_of, text_in
+from lessonbook.hosts.fields import field, items, leading_object, object_in, text, text_in
+from lessonbook.hosts.settings import Installation, installation
 from lessonbook.hosts.setup import NAME, PROJECT_HOSTS, SETTING_VARIABLES, Setup, server_words
 from lessonbook.project import Project
 from lessonbook.records.secrets import Gate
@@ -67,7 +67,7 @@ def try_hosts(project: Project) -> tuple[HostState, ...]:
 def dead_profiles() -> Iterator[str]:
     """A warning for each other profile of a host whose program or corpus is gone."""
     for setup in map(Setup, HOSTS):
-        profiles = leading_object(receipt_of(setup).get("profiles"))
+        profiles = leading_object(object_in(setup.receipt).get("profiles"))
         for profile in (each for each in map(Path, profiles) if each != setup.folder):
             gone = [path for path in items(profiles, str(profile)) if not Path(text(path)).exists()]
             if gone and profile.is_dir():
@@ -93,7 +93,7 @@ def hook_answer(repo: str | None, url: str | None) -> str:
 def _installations(top: Path | None) -> Iterator[tuple[str, str, Installation]]:
     for setup in map(Setup, HOSTS):
         found = installation(setup)
-        is_recorded = field(receipt_of(setup), "profiles", str(setup.folder)) is not None
+        is_recorded = field(object_in(setup.receipt), "profiles", str(setup.folder)) is not None
         if found.hooks or (is_recorded and setup.folder.is_dir()):
             yield setup.host, "user", found
     # In a repository, a server may be another host's, and a branch may have no settings.
@@ -102,8 +102,7 @@ def _installations(top: Path | None) -> Iterator[tuple[str, str, Installation]]:
         if found.hooks or (found.unreadable and f"{NAME} hook {setup.host}" in "".join(files)):
             yield setup.host, "project", found
     claude = Setup("claude-code")
-    settings = leading_object(text_in(claude.folder / "settings.json"))
-    plugins = leading_object(settings.get("enabledPlugins"))
+    plugins = leading_object(object_in(claude.folder / "settings.json").get("enabledPlugins"))
     if any(name.startswith(f"{NAME}@") and is_on for name, is_on in plugins.items()):
         yield claude.host, "plugin", Installation([claude.hook], {"command": claude.mcp})
 
@@ -172,8 +171,19 @@ def _on_path(top: Path | None) -> str | None:
 
 def _problem_in(trial: _Trial) -> str:
     """What is wrong, or "" for nothing."""
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
+    env = {**os.environ, **dict(trial.variables), IN_TRIAL: "1"}
     try:
-        answer, complaint = _first_answer(trial)
+        with started(trial.words, cwd=trial.folder, env=env) as child:
+            assert child.stdin and child.stdout
+            with suppress(BrokenPipeError):  # a hook takes it for its payload
+                child.stdin.write(json.dumps(request).encode() + b"\n")
+            # A server whose input ends first stops without answering.
+            is_late = not select([child.stdout], [], [], _SECONDS)[0]
+            output, errors = child.communicate(timeout=0 if is_late else _SECONDS)
+        last = Gate().redact(errors.decode(errors="replace")).strip().rpartition("\n")[2]
+        answer = leading_object(output.decode(errors="replace"))
+        complaint = one_line(last, 200).rstrip(".")
     except TimeoutExpired:
         answer, complaint = {}, f"it took over {_SECONDS} seconds"
     except OSError as error:
@@ -184,18 +194,3 @@ def _problem_in(trial: _Trial) -> str:
         return f"Its hook gave no answer: {complaint or 'it may be an older release'}. {_AGAIN}"
     problem = text(answer, "problem")
     return f"Its hook cannot open the corpus. {problem}" if problem else ""
-
-
-def _first_answer(trial: _Trial) -> tuple[dict[str, object], str]:
-    """The first output, and the last line of errors."""
-    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
-    env = {**os.environ, **dict(trial.variables), IN_TRIAL: "1"}
-    with started(trial.words, cwd=trial.folder, env=env) as child:
-        assert child.stdin and child.stdout
-        with suppress(BrokenPipeError):  # a hook takes it for its payload
-            child.stdin.write(json.dumps(request).encode() + b"\n")
-        # A server whose input ends first stops without answering.
-        is_late = not select([child.stdout], [], [], _SECONDS)[0]
-        output, errors = child.communicate(timeout=0 if is_late else _SECONDS)
-    last = Gate().redact(errors.decode(errors="replace")).strip().rpartition("\n")[2]
-    return leading_object(output.decode(errors="replace")), one_line(last, 200).rstrip(".")

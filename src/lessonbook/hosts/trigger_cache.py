@@ -6,9 +6,14 @@ It holds for one hook in one folder, while the files that it was made from stay 
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from lessonbook.errors import LessonsError
+
+if TYPE_CHECKING:
+    from lessonbook.corpus.local import LocalCorpus
 
 _FORMAT = 2
 _KEPT_SECONDS = 600  # for what no watched file shows, such as a new corpus inside the project
@@ -46,25 +51,26 @@ class TriggerCache:
         stored = self._current()
         return not stored or not set(words).isdisjoint(stored["errors"].split("\n"))
 
-    def renew(
-        self,
-        files: Callable[[], Iterable[object]],
-        triggers: Callable[[], Mapping[str, list[str]]],
-        errors: Callable[[], list[str]],
-    ) -> None:
+    def renew(self, corpus: "LocalCorpus") -> None:
         """Replace a stale copy. The files are stamped first, so no change meanwhile is missed."""
         from pathlib import Path
 
+        from lessonbook.actions.preflight import triggers_by_program
+        from lessonbook.advice.answers import SERVED_LANES
+        from lessonbook.corpus.local import watched_files
         from lessonbook.files import delete_older, write_atomically
 
-        if self._current() is None:
-            stamps = {file: _stamp(file) for file in map(str, files())}
-            stored = {"key": self._key, "at": time.time(), "files": stamps, "triggers": triggers()}
-            stored["errors"] = "\n".join(errors())  # one string is read quicker than a list
-            with suppress(OSError):  # the next hook is only slower
-                os.makedirs(_folder(), 0o700, exist_ok=True)
-                delete_older(Path(_folder()), _KEPT_SECONDS)
-                write_atomically(Path(self._file), json.dumps(stored), 0o600)
+        if not corpus.has_consent or self._current():
+            return
+        with suppress(LessonsError, OSError):  # the next hook is only slower
+            stamps = {file: _stamp(file) for file in map(str, watched_files(corpus))}
+            stored = {"key": self._key, "at": time.time(), "files": stamps}
+            stored["triggers"] = triggers_by_program(corpus, SERVED_LANES)
+            # One string is read quicker than a list.
+            stored["errors"] = "\n".join(corpus.searcher.error_anchors(SERVED_LANES))
+            os.makedirs(_folder(), 0o700, exist_ok=True)
+            delete_older(Path(_folder()), _KEPT_SECONDS)
+            write_atomically(Path(self._file), json.dumps(stored), 0o600)
 
     def _current(self) -> dict[str, Any] | None:
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -7,7 +7,7 @@ import re
 
 from lessonbook.hosts import VS_CODE_SHELL_TOOLS, moments
 from lessonbook.hosts.fields import content_text, field, text
-from lessonbook.hosts.moments import After, Before, End, Moment, exited, place_of
+from lessonbook.hosts.moments import Moment, exited, place_of
 
 _OTHER_SPELLINGS = {"hookEventName": "hook_event_name", "sessionId": "session_id"}
 
@@ -18,22 +18,22 @@ def moment(payload: dict[str, object]) -> Moment | None:
     payload = _respelled(payload)
     place, event = place_of(payload), text(payload, "hook_event_name")
     if event == "PreCompact":
-        return moments.Compacted(place)
+        return Moment("compact", place)
     if event == "Stop":
-        return End(place, moments.TURN_END_SECONDS)
+        return Moment("end", place, seconds=moments.TURN_END_SECONDS)
     if text(payload, "tool_name") not in VS_CODE_SHELL_TOOLS:
         return moments.start_of(payload)
     command = text(payload, "tool_input", "command")
     if event == "PreToolUse":
-        return Before(place, command)
+        return Moment("before", place, command)
     if event != "PostToolUse":
         return None
     # What a hook said before the command is put after the exit code.
     result = content_text(field(payload, "tool_response")).partition("<PreToolUse-context>")[0]
     # The terminal does not always learn an exit code, so a result without one is no success.
     if found := re.search(r"\n*Command exited with code (-?\d{1,10})\s*\Z", result[-100:]):
-        return After(place, command, exited(result.removesuffix(found[0]), int(found[1])))
-    return After(place, command, exited(result, None))
+        return Moment("after", place, command, exited(result.removesuffix(found[0]), int(found[1])))
+    return Moment("after", place, command, exited(result, None))
 
 
 def reply(payload: dict[str, object], context: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -118,7 +118,7 @@ class _Reader:
                 self._ledger.commit()
             elif self._is_allowed(item.cwd):
                 session = f"{self._host}:{short_key(item.session or str(path))}"
-                item = replace(item, session=session, at=item.at or written)
+                item = item._replace(session=session, at=item.at or written)
                 if isinstance(item, Usage):
                     self._take_usage(item)
                 else:

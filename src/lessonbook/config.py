@@ -57,8 +57,8 @@ def settings_from(table: Mapping[str, Any]) -> Settings:
     allowed = _typed(_typed(table, "secrets", {}, "a table"), "allow", [], "a list")
     if "projects" in journal:  # ignoring it would share more than its author meant
         raise _invalid("projects", "above the first table, and not under [journal]")
-    projects = _typed(table, "projects", [], 'a list such as ["acme/*"]')
-    if not all(isinstance(pattern, str) for pattern in projects):
+    projects = table.get("projects", [])
+    if not isinstance(projects, list) or not all(isinstance(pattern, str) for pattern in projects):
         raise _invalid("projects", 'a list such as ["acme/*"]')
     hooks = _typed(table, "hooks", {}, "a table")
     hold_out, start_lessons = hooks.get("hold_out", 0.1), hooks.get("start_lessons", 5)
@@ -91,9 +91,8 @@ def least_shared(*levels: str) -> str:
     chosen = [level.strip().lower() for level in levels if level.strip()]
     for level in chosen:
         if level not in SHARE_LEVELS:
-            raise LessonsError(
-                f"{level!r} is no level of sharing. Use off, explicit, counts or all."
-            )
+            step = "Use off, explicit, counts or all."
+            raise LessonsError(f"{level!r} is no level of sharing. {step}")
     return min(chosen, key=SHARE_LEVELS.index)
 
 

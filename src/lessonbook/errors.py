@@ -19,6 +19,10 @@ class SecretError(LessonsError):
     """A text that was to be stored or sent holds a secret."""
 
 
+class TooLargeError(LessonsError):
+    """A text is over the limit for a record."""
+
+
 class ConflictError(LessonsError):
     """A change cannot be merged with a newer one."""
 
@@ -36,10 +40,8 @@ def require_format(found: object, supported: int, what: str) -> None:
     if not str(found).isdecimal():
         raise LessonsError(f"{what} has no valid format number. Set format to {supported}.")
     if int(str(found)) > supported:
-        raise LessonsError(
-            f"{what} is in format {found}, and this release reads up to format {supported}. "
-            "Upgrade lessons; nothing was changed."
-        )
+        cause = f"{what} is in format {found}, and this release reads up to format {supported}."
+        raise LessonsError(f"{cause} Upgrade lessons; nothing was changed.")
 
 
 def option(name: str) -> str:

@@ -13,7 +13,6 @@ _REMOTE = re.compile(r'^\s*\[remote\s+"([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+
 _HOST = re.compile(r"^(?:[\w+]+://[^/]*|[^/:]+:)")
 # What Azure DevOps and Bitbucket Server put into the path for one protocol only.
 _PROTOCOL_PARTS = re.compile(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/")
-_LONGEST = 200
 
 
 class Project(NamedTuple):
@@ -52,16 +51,15 @@ def project_given(text: str | os.PathLike[str]) -> Project:
     if os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111, PTH112 (these never raise)
         return project_in(text)
     if text.startswith(("/", ".", "~")) or not project_name(text):
-        raise LessonsError(
-            f"The project {text} is not a folder. Give its folder, or its name such as acme/shop."
-        )
+        step = "Give its folder, or its name such as acme/shop."
+        raise LessonsError(f"The project {text} is not a folder. {step}")
     return Project(project_name(text), True)
 
 
 def project_name(text: str) -> str:
     """One spelling for a project, given as its path or as any URL of its remote."""
     path = _HOST.sub("", text.strip()).strip("/").removesuffix(".git")
-    return name_key(one_line(_PROTOCOL_PARTS.sub("", path), _LONGEST))
+    return name_key(one_line(_PROTOCOL_PARTS.sub("", path)))
 
 
 def host_of(url: str) -> str:
@@ -86,13 +84,13 @@ def other_host(top: Path, url: str) -> str:
     return "" if is_same else one or "."
 
 
-def git_folder(top: Path) -> Path:
-    """The one that all the repository's worktrees share."""
+def git_folder(top: Path, is_shared: bool = True) -> Path:
+    """The one that all the repository's worktrees share, or else this worktree's own."""
     git = top / ".git"
     if git.is_file():  # a worktree or a submodule
         git = top / _read(git).removeprefix("gitdir:").strip()
     common = _read(git / "commondir").strip()
-    return (git / common).resolve() if common else git
+    return (git / common).resolve() if common and is_shared else git
 
 
 def remotes_of(top: Path) -> dict[str, str]:

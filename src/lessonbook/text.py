@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from lessonbook.errors import LessonsError
+from lessonbook.errors import LessonsError, TooLargeError
 
 MAX_RECORD_BYTES = 1024 * 1024
 _TERMINAL_CODE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])"
@@ -55,7 +55,7 @@ def decode(data: bytes) -> str:
 
 def require_size(size: int) -> None:
     if size > MAX_RECORD_BYTES:
-        raise LessonsError("It is over the limit of 1 MiB a record. Shorten or split it.")
+        raise TooLargeError("It is over the limit of 1 MiB a record. Shorten or split it.")
 
 
 def read_bounded(path: Path) -> bytes:

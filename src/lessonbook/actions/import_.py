@@ -18,7 +18,6 @@ from lessonbook.git.objects import history_of, resolve
 from lessonbook.git.runner import Git
 from lessonbook.project import Project, project_in
 from lessonbook.records import convert
-from lessonbook.records.convert import NO_LONGER_WRITTEN, YAML_SUFFIXES, Converted
 from lessonbook.records.layout import PAGE_SUFFIXES, is_for_agents, is_readme, page_id, path_of
 from lessonbook.records.lint import MAY_BE_UNKNOWN, Finding, lint
 from lessonbook.records.model import Record
@@ -30,6 +29,8 @@ from lessonbook.search.results import Entry, Filters
 from lessonbook.text import decode, one_line, read_bounded, require_size
 
 _NEAREST_FIRST = ("draft", "reviewed", "pending")
+_YAML = (".yaml", ".yml")
+_SUFFIXES = (*PAGE_SUFFIXES, *_YAML)
 _AT_E0 = "The lesson stays at E0 until someone adds it."
 
 
@@ -50,6 +51,15 @@ class _Page(NamedTuple):
         in_project = f"{self.project.name}/{'/'.join(self.place.parts[1:])}"
         name = in_project if self.project.is_repository else str(self.file.resolve())
         return hashlib.sha256(ascii(name + anchor).encode()).hexdigest()[:12]
+
+    def was_origin_of(self, lessons: Iterable[Record]) -> bool:
+        """A lesson's uid tells. That of a page that once moved does not, but the history does."""
+        if any(self.uid(e.imported_from.removeprefix(_page_of(e))) == e.uid for e in lessons):
+            return True
+        if not self.project.top:
+            return False
+        git, inside = Git(self.project.top), "/".join(self.place.parts[1:])
+        return bool((head := resolve(git, "HEAD")) and history_of(git, head, inside))
 
 
 @dataclass(frozen=True)
@@ -73,8 +83,7 @@ def import_notes(
     """The drafts that the files give. A file that cannot be imported is only a finding."""
     files, findings = _files_in(paths)
     pages = [_Page(file, project_in(file.resolve().parent)) for file in files]
-    earlier = _EarlierLessons(corpus, {str(page.place) for page in pages})
-    importer = _Importer(corpus, earlier, redact)
+    importer = _Importer(corpus, pages, redact)
     for done, page in enumerate(pages, 1):
         try:
             importer.add(page, is_named=page.file in paths)
@@ -84,7 +93,7 @@ def import_notes(
         if progress:
             progress(done, len(pages))
     for folder in filter(Path.is_dir, paths):
-        for entry in earlier.deleted_from(folder.resolve()):
+        for entry in importer.earlier.deleted_from(folder.resolve()):
             importer.archive(folder, entry, "A page was deleted")
     findings += importer.findings
     if not files and not findings:
@@ -120,7 +129,7 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
         if not path.is_dir():
             files[path.resolve()] = path
             continue
-        inside = sorted(name for name, _ in files_under(path, (*PAGE_SUFFIXES, *YAML_SUFFIXES)))
+        inside = sorted(name for name, _ in files_under(path, _SUFFIXES))
         skills = skill_folders(inside)
         message = "It is a skill, so it is left out. Give its folder to `lessons propose`."
         findings += [Finding(str(path / skill), 1, "warning", message) for skill in skills]
@@ -131,25 +140,7 @@ def _files_in(paths: Sequence[Path]) -> tuple[list[Path], list[Finding]]:
     return list(files.values()), findings
 
 
-def _name_if_code(project: Project) -> str:
-    """A repository that is mostly pages, as one of runbooks is, tells of other projects."""
-    files = files_under(project.top, ("",)) if project.top else []
-    pages = sum(name.lower().endswith((*PAGE_SUFFIXES, *YAML_SUFFIXES)) for name, _ in files)
-    return project.name if 2 * pages < len(files) else ""
-
-
-def _converted(text: str, page: _Page, is_named: bool) -> list[Converted]:
-    """A file's lessons. YAML or a README that the user did not name may well hold none."""
-    if not text.strip():
-        raise LessonsError("It is empty, so there is nothing to import.")
-    if page.file.suffix.lower() in YAML_SUFFIXES:
-        return convert.convert_mistakes(text, is_named)
-    converted = convert.convert_page(text, page.place)
-    has_fix = any(each.lesson.solution for each in converted)
-    return converted if has_fix or is_named or not is_readme(page.file.stem) else []
-
-
-def _lacks(converted: Converted) -> Iterator[str]:
+def _lacks(converted: convert.Converted) -> Iterator[str]:
     topic = f" in “{one_line(converted.lesson.title, 80)}”" if converted.anchor else ""
     for key, title in SECTION_TITLES.items():
         if is_blank(getattr(converted.lesson, key)):
@@ -160,8 +151,8 @@ def _lacks(converted: Converted) -> Iterator[str]:
 class _EarlierLessons:
     """The drafts, published lessons and proposals that a note may have become before."""
 
-    def __init__(self, corpus: LocalCorpus, pages: set[str]) -> None:
-        self._pages = pages  # those of this import
+    def __init__(self, corpus: LocalCorpus, pages: list[_Page]) -> None:
+        self._pages = {str(page.place) for page in pages}  # those of this import
         filters = Filters(kinds=("lesson",), lanes=_NEAREST_FIRST)
         entries = corpus.searcher.records(filters, include_hidden=True)
         self._by_uid, self._taken = dict[str, Entry](), set[str]()
@@ -181,7 +172,7 @@ class _EarlierLessons:
     def left_behind(self, page: str) -> list[Entry]:
         """The earlier lessons from a page that no topic has been taken for."""
         untaken = (each for each in self._by_page[page] if each.record.uid not in self._taken)
-        return [e for e in untaken if not e.hidden or e.record.reason == NO_LONGER_WRITTEN]
+        return [e for e in untaken if not e.hidden or e.record.reason == convert.NO_LONGER_WRITTEN]
 
     def deleted_from(self, folder: Path) -> Iterator[Entry]:
         """The lessons whose page stood in the folder, and does so no longer."""
@@ -192,12 +183,11 @@ class _EarlierLessons:
             files = [top / place.partition("/")[2]] if top else [each / place for each in above]
             for page in (_Page(f, project) for f in files if left and not os.path.lexists(f)):
                 is_here = page.file.resolve().is_relative_to(folder) and str(page.place) == place
-                if is_here and _was_page_of(page, [each.record for each in left]):
+                if is_here and page.was_origin_of(each.record for each in left):
                     yield from left
 
     def _first_free(self, entries: Iterable[Entry | None]) -> Entry | None:
-        entry = next((e for e in entries if e and e.record.uid not in self._taken), None)
-        if entry:
+        if entry := next((e for e in entries if e and e.record.uid not in self._taken), None):
             self._taken.add(entry.record.uid)
         return entry
 
@@ -217,16 +207,6 @@ class _EarlierLessons:
                 yield entry
 
 
-def _was_page_of(page: _Page, lessons: Sequence[Record]) -> bool:
-    """A lesson's uid tells. That of a page that once moved does not, but the history does."""
-    if any(page.uid(old.imported_from.removeprefix(_page_of(old))) == old.uid for old in lessons):
-        return True
-    if not page.project.top:
-        return False
-    git, inside = Git(page.project.top), "/".join(page.place.parts[1:])
-    return bool((head := resolve(git, "HEAD")) and history_of(git, head, inside))
-
-
 def _page_of(lesson: Record) -> str:
     return lesson.imported_from.partition("#")[0]
 
@@ -237,28 +217,38 @@ def _words(text: str) -> str:
 
 
 class _Importer:
-    def __init__(self, corpus: LocalCorpus, earlier: _EarlierLessons, redact: bool) -> None:
-        self._corpus, self._earlier = corpus, earlier
+    def __init__(self, corpus: LocalCorpus, pages: list[_Page], redact: bool) -> None:
+        self._corpus, self.earlier = corpus, _EarlierLessons(corpus, pages)
         self._store, self._gate = Drafts(corpus.state.drafts), corpus.gate
         self._admit = partial(self._gate.admit, what="this file", redact=redact)
-        self._code_project = _name_if_code(corpus.project)
+        # A repository that is mostly pages, as one of runbooks is, tells of other projects.
+        files = files_under(top, ("",)) if (top := corpus.project.top) else []
+        notes = sum(name.lower().endswith(_SUFFIXES) for name, _ in files)
+        self._code_project = corpus.project.name if 2 * notes < len(files) else ""
         self.drafts, self.ready = dict[str, Draft](), list[str]()
         self.findings, self.outcomes = list[Finding](), Counter[str]()
 
     def add(self, page: _Page, is_named: bool) -> None:
-        """Save or update all the lessons of one file."""
-        file = page.file
-        lessons = _converted(self._admit(decode(read_bounded(file))), page, is_named)
+        """Save or update a file's lessons. YAML or a README that was not named may hold none."""
+        file, written = page.file, self._admit(decode(read_bounded(page.file)))
+        if not written.strip():
+            raise LessonsError("It is empty, so there is nothing to import.")
+        if file.suffix.lower() in _YAML:
+            lessons = convert.convert_mistakes(written, is_named)
+        else:
+            lessons = convert.convert_page(written, page.place)
+            has_fix = any(each.lesson.solution for each in lessons)
+            lessons = lessons if has_fix or is_named or not is_readme(file.stem) else []
         texts = [self._text(page, each) for each in lessons]
         if not lessons:
             self._warn(file, "It holds no lesson, so it is left out.")
-        known = self._earlier.take([parse_text(text, "") for text in texts])
+        known = self.earlier.take([parse_text(text, "") for text in texts])
         for lesson, text, earlier in zip(lessons, texts, known, strict=True):
-            outcome = self._update(file, text, earlier) if earlier else self._save(text)
+            outcome = self._save(file, text, earlier)
             self.outcomes[outcome] += 1
             if outcome != "unchanged":
                 self._warn(file, *lesson.remarks, *_lacks(lesson))
-        for entry in self._earlier.left_behind(str(page.place)) if any(known) else ():
+        for entry in self.earlier.left_behind(str(page.place)) if any(known) else ():
             if "#" in entry.record.imported_from:
                 self.archive(file, entry, "A topic is no longer on the page")
 
@@ -268,7 +258,7 @@ class _Importer:
         if base is None:
             self._warn(file, f"{why}: {entry.record.id}. `lessons discard` withdraws it.")
         elif entry.lane == "draft" or not entry.hidden:
-            text = set_fields(current, {"status": "archived", "reason": NO_LONGER_WRITTEN})
+            text = set_fields(current, {"status": "archived", "reason": convert.NO_LONGER_WRITTEN})
             self._store.save(path, text, base)
             self._report(path)
             self._warn(file, f"{why}: {entry.record.id}. Its draft archives it.")
@@ -277,7 +267,7 @@ class _Importer:
     def _warn(self, file: Path, *messages: str) -> None:
         self.findings += [Finding(str(file), 1, "warning", message) for message in messages]
 
-    def _text(self, page: _Page, converted: Converted) -> str:
+    def _text(self, page: _Page, converted: convert.Converted) -> str:
         lesson, anchor = converted.lesson, converted.anchor and f"#{converted.anchor}"
         # A project's own notes are for it alone. Other people's documents are for all.
         is_own = is_for_agents(page.file.stem) or page.project.name == self._code_project
@@ -288,14 +278,6 @@ class _Importer:
         require_size(len(text.encode()))
         return convert.with_hashes(text)
 
-    def _save(self, text: str) -> str:
-        path = new_path(text)
-        is_new = not self._store.file(path).exists()  # two files may give one uid and title
-        if is_new:
-            self._store.save(path, text)
-        self._report(path)
-        return "new" if is_new else "unchanged"
-
     def _current(self, entry: Entry) -> tuple[str, str, str | None]:
         """A lesson's path in the corpus, its text, and the published text that an edit rests on."""
         if entry.lane == "reviewed":
@@ -304,7 +286,14 @@ class _Importer:
         path = path_of(entry.record.id)
         return path, self._store.text(path) or "", self._store.base(path)
 
-    def _update(self, file: Path, fresh: str, earlier: Entry) -> str:
+    def _save(self, file: Path, fresh: str, earlier: Entry | None) -> str:
+        if not earlier:
+            path = new_path(fresh)
+            is_new = not self._store.file(path).exists()  # two files may give one uid and title
+            if is_new:
+                self._store.save(path, fresh)
+            self._report(path)
+            return "new" if is_new else "unchanged"
         record, is_draft = earlier.record, earlier.lane == "draft"
         if earlier.lane == "pending":
             self._warn(file, f"It is in an open proposal already: {record.id}.")

@@ -40,7 +40,6 @@ from lessonbook.text import composed, name_key, one_line, read_text, require_siz
 # An adopted page keeps only these fields. Its evidence and what it replaces do not carry over.
 _CARRIED_OVER = ("errors", "symptoms", "triggers", "check", "severity", "os", "when")
 _OF_THE_FAILURE = ("title", "domain", "tags", "problem", "errors", "symptoms")
-_FAILURES_READ = 200
 _LONGEST_COMMAND = 200
 
 
@@ -127,25 +126,22 @@ def _from_page(corpus: LocalCorpus, name: str, given: NewLesson) -> NewLesson:
     if record.kind != "lesson":
         raise LessonsError(f"{record.id} is no lesson. Give its folder to `lessons propose`.")
     place = PurePosixPath(record.source_name, Path(record.path).relative_to(source.root.parent))
-    page = _converted(record, place)
+    lessons = {e.anchor: e.lesson for e in convert_page(read_text(Path(record.path)), place)}
+    if record.anchor:  # a topic that tells of no problem is no lesson of its own in an import
+        parts = record.problem or record.title, record.cause, record.solution or record.body
+        as_it_is = NewLesson(record.title, record.domain, record.tags, *parts)
+        page = lessons.get(record.anchor, as_it_is)
+    elif len(lessons) == 1:
+        (page,) = lessons.values()
+    else:
+        step = "Add the #anchor of one, as its hit shows it."
+        raise LessonsError(f"{record.id} has several topics. {step}")
     own = {each.name: value for each in fields(given) if (value := getattr(given, each.name))}
     kept = {k: v for k, v in page.other_fields.items() if k in _CARRIED_OVER and k not in own}
     credit = _credit(record, source)
     kept |= {"source": credit, "imported_from": record.id}
     notes = f"{page.notes}\n\n## Credit\n\nTaken from {credit}.".lstrip()
     return replace(replace(page, notes=notes, other_fields=kept), **own)
-
-
-def _converted(record: Record, place: PurePosixPath) -> NewLesson:
-    lessons = {e.anchor: e.lesson for e in convert_page(read_text(Path(record.path)), place)}
-    if record.anchor:  # a topic that tells of no problem is no lesson of its own in an import
-        parts = record.problem or record.title, record.cause, record.solution or record.body
-        as_it_is = NewLesson(record.title, record.domain, record.tags, *parts)
-        return lessons.get(record.anchor, as_it_is)
-    if len(lessons) != 1:
-        step = "Add the #anchor of one, as its hit shows it."
-        raise LessonsError(f"{record.id} has several topics. {step}")
-    return lessons.popitem()[1]
 
 
 def _credit(record: Record, source: OutsideSource) -> str:
@@ -235,7 +231,7 @@ def _failure(corpus: LocalCorpus, name: str, agent: str) -> Met:
     if name.lower() != "last":
         return failure_named(corpus, name)
     project = corpus.project.name
-    failures = own_failures(corpus.journal, project, _FAILURES_READ)
+    failures = own_failures(corpus.journal, project, most=200)
     # A host's hooks may have been installed under another name than its shell has.
     failures = [each for each in failures if each.agent == agent] or failures
     with_error = [each for each in failures if each.output.strip()]

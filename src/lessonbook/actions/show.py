@@ -19,12 +19,12 @@ from lessonbook.records.lint import suggested_error, why_hard_to_find
 from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risks_in
 from lessonbook.records.sections import SECTION_TITLES
-from lessonbook.records.writer import skill_text
+from lessonbook.records.writer import render
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.review.proposals import agent_of, time_of
 from lessonbook.search.excerpts import doubts_in
 from lessonbook.search.results import Entry, Filters
-from lessonbook.text import one_line, require_size
+from lessonbook.text import one_line, require_size, visible
 
 _AS_IN_THE_RECORD = ("kind", "author", "body", "projects", "errors", "symptoms")
 
@@ -170,7 +170,8 @@ def draft_skill(
     name, description, steps, domain = parts
     if not (name := slug(name, 64)):
         raise LessonsError("A skill needs a name of lower-case letters, digits and hyphens.")
-    text, place = skill_text(name, description, steps), f"{domain_folder(domain)}/{name}"
+    text = render({"name": name, "description": one_line(description, 1024)}, visible(steps))
+    place = f"{domain_folder(domain)}/{name}"
     require_size(len(text.encode()))
     found = corpus.searcher.find(f"skill:{place}", ("reviewed",))
     base = published_text(corpus, found[0].record) if found else None

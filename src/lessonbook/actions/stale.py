@@ -6,9 +6,8 @@ from lessonbook.journal.events import FeedbackEvent
 from lessonbook.journal.standing import solution_version, words_version
 from lessonbook.records.model import Record
 
-TOOLS_AGENT = (
-    "lessons"  # with one name, the flag has one id on every node, and is never the author's
-)
+# With one name, the flag has one id on every node, and is never the author's.
+TOOLS_AGENT = "lessons"
 
 
 def flag_if_gone(corpus: LocalCorpus, record: Record) -> str:

@@ -88,9 +88,9 @@ def _cited_tasks(project: Project, tasks: list[str], near: list[str], far: list[
 def _file_named(word: str, places: list[str], tracked: Collection[str]) -> str:
     if word.isalpha() and word.islower():
         return ""
-    near = [place + word for place in places if place + word in tracked]
+    near = next((place + word for place in places if place + word in tracked), "")
     if near or not re.search("[./]", word):
-        return next(iter(near), "")
+        return near
     others = [each for each in tracked if each.endswith(f"/{word}")]
     return others[0] if len(others) == 1 else ""
 
@@ -140,11 +140,9 @@ def _parts_named(fix: str, path: str, cites: Collection[str]) -> list[str]:
     """The cited parts that the fix still names. Without any, the tasks that its code runs."""
     cited = (each.partition("#")[2] for each in cites if each.startswith(f"{path}#"))
     code = "\n".join(re.findall(r"`([^`]+)`", fix))
-    return [part for part in cited if _holds_word(fix, part)] or [
-        task
-        for program, run, task, _ in re.findall(_CALL, code)
-        if path in _RUN_BY[program] and (run or path != "package.json")
-    ]
+    calls = (call for call in re.findall(_CALL, code) if path in _RUN_BY[call[0]])
+    tasks = (task for _, run, task, _ in calls if run or path != "package.json")
+    return [part for part in cited if _holds_word(fix, part)] or list(tasks)
 
 
 def _has(project: Project, path: str, part: str) -> bool:
@@ -243,9 +241,7 @@ def inside(project: Project, folder: Path, path: str) -> Path | None:
     top, relative = project.folders[-1], Path(path)
     with suppress(OSError, ValueError, RuntimeError):
         if relative.parts[:1] == (".git",) and relative.parts[1:]:
-            is_shared, link = relative.parts[1] in _SHARED_BY_WORKTREES, top / ".git"
-            own = link.read_text("utf-8").removeprefix("gitdir:") if link.is_file() else ".git"
-            folder = top = (git_folder(top) if is_shared else top / own.strip()).resolve()
+            folder = top = git_folder(top, relative.parts[1] in _SHARED_BY_WORKTREES).resolve()
             relative = relative.relative_to(".git")
         found = (folder / relative).resolve()
         if project.name and is_project_path(path) and found.is_relative_to(top):

@@ -35,11 +35,9 @@ _ORIGIN_FIELDS = ("author", "source", "created")
 _SHARED_FIELDS = ("status", "reason", "severity", "os", "when", "projects", *_ORIGIN_FIELDS)
 _LINK_DEFINITION = r"(?m)^ {0,3}(\[[^\]\n]{1,200}\]): ++\S[^\n]*+\n?"
 NO_LONGER_WRITTEN = "It is no longer in the documents that it was imported from."
-YAML_SUFFIXES = (".yaml", ".yml")
 _MISTAKE_KEYS = ("command", "error", "lesson", "solution")
 _FIELDS = ("title", "domain", "tags", "errors", "symptoms")
 _PIECES = ("opening", *SECTION_TITLES.values(), "notes")
-_HASH_LENGTH = 6
 
 
 def _domain_and_tags(fields: Mapping[str, Any], folders: Sequence[str]) -> tuple[str, list[str]]:
@@ -161,9 +159,16 @@ def _without_title(body: str, found: list[Heading], title: str) -> str:
 
 def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted]:
     """Topics that tell of no problem, such as a README's `Installation`, share one more lesson."""
-    places = [place for place, topic in enumerate(topics) if topic.is_trouble]
     links = {match[1]: match[0].strip() for match in re.finditer(_LINK_DEFINITION, body)}
-    converted = {place: _of_topic(topics[place], title, links) for place in places}
+    converted, places = {}, [place for place, topic in enumerate(topics) if topic.is_trouble]
+    for place in places:
+        # A page defines its links at its end, and each lesson needs those that it uses.
+        topic = topics[place]
+        names = dict.fromkeys(re.findall(r"\[[^\]\n]{1,200}\]", topic.text))
+        used = "\n".join(links[name] for name in names if links.get(name, "") not in topic.text)
+        made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
+        preamble = paragraphs(f"From: {' > '.join((title, *topic.above))}", made.lesson.preamble)
+        converted[place] = replace(made, lesson=replace(made.lesson, preamble=preamble))
     others = {place: each for place, each in enumerate(topics) if not each.is_trouble}
     if any(each.anchor for each in others.values()):
         rest = _nested(paragraphs(*map(_headed, others.values())))
@@ -180,16 +185,6 @@ def _of_topics(topics: Sequence[Topic], title: str, body: str) -> list[Converted
         text, remark = _nested("\n\n".join(texts)), "Text that belongs to no topic"
         converted[place].keep("About the imported page", text, remark)
     return list(converted.values())
-
-
-def _of_topic(topic: Topic, title: str, links: dict[str, str]) -> Converted:
-    # A page defines its links at its end, and each lesson needs those that it uses.
-    names = dict.fromkeys(re.findall(r"\[[^\]\n]{1,200}\]", topic.text))
-    used = "\n".join(links[name] for name in names if links.get(name, "") not in topic.text)
-    made = _converted(topic._replace(text=f"{topic.text}\n\n{used}".strip("\n")), {}, "")
-    place = f"From: {' > '.join((title, *topic.above))}"
-    made.lesson = replace(made.lesson, preamble=paragraphs(place, made.lesson.preamble))
-    return made
 
 
 def _headed(topic: Topic) -> str:
@@ -356,4 +351,4 @@ def _hash(part: Any) -> str:
     text = as_text(part).strip()
     if text in ("## Root Cause", "## Verification"):  # stored hashes were made with this line
         text += f"\n\n{sections.NOT_STATED}"
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]

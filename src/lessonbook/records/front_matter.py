@@ -143,7 +143,13 @@ def split(text: str) -> SplitFile:
             position = second
     elif re.match(r"\s*+---\s*+\w+:", text):
         file.faults.append((1, "The front matter is never closed. End it with `---`."))
-    _free_trapped_json(file)
+    for key in [key for key in file.fields if key.startswith('{"')]:
+        whole = f'{key}: "{file.fields.pop(key)}'  # a tool has read a line of JSON as `key: value`
+        file.faults.append((1, "JSON is trapped in a key. Write its fields out."))
+        try:
+            file.update(_load_json(whole)[0])
+        except UnreadableError:
+            file.leftovers.append(whole)
     file.head, file.body = text[:position], text[position:]
     return file
 
@@ -216,14 +222,3 @@ def _read_second(text: str, position: int, file: SplitFile) -> int:
             file.update(_load_block(rest[start:end]))
             return position + body_start
     return 0
-
-
-def _free_trapped_json(file: SplitFile) -> None:
-    """Undo a tool that read a line of JSON as `key: value`."""
-    for key in [key for key in file.fields if key.startswith('{"')]:
-        whole = f'{key}: "{file.fields.pop(key)}'
-        file.faults.append((1, "JSON is trapped in a key. Write its fields out."))
-        try:
-            file.update(_load_json(whole)[0])
-        except UnreadableError:
-            file.leftovers.append(whole)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lessonbook.config import SEVERITIES
-from lessonbook.errors import LessonsError
+from lessonbook.errors import LessonsError, TooLargeError
 from lessonbook.failures.identity import lasting_phrase
 from lessonbook.failures.reading import read_failure
 from lessonbook.records import parser, sections
@@ -17,16 +17,7 @@ from lessonbook.records.markdown import unrendered
 from lessonbook.records.model import EVIDENCE_LEVELS, HIDDEN_STATUSES, STATUSES, Record
 from lessonbook.records.secrets import Gate
 from lessonbook.shell.triggers import normalise
-from lessonbook.text import (
-    INVISIBLE,
-    MAX_RECORD_BYTES,
-    composed,
-    decode,
-    line_at,
-    one_line,
-    unix_lines,
-    visible,
-)
+from lessonbook.text import INVISIBLE, composed, decode, line_at, one_line, unix_lines, visible
 
 Level = Literal["error", "warning"]
 _OfText = Literal["content", "conflict", "risky command", "hard to find"]
@@ -88,7 +79,7 @@ def lint(data: bytes, path: str, kind: str | None, gate: Gate) -> list[Finding]:
     try:
         text = decode(data)
     except LessonsError as error:
-        if kind or len(data) > MAX_RECORD_BYTES:
+        if kind or isinstance(error, TooLargeError):
             return [Finding(path, 1, "error" if kind else "warning", str(error))]
         return _secrets_in_bytes(data, path, gate)
     notes = list(_concealed(text, gate))

@@ -49,7 +49,7 @@ def _quoted_errors(text: str, expects_one: bool = False) -> list[str]:
 def specific_errors(title: str, problem: str, text: str = "") -> tuple[str, ...]:
     """The fixed words of the errors in the title, and in the problem or else the text's start."""
     told = problem or text[:OPENING] + text[OPENING:].partition("\n\n")[0]
-    quoted = [*errors_in_title(title), *_quoted_errors(told, expects_one=True)]
+    quoted = [*errors_in_prose(title), *_quoted_errors(told, expects_one=True)]
     marked = (re.sub(_PLACEHOLDER, "…", each.replace("'.../", "'./")) for each in quoted)
     # A short message is about the file that it names, which its first form keeps.
     phrases = ([lasting_phrase(form).strip("…] ") for form in (m, forms(m)[0])] for m in marked)
@@ -66,13 +66,9 @@ def _is_specific(error: str) -> bool:
     return (is_named or len(comparable(own).split()) >= _FEW_WORDS) and not has_many_causes(error)
 
 
-def errors_in_title(title: str) -> list[str]:
-    return list(_errors_in_prose(title, expects_one=True))
-
-
 def _errors_in(block: Block, expects_one: bool) -> list[str]:
     if block.token.type != "fence":
-        return list(_errors_in_prose(" ".join(block.content.split()), expects_one))
+        return list(errors_in_prose(" ".join(block.content.split()), expects_one))
     shown = block.content if block.token.info in _OUTPUT_LANGUAGES else ""
     output, commands = re.subn(r"(?m)^\$ .*", "", shown)
     failure = read_failure(output)
@@ -81,7 +77,7 @@ def _errors_in(block: Block, expects_one: bool) -> list[str]:
     return [failure.line] if is_error else []
 
 
-def _errors_in_prose(prose: str, expects_one: bool) -> Iterator[str]:
+def errors_in_prose(prose: str, expects_one: bool = True) -> Iterator[str]:
     for match in re.finditer(_QUOTE, prose):
         quote = (match["code"] or match["said"]).strip()
         start, end = match.span()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lessonbook.records import sections
 from lessonbook.records.layout import is_for_agents
 from lessonbook.records.markdown import new_anchor, plain_title, replaced
-from lessonbook.records.pitfalls import OPENING, errors_in_title, pitfalls_in
+from lessonbook.records.pitfalls import OPENING, errors_in_prose, pitfalls_in
 from lessonbook.records.sections import SECTION_TITLES, STAND_IN, TITLE_LINE_LEVEL, Heading
 from lessonbook.text import one_line
 
@@ -105,7 +105,7 @@ class _Branch:
 
 def is_complaint(title: str) -> bool:
     """Whether a title asks a question, or says that something fails."""
-    return bool(re.search(_COMPLAINT, title) or errors_in_title(title))
+    return bool(re.search(_COMPLAINT, title)) or any(errors_in_prose(title))
 
 
 def _names_one_problem(title: str) -> bool:
@@ -131,7 +131,11 @@ def topics_of(body: str, found: Sequence[Heading], stem: str, name: str = "") ->
     if main == list(SECTION_TITLES.values()):  # most pages are such lessons, so this saves time
         return []
     page = _tree(body, Heading(0, title.end if title else 0, 0, ""), below)
-    _unname_late_section(page)
+    own = [c for c in page.children if c.heading.section and c.heading.distance < STAND_IN]
+    before = page.children[: page.children.index(own[0])] if len(own) == 1 else []
+    # A lone `Problems` far down a manual is one more topic, and does not make it a lesson.
+    if sum(each.can_be_topic for each in before) > _FEW:
+        own[0].heading = own[0].heading._replace(section=None)
     is_collection, cutter = bool(re.search(_COLLECTION, f"{name} {stem}")), _Cutter(body, found)
     above_title = Topic("", "", (), body[: title.start if title else 0])
     if is_for_agents(stem) or _has_several(page, is_collection or len(body) > _LONG_PAGE):
@@ -154,7 +158,7 @@ def _tree(body: str, top: Heading, found: Sequence[Heading]) -> _Branch:
         if heading.level == TITLE_LINE_LEVEL and not heading.section and awaits_fix:
             continue  # a bold line between a problem and its fix is no title
         # A heading with an error of its own is no part of the question above it.
-        is_own = heading.is_real and errors_in_title(heading.text)
+        is_own = heading.is_real and any(errors_in_prose(heading.text))
         while path[-1].heading.level >= heading.level or (
             is_own and not heading.section and _names_one_problem(path[-1].heading.text)
         ):
@@ -203,14 +207,6 @@ def _run_starts(siblings: Sequence[Heading]) -> list[int]:
     return starts if len(forms) == 1 else []
 
 
-def _unname_late_section(page: _Branch) -> None:
-    """A lone `Problems` far down a manual is one more topic, and does not make it a lesson."""
-    found = [child.heading for child in page.children]
-    own = [n for n, each in enumerate(found) if each.section and each.distance < STAND_IN]
-    if len(own) == 1 and sum(each.can_be_topic for each in page.children[: own[0]]) > _FEW:
-        page.children[own[0]].heading = found[own[0]]._replace(section=None)
-
-
 def _has_several(page: _Branch, is_likely: bool) -> bool:
     below = list(page.below())
     lessons = [branch for branch in below if branch.is_lesson]
@@ -247,27 +243,24 @@ class _Cutter:
         about_page = [h.start for h in real if re.match(_ASIDE, h.text) or h.distance >= STAND_IN]
         for branch, stop in zip(titled, stops, strict=False):
             branch.end = next((start for start in about_page if branch.end <= start < stop), stop)
-            yield from self._cut(branch, above, is_trouble)
+            title, heading = plain_title(branch.heading.text), branch.heading
+            in_trouble = is_trouble or bool(re.search(_COLLECTION, title))
+            if self._is_group(branch):
+                yield from self.group(branch, (*above, title), in_trouble)
+            elif (text := self._body[heading.end : branch.end]).strip():
+                in_trouble |= branch.is_lesson or branch.is_complaint
+                yield self._topic(heading, above, text, in_trouble)
+            else:
+                yield Topic("", "", above, self._body[heading.start : branch.end])
             if branch.end < stop:
                 yield Topic("", "", above, self._body[branch.end : stop])
-
-    def _cut(self, branch: _Branch, above: tuple[str, ...], is_trouble: bool) -> Iterator[Topic]:
-        title = plain_title(branch.heading.text)
-        is_trouble |= bool(re.search(_COLLECTION, title))
-        if self._is_group(branch):
-            yield from self.group(branch, (*above, title), is_trouble)
-        elif (text := self._body[branch.heading.end : branch.end]).strip():
-            is_trouble |= branch.is_lesson or branch.is_complaint
-            yield self._topic(branch.heading, above, text, is_trouble)
-        else:
-            yield Topic("", "", above, self._body[branch.heading.start : branch.end])
 
     def _is_group(self, branch: _Branch) -> bool:
         titled = branch.titled
         if not titled or branch.is_lesson:
             return branch.lists_problems
         has_list = any(re.search(_COLLECTION, b.heading.text) for b in (branch, *branch.below()))
-        errors = sum(bool(errors_in_title(each.heading.text)) for each in titled)
+        errors = sum(any(errors_in_prose(each.heading.text)) for each in titled)
         if errors > 1 or ((errors or has_list) and not branch.is_complaint):
             return True
         if branch.is_complaint or branch.has("problem"):

@@ -61,26 +61,22 @@ def set_fields(text: str, changes: Mapping[str, Any]) -> str:
 
 
 def _with_field(file: SplitFile, key: str, value: Any) -> str:
+    head, body = file.head, file.body
     line = FENCES.export({key: value}, **_LAYOUT) + "\n"
     if file.dialect == "none":
-        return f"---\n{line}---\n{file.body}"
-    head, body = file.head, file.body
+        return f"---\n{line}---\n{body}"
     if file.dialect == "json":
-        return _set_json(head, key, value) + body
+        encoded = json.dumps(value, ensure_ascii=False)
+        if old := re.search(rf'(?<!\\)"{re.escape(key)}"\s*:\s*', head, re.I):
+            _, end = json.JSONDecoder(strict=False).raw_decode(head, old.end())
+            return head[: old.end()] + encoded + head[end:] + body
+        pair = f"{json.dumps(key)}: {encoded},"
+        return re.sub(r"\{(\s*)", lambda m: m[0] + pair + (m[1] or " "), head, count=1) + body
     name = rf"""^["']?{re.escape(key)}["']?[ \t]*:"""
     if old := re.search(name + r".*\n(?:\n*+(?:[ \t]|- ).*\n)*", head, re.M | re.I):
         return head[: old.start()] + line + head[old.end() :] + body
     _, end, _ = fenced_block(head)
     return head[:end] + line + head[end:] + body
-
-
-def _set_json(head: str, key: str, value: Any) -> str:
-    encoded = json.dumps(value, ensure_ascii=False)
-    if old := re.search(rf'(?<!\\)"{re.escape(key)}"\s*:\s*', head, re.I):
-        _, end = json.JSONDecoder(strict=False).raw_decode(head, old.end())
-        return head[: old.end()] + encoded + head[end:]
-    pair = f"{json.dumps(key)}: {encoded},"
-    return re.sub(r"\{(\s*)", lambda match: match[0] + pair + (match[1] or " "), head, count=1)
 
 
 def today() -> str:
@@ -131,7 +127,3 @@ class NewLesson:
         sections = (f"## {title}\n\n{getattr(self, key)}" for key, title in SECTION_TITLES.items())
         body = paragraphs(self.preamble, *map(str.rstrip, sections), self.notes)
         return render(fields, visible(body))
-
-
-def skill_text(name: str, description: str, steps: str) -> str:
-    return render({"name": name, "description": one_line(description, 1024)}, visible(steps))

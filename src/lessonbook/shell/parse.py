@@ -1,7 +1,7 @@
 """The commands that a shell line would run. Nothing is expanded and nothing is executed."""
 
 import re
-from itertools import starmap
+from collections import deque
 from typing import NamedTuple
 
 SUBSTITUTION = "$()"  # stands in a word for `$(...)`, backticks and `<(...)`
@@ -9,7 +9,7 @@ SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "ash"})
 
 _MAX_NESTED_SHELLS = 4  # each level reads its text again, so this keeps the time linear
 _ALIASES = {"apt-get": "apt", "nodejs": "node", "py.test": "pytest", "py": "python"}
-_VERSIONED = re.compile(r"(python|pip)[\d.]*")
+_VERSIONED = re.compile(r"^(python|pip)[\d.]*\Z")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
 _NOT_COMMANDS = frozenset({"for", "select", "case", "esac", "fi", "done", "}", "function"})
@@ -64,8 +64,8 @@ class Command(NamedTuple):
 
 def parse_commands(line: str, depth: int = 0) -> list[Command]:
     """Every simple command in the order it starts. Broken syntax is read as far as it goes."""
-    found, split = [], _Splitter(line if depth else line.replace("\r\n", "\n")).split()
-    for command in filter(None, starmap(_unwrap, split)):
+    found = []
+    for command in _Splitter(line if depth else line.replace("\r\n", "\n")).split():
         script = _inline_script(command)
         is_nested = script and script != SUBSTITUTION and depth < _MAX_NESTED_SHELLS
         found += parse_commands(script, depth + 1) if is_nested else [command]
@@ -74,8 +74,7 @@ def parse_commands(line: str, depth: int = 0) -> list[Command]:
 
 def _program(word: str) -> str:
     name = word.rpartition("/")[2].removesuffix(".exe")
-    versioned = _VERSIONED.fullmatch(name)
-    return versioned[1] if versioned else _ALIASES.get(name, name)
+    return _ALIASES.get(name) or _VERSIONED.sub(r"\1", name)
 
 
 def _after_options(words: list[str], at: int, with_value: str) -> int:
@@ -128,10 +127,8 @@ def _module(words: list[str], at: int) -> int:
 
 
 def _inline_script(command: Command) -> str:
-    if command.program == "eval":
-        return " ".join(command.args)
     if command.program not in SHELLS:
-        return ""
+        return " ".join(command.args) if command.program == "eval" else ""
     words = list(command.args)
     at = _after_options(words, 0, "-o -O")
     inline = any("c" in word and word[0] == "-" and word[1] != "-" for word in words[:at])
@@ -154,10 +151,10 @@ class _Splitter:
     def __init__(self, line: str) -> None:
         self.line, self.at = line, 0
         self.levels = [_Level()]
-        self.here_documents: list[str] = []
-        self.found: list[tuple[list[str], bool]] = []
+        self.here_documents: deque[str] = deque()
+        self.found: list[Command] = []
 
-    def split(self) -> list[tuple[list[str], bool]]:
+    def split(self) -> list[Command]:
         while token := (_QUOTED if self.levels[-1].quoted else _UNQUOTED).match(self.line, self.at):
             self.at = token.end()
             kind = token.lastgroup or ""
@@ -174,8 +171,11 @@ class _Splitter:
         elif kind == "quote":
             level.quoted = not level.quoted
             level.pieces.append("")
+        elif kind == "open" and text == level.closer:
+            self._end_command(self.levels.pop())
         elif kind in ("open", "process"):
-            self._substitution(text, level)
+            level.pieces.append(SUBSTITUTION)
+            self.levels.append(_Level("`" if text == "`" else ")"))
         elif kind == "redirect":
             if len(level.pieces) == 1 and level.pieces[0].isdigit():
                 level.pieces.clear()
@@ -188,13 +188,6 @@ class _Splitter:
             self.at = self._line_end()
         elif kind != "inert":
             level.pieces.append(text)
-
-    def _substitution(self, text: str, level: _Level) -> None:
-        if text == level.closer:
-            self._end_command(self.levels.pop())
-        else:
-            level.pieces.append(SUBSTITUTION)
-            self.levels.append(_Level("`" if text == "`" else ")"))
 
     def _operator(self, text: str, level: _Level) -> None:
         if text == ")" and level.closer == ")":
@@ -224,7 +217,8 @@ class _Splitter:
     def _end_command(self, level: _Level) -> None:
         self._end_word(level)
         if level.words:
-            self.found.append((level.words, level.piped))
+            if command := _unwrap(level.words, level.piped):
+                self.found.append(command)
             level.piped = False
         level.words, level.redirect = [], ""
 
@@ -233,9 +227,7 @@ class _Splitter:
         return len(self.line) if end < 0 else end
 
     def _skip_here_documents(self) -> None:
-        for delimiter in self.here_documents:
-            while self.at < len(self.line):
-                start, self.at = self.at, min(self._line_end() + 1, len(self.line))
-                if self.line[start : self.at].strip() == delimiter:
-                    break
-        self.here_documents.clear()
+        while self.here_documents and self.at < len(self.line):
+            start, self.at = self.at, min(self._line_end() + 1, len(self.line))
+            if self.line[start : self.at].strip() == self.here_documents[0]:
+                self.here_documents.popleft()

@@ -24,6 +24,7 @@ _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGKILL)
 _DRAINED_BYTES = 1024 * 1024
+_NO_INTERPRETER = "cannot execute: required file not found"
 
 
 def run_through(command: Sequence[str]) -> tuple[int, str]:
@@ -34,8 +35,13 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
     try:
         out, err = channels[1][1], channels[targets[-1]][1]
         child = subprocess.Popen(command, stdout=out, stderr=err, close_fds=False)
-    except OSError as error:
-        return _cannot_start(command[0], error)
+    except OSError as error:  # this prints and returns what a shell would
+        code, reason = 126, error.strerror
+        if isinstance(error, FileNotFoundError):
+            code, reason = 127, _NO_INTERPRETER if shutil.which(command[0]) else "command not found"
+        message = f"{command[0]}: {reason}\n"
+        os.write(2, os.fsencode(message))
+        return code, message
     readers = {reader: target for target, (reader, _) in channels.items()}
     for _, writer in channels.values():
         os.close(writer)
@@ -62,18 +68,6 @@ def run_through(command: Sequence[str]) -> tuple[int, str]:
 def is_failure(code: int) -> bool:
     """A command that was interrupted, or whose reader left, did not fail."""
     return code > 0 or -code in _CRASHES
-
-
-def _cannot_start(program: str, error: OSError) -> tuple[int, str]:
-    """What a shell would print and return."""
-    code, reason = 126, error.strerror
-    if isinstance(error, FileNotFoundError):
-        code, reason = 127, "command not found"
-        if shutil.which(program):  # it is its interpreter that is missing
-            reason = "cannot execute: required file not found"
-    message = f"{program}: {reason}\n"
-    os.write(2, os.fsencode(message))
-    return code, message
 
 
 def _channel(target: int) -> tuple[int, int]:

@@ -64,17 +64,12 @@ _TAKES_VALUE = {
     "python": names("-c -W -X"),
     **dict.fromkeys(SHELLS, names("-o")),
 }
+_NPM_ALIASES = {"i": "install", "add": "install", "run-script": "run"}
 _SAME_AS = {
     "chmod": {"--recursive": "-R"},
     "curl": {"--insecure": "-k"},
     "git": {"-f": "--force"},
-    "npm": {
-        "i": "install",
-        "add": "install",
-        "run-script": "run",
-        "--global": "-g",
-        "-f": "--force",
-    },
+    "npm": {"--global": "-g", "-f": "--force", **_NPM_ALIASES},
     "pip": {"--upgrade": "-U", "--requirement": "-r", "--editable": "-e"},
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
 }
@@ -125,14 +120,9 @@ def matches(trigger: str, command: Command) -> bool:
     wanted = _trigger(trigger)
     if wanted is None or wanted.program != command.program:
         return False
-    call = _call(command)
-    head = _head(wanted._replace(first=0))
-    places = range(call.first + 1)
-    return (
-        wanted.flags <= call.flags
-        and wanted.operands <= call.operands
-        and (not head or any(call.words[at : at + len(head)] == head for at in places))
-    )
+    call, head = _call(command), _head(wanted._replace(first=0))
+    has_head = any(call.words[at : at + len(head)] == head for at in range(call.first + 1))
+    return has_head and wanted.flags <= call.flags and wanted.operands <= call.operands
 
 
 def trigger_for(failed_command_line: str) -> str:

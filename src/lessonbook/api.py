@@ -17,9 +17,8 @@ from lessonbook.project import project_given
 from lessonbook.records.layout import random_id
 from lessonbook.records.model import KINDS
 from lessonbook.search.index.reader import LANES
-from lessonbook.search.lanes import SOURCE_LANES
 from lessonbook.search.ranking import Findings
-from lessonbook.search.results import WITH_SOURCES, Engine, Filters
+from lessonbook.search.results import SOURCE_LANES, WITH_SOURCES, Engine, Filters
 from lessonbook.sources import SourceSetting
 
 if TYPE_CHECKING:
@@ -104,9 +103,7 @@ class Corpus:
     def _find(self, text: str, filters: Filters, record: bool, **how: Any) -> Findings:
         local = self._local
         filters = filters._replace(fleet_wordings=local.settings.trust)
-        found = local.searcher.search(
-            text, filters=filters, standings=local.standings, project=local.project, **how
-        )
+        found = local.search(text, filters, project=local.project, **how)
         return actions.recording.record_search(local, self.agent, text, found) if record else found
 
     @overload
@@ -386,7 +383,7 @@ class Corpus:
         """Find skills for a task: the reviewed ones, and those of the sources."""
         filters = Filters(kinds=("skill",), lanes=("reviewed", *SOURCE_LANES))
         filters = filters._replace(fleet_wordings=self._local.settings.trust)
-        return self._local.search(task, filters, limit).result
+        return self._local.search(task, filters, limit=limit).result
 
     def source_add(
         self, name: str, location: StrPath, *, path: str = "", ref: str = "", trust: bool = False

@@ -10,8 +10,8 @@ import pytest
 from lessonbook.actions.gaps import gaps
 from lessonbook.actions.history import readers_of
 from lessonbook.actions.memory import fleet_claims
+from lessonbook.advice.adviser import due_request
 from lessonbook.advice.answers import Answers
-from lessonbook.advice.requests import due_request
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.reading import Sign
 from lessonbook.hub.curate import _candidates

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from lessonbook.corpus.lanes import FolderReader
 from lessonbook.records.model import Record
-from lessonbook.search.lanes import Changes, Lane
+from lessonbook.search.index.reader import Changes
+from lessonbook.search.results import Lane
 from lessonbook.search.searcher import Searcher
 from lessonbook.search.wordings import filed
 

@@ -120,7 +120,8 @@ def test_the_sentences_of_a_report_count_less_than_its_error():
 
 def test_an_indented_path_is_no_stack_frame():
     log = "$ git commit\n[main 2de86bc] Add\n create mode 100644 src/__pycache__/a.cpython-311.pyc"
-    assert not Query(f"{log}\n{LOCKED}").lines[2].is_noise
+    query = Query(f"{log}\n{LOCKED}")
+    assert query.lines[2].text in query.said
 
 
 def test_a_statement_in_a_lesson_is_no_message(root, searcher):

@@ -136,7 +136,7 @@ def test_triggered_gives_the_visible_records_of_a_program(root, searcher, tmp_pa
     write(root, "gone", "Gone", triggers={"commands": ["git gc"]}, status="archived")
     write(root, "apt", "Apt", triggers={"commands": ["apt install"]})
     write(tmp_path / "draft", "reset", "Reset", triggers={"commands": ["git reset"]})
-    assert names(searcher.triggered(["git", "ls"])) == ["push", "reset"]
+    assert names(searcher.triggered(["git", "ls"], Filters().lanes)) == ["push", "reset"]
 
 
 def test_flags_lower_a_hit_and_dormant_ones_need_asking_for(root, searcher):

@@ -10,7 +10,7 @@ from lessonbook.journal import events
 from lessonbook.journal.incidents import Showing, failure_line, showings, text_of
 from lessonbook.journal.standing import counts, is_author, solution_version, words_version
 from lessonbook.records.model import Record
-from lessonbook.search.lanes import FLEET_SOURCE, SOURCE_LANES, Lane
+from lessonbook.search.results import FLEET_SOURCE, SOURCE_LANES, Lane
 from lessonbook.search.wordings import telling_text
 
 _LANES: tuple[Lane, ...] = ("reviewed", "journal", "pending", "draft", *SOURCE_LANES)

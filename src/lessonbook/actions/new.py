@@ -30,8 +30,7 @@ from lessonbook.records.writer import NewLesson, set_fields
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.inspection import Duplicate
 from lessonbook.review.scaffold import lesson_template
-from lessonbook.search.lanes import SOURCE_LANES
-from lessonbook.search.results import Filters
+from lessonbook.search.results import SOURCE_LANES, Filters
 from lessonbook.shell.parse import parse_commands
 from lessonbook.shell.triggers import job_of
 from lessonbook.sources import is_on_a_server

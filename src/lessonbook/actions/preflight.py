@@ -11,8 +11,7 @@ from lessonbook.journal.memories import mistake_record
 from lessonbook.journal.queries import mistake_triggers, mistakes_with, subjects
 from lessonbook.records.model import Record
 from lessonbook.search.index.reader import LANES
-from lessonbook.search.lanes import TRUSTED, Lane
-from lessonbook.search.results import applies
+from lessonbook.search.results import TRUSTED, Lane, applies
 from lessonbook.shell.parse import Command, parse_commands
 from lessonbook.shell.triggers import matches
 from lessonbook.text import one_line

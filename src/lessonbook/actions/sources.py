@@ -17,8 +17,7 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, OfflineError
 from lessonbook.files import BusyError, locked, write_atomically
 from lessonbook.git.worktree import fetch_documents
-from lessonbook.search.lanes import SOURCE_LANES
-from lessonbook.search.results import Filters
+from lessonbook.search.results import SOURCE_LANES, Filters
 from lessonbook.sources import SourceSetting, node_sources
 from lessonbook.text import one_line
 

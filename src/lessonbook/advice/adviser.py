@@ -13,19 +13,26 @@ from lessonbook.actions.recording import masked, served
 from lessonbook.actions.stale import flag_if_gone
 from lessonbook.advice import text as words
 from lessonbook.advice.answers import SERVED_LANES, Answer, Answers, answers_for
-from lessonbook.advice.requests import due_request
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
-from lessonbook.failures.identity import comparable
+from lessonbook.failures.identity import comparable, recurrence_id
 from lessonbook.failures.outcome import could_have_failed
-from lessonbook.failures.reading import Failure, read_failure
+from lessonbook.failures.reading import Failure, Sign, read_failure
 from lessonbook.journal import events
-from lessonbook.journal.events import ConversationEvent, Event, FailureEvent, NoticeEvent
+from lessonbook.journal.events import ConversationEvent, FailureEvent, NoticeEvent, RequestEvent
+from lessonbook.journal.queries import verdict_on
+from lessonbook.journal.store import Journal
 from lessonbook.records.layout import random_id
 from lessonbook.state import short_hash
 
 _SYNC_EVERY_SECONDS = 30
 _MAX_OUTPUT = 100_000
+_REQUESTS_A_FAILURE = 3
+_REQUESTS_A_CONVERSATION = 2
+# These count the other conversations that must have met it.
+_IF_LIKE_OWN_WORK = 2
+_DESPITE_A_GENERAL_LESSON = 3
+_SIGHTINGS_READ = 10
 
 
 class Conversation(NamedTuple):
@@ -44,8 +51,7 @@ class Adviser:
         self._corpus, self._agent, self._via = corpus, agent, via
         self._capture = partial(recording.capture, corpus, agent)
         self._conversation = short_hash(conversation.name.encode(errors="replace").decode())
-        self._subagent, self._host = conversation.subagent, conversation.host
-        self._transcript = conversation.transcript
+        _, self._subagent, self._host, self._transcript = conversation
 
     def start(self, *, compacted: bool = False) -> str:
         from lessonbook.actions.brief import DEFAULT_BUDGET, brief
@@ -68,7 +74,7 @@ class Adviser:
 
         lessons = start_lessons(self._corpus)
         name, hold_out = self._conversation, self._corpus.settings.hold_out
-        held_out, noted = is_held_out(name, hold_out), list[Event]()
+        held_out, noted = is_held_out(name, hold_out), list[events.Event]()
         if lessons and not (compacted or self._subagent):
             event = ConversationEvent(subject=name, held_out=held_out, hold_out=hold_out, once=name)
             event.lessons = [each.record.subject for each in lessons]
@@ -216,6 +222,55 @@ class Adviser:
             compactions = len(self._corpus.journal.events(NoticeEvent, subject=self._conversation))
         return f"{self._conversation} {self._subagent} {compactions}"
 
-    def _is_new(self, event: Event) -> bool:
+    def _is_new(self, event: events.Event) -> bool:
         # Without a journal to remember by, saying it twice is better than not at all.
         return self._capture([event]) != []
+
+
+def due_request(
+    journal: Journal, event: FailureEvent, failure: Failure, answers: Answers
+) -> tuple[RequestEvent, Sign] | None:
+    """A request for a lesson, on the first sign that has stopped enough other conversations too."""
+    own = event.subject
+    requests = {each: journal.events(RequestEvent, subject=each) for each in event.recurrences}
+    if any(each.conversation == own for asked in requests.values() for each in asked):
+        return None
+    # A lesson on a line's general form answers it with other names too.
+    signs = failure.signs[::-1]
+    for sign in (each for line in failure.lines for each in signs if each.line == line):
+        subject = recurrence_id(event.project, sign.key)
+        needed = _conversations_needed(journal, event.project, sign, answers.of_line(sign.line))
+        if (
+            needed
+            and len(requests[subject]) < _REQUESTS_A_FAILURE
+            and _other_conversations(journal, subject, own) >= needed
+            and not verdict_on(journal, subject)
+        ):
+            lately = journal.events(RequestEvent, agent=event.agent, since=events.days_ago(1))
+            if sum(each.conversation == own for each in lately) >= _REQUESTS_A_CONVERSATION:
+                return None
+            return RequestEvent(subject=subject, conversation=own, once=f"{own} {subject}"), sign
+    return None
+
+
+def _conversations_needed(journal: Journal, project: str, sign: Sign, answers: list[Answer]) -> int:
+    """0 if the line has its answer.
+
+    A general lesson counts as the answer until several conversations of the project have met the
+    failure and none has confirmed it. The project then has a cause or a way of its own.
+    """
+    if not answers:
+        return _IF_LIKE_OWN_WORK if sign.is_own_work else 1
+    if not project or any(a.is_specific or a.record.fixed_in or not a.is_reviewed for a in answers):
+        return 0
+    feedback = journal.events(events.FeedbackEvent, subject=answers[0].record.subject)
+    is_confirmed = any(e.outcome == events.CONFIRMED and e.project == project for e in feedback)
+    return 0 if is_confirmed else _DESPITE_A_GENERAL_LESSON
+
+
+def _other_conversations(journal: Journal, subject: str, own: str) -> int:
+    """A line that only ever stands beside a better one is shared by failures, and is no cause."""
+    sightings = journal.events(events.SightingEvent, subject=subject, last=_SIGHTINGS_READ)
+    if all(each.secondary for each in sightings):
+        return 0
+    return len({each.conversation for each in sightings} - {own})

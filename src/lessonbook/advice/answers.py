@@ -18,9 +18,8 @@ from lessonbook.journal.queries import has_mistakes
 from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
 from lessonbook.records.model import Record
-from lessonbook.search.lanes import TRUSTED, Lane
 from lessonbook.search.ranking import CANDIDATES
-from lessonbook.search.results import Filters, applies
+from lessonbook.search.results import TRUSTED, Filters, Lane, applies
 from lessonbook.search.searcher import Quote
 from lessonbook.search.signals import Candidate
 from lessonbook.search.weights import LEXICAL
@@ -69,9 +68,7 @@ class Answers(NamedTuple):
         return [each for each in (*self.usable, *self.withheld) if each.explains(line)]
 
 
-def answers_for(
-    corpus: LocalCorpus, output: str, failure: Failure, with_reports: bool = True
-) -> Answers:
+def answers_for(corpus: LocalCorpus, output: str, failure: Failure, with_reports: bool) -> Answers:
     """One answer for each error, or two where the team has two lessons on it."""
     usable: list[Answer] = []
     withheld: list[Answer] = []
@@ -228,17 +225,12 @@ class _Finder:
 
     @cached_property
     def _found(self) -> dict[str, Candidate]:
+        corpus, output, project = self._corpus, self._output, self._corpus.project
         # A proposal would lower the confidence in the reviewed lessons that it resembles.
-        lanes = self._filters.lanes if self._corpus.settings.trust else SERVED_LANES
-        findings = self._corpus.searcher.search(
-            self._output,
-            limit=CANDIDATES,
-            include_weak=True,
-            filters=self._filters._replace(lanes=lanes),
-            standings=self._corpus.standings,
-            project=self._corpus.project,
-        )
-        return {each.record.key: each for each in findings.found}
+        lanes = self._filters.lanes if corpus.settings.trust else SERVED_LANES
+        filters = self._filters._replace(lanes=lanes)
+        best = corpus.search(output, filters, limit=CANDIDATES, include_weak=True, project=project)
+        return {each.record.key: each for each in best.found}
 
     @cached_property
     def _written_from_it(self) -> set[str]:

@@ -1,7 +1,6 @@
 """The lessons that a conversation begins with, and the conversations that are held out."""
 
 import re
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import starmap
 from pathlib import Path
@@ -88,7 +87,7 @@ def _by_worth(corpus: LocalCorpus) -> list[Entry]:
     with suppress(JournalError):
         costs = costs_in(corpus.journal, corpus.project.name, corpus.state.index.parent, patience)
     costs.confirmed.sort(key=lambda subject: -costs.by_lesson.get(subject, Cost()).expected)
-    entries = list(_eligible(corpus, costs.confirmed[:_MOST_CONFIRMED]))
+    entries = _eligible(corpus, costs.confirmed[:_MOST_CONFIRMED])
     recently = days_ago(_NEW_FOR_DAYS)[:10]
 
     def counts(entry: Entry) -> Cost:
@@ -112,16 +111,15 @@ def _by_worth(corpus: LocalCorpus) -> list[Entry]:
     return sorted(earned, key=lambda entry: entry not in first)
 
 
-def _eligible(corpus: LocalCorpus, confirmed: Sequence[str]) -> Iterator[Entry]:
+def _eligible(corpus: LocalCorpus, confirmed: list[str]) -> list[Entry]:
     lanes = (*SERVED_LANES, "pending") if corpus.settings.trust else SERVED_LANES
     project = corpus.project.name
     filters = Filters(kinds=("lesson",), lanes=lanes, published_only=True, project=project)
-    seen = set()  # a proposed edit comes after its lesson, and waits for approval
+    by_id: dict[str, Entry] = {}
     for entry in corpus.searcher.of_project(filters, confirmed):
-        may_apply = applies(entry.record, corpus.project).answer != "no"
-        if may_apply and entry.record.id not in seen and not entry.hidden:
-            yield entry
-        seen.add(entry.record.id)
+        by_id.setdefault(entry.record.id, entry)  # a proposed edit comes after its lesson
+    shown = (entry for entry in by_id.values() if not entry.hidden)
+    return [entry for entry in shown if applies(entry.record, corpus.project).answer != "no"]
 
 
 def whole_brief(corpus: LocalCorpus, agent: str, budget: int) -> "Brief":

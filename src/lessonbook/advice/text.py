@@ -1,6 +1,7 @@
 """The words in which the adviser says things. Whatever others wrote stands in quoted lines."""
 
 import re
+import unicodedata
 
 from lessonbook.journal.standing import Standing
 from lessonbook.records.model import Record
@@ -190,8 +191,6 @@ def _without_closing_tags(text: str) -> str:
     """Escape whatever could pass for our tag or a host's. A lesson's own XML stays as it is."""
     if text.isascii() and "<" not in text:
         return text
-    import unicodedata
-
     opened = set()
 
     def escaped(bracket: re.Match[str]) -> str:

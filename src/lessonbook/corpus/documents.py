@@ -3,18 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lessonbook.config import SETTINGS_FILE
 from lessonbook.records.layout import FOLDERS, PAGE_SUFFIXES, identify, page_id, record_folders
 from lessonbook.text import one_line
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".gitignore"
 _File = tuple[str, os.DirEntry[str]]  # with its path inside the folder that is read
@@ -42,14 +39,12 @@ def rules_in(file: Path, folder: Path) -> list[Rule]:
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
             lines = file.read_text("utf-8-sig", "replace").splitlines()
-    base = str(folder).rstrip(os.sep) + os.sep
-    return [Rule(base, line, _literals(line)) for line in lines if line.strip() and line[0] != "#"]
-
-
-def _literals(pattern: str) -> tuple[str, ...]:
-    """The pattern's stretches of fixed text, in order."""
-    names = pattern.removeprefix("!").rstrip().strip("/").split("/")
-    return tuple(part for name in names for part in re.split(_WILDCARD, f"/{name}/") if part)
+    rules, base = [], str(folder).rstrip(os.sep) + os.sep
+    for line in (each for each in lines if each.strip() and each[0] != "#"):
+        names = line.removeprefix("!").rstrip().strip("/").split("/")
+        literals = (part for name in names for part in re.split(_WILDCARD, f"/{name}/") if part)
+        rules.append(Rule(base, line, tuple(literals)))
+    return rules
 
 
 def rules_above(folder: Path) -> list[Rule]:
@@ -70,21 +65,22 @@ def is_ignored(rules: Sequence[Rule], path: str, is_folder: bool) -> bool:
         inside = path[len(rule.folder) :]
         # The folders above it were judged before, so a rule must end on its own name.
         is_likely = f"/{inside}/".endswith(rule.literals[-1]) and rule.may_match(f"/{inside}/")
-        if is_likely and (spec := _compiled(rule.pattern)):
-            verdict = spec.check_file(f"{inside}/" if is_folder else inside).include
+        if is_likely:
+            verdict = _compiled(rule.pattern)(f"{inside}/" if is_folder else inside)
             if verdict is not None:
                 return verdict
     return False
 
 
 @lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> "GitIgnoreSpec | None":
+def _compiled(pattern: str) -> Callable[[str], bool | None]:
     from pathspec import GitIgnoreSpec  # slow to import, and most folders have nothing to ignore
 
     try:
-        return GitIgnoreSpec.from_lines([pattern])
+        spec = GitIgnoreSpec.from_lines([pattern])
     except (ValueError, re.error):  # Git passes over such a line too
-        return None
+        return lambda path: None
+    return lambda path: spec.check_file(path).include
 
 
 class DocumentFile(NamedTuple):

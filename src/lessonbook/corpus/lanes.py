@@ -20,8 +20,8 @@ from lessonbook.project import Project
 from lessonbook.records.layout import FOLDERS, PAGE_SUFFIXES, STARTER, identify
 from lessonbook.records.model import Record, Skipped
 from lessonbook.review.rejected_drafts import rejected_drafts
-from lessonbook.search import lanes
-from lessonbook.search.lanes import Changes, Lane, LaneReader
+from lessonbook.search.index.reader import Changes, LaneReader
+from lessonbook.search.results import FLEET_SOURCE, OUTSIDE, PROJECT_SOURCE, TRUSTED, Lane
 from lessonbook.sources import STARTER_LOCATION, SourceSetting
 from lessonbook.state import State, short_hash
 from lessonbook.text import one_line, read_bounded
@@ -179,7 +179,7 @@ class OutsideSource(NamedTuple):
 
     @property
     def lane(self) -> Lane:
-        lane = f"{lanes.TRUSTED if self.setting.trust else lanes.OUTSIDE}:{self.setting.name}"
+        lane = f"{TRUSTED if self.setting.trust else OUTSIDE}:{self.setting.name}"
         return f"{lane}:{short_hash(self.root)}" if self.project else lane
 
     @property
@@ -232,10 +232,10 @@ def nearby_sources(location: Location, id: str, project: Project) -> Iterator[Ou
     folder = project_corpus(project)
     is_served = folder in (location.root, location.fleet, STARTER.parent)
     if folder and not is_served and not _has_id(folder, id):
-        setting = SourceSetting(lanes.PROJECT_SOURCE, str(folder), trust=is_users_own(folder))
+        setting = SourceSetting(PROJECT_SOURCE, str(folder), trust=is_users_own(folder))
         yield OutsideSource(setting, folder, FolderReader(folder), project=project.name)
     if (fleet := location.fleet) and is_joined(fleet) and not _has_id(fleet, id):
-        setting = SourceSetting(lanes.FLEET_SOURCE, str(fleet), trust=True)
+        setting = SourceSetting(FLEET_SOURCE, str(fleet), trust=True)
         yield OutsideSource(setting, fleet, CommitReader(fleet))
 
 

@@ -1,9 +1,10 @@
-"""Finds and opens a corpus, and hands out its parts. Programs use `api.Corpus` instead."""
+"""A corpus's files, settings, state, journal and index. Programs use `api.Corpus` instead."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from lessonbook import config
 from lessonbook.corpus import lanes as readers
@@ -20,9 +21,8 @@ from lessonbook.records.layout import STARTER, record_folders
 from lessonbook.records.model import Record
 from lessonbook.records.secrets import Gate
 from lessonbook.search.index.reader import LANES
-from lessonbook.search.lanes import Lane, group_of
 from lessonbook.search.ranking import Findings
-from lessonbook.search.results import Entry, Filters
+from lessonbook.search.results import Entry, Filters, Lane, group_of
 from lessonbook.search.searcher import Searcher
 from lessonbook.sources import SourceSetting, fleet_sources, node_sources
 from lessonbook.state import Home, State
@@ -32,8 +32,6 @@ _STARTER_STATE = "starter"
 
 
 class LocalCorpus:
-    """A corpus as this node has it: its files, settings, state, journal and index."""
-
     def __init__(
         self, path: str | os.PathLike[str] | None = None, project: Project | None = None
     ) -> None:
@@ -67,13 +65,9 @@ class LocalCorpus:
         is_posing = id.lower() == _STARTER_STATE and clone.project_only_flag(self.root).exists()
         return "" if is_posing else id
 
-    def search(
-        self, text: str, filters: Filters, limit: int = 5, *, include_weak: bool = False
-    ) -> Findings:
-        """What the default engine finds, weighed by what the journal says of each record."""
-        return self.searcher.search(
-            text, limit=limit, include_weak=include_weak, filters=filters, standings=self.standings
-        )
+    def search(self, text: str, filters: Filters, **options: Any) -> Findings:
+        """What `Searcher.search` finds, weighed by what the journal says of each record."""
+        return self.searcher.search(text, filters=filters, standings=self.standings, **options)
 
     def entry(self, name: str, lanes: Sequence[Lane] = LANES) -> Entry:
         """A whole record, for a command that changes it."""

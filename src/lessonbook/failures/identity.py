@@ -4,8 +4,14 @@ import hashlib
 import re
 from functools import lru_cache
 
-from lessonbook.failures.lines import alarming_words, is_source_code, weights, word_pairs
-from lessonbook.failures.signals import read_word, split_prefix
+from lessonbook.failures.lines import (
+    alarming_words,
+    is_source_code,
+    read_word,
+    split_prefix,
+    weights,
+    word_pairs,
+)
 
 _LONGEST_PHRASE = 120
 _MOST_OF_IT = 0.7

@@ -4,8 +4,14 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 
-from lessonbook.failures.lines import LIKELY, ORDINARY, Line, weights
-from lessonbook.failures.signals import names_failed_test, split_prefix
+from lessonbook.failures.lines import (
+    LIKELY,
+    ORDINARY,
+    Line,
+    names_failed_test,
+    split_prefix,
+    weights,
+)
 
 LONG = 80  # lines; a whole job's log is ranked by other weights than one command's output
 _CANDIDATES = 40
@@ -42,6 +48,8 @@ def candidates(lines: list[Line]) -> dict[int, dict[str, float]]:
     for at in sorted(likeliest[:_CANDIDATES]):
         line, score, earlier = lines[at], scores[at], _previous(errors, at, at)
         later_endings = len(endings) - bisect_right(endings, at)
+        word, nearby = line.text.split()[0], lines[max(at - _NEARBY, 0) : at + _NEARBY + 1]
+        alike = sum(each.text.lstrip().startswith(word) for each in nearby)  # as in a list
         found[at] = {
             "score": score,
             "score beyond doubt": max(score - _BEYOND_DOUBT, 0),
@@ -70,7 +78,7 @@ def candidates(lines: list[Line]) -> dict[int, dict[str, float]]:
             "times": math.log(line.times),
             "failed test": names_failed_test(line.text),
             "indented": line.text[0].isspace(),
-            "lines that begin alike": math.log(_beginning_alike(lines, at)),
+            "lines that begin alike": math.log(alike),
         }
     return found
 
@@ -105,12 +113,6 @@ def _progress(lines: list[Line], start: int, end: int) -> int:
     """How many ordinary lines of their own stand between two places. They show a job going on."""
     between = lines[start + 1 : min(end, start + 30)]
     return sum(line.score < ORDINARY and not _depth(line) for line in between)
-
-
-def _beginning_alike(lines: list[Line], at: int) -> int:
-    """How many lines nearby begin with the same word, as those of a list or of progress do."""
-    word, nearby = lines[at].text.split()[0], lines[max(at - _NEARBY, 0) : at + _NEARBY + 1]
-    return sum(line.text.lstrip().startswith(word) for line in nearby)
 
 
 def _next(places: list[int], at: int, otherwise: int) -> int:

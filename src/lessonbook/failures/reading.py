@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from lessonbook.failures import identity
 from lessonbook.failures import lines as scoring
-from lessonbook.failures.lines import LIKELY, Line, distinct_lines, weigh
+from lessonbook.failures.lines import LIKELY, Line, distinct_lines, names_failed_test, weigh
 from lessonbook.failures.ranking import got_past, is_ending, ranked
-from lessonbook.failures.signals import names_failed_test
 
 _MOST_CAUSES = 3
 _FAR_BEHIND = 4.0  # a line that is worth this much less than the best is no rival of it

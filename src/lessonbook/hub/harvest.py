@@ -203,7 +203,7 @@ class _Reader:
             return False
         there, output = self.corpus_in(step.cwd), masked(self._corpus, step.output)
         failure = read_failure(output, step.command)
-        lesson = answers_for(there, output, failure).lesson
+        lesson = answers_for(there, output, failure, with_reports=True).lesson
         is_evident = lesson or (failed is not None and failure.is_certain)
         if not is_evident and (step.is_cut or not failed):
             return False

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from lessonbook.failures.lines import alarming_words
-from lessonbook.failures.signals import line_signals
+from lessonbook.failures.lines import alarming_words, line_signals
 from lessonbook.records.model import Record
 from lessonbook.search.common_terms import COMMON_TERMS
 

@@ -9,9 +9,8 @@ from lessonbook.failures.lines import reads_as_error
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import Rarity, analyse, terms, whole_words
 from lessonbook.search.index.reader import is_version_of
-from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query
-from lessonbook.search.results import Entry, Filters
+from lessonbook.search.results import Entry, Filters, Lane
 from lessonbook.search.searcher import Searcher
 
 _ALIKE = 0.35

@@ -158,17 +158,10 @@ def evaluate(searcher: Searcher, queries_path: Path, engine: Engine = "tantivy")
         warnings += findings.warnings
         found = [c.record.id if c.record.id in right else c.record.page_id for c in findings.found]
         plain = (-baseline.get_scores(plain_words(query.query))).argsort(kind="stable")[:_DEPTH]
-        outcome = QueryOutcome(
-            id=one_line(query.id),
-            kind=one_line(query.kind),
-            query=one_line(query.query, 100),
-            relevant=query.relevant,
-            rank=_rank(found, right),
-            verdict=findings.verdict,
-            first=next(iter(found), None),
-            baseline_rank=_rank((records[at].id for at in plain), right),
-        )
-        results.append(outcome)
+        label = one_line(query.id), one_line(query.kind), one_line(query.query, 100), query.relevant
+        rank, first = _rank(found, right), next(iter(found), None)
+        baseline_rank = _rank((records[at].id for at in plain), right)
+        results.append(QueryOutcome(*label, rank, findings.verdict, first, baseline_rank))
     kinds = dict.fromkeys(each.kind for each in results)
     by_kind = tuple(figures(kind, [r for r in results if r.kind == kind]) for kind in kinds)
     overall, misses = figures("all", results), tuple(each for each in results if each.is_miss)
@@ -229,11 +222,9 @@ def _rank(found: Iterable[str], right: Collection[str]) -> int | None:
 
 
 def _rank_figures(ranks: Sequence[int | None]) -> RankFigures:
-    return RankFigures(
-        top1=_mean(rank == 1 for rank in ranks),
-        top3=_mean(rank is not None and rank <= _TOP for rank in ranks),
-        mrr=_mean(1 / rank if rank else 0 for rank in ranks),
-    )
+    in_top = (rank is not None and rank <= _TOP for rank in ranks)
+    reciprocals = (1 / rank if rank else 0 for rank in ranks)
+    return RankFigures(_mean(rank == 1 for rank in ranks), _mean(in_top), _mean(reciprocals))
 
 
 def _mean(values: Iterable[float]) -> float | None:

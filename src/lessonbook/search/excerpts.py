@@ -6,8 +6,7 @@ from lessonbook.journal.standing import Standing
 from lessonbook.project import Project
 from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risk_warning, risks_in
-from lessonbook.search.lanes import Lane
-from lessonbook.search.results import applies
+from lessonbook.search.results import Lane, applies
 
 _PROBLEM_CHARACTERS = 700
 _SOLUTION_CHARACTERS = 2000
@@ -29,8 +28,7 @@ def hit_fields(
             f"The solution was edited after {standing.earlier_flags} of the flags. "
             "Confirm it if it works now; a maintainer can dismiss them."
         )
-    if risks:
-        warnings.append(risk_warning(risks))
+    warnings.append(risk_warning(risks))
     if standing.dormant:
         warnings.append("Dormant: nobody has used this memory for a long time.")
     return {
@@ -50,7 +48,7 @@ def hit_fields(
         "author": record.author[:_LABEL_CHARACTERS],
         "confirmations": standing.confirmations,
         "flags": standing.flags,
-        "warnings": tuple(warnings),
+        "warnings": tuple(filter(None, warnings)),
         "explanation": None,
         "projects": record.projects[:_MOST_TAGS],
         "anchor": record.anchor or None,

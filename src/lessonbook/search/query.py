@@ -39,10 +39,6 @@ class WeightedLine(NamedTuple):
     weight: float
     terms: list[str]
 
-    @property
-    def is_noise(self) -> bool:
-        return self.weight < _PLAIN
-
 
 class Query:
     def __init__(self, text: str) -> None:
@@ -60,14 +56,11 @@ class Query:
                 weight = line.weight * _own_weight(term, term in whole)
                 weight *= 1 if term in lasting else _INCIDENTAL_WEIGHT
                 self.weights[term] = max(weight, self.weights.get(term, 0))
-        telling = (line for line in self.lines if not line.is_noise)
+        telling = [line for line in self.lines if line.weight >= _PLAIN]  # the rest is noise
+        self.said = [line.text for line in telling]
+        self.said_terms = [term for line in telling for term in line.terms]
         for term, count in Counter(term for line in telling for term in set(line.terms)).items():
             self.weights[term] *= 1 + _REPEAT_WEIGHT * math.log(min(count, _MOST_REPEATS))
-
-    @cached_property
-    def said(self) -> list[str]:
-        """The lines that are not noise, unless all are."""
-        return [line.text for line in self.lines if not line.is_noise] or [self.lines[0].text]
 
     @cached_property
     def telling(self) -> str:

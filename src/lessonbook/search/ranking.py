@@ -11,9 +11,8 @@ from lessonbook.records.layout import is_starter
 from lessonbook.records.model import Record
 from lessonbook.search.analysis import terms
 from lessonbook.search.index.reader import IndexReader, Item, hidden, is_version_of, of_subjects
-from lessonbook.search.lanes import TRUSTED, group_of, is_own
 from lessonbook.search.query import Query
-from lessonbook.search.results import Verdict
+from lessonbook.search.results import TRUSTED, Verdict, group_of, is_own
 from lessonbook.search.signals import Candidate
 
 if TYPE_CHECKING:

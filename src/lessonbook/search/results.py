@@ -1,4 +1,4 @@
-"""What a search is asked, the small values that it answers with, and whether a lesson applies."""
+"""What a search is asked: in which lanes, with which filters, and whether a lesson applies."""
 
 import re
 import sys
@@ -6,16 +6,30 @@ from typing import Literal, NamedTuple
 
 from lessonbook.project import Project
 from lessonbook.records.model import HIDDEN_STATUSES, Applies, Record
-from lessonbook.search.lanes import SOURCE_LANES, Lane
 from lessonbook.text import one_line
 
 Verdict = Literal["match", "possible", "none"]
 Engine = Literal["tantivy", "rank-bm25", "semantic"]
+Lane = str  # one of OWN_LANES, or for a source its group and its name: `outside:runbooks`
+
+OWN_LANES = ("reviewed", "draft", "pending", "journal")
+TRUSTED, OUTSIDE = "trusted", "outside"  # in a filter, each stands for all the lanes of its group
+SOURCE_LANES = (TRUSTED, OUTSIDE)
+PROJECT_SOURCE = "project"  # it has a lane for each project: `outside:project:HASH`
+FLEET_SOURCE = "fleet"  # the joined corpus, where a project's own takes its place
 _SYSTEMS = {
     "linux": "linux wsl ubuntu debian alpine fedora rhel centos arch nixos unix posix",
     "darwin": "macos mac osx macosx darwin unix posix",
     "win32": "windows win wsl",
 }
+
+
+def group_of(lane: Lane) -> str:
+    return lane.partition(":")[0]
+
+
+def is_own(lane: Lane) -> bool:
+    return lane in OWN_LANES
 
 
 class Filters(NamedTuple):
@@ -34,8 +48,6 @@ WITH_SOURCES = Filters(lanes=(*Filters().lanes, *SOURCE_LANES))
 
 
 class Entry(NamedTuple):
-    """A record, and where it lives."""
-
     record: Record
     lane: Lane
     hidden: bool  # archived, retracted or superseded

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import anchor_of, is_printed_in
@@ -16,21 +16,18 @@ from lessonbook.records.model import Record
 from lessonbook.search.analysis import Analysed, Rarity
 from lessonbook.search.index import reader as lookup
 from lessonbook.search.index.cache import IndexCache, Progress
-from lessonbook.search.index.reader import LANES, IndexReader, Item, hidden, named, passes
+from lessonbook.search.index.reader import LANES, IndexReader, Item, LaneReader, hidden, passes
 from lessonbook.search.index.snapshot import Snapshot
-from lessonbook.search.lanes import Lane, LaneReader, group_of, is_own
 from lessonbook.search.query import Query
 from lessonbook.search.ranking import CANDIDATES, Findings, Weights, rank, shown_once, with_standing
-from lessonbook.search.results import Engine, Entry, Filters, applies
+from lessonbook.search.results import Engine, Entry, Filters, Lane, applies, group_of, is_own
 from lessonbook.search.signals import Candidate, Comparer
 from lessonbook.search.weights import LEXICAL, SEMANTIC
 
 if TYPE_CHECKING:
     from lessonbook.search.index.semantic import Meanings
 
-T = TypeVar("T")
-
-_UNFILTERED = Filters()
+_DEFAULTS = Filters()
 _MOST_SKIPPED = 5
 _MOST_NAMED = 24
 _MOST_QUOTING = 200
@@ -78,9 +75,9 @@ class Searcher:
 
     def refresh(self) -> None:
         """Bring the index up to date, waiting for another writer if need be."""
-        self._cache.read(lambda snapshot, current: None, patient=True)
+        self._cache.read(lambda snapshot, current: None, self._readers, patient=True)
         if self._has_wordings():
-            self._wordings_cache.read(lambda snapshot, current: None, patient=True)
+            self._wordings_cache.read(lambda snapshot, current: None, (), patient=True)
 
     def retracted(self) -> list[Record]:
         """The corpus's own retracted pages, but for those whose cause was fixed."""
@@ -93,7 +90,7 @@ class Searcher:
         *,
         limit: int = 5,
         include_weak: bool = False,
-        filters: Filters = _UNFILTERED,
+        filters: Filters = _DEFAULTS,
         engine: Engine = "tantivy",
         explain: bool = False,
         standings: Callable[[Sequence[Record]], Sequence[Standing]] | None = None,
@@ -130,7 +127,7 @@ class Searcher:
     def compare(
         self,
         query: Query,
-        filters: Filters = _UNFILTERED,
+        filters: Filters = _DEFAULTS,
         *,
         count: int = CANDIDATES,
         engine: Engine = "tantivy",
@@ -146,7 +143,12 @@ class Searcher:
         def shortlist(index: IndexReader, current: bool) -> Shortlist:
             rarity = index.rarity()
             comparer = Comparer(query, rarity)
-            visible = partial(self._visible, index, current, filters)
+
+            def visible(found: list[Item]) -> list[Item]:
+                if not current:
+                    found = [item for item in self._reread(found) if passes(item, filters)]
+                found = [item for item in found if not item.record.has_topics]
+                return [i for i, hide in zip(found, hidden(index, found), strict=True) if not hide]
 
             def add(further: list[Item]) -> None:
                 items.extend(visible([i for i in further if i not in items and passes(i, filters)]))
@@ -157,15 +159,14 @@ class Searcher:
             meanings = None
             if engine == "semantic" and isinstance(index, Snapshot):
                 meanings = self._meanings_of(index)
-                told = (line.text for line in query.lines if not line.is_noise)
-                meaning = meanings.model.embed("\n".join(told))
+                meaning = meanings.model.embed("\n".join(query.said))
                 add(meanings.nearest(meaning, filters))
             wordings = None
             if self._has_wordings():
                 from lessonbook.search.wordings import WordingSignals
 
                 judge = partial(WordingSignals, query, rarity, items, filters.fleet_wordings)
-                wordings = _read(self._wordings_cache, engine, lambda filed, _: judge(filed), ())
+                wordings = self._wordings_cache.read_with(engine, lambda filed, _: judge(filed), ())
                 known = {item.record.subject for item in items}
                 add(lookup.of_subjects(index, [s for s in wordings.subjects if s not in known]))
             if proposed:
@@ -178,17 +179,17 @@ class Searcher:
             own = comparer if own_rarity is None else Comparer(query, own_rarity)
             candidates = [(own if is_own(item.lane) else comparer).compare(item) for item in items]
             if wordings:
-                candidates = list(map(wordings.added_to, candidates))
+                said = wordings.signals
+                candidates = [c.with_signals(**said.get(c.record.subject, {})) for c in candidates]
             if meanings:
-                candidates = [meanings.with_nearness(each, meaning) for each in candidates]
+                cosine = meanings.cosine
+                candidates = [c.with_signals(meaning=cosine(c.item, meaning)) for c in candidates]
             warnings = _warnings(index, rarity.size, current, filters)
             return Shortlist(candidates, rarity, SEMANTIC if meanings else LEXICAL, warnings)
 
-        return _read(self._cache, engine, shortlist, filters.lanes)
+        return self._cache.read_with(engine, shortlist, filters.lanes)
 
-    def records(
-        self, filters: Filters = _UNFILTERED, *, include_hidden: bool = False
-    ) -> list[Entry]:
+    def records(self, filters: Filters = _DEFAULTS, *, include_hidden: bool = False) -> list[Entry]:
         """All that pass the filters. A page counts as one, however many topics it has."""
         filters = filters._replace(lanes=self._lanes(filters.lanes))
         # Checking every record of an older index would take longer than waiting.
@@ -205,10 +206,10 @@ class Searcher:
         served = self._lanes(lanes)
         own, outside = list(filter(is_own, served)), [each for each in served if not is_own(each)]
         outside = [each for each in outside if name.startswith(f"{each.split(':')[1]}:")] or outside
-        found = self._entries(lambda index: named(index, name, own), own)
+        found = self._entries(lambda index: lookup.named(index, name, own), own)
         if found or not outside:
             return found
-        return self._entries(lambda index: named(index, name, outside), outside)
+        return self._entries(lambda index: lookup.named(index, name, outside), outside)
 
     def of_subjects(self, subjects: Sequence[str], lanes: Sequence[Lane]) -> list[Entry]:
         """The records that the journal knows by these names. Hidden records are included."""
@@ -216,13 +217,10 @@ class Searcher:
         found = self._entries(lambda index: lookup.of_subjects(index, subjects), served)
         return [entry for entry in found if entry.lane in served]
 
-    def triggered(
-        self, programs: Sequence[str] | None, lanes: Sequence[Lane] = LANES
-    ) -> list[Entry]:
+    def triggered(self, programs: Sequence[str] | None, lanes: Sequence[Lane]) -> list[Entry]:
         """The visible records with a trigger whose first word is one of these, or with any."""
         marks = [lookup.HAS_TRIGGERS] if programs is None else [f"program:{p}" for p in programs]
-        found = self._marked(marks, Filters(lanes=tuple(lanes)))
-        return [entry for entry in found if not entry.hidden]
+        return [e for e in self._marked(marks, Filters(lanes=tuple(lanes))) if not e.hidden]
 
     def of_project(self, filters: Filters, others: Sequence[str]) -> list[Entry]:
         """The records that name the filters' project, and those with the `others` as subjects."""
@@ -253,8 +251,7 @@ class Searcher:
 
     def error_anchors(self, lanes: Sequence[Lane]) -> list[str]:
         """The words by which `quoting` would look any record up."""
-        served = self._lanes(lanes)
-        return self._cache.read(lambda index, _: index.marks_after(lookup.ERROR), served)
+        return self._cache.read(lambda index, _: index.error_anchors(), self._lanes(lanes))
 
     def _has_wordings(self) -> bool:
         """An index that was once built is kept current, so that purged wordings leave it."""
@@ -266,7 +263,6 @@ class Searcher:
         return tuple(lane for lane in self._readers if lane in wanted or group_of(lane) in wanted)
 
     def _marked(self, marks: list[str], filters: Filters) -> list[Entry]:
-        """The records that have one of the marks and pass the filters, each shown once."""
         filters = filters._replace(lanes=self._lanes(filters.lanes))
         return self._entries(lambda s: shown_once(s, s.passing(filters, marks)), filters.lanes)
 
@@ -282,14 +278,6 @@ class Searcher:
         found.sort(key=lambda e: (e.record.id, LANES.index(group_of(e.lane)), e.record.key))
         return found
 
-    def _visible(
-        self, reader: IndexReader, current: bool, filters: Filters, items: list[Item]
-    ) -> list[Item]:
-        if not current:
-            items = [item for item in self._reread(items) if passes(item, filters)]
-        items = [item for item in items if not item.record.has_topics]
-        return [item for item, hide in zip(items, hidden(reader, items), strict=True) if not hide]
-
     def _meanings_of(self, snapshot: Snapshot) -> "Meanings":
         from lessonbook.search.index.semantic import Meanings, chosen_model
 
@@ -304,17 +292,6 @@ class Searcher:
         """The items as they stand now, so that an older index never serves what was retracted."""
         records = ((self._readers[item.lane].read(item.record.key), item.lane) for item in items)
         return [Item(record, lane, Analysed.of(record)) for record, lane in records if record]
-
-
-def _read(
-    cache: IndexCache, engine: Engine, use: Callable[[IndexReader, bool], T], lanes: Sequence[Lane]
-) -> T:
-    """What `use` makes of the index, or for rank-bm25 of a scan of the same lanes."""
-    if engine != "rank-bm25":
-        return cache.read(use, lanes)
-    from lessonbook.search.index.scan import Scan
-
-    return use(Scan.of(cache.readers(lanes)), True)
 
 
 def _enough(

@@ -13,8 +13,8 @@ from lessonbook.records.model import Record
 from lessonbook.search import analysis
 from lessonbook.search.analysis import Rarity, names_given, terms, without_values
 from lessonbook.search.index.reader import Item
-from lessonbook.search.lanes import Lane
 from lessonbook.search.query import Query, lasting_terms
+from lessonbook.search.results import Lane
 
 _K1, _B = 1.2, 0.75
 _STRONGEST = 7
@@ -29,8 +29,6 @@ _OPENING = 400  # characters of the body that stand in for a missing problem sec
 
 
 class Candidate(NamedTuple):
-    """A record that a search found, with all that the search knows of it."""
-
     item: Item
     signals: dict[str, float]
     matched: list[str]  # the shared terms, the weightiest first
@@ -68,8 +66,7 @@ class Comparer:
         # A long log shares more with any record by chance, so its scores are scaled down a little.
         self._scale = self._total**0.25 * (max(self._worth.values(), default=0) or 1) ** 0.75
         fixed = terms(without_values(" ".join(query.said)))
-        said = [term for line in query.lines if not line.is_noise for term in line.terms]
-        self._pairs = {*pairwise(fixed), *pairwise(said)}
+        self._pairs = {*pairwise(fixed), *pairwise(query.said_terms)}
         # A title may say `bool` where the message says `boolean`.
         cuts = ((t, size) for t in set(fixed) for size in range(_SHORTEST_ABBREVIATION, len(t) - 1))
         self._title_words = {*fixed, *(term[:size] for term, size in cuts)}

@@ -18,7 +18,6 @@ from lessonbook.search.analysis import Rarity, terms, without_values
 from lessonbook.search.index.reader import IndexReader, Item, of_subjects
 from lessonbook.search.query import LONGEST_TELLING, Query, lasting_terms
 from lessonbook.search.results import Filters
-from lessonbook.search.signals import Candidate
 from lessonbook.text import visible
 
 # Confirmations and denials are counted apart, and so are this node and the rest of the fleet.
@@ -56,12 +55,6 @@ class Phrasing(NamedTuple):
         return cls(*(sorted(set(part)) for part in parts))
 
 
-class _Judged(NamedTuple):
-    wording: Wording
-    likeness: float  # 0 to 1, on the words that few other records' wordings have
-    is_same: bool  # it tells of this very failure
-
-
 class WordingSignals:
     """What earlier wordings say of each candidate. `index` holds the records that `filed` makes."""
 
@@ -83,25 +76,24 @@ class WordingSignals:
         held_by = ([what.units for who, what in each if who.fits] for each in wordings.values())
         self._holders = Counter(unit for each in held_by for unit in set[str]().union(*each))
         self._worth, self._own_worth = self._worth_of(self._terms), self._own_worth_of(self._units)
-        self._signals = {subject: self._weighed(each) for subject, each in wordings.items()}
-        likeness = {subject: each.get("wording", 0) for subject, each in self._signals.items()}
+        self.signals = {subject: self._weighed(each) for subject, each in wordings.items()}
+        likeness = {subject: each.get("wording", 0) for subject, each in self.signals.items()}
         self.subjects = [name for name, value in likeness.items() if value >= _WORTH_FETCHING]
 
-    def added_to(self, candidate: Candidate) -> Candidate:
-        return candidate.with_signals(**self._signals.get(candidate.record.subject, {}))
-
     def _weighed(self, wordings: list[tuple[Wording, Phrasing]]) -> dict[str, float]:
-        judged = [self._judged(*each) for each in wordings]
-        same = [each.wording for each in reversed(judged) if each.is_same]
-        last_word = {each.agent: each.fits for each in same}
-        here = next((each.fits for each in reversed(same) if each.own), None)  # this node's word
-        confirmed = (each for each in judged if each.wording.fits)
-        fitting = [each for each in confirmed if not each.is_same or last_word[each.wording.agent]]
-        fitting.sort(key=lambda each: each.likeness)
-        by_agent = {each.wording.agent: each.likeness for each in fitting}  # the best of each
+        judged = [(who, *self._judged(what)) for who, what in wordings]
+        same = [who for who, _, is_same in reversed(judged) if is_same]
+        last_word = {who.agent: who.fits for who in same}
+        here = next((who.fits for who in reversed(same) if who.own), None)  # this node's word
+        fitting = sorted(
+            (likeness, who.agent, who.own)
+            for who, likeness, is_same in judged
+            if who.fits and (not is_same or last_word[who.agent])
+        )
+        by_agent = {agent: likeness for likeness, agent, _ in fitting}  # the best of each
         # This node's word is enough. From elsewhere it takes two agents, so the second best counts.
         seconded = sorted(by_agent.values())[-2:-1]
-        trusted = [*seconded, *(each.likeness for each in fitting if each.wording.own)]
+        trusted = [*seconded, *(likeness for likeness, _, is_own in fitting if is_own)]
         lead = sum(1 if fits else -1 for fits in last_word.values())
         is_confirmed = lead >= 2 if here is None else here
         is_denied = lead <= -2 if here is None else not here
@@ -114,18 +106,19 @@ class WordingSignals:
         }
         return {name: value for name, value in signals.items() if value}
 
-    def _judged(self, wording: Wording, phrasing: Phrasing) -> _Judged:
+    def _judged(self, phrasing: Phrasing) -> tuple[float, bool]:
+        """Its likeness from 0 to 1, and whether it tells of this very failure."""
         units = phrasing.units
         alike = self._own_worth_of(units & self._units)
         if alike <= _LEAST_SHARE * self._own_worth:  # weighing the rest of it would take long
-            return _Judged(wording, 0, False)
+            return 0, False
         shared = self._worth_of(self._terms.intersection(phrasing.terms))
         is_same = shared >= _SAME_FAILURE * max(self._worth, self._worth_of(phrasing.terms))
         # In a long message one word can decide, as `valid set` against `valid tuple`.
         message = set(phrasing.message)
         is_same = is_same and (message <= self._message or message >= self._message)
         lengths = math.sqrt((1 + self._own_worth) * (1 + self._own_worth_of(units)))
-        return _Judged(wording, alike / lengths, is_same)
+        return alike / lengths, is_same
 
     def _worth_of(self, terms: Iterable[str]) -> float:
         return math.fsum([self._rarity[term] + _LEAST_WORTH for term in terms])

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from lessonbook.failures import lines, ranking, signals
+from lessonbook.failures import lines, ranking
 from lessonbook.journal.standing import Standing
 from lessonbook.records.layout import is_starter
 from lessonbook.report.markup import inline_code, summary
@@ -29,7 +29,7 @@ _HOLDERS_IN_A_FILE = 600
 _CARDS_IN_A_FILE = 4
 _LINE_MODELS = ("cause", "short", "long")
 _PATTERNS = {
-    "runner": signals._RUNNER,
+    "runner": lines._RUNNER,
     "sourceCode": lines._SOURCE_CODE,
     "ending": ranking._ENDING,
     "incidental": query._INCIDENTAL.pattern,

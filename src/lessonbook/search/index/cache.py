@@ -12,10 +12,10 @@ from tantivy import Index, IndexWriter
 from lessonbook.errors import LessonsError
 from lessonbook.files import BusyError, locked
 from lessonbook.records.model import Skipped
-from lessonbook.search import lanes
 from lessonbook.search.index import snapshot as stored
+from lessonbook.search.index.reader import Changes, IndexReader, LaneReader
 from lessonbook.search.index.snapshot import DamagedIndexError, LaneState, Snapshot, tantivy_errors
-from lessonbook.search.lanes import Changes, Lane, LaneReader, is_own
+from lessonbook.search.results import FLEET_SOURCE, PROJECT_SOURCE, TRUSTED, Engine, Lane, is_own
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # called with the records done and their total
@@ -35,23 +35,29 @@ class IndexCache:
         self._snapshot: Snapshot | None = None
         self._moving = allocate_lock()
 
-    def readers(self, wanted: Collection[Lane] | None) -> list[LaneReader]:
-        """The corpus's own lanes, and only the `wanted` sources': a hook waits for no other."""
-        return [r for r in self._readers if is_own(r.lane) or wanted is None or r.lane in wanted]
+    def read_with(
+        self, engine: Engine, use: Callable[[IndexReader, bool], T], wanted: Collection[Lane]
+    ) -> T:
+        """What `use` makes of the index, or for rank-bm25 of a scan of the same lanes."""
+        if engine != "rank-bm25":
+            return self.read(use, wanted)
+        from lessonbook.search.index.scan import Scan
+
+        return use(Scan.of(self._readers_of(wanted)), True)
 
     def read(
-        self,
-        use: Callable[[Snapshot, bool], T],
-        wanted: Collection[Lane] | None = None,
-        *,
-        patient: bool = False,
+        self, use: Callable[[Snapshot, bool], T], wanted: Collection[Lane], *, patient: bool = False
     ) -> T:
         """What `use` makes of the index and of whether it is current. Damage starts a rebuild."""
-        readers = self.readers(wanted)
+        readers = self._readers_of(wanted)
         try:
             return use(*self._newest(readers, patient))
         except DamagedIndexError:
             return use(self._update(readers, _LONG_WAIT_SECONDS, afresh=True), True)
+
+    def _readers_of(self, wanted: Collection[Lane]) -> list[LaneReader]:
+        """The corpus's own lanes, and only the `wanted` sources': a hook waits for no other."""
+        return [each for each in self._readers if is_own(each.lane) or each.lane in wanted]
 
     def _newest(self, readers: list[LaneReader], patient: bool) -> tuple[Snapshot, bool]:
         versions = {reader.lane: reader.version() for reader in readers}
@@ -73,9 +79,9 @@ class IndexCache:
 
     def _unwanted(self, snapshot: Snapshot) -> list[Lane]:
         """The lanes of removed sources. Those that other projects and commands use are kept."""
-        wanted = {f"{lanes.TRUSTED}:{lanes.FLEET_SOURCE}", *(each.lane for each in self._readers)}
+        wanted = {f"{TRUSTED}:{FLEET_SOURCE}", *(each.lane for each in self._readers)}
         others = [lane for lane in snapshot.lanes if not is_own(lane) and lane not in wanted]
-        of_projects = [lane for lane in others if f":{lanes.PROJECT_SOURCE}:" in lane]
+        of_projects = [lane for lane in others if f":{PROJECT_SOURCE}:" in lane]
         return [lane for lane in others if lane not in of_projects[-_PROJECTS_KEPT:]]
 
     def _update(self, readers: list[LaneReader], seconds: float, afresh: bool = False) -> Snapshot:

@@ -1,4 +1,4 @@
-"""What a search reads from an index, and the rules for filters, names and hidden records.
+"""How lanes and indexes are read, and the rules for filters, names and hidden records.
 
 Every look-up but the ranked one goes by marks: labels such as `lane:draft` or `code:e0502`.
 """
@@ -10,8 +10,7 @@ from typing import NamedTuple, Protocol
 from lessonbook.failures.identity import anchor_of
 from lessonbook.records.model import HIDDEN_STATUSES, Record, Skipped
 from lessonbook.search.analysis import Analysed, Rarity, names_of
-from lessonbook.search.lanes import OWN_LANES, SOURCE_LANES, Lane, is_own
-from lessonbook.search.results import Filters
+from lessonbook.search.results import OWN_LANES, SOURCE_LANES, Filters, Lane, is_own
 from lessonbook.text import name_key, unicode_forms
 
 LANES = (*OWN_LANES, *SOURCE_LANES)
@@ -19,6 +18,31 @@ LIMITED_TO_PROJECTS, _ANY_PROJECT = "projects:some", "projects:all"
 HAS_TOPICS, HAS_TRIGGERS, _SUCCESSOR = "topics", "triggers", "successor"
 ERROR = "error:"  # a word or two of one of its `errors` follow
 _ENDING = 6  # a successor is marked with this many last characters of the name it replaces
+
+
+class Changes(NamedTuple):
+    """What takes the index from a checkpoint to `version`."""
+
+    version: str
+    checkpoint: str  # to hand back next time; it may be large, so read it only on a change
+    complete: bool  # `records` is all there is: forget the rest of this lane
+    removed: Sequence[str]  # keys
+    records: Iterable[Record | Skipped]  # lazy; topics follow their page
+    total: int  # of the pages in `records`, for showing progress
+
+
+class LaneReader(Protocol):
+    @property
+    def lane(self) -> Lane: ...
+
+    def version(self) -> str:
+        """A cheap value that differs whenever the records do."""
+
+    def changes(self, checkpoint: str | None) -> Changes:
+        """Everything since `checkpoint`, or everything when there is none."""
+
+    def read(self, key: str) -> Record | None:
+        """One record as it stands now, if it is still there. A topic's key names that topic."""
 
 
 class Item(NamedTuple):

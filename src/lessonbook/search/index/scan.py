@@ -8,9 +8,8 @@ from rank_bm25 import BM25Okapi
 
 from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed, Rarity
-from lessonbook.search.index.reader import Item, marks_of, passes
-from lessonbook.search.lanes import LaneReader, is_own
-from lessonbook.search.results import Filters
+from lessonbook.search.index.reader import Item, LaneReader, marks_of, passes
+from lessonbook.search.results import Filters, is_own
 
 
 class Scan:

@@ -17,7 +17,6 @@ from lessonbook.records.model import Record
 from lessonbook.search.index.cache import Progress
 from lessonbook.search.index.reader import Item, passes
 from lessonbook.search.results import Filters
-from lessonbook.search.signals import Candidate
 
 Vectors = NDArray[numpy.float32]
 
@@ -119,10 +118,9 @@ class Meanings:
         passing = (self._items[place] for place in order if passes(self._items[place], filters))
         return list(islice(passing, _NEAREST))
 
-    def with_nearness(self, candidate: Candidate, meaning: Vectors) -> Candidate:
-        place = self._places.get((candidate.lane, candidate.record.key))
-        cosine = 0.0 if place is None else float(self._vectors[place] @ meaning)
-        return candidate.with_signals(meaning=cosine)
+    def cosine(self, item: Item, meaning: Vectors) -> float:
+        place = self._places.get((item.lane, item.record.key))
+        return 0.0 if place is None else float(self._vectors[place] @ meaning)
 
     def _load(self, cache_file: Path | str) -> Vectors:
         texts = [_passages(item.record) for item in self._items]

@@ -12,8 +12,7 @@ from lessonbook.records.model import Record, Skipped
 from lessonbook.search.analysis import Analysed, Rarity
 from lessonbook.search.index import reader
 from lessonbook.search.index.reader import HAS_TOPICS, LIMITED_TO_PROJECTS, Item
-from lessonbook.search.lanes import Lane, is_own
-from lessonbook.search.results import Filters
+from lessonbook.search.results import Filters, Lane, is_own
 
 # Raise the number when the analyser, the parser or a document changes: indexes are then rebuilt.
 FORMAT = " ".join(["14", *Record._fields])
@@ -158,9 +157,9 @@ class Snapshot:
         return self._items(self._marked([f"uid:{name}", *(mark for mark, _ in ids)]))
 
     @tantivy_errors()
-    def marks_after(self, prefix: str) -> list[str]:
-        found = self._searcher.terms_with_prefix("mark", prefix)
-        return [mark.removeprefix(prefix) for mark, _ in found]
+    def error_anchors(self) -> list[str]:
+        found = self._searcher.terms_with_prefix("mark", reader.ERROR)
+        return [mark.removeprefix(reader.ERROR) for mark, _ in found]
 
     def having(self, marks: Iterable[str], count: int | None = None) -> list[Item]:
         # A look-up of each mark costs less than a query that finds nothing.

@@ -1,4 +1,4 @@
-// An output as scored lines, as in failures/lines.py and failures/signals.py, under the same weights.
+// An output as scored lines, as in failures/lines.py, under the same weights.
 
 const [LIKELY, ORDINARY] = [-1.5, -3.5];
 const MOST_LINES = 4000;

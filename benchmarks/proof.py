@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from lessonbook.hub.curate.control import why_gone
-from lessonbook.journal.comparison import Conversation, compare
+from lessonbook.journal.comparison import Conversation, compare, why_gone
 
 EFFECTS = {"none": 0.0, "small": 0.25, "large": 0.75}  # the share of failures that is prevented
 BASE_RATES = (0.05, 0.25, 0.5)

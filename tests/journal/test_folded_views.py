@@ -16,15 +16,14 @@ from lessonbook.corpus.local import LocalCorpus
 from lessonbook.failures.reading import Sign
 from lessonbook.hub.curate import _candidates
 from lessonbook.hub.ledger import Tally
-from lessonbook.journal import events, queries, retention
+from lessonbook.journal import events, folding, queries
 from lessonbook.journal.comparison import conversations
 from lessonbook.journal.database import insert
 from lessonbook.journal.events import days_ago, parse_event
 from lessonbook.journal.memories import as_record, open_handoffs
 from lessonbook.journal.queries import wordings_since
 from lessonbook.report import figures
-from lessonbook.report.activity import Period, measure
-from lessonbook.report.figures import measure_lessons
+from lessonbook.report.figures import Period, measure_activity, measure_lessons
 from tests.fleet import LESSONS, Fleet, git, lesson_text
 from tests.journal.generated import CAPTURED, Sessions, as_line, push_batches
 
@@ -98,11 +97,11 @@ def views(node, written):
                 for agent in AGENTS
                 for each in journal.events(events.ServedEvent, subject="port", agent=agent, last=1)
             ],
-            "nodes": figures.nodes(journal),
-            "harvests": figures.jobs(journal)[1:],
+            "nodes": figures.nodes(queries.last_heard(journal, events.days_ago(-1))),
+            "harvests": figures.jobs(queries.last_heard(journal, events.days_ago(-1)))[1:],
         }
         for days in (Period(), period):
-            done = found[f"activity {days}"] = measure(journal, days)
+            done = found[f"activity {days}"] = measure_activity(journal, days)
             found[f"lessons {days}"] = measure_lessons(corpus, days, approved)
             found[f"costliest {days}"] = figures.costliest(corpus, days, done[2])
             found[f"conversations {days}"] = conversations(journal, *days.bounds)
@@ -161,7 +160,7 @@ def test_a_node_folds_what_it_never_shares(tmp_path, monkeypatch):
             insert(connection, event, event.line(), "private")
         connection.execute("DELETE FROM noted")  # it looks once a day
     before = views(node, written)
-    monkeypatch.setattr(retention, "_PRIVATE_AT_LEAST", 100)
+    monkeypatch.setattr(folding, "_PRIVATE_AT_LEAST", 100)
     assert node("sync")["events_sent"] == 0
     assert count_events(node) < len(written) / 2
     assert_same(before, views(node, written))

@@ -16,8 +16,9 @@ from lessonbook.git.remote import Remote
 from lessonbook.git.runner import Git
 from lessonbook.journal import exchange, folding
 from lessonbook.journal.events import ConversationEvent, FailureEvent, ServedEvent, days_ago
+from lessonbook.journal.folding import fold_private
 from lessonbook.journal.queries import in_batches
-from lessonbook.journal.retention import fold_private, ids_file, with_ids
+from lessonbook.journal.refs import ids_file, with_ids
 from lessonbook.journal.store import SharedJournal
 from tests.fleet import TOKEN, Fleet, git
 from tests.forge.fixtures import hosted  # noqa: F401
@@ -339,7 +340,7 @@ def test_a_hub_whose_clock_is_ahead_folds_only_what_is_old(fleet):
 @pytest.mark.parametrize("is_private", [False, True])
 def test_what_a_conversation_was_denied_and_its_totals_survive(tmp_path, monkeypatch, is_private):
     fleet = Fleet(tmp_path, "--fleet")
-    monkeypatch.setattr("lessonbook.journal.retention._PRIVATE_AT_LEAST", 1)
+    monkeypatch.setattr("lessonbook.journal.folding._PRIVATE_AT_LEAST", 1)
     at, same = days_ago(40)[:10] + "T10:0{}:00.000000Z", {"subject": "c1", "project": "acme/api"}
     written = [
         ConversationEvent(

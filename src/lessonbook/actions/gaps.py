@@ -199,7 +199,8 @@ def _recurring(corpus: LocalCorpus, tally: incidents.Tally, met: incidents.Met |
 def _misses(corpus: LocalCorpus) -> tuple[Miss, ...]:
     """Failures that found no lesson more than once, and still find none."""
     since = days_ago(corpus.settings.decay_days)
-    events = in_batches(corpus.journal, [SearchEvent, FailureEvent], since, "~")
+    kinds: list[type[incidents.Showing]] = [SearchEvent, FailureEvent]
+    events = in_batches(corpus.journal, kinds, since, "~")
     found, search = [], corpus.searcher.search
     for missed in incidents.repeated_misses(events, _MOST_LISTED):
         *_, text = missed.example

@@ -9,7 +9,7 @@ from lessonbook.errors import OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.git.clone import remote_address
 from lessonbook.git.remote import Rejection
-from lessonbook.journal import costs, exchange, retention
+from lessonbook.journal import costs, exchange, folding
 from lessonbook.journal.database import JournalError
 from lessonbook.review.outbox import Outbox, OutboxItem
 from lessonbook.state import waiting_outbox
@@ -163,7 +163,7 @@ def _receive(connection: Connection, *, restore: bool = True) -> int:
     connection.warnings += received.warnings
     if restore and received.lost and corpus.share != "off":
         connection.sender.push(received.lost)  # if it is refused, another node or sync does it
-    retention.fold_private(corpus.journal, corpus.settings.decay_days)
+    folding.fold_private(corpus.journal, corpus.settings.decay_days)
     return received.events
 
 

@@ -16,8 +16,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.project import Project
 from lessonbook.report import sections
 from lessonbook.report.about import about as about_agent
-from lessonbook.report.activity import Period
-from lessonbook.report.figures import Report, measure
+from lessonbook.report.figures import Period, Report, measure
 from lessonbook.report.page import render
 from lessonbook.search.evaluation import Evaluation, evaluate
 from lessonbook.search.results import Engine

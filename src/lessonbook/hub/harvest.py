@@ -17,10 +17,9 @@ from lessonbook.failures.reading import Failure, read_failure
 from lessonbook.files import locked
 from lessonbook.hosts import host_named, transcripts
 from lessonbook.hosts.transcripts import Checkpoint, Step, Usage, read_transcript
-from lessonbook.hub import note_run
 from lessonbook.hub.ledger import TOKENS, Ledger, Tally, open_ledger, short_key
 from lessonbook.journal.database import JournalError
-from lessonbook.journal.events import FailureEvent, timestamp
+from lessonbook.journal.events import FailureEvent, JobEvent, timestamp
 from lessonbook.project import Project, project_in
 from lessonbook.shell.triggers import has_effect, job_of
 from lessonbook.state import short_hash
@@ -76,7 +75,7 @@ def harvest(
         if file in named or (paths and not read):
             raise LessonsError(f"{cause} The others were harvested." if read else cause)
     warnings = tuple(unread.values()) if files else (f"No transcript of {host} was found.",)
-    note_run(corpus, agent, "harvest")
+    corpus.journal.capture(agent, [JobEvent.once_a_day("harvest")])
     counts, tokens = (new["commands"], new["failures"], new["calls"]), {n: new[n] for n in TOKENS}
     return Harvested(read, *counts, tokens, reader.added_failures, warnings)
 

@@ -21,6 +21,7 @@ from lessonbook.waiting import kill_group, started
 _TOKEN_VARIABLE = re.compile(r"(?:LESSONS|GH|GITHUB|GITEA)_\w*TOKEN")
 _KEPT_BYTES = 32 * 1024
 _LARGEST_PIPE = 1024 * 1024
+_Result = tuple[int | None, str, bool]  # exit code (None at the time limit), output, whether in CI
 
 
 class VerificationPlan(NamedTuple):
@@ -30,12 +31,6 @@ class VerificationPlan(NamedTuple):
     commands: tuple[str, ...]  # a script for each code block
     risks: tuple[Risk, ...]
     warnings: tuple[str, ...]
-
-
-class Verified(NamedTuple):
-    exit_code: int | None  # None at the time limit
-    output: str
-    ci: bool
 
 
 def plan_verification(corpus: LocalCorpus, name: str) -> VerificationPlan:
@@ -55,7 +50,7 @@ def plan_verification(corpus: LocalCorpus, name: str) -> VerificationPlan:
     return VerificationPlan(record, commands, tuple(risks), tuple(warnings))
 
 
-def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: float) -> Verified:
+def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: float) -> _Result:
     """Run the blocks in the current folder until one fails. `seconds` is for all of them."""
     if not seconds > 0:
         raise LessonsError("The time limit must be more than 0 seconds. Nothing was run.")
@@ -66,7 +61,7 @@ def verify(corpus: LocalCorpus, agent: str, plan: VerificationPlan, seconds: flo
     version = solution_version(plan.record)
     event = VerifyEvent(subject=plan.record.subject, version=version, passed=code == 0, ci=ci)
     corpus.journal.record(agent, event)
-    return Verified(code, excerpt(corpus, tail.decode(errors="replace"), 8000), ci)
+    return code, excerpt(corpus, tail.decode(errors="replace"), 8000), ci
 
 
 def _run(script: str, deadline: float, tail: bytearray) -> int | None:

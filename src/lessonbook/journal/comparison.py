@@ -5,19 +5,22 @@ made before the conversation does anything, and in the same way for both arms.
 """
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from lessonbook.failures.identity import project_id
-from lessonbook.journal.events import ConversationEvent, FailureEvent
+from lessonbook.journal.events import ConversationEvent, FailureEvent, days_ago
 from lessonbook.journal.queries import in_batches
 from lessonbook.journal.store import Journal
 
 SMALL_DIFFERENCE = 0.05
 _Z_95 = 1.96
 _FEWEST_IN_AN_ARM = 20
+_QUIET_DAYS = 30  # some failures come only with a monthly task
+# These are strict because curate asks every day, of every lesson.
+_BY_CHANCE, _STRICT_Z = 0.0001, 3
 Verdict = Literal["fewer", "more", "same", "too_few", "no_control"]
 
 
@@ -75,10 +78,9 @@ def conversations(journal: Journal, since: str, until: str = "~") -> list[Conver
             each.commands = max(each.commands, event.commands)
             each.tokens = max(each.tokens, event.tokens)
     for failure in in_batches(journal, [FailureEvent], since, "~") if found else ():
-        assert isinstance(failure, FailureEvent)
         each = found.get(failure.subject)
         if each and failure.at >= each.started and was_answered(failure):
-            each.met |= answering(failure).intersection(each.lessons)
+            each.met |= with_pages([failure.lesson, *failure.shown]).intersection(each.lessons)
     return list(found.values())
 
 
@@ -87,10 +89,9 @@ def was_answered(failure: FailureEvent) -> bool:
     return bool(failure.lesson or failure.shown) and failure.via != "harvest"
 
 
-def answering(failure: FailureEvent) -> set[str]:
-    """The subjects of the lessons that answered it. A topic's answer is its page's too."""
-    subjects = {failure.lesson, *failure.shown}
-    return (subjects | {subject.rpartition("#")[0] for subject in subjects}) - {""}
+def with_pages(subjects: Iterable[str]) -> set[str]:
+    """What holds of a topic holds of its page."""
+    return {each for subject in subjects for each in (subject, subject.rpartition("#")[0])} - {""}
 
 
 def compare(started: Sequence[Conversation]) -> Comparison:
@@ -155,3 +156,52 @@ def _mean(pairs: Sequence[tuple[float, float]]) -> float | None:
 def _size(weighted: Sequence[tuple[float, Conversation]]) -> float:
     """Kish's effective size, which is their number where all weigh the same."""
     return sum(weight for weight, _ in weighted) ** 2 / sum(weight**2 for weight, _ in weighted)
+
+
+def control(journal: Journal, since: str) -> tuple[set[str], dict[str, str]]:
+    """The subjects of the start lessons that work, and `why_gone` for every start lesson."""
+    listing = defaultdict[str, list[Conversation]](list)
+    last_met = defaultdict[str, dict[str, str]](dict)  # by subject and project
+    for each in conversations(journal, since):
+        for subject in each.lessons:
+            listing[subject].append(each)
+    for event in in_batches(journal, [FailureEvent], since, "~") if listing else ():
+        for subject in with_pages([event.lesson, *event.shown]):
+            last, project = last_met[subject], project_id(event.project)
+            last[project] = max(last.get(project, ""), event.at)
+    working = with_pages(each for each in listing if _works(each, listing[each]))
+    return working, {each: why_gone(each, listing[each], last_met[each]) for each in listing}
+
+
+def _works(subject: str, listed: Sequence[Conversation]) -> bool:
+    """Whether held-out conversations meet its failure, and the others never or clearly less."""
+    given, held_out = _share(subject, listed, False), _share(subject, listed, True)
+    if not (given and held_out and held_out.rate):
+        return False
+    return not given.rate or interval(given, held_out)[1] < 0
+
+
+def why_gone(subject: str, listed: Sequence[Conversation], last_met: Mapping[str, str]) -> str:
+    """The evidence from each project that met its failure. Empty unless it is gone from all."""
+    evidence = []
+    for project, last in sorted(last_met.items()):
+        own = [each for each in listed if each.project == project]
+        earlier = [each for each in own if each.started <= last]
+        quiet = sum(each.held_out for each in own[len(earlier) :])
+        # A lesson can only lower the rate of those that were given it, so either arm is a floor.
+        shares = filter(None, (_share(subject, earlier, arm) for arm in (False, True)))
+        best = max(shares, key=lambda share: share.bounds(_STRICT_Z), default=None)
+        floor = best.bounds(_STRICT_Z)[0] if best else 0
+        if not best or last > days_ago(_QUIET_DAYS) or (1 - floor) ** quiet > _BY_CHANCE:
+            return ""
+        evidence.append(
+            f"- In one project, {best.rate * best.size:.0f} of {best.size} conversations met it up "
+            f"to {last[:10]}. Since then none has, though {quiet} were denied the lesson. At the "
+            f"earlier rate, about {best.rate * quiet:.0f} of those would have."
+        )
+    return "\n".join(evidence)
+
+
+def _share(subject: str, listed: Sequence[Conversation], held_out: bool) -> Share | None:
+    met = [subject in each.met for each in listed if each.held_out == held_out]
+    return Share(sum(met) / len(met), len(met)) if met else None

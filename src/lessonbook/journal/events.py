@@ -53,7 +53,7 @@ class StoredEvent(NamedTuple):
 
 
 def admitted_fields(
-    kind: str, fields: Mapping[str, Any], gate: Gate, *, redact: bool
+    kind: str, fields: Mapping[str, Any], gate: Gate, redact: bool
 ) -> dict[str, Any]:
     """An event's fields once they have passed the gate. A claim's key labels its values."""
     admitted: dict[str, Any] = gate.admit_all(dict(fields), f"this {kind}", redact=redact)
@@ -358,7 +358,11 @@ class UsageEvent(Event, kind="usage"):
 
 
 class JobEvent(Event, kind="job"):
-    """The job `subject`, harvest or curate, has run."""
+    """The job `subject`, harvest or curate, has run. So a report notices when it stops."""
+
+    @classmethod
+    def once_a_day(cls, job: str) -> Self:
+        return cls(subject=job, project="", once=f"{job} {timestamp()[:10]}")
 
 
 class HeardEvent(Event, kind="heard"):

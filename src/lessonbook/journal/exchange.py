@@ -12,9 +12,9 @@ from lessonbook.git.runner import Git
 from lessonbook.journal import refs
 from lessonbook.journal.database import KEPT_NODE, OWN_NODE, Database, insert, placeholders
 from lessonbook.journal.events import MAX_EVENT_BYTES, StoredEvent, admitted_fields, parse_event
+from lessonbook.journal.folding import REPEATED_WORDS
 from lessonbook.journal.outgoing import CHECKED_IN, PROJECT_WORK, Sharing, line_to_send, with_marks
 from lessonbook.journal.refs import JOURNAL_REFS as JOURNAL_REFS
-from lessonbook.journal.retention import REPEATED_WORDS, folded_test
 from lessonbook.journal.summary import COUNTED_KINDS, FLEET, IS_FOLDABLE, stored_file
 from lessonbook.records.secrets import Gate
 from lessonbook.text import name_key
@@ -206,7 +206,7 @@ class _Incoming:
 
     def __init__(self, database: Database, git: Git, gate: Gate) -> None:
         self._database, self._git, self._gate = database, git, _RememberingGate(gate.allow)
-        self._is_folded = folded_test(partial(stored_file, database, FLEET))
+        self._summary_file = lru_cache(4)(partial(stored_file, database, FLEET))
         self.purged, self.count, self.damaged = _purged(database), 0, Counter[str]()
 
     def read(self, tips: Mapping[str, str], blobs: Mapping[str, Sequence[str]]) -> None:
@@ -249,7 +249,7 @@ class _Incoming:
                 holding_purged.add((node,))
             elif event.id in known:
                 again.append((event.id, node))
-            elif may_be_folded and self._is_folded(event.id, event.at):
+            elif may_be_folded and refs.is_folded(self._summary_file, event.id, event.at):
                 continue
             elif admitted := self._admitted(event):
                 new.append((node, *admitted))

@@ -12,11 +12,13 @@ from lessonbook.failures.identity import forms, key_of, recurrence_id
 from lessonbook.failures.reading import error_lines, query_lines, read_failure
 from lessonbook.journal import events
 from lessonbook.journal.database import OWN_NODE, PROJECT, placeholders
+from lessonbook.journal.events import FailureEvent, SearchEvent
 from lessonbook.journal.store import Journal, is_on
 from lessonbook.text import one_line, unicode_forms
 
-Showing = events.SearchEvent | events.FailureEvent
+Showing = SearchEvent | FailureEvent
 _Period = tuple[str, str]  # its first time and its last
+_read_failure = lru_cache(1024)(read_failure)
 
 
 class Trail(NamedTuple):
@@ -40,13 +42,13 @@ class Missed:
 class Met(NamedTuple):
     """A recorded failure, and the line of it that is meant."""
 
-    event: events.FailureEvent
+    event: FailureEvent
     subject: str  # its `recurrence_id`; empty for one that cannot recur
     line: str
     form: str  # what of the line recurs
 
     @classmethod
-    def of(cls, event: events.FailureEvent, subject: str = "") -> "Met":
+    def of(cls, event: FailureEvent, subject: str = "") -> "Met":
         """By default, the line is the one that names the cause best."""
         subject = subject or next(iter(event.recurrences), "")
         for line in (*event.lines, event.error, *event.output.splitlines()):
@@ -62,7 +64,7 @@ class Tally:
     """How often one failure of one project was met."""
 
     subject: str
-    example: events.FailureEvent  # the newest, and if possible one that still has its text
+    example: FailureEvent  # the newest, and if possible one that still has its text
     project: str = ""
     conversations: set[str] = field(default_factory=set)
     times: int = 0
@@ -91,7 +93,7 @@ def recurring_failures(
     asked = {each.subject: each.at for each in journal.events(events.RequestEvent)} | {wanted: "~"}
     found: dict[str, Tally] = {}
     for event in seen:
-        if isinstance(event, events.FailureEvent) and event.recurrences:
+        if isinstance(event, FailureEvent) and event.recurrences:
             subject = max(event.recurrences, key=lambda each: asked.get(each, ""))
             tally = found.setdefault(subject, Tally(subject, event))
             tally.conversations.add(event.subject or event.id)
@@ -115,14 +117,12 @@ def project_names(journal: Journal) -> list[str]:
     return list(filter(None, map(events.checked_text, names)))
 
 
-def failures_with(
-    journal: Journal, subject: str, *, own: bool = False
-) -> Iterator[events.FailureEvent]:
+def failures_with(journal: Journal, subject: str, *, own: bool = False) -> Iterator[FailureEvent]:
     """The failures with this sign, the latest first. This node's come first, or alone."""
     where = "kind = 'failure' AND (instr(line, ?) OR NOT instr(line, '\"recurrences\"'))"
     where += f" AND node = {OWN_NODE}" if own else ""
     found = journal.select(f"{where} ORDER BY node = {OWN_NODE} DESC, at DESC, seq DESC", subject)
-    return (each for each in map(events.FailureEvent.read, found) if subject in each.recurrences)
+    return (each for each in map(FailureEvent.read, found) if subject in each.recurrences)
 
 
 def trail(
@@ -165,9 +165,9 @@ def showings(
 
 def failure_line(event: Showing) -> str:
     """The error or the query in one line. It holds only what may leave a node."""
-    if isinstance(event, events.FailureEvent) and (error := error_lines(event.error)):
+    if isinstance(event, FailureEvent) and (error := error_lines(event.error)):
         return one_line(error)
-    is_search = isinstance(event, events.SearchEvent)
+    is_search = isinstance(event, SearchEvent)
     lines = query_lines(text_of(event)) if is_search else error_lines(text_of(event))
     return one_line(read_failure(lines).line if "\n" in lines else lines)
 
@@ -187,21 +187,16 @@ def failure_behind(journal: Journal, said: events.FeedbackEvent) -> str:
 
 
 def text_of(event: Showing) -> str:
-    return event.query if isinstance(event, events.SearchEvent) else event.output
+    return event.query if isinstance(event, SearchEvent) else event.output
 
 
-def wording_of(failure: events.FailureEvent) -> str:
+def wording_of(failure: FailureEvent) -> str:
     """The hash by which curate matches a failure with recorded mistakes."""
-    return failure.wording or _wording(failure.output)
-
-
-@lru_cache(1024)
-def _wording(output: str) -> str:
-    return read_failure(output).signature
+    return failure.wording or _read_failure(failure.output).signature
 
 
 def is_miss(event: Showing) -> bool:
-    if isinstance(event, events.SearchEvent):
+    if isinstance(event, SearchEvent):
         return event.verdict != "match"
     return not event.lesson and not event.slip
 

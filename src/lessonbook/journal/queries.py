@@ -30,9 +30,7 @@ class Wording(NamedTuple):
     own: bool  # recorded on this node
 
 
-def subjects(
-    journal: Journal, kind: _Kind, *, agent: str | None = None, since: str = ""
-) -> set[str]:
+def subjects(journal: Journal, kind: _Kind, agent: str | None = None, since: str = "") -> set[str]:
     query = "SELECT DISTINCT subject FROM events WHERE kind = ?1 AND at >= ?2"
     query += " AND agent = coalesce(?3, agent)"
     found = journal.database.column(query, kind.kind, since, agent)
@@ -71,8 +69,8 @@ def has_mistakes(journal: Journal) -> bool:
 
 
 def in_batches(
-    journal: Journal, kinds: Sequence[_Kind], since: str, until: str, *, shared: bool = False
-) -> Iterator[events.Event]:
+    journal: Journal, kinds: Sequence[type[events.E]], since: str, until: str, shared: bool = False
+) -> Iterator[events.E]:
     """The events of a period, or only the `shared` ones. Those that were folded come first.
 
     They are read in batches, so that memory stays flat and no hook waits long to write.
@@ -81,13 +79,14 @@ def in_batches(
     for kind in kinds:
         yield from summary.events(kind, since=since, until=until)
     newest = journal.database.value("SELECT max(seq) FROM events") or 0
-    names = ", ".join(f"'{each.kind}'" for each in kinds)
+    types = {each.kind: each for each in kinds}
+    names = ", ".join(f"'{name}'" for name in types)
     # The + keeps SQLite on the range of seq, and off the index of kinds.
     where = f"seq BETWEEN ? AND ? AND +kind IN ({names}) AND at BETWEEN ? AND ?"
     where += " AND state = 'shared'" if shared else ""
     for start in range(1, newest + 1, _EVENTS_AT_ONCE):
-        last = start + _EVENTS_AT_ONCE - 1
-        yield from map(events.typed, journal.select(where, start, last, since, until))
+        batch = journal.select(where, start, start + _EVENTS_AT_ONCE - 1, since, until)
+        yield from (types[each.kind].read(each) for each in batch if each.kind in types)
 
 
 def heard(journal: Journal, until: str, state: str | None = None) -> list[events.HeardEvent]:
@@ -100,22 +99,10 @@ def heard(journal: Journal, until: str, state: str | None = None) -> list[events
     return [events.HeardEvent(subject=n, agent=agent, job=job, at=at) for n, agent, job, at in rows]
 
 
-def last_heard(journal: Journal, until: str) -> list[tuple[str, str, str]]:
-    """Each node and agent with the time of its last event, apart from runs of curate."""
+def last_heard(journal: Journal, until: str) -> list[events.HeardEvent]:
+    """Like `heard`, with what was folded. The oldest come first."""
     found = [*heard(journal, until), *journal.summary.events(events.HeardEvent, until=until)]
-    rows = sorted((each.subject, each.agent, each.at) for each in found if each.job != "curate")
-    last = {(node, composed(agent)): at for node, agent, at in rows}
-    return [(*who, at) for who, at in last.items()]
-
-
-def last_runs(journal: Journal, job: str, until: str) -> list[tuple[str, str]]:
-    """Each node with the time of its last run, the oldest first."""
-    where = "kind = 'job' AND subject = ? AND node != ? AND at <= ?"
-    query = f"SELECT node, max(at) FROM events WHERE {where} GROUP BY node"
-    rows = journal.database.rows(query, job, KEPT_NODE, until)
-    folded = journal.summary.events(events.HeardEvent, until=until, starting=job)
-    rows += [(each.subject, each.at) for each in folded if each.job == job]
-    return sorted(dict(sorted(rows)).items(), key=lambda run: run[1])
+    return sorted(found, key=lambda each: (each.at, each.subject))
 
 
 def position(journal: Journal, kinds: Sequence[str]) -> tuple[str, int]:

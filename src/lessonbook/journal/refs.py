@@ -4,9 +4,12 @@ import hashlib
 import io
 import json
 import re
+import sqlite3
 import zlib
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -16,7 +19,6 @@ from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import Database
 from lessonbook.journal.events import parse_event, timestamp
-from lessonbook.journal.retention import drop_events, folded_test
 from lessonbook.journal.summary import FILE_CONTENT, FLEET, IS_FOLDABLE, stored_file
 
 JOURNAL_REFS = "refs/lessons/journal/"
@@ -30,6 +32,7 @@ _FILE = re.compile(r"[a-z]{1,20}\.[\d-]{2,10}\.(?:jsonl\.gz|bin)|summary\.json",
 _MAX_FILE_BYTES = 16 * 1024 * 1024
 _MAX_BYTES = 1024 * 1024 * 1024
 _MAX_FILES = 50_000
+_ID_BYTES = 6  # among a million events of one day, two are confused once in 280 million
 _FOLDS_A_HISTORY = 7  # a fetch brings only what changed, and a join at most this many versions
 
 
@@ -131,13 +134,14 @@ def _take_in(database: Database, git: Git, tip: str) -> None:
             row = (name, FLEET, blob, content)
             connection.execute("REPLACE INTO summary VALUES (?, ?, ?, ?)", row)
 
+        @lru_cache(4)
         def read_file(name: str) -> bytes:
             return next((row[0] for row in connection.execute(FILE_CONTENT, (FLEET, name))), b"")
 
-        is_folded = folded_test(read_file)
         where = f"state != 'private' AND {IS_FOLDABLE}"
         rows = connection.execute(f"SELECT seq, id, at FROM events WHERE {where} ORDER BY at")
-        drop_events(connection, array("q", (seq for seq, id, at in rows if is_folded(id, at))))
+        folded = array("q", (seq for seq, id, at in rows if is_folded(read_file, id, at)))
+        drop_events(connection, folded)
         connection.execute("REPLACE INTO noted VALUES ('summary', ?)", (tip,))
     database.shrink()
 
@@ -176,3 +180,32 @@ def write_summary(
         raise LessonsError("A file of the summary would be larger than a node reads.")
     message = f"Fold the journal before {manifest.before}\n"
     return objects.write_commit(git, files, message, _COMMITTER, [known] if extends else [])
+
+
+def drop_events(connection: sqlite3.Connection, numbers: Sequence[int]) -> None:
+    memories = "SELECT count(*) FROM events WHERE kind = 'memory'"
+    before = connection.execute(memories).fetchone()
+    connection.executemany("DELETE FROM events WHERE seq = ?", zip(sorted(numbers)))
+    if connection.execute(memories).fetchone() != before:  # the search index must forget them
+        connection.execute("REPLACE INTO noted VALUES ('memories dropped', hex(randomblob(6)))")
+
+
+def ids_file(at: str) -> str:
+    """The file with the ids that were folded on a day, so that a repeated event counts once."""
+    return f"ids.{at[:10]}.bin"
+
+
+def with_ids(content: bytes, ids: Iterable[str]) -> bytes:
+    known = {content[n : n + _ID_BYTES] for n in range(0, len(content) - _ID_BYTES + 1, _ID_BYTES)}
+    return b"".join(sorted(known.union(map(_digest, ids))))
+
+
+def is_folded(read_file: Callable[[str], bytes], id: str, at: str) -> bool:
+    content, wanted = read_file(ids_file(at)), _digest(id)
+    starts = range(0, len(content), _ID_BYTES)
+    start = _ID_BYTES * bisect_left(starts, wanted, key=lambda n: content[n : n + _ID_BYTES])
+    return content[start : start + _ID_BYTES] == wanted
+
+
+def _digest(id: str) -> bytes:
+    return hashlib.sha256(id.encode()).digest()[:_ID_BYTES]

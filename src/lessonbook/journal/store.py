@@ -11,33 +11,22 @@ from typing import Any
 
 from lessonbook.config import SHARE_LEVELS
 from lessonbook.errors import NotFoundError
+from lessonbook.journal import events
 from lessonbook.journal.database import NEWEST_FIRST, OWN_NODE, Database, insert, placeholders
-from lessonbook.journal.events import (
-    VERSION,
-    E,
-    Event,
-    StoredEvent,
-    admitted_fields,
-    parse_event,
-    timestamp,
-    typed,
-)
+from lessonbook.journal.events import VERSION, E, Event, StoredEvent, parse_event, timestamp, typed
 from lessonbook.journal.outgoing import PROJECT_WORK, Sharing, as_sent, lowest
 from lessonbook.journal.summary import FLEET, Summary
 from lessonbook.records.layout import random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.text import unicode_forms
 
+_Where = Callable[[], tuple[str, str]]  # the name and place of the project that the agent works in
+
 
 class Journal:
     def __init__(
-        self,
-        file: Path,
-        sharing: Callable[[], Sharing],
-        gate: Callable[[], Gate],
-        project: Callable[[], tuple[str, str]],
+        self, file: Path, sharing: Callable[[], Sharing], gate: Callable[[], Gate], project: _Where
     ) -> None:
-        """`project` gives the name and the place of the one that the agent works in."""
         self.database = Database(file)
         self.summary = Summary(self.database, gate, None)
         self.sharing, self.gate, self._project = sharing, gate, project
@@ -46,22 +35,22 @@ class Journal:
         """Store what an agent says on purpose. A secret is refused, unless it may be masked."""
         return self._append(agent, [event], self.sharing(), redact)[0]
 
-    def capture(self, agent: str, events: Sequence[E], *, private: bool = False) -> list[E]:
+    def capture(self, agent: str, seen: Sequence[E], *, private: bool = False) -> list[E]:
         """Store what the tool saw, with secrets masked. Returns the events that were new."""
-        if not events:
+        if not seen:
             return []
         sharing = self.sharing()
         if private or sharing.level == "explicit":
             sharing = sharing._replace(level="off")
-        return self._append(agent, events, sharing, redact=True)
+        return self._append(agent, seen, sharing, redact=True)
 
-    def _append(self, agent: str, events: Sequence[E], sharing: Sharing, redact: bool) -> list[E]:
+    def _append(self, agent: str, new: Sequence[E], sharing: Sharing, redact: bool) -> list[E]:
         gate, added = self.gate(), []
         project, place = self._project()
         agent = gate.admit(agent, "the agent's name", redact=redact)
-        admitted = [admitted_fields(e.kind, e.stored_fields(), gate, redact=redact) for e in events]
+        admitted = [events.admitted_fields(e.kind, e.stored_fields(), gate, redact) for e in new]
         with self.database.writing() as connection:
-            for event, given in zip(events, admitted, strict=True):
+            for event, given in zip(new, admitted, strict=True):
                 given.setdefault("project", project)
                 given["place"] = place if given["project"] == project else ""
                 given["share"] = lowest(sharing.level, _source_level(connection, event.kind, given))
@@ -105,14 +94,14 @@ class Journal:
         }
         asked = {test: values for test, values in conditions.items() if None not in values}
         where = f"{' AND '.join(asked)} {NEWEST_FIRST} LIMIT ?"
-        found = self.select(where, *chain(*asked.values()), last or -1)
-        events = list(map(kind.read, reversed(found)))
-        since = events[0].at if len(events) == last else since
+        stored = self.select(where, *chain(*asked.values()), last or -1)
+        found = list(map(kind.read, reversed(stored)))
+        since = found[0].at if len(found) == last else since
         folded = self.summary.events(kind, subject=subject, since=since or "", starting=page or "")
         of_agent = (event for event in folded if not agents or event.agent in agents)
-        events += (event for event in of_agent if not page or is_on(page, event.subject))
-        events.sort(key=lambda event: (event.at, event.id))
-        return events[-last:] if last else events
+        found += (event for event in of_agent if not page or is_on(page, event.subject))
+        found.sort(key=lambda event: (event.at, event.id))
+        return found[-last:] if last else found
 
     def select(self, where: str, *values: Any) -> list[StoredEvent]:
         """For this package only: `where` is SQL."""

@@ -1,5 +1,5 @@
 """The report, on whether the fleet still repeats its mistakes, and the site of its lessons.
 
-`figures` measures, with `activity`. `sections` puts the figures into words, which the terminal
+`figures` measures. `sections` puts the figures into words, which the terminal
 and the templates lay out. The one-page report and the `site` share one frame.
 """

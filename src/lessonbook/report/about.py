@@ -12,7 +12,7 @@ from lessonbook.journal.events import ClaimEvent, DoneEvent, FailureEvent, Memor
 from lessonbook.journal.incidents import Trail, failure_behind, failure_line, trail
 from lessonbook.journal.queries import last_heard
 from lessonbook.journal.standing import solution_version
-from lessonbook.report.activity import Period
+from lessonbook.report.figures import Period
 from lessonbook.search.index.reader import LANES
 from lessonbook.search.results import Entry
 from lessonbook.text import composed, name_key, one_line
@@ -50,7 +50,7 @@ def _fields(item: object, *names: str, **more: object) -> _Row:
 
 def _spellings(corpus: LocalCorpus, agent: str) -> list[str]:
     """The agent's name in each letter case that its events, or handoffs to it, have."""
-    known = {composed(name) for _, name, _ in last_heard(corpus.journal, "~")}
+    known = {composed(e.agent) for e in last_heard(corpus.journal, "~") if e.job != "curate"}
     known |= {e.to for e in corpus.journal.events(MemoryEvent, subject="handoff") if e.to}
     if names := sorted(name for name in known if name_key(name) == name_key(agent.strip())):
         return names

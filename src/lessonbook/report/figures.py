@@ -1,7 +1,7 @@
 """Every figure of a report. One that has no data is None."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -18,22 +18,22 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import project_id
 from lessonbook.git.clone import remote_address
 from lessonbook.git.objects import arrivals, resolve
-from lessonbook.journal import comparison
-from lessonbook.journal.comparison import Comparison, Conversation, compare, conversations
-from lessonbook.journal.events import FailureEvent, FeedbackEvent, ServedEvent, days_ago, timestamp
+from lessonbook.hub.ledger import TOKENS, USAGE
+from lessonbook.journal import comparison, events
+from lessonbook.journal.comparison import Comparison, Conversation, was_answered
+from lessonbook.journal.events import FailureEvent, HeardEvent, SearchEvent, UsageEvent, days_ago
 from lessonbook.journal.incidents import recurring_failures
-from lessonbook.journal.queries import in_batches, last_heard, last_runs, subjects
+from lessonbook.journal.queries import in_batches, last_heard, subjects
 from lessonbook.journal.standing import READ_BY_ID, Standing
 from lessonbook.journal.store import Journal
 from lessonbook.records.model import Record
-from lessonbook.report import activity
-from lessonbook.report.activity import Activity, Figures, Period
+from lessonbook.records.writer import today
 from lessonbook.report.markup import gist
 from lessonbook.review.forms import note_of, wording_of
 from lessonbook.review.known_queue import read_queue
 from lessonbook.review.proposals import FiledNote, Proposal, time_of
 from lessonbook.search.results import Filters
-from lessonbook.text import one_line
+from lessonbook.text import composed, one_line
 
 NODE_QUIET_DAYS = 7
 CURATE_QUIET_DAYS = 3
@@ -41,6 +41,54 @@ _CLOCK_SKEW_DAYS = 1  # an event from further ahead would keep its node alive fo
 _TOP = 10
 _T = TypeVar("_T")
 Lesson = dict[str, Any]  # by the keys that docs/report.md defines
+_VERDICTS = ("match", "possible", "none")
+_Sums = Counter[str]
+Figures = Mapping[str, float | None]  # by the names that docs/report.md defines
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in UTC, as YYYY-MM-DD. Both ends are included, and None leaves an end open."""
+
+    since: str | None = None
+    until: str | None = None
+
+    @classmethod
+    def between(cls, since: date | None, until: date | None, days: int | None = None) -> "Period":
+        """The period between the two days. Without `since` it is `days` long, or else open."""
+        if days and not since:
+            last = until or date.fromisoformat(today())
+            since = date.fromordinal(max(1, last.toordinal() - days + 1))
+        if since and until and since > until:
+            raise LessonsError(f"--since {since} is later than --until {until}. Swap them.")
+        return cls(since.isoformat() if since else None, until.isoformat() if until else None)
+
+    def __str__(self) -> str:
+        if self.since:
+            return f"{self.since} to {self.until or max(self.since, today())}"
+        return f"up to {self.until}" if self.until else "all time"
+
+    @property
+    def bounds(self) -> tuple[str, str]:
+        """Two texts between which every timestamp of the period sorts."""
+        return self.since or "", f"{self.until or ''}~"
+
+    def holds(self, at: str | None) -> bool:
+        first, last = self.bounds
+        return at is not None and first <= at <= last
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Of one agent or the whole fleet. What no event measured is None."""
+
+    tokens: dict[str, int] | None
+    model_calls: int | None
+    tools: dict[str, int] | None  # the most used first
+    tool_seconds: float | None
+    commands: Figures | None
+    searches: Figures | None
+    repetition: Figures | None
 
 
 @dataclass(frozen=True)
@@ -62,7 +110,8 @@ def measure_lessons(corpus: LocalCorpus, period: Period, approvals: dict[str, st
     entries = corpus.searcher.records(reviewed, include_hidden=True)
     records = [entry.record for entry in entries]
     served = servings(corpus.journal, period, records)
-    judged = corpus.searcher.of_subjects([*subjects(corpus.journal, FeedbackEvent)], ["reviewed"])
+    with_feedback = list(subjects(corpus.journal, events.FeedbackEvent))
+    judged = corpus.searcher.of_subjects(with_feedback, ["reviewed"])
     standings = page_standings(corpus, [entry.record for entry in judged])
     return [
         {
@@ -87,8 +136,8 @@ def measure_lessons(corpus: LocalCorpus, period: Period, approvals: dict[str, st
 def servings(journal: Journal, period: Period, pages: Sequence[Record]) -> dict[str, Counter[str]]:
     """How often each page was served in the period, by its subject and by agent."""
     served, known = defaultdict[str, Counter[str]](Counter), {page.subject for page in pages}
-    for event in in_batches(journal, [ServedEvent], *period.bounds):
-        if isinstance(event, ServedEvent) and event.via != READ_BY_ID:
+    for event in in_batches(journal, [events.ServedEvent], *period.bounds):
+        if event.via != READ_BY_ID:
             page = event.subject if event.subject in known else event.subject.rpartition("#")[0]
             served[page][event.agent] += event.times
     return served
@@ -96,8 +145,7 @@ def servings(journal: Journal, period: Period, pages: Sequence[Record]) -> dict[
 
 def costliest(corpus: LocalCorpus, period: Period, projects: Iterable[str]) -> list[CostlyFailure]:
     """Only what a failure has cost since it had its lesson is counted."""
-    events = in_batches(corpus.journal, [FailureEvent], *period.bounds)
-    answered = (e for e in events if isinstance(e, FailureEvent) and comparison.was_answered(e))
+    answered = filter(was_answered, in_batches(corpus.journal, [FailureEvent], *period.bounds))
     names, found = {project_id(name): name for name in projects}, list[CostlyFailure]()
     for tally in recurring_failures(corpus.journal, answered).values():
         entries = corpus.searcher.of_subjects(tally.lessons, SERVED_LANES)
@@ -182,7 +230,7 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
             warnings.append(f"{failure} {error}")
             return None
 
-    fleet, agents, projects = activity.measure(corpus.journal, period)
+    fleet, agents, projects = measure_activity(corpus.journal, period)
     # Other nodes may send only a project's hash, and the lessons for it have its name.
     named = (name for entry in corpus.searcher.records() for name in entry.record.projects)
     names = {project_id(name): name for name in named}
@@ -191,13 +239,14 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
     lessons = measure_lessons(corpus, period, approvals or {})
     new = [e for e in lessons if e["status"] == "published" and period.holds(e["approved"])]
     new.sort(key=lambda lesson: lesson["approved"], reverse=True)
-    begun = conversations(corpus.journal, *period.bounds)
+    begun = comparison.conversations(corpus.journal, *period.bounds)
+    heard = last_heard(corpus.journal, days_ago(-_CLOCK_SKEW_DAYS))
     return Report(
         name=Path(remote_address(corpus.root)).name if corpus.joined else corpus.root.name,
-        generated=timestamp(),
+        generated=events.timestamp(),
         period=period,
         share=corpus.share,
-        proof=compare(begun),
+        proof=comparison.compare(begun),
         weeks=_weeks(begun),
         fix_for_good=costliest(corpus, period, projects),
         tokens={agent: each.tokens for agent, each in agents.items() if each.tokens},
@@ -208,11 +257,86 @@ def measure(corpus: LocalCorpus, period: Period) -> Report:
         flagged=open_flags(corpus),
         gaps=gaps(corpus),
         review_queue=from_git(_review_queue, "The review queue was not read."),
-        nodes=nodes(corpus.journal),
-        jobs=jobs(corpus.journal),
+        nodes=nodes(heard),
+        jobs=jobs(heard),
         lessons=lessons,
         warnings=tuple(warnings),
     )
+
+
+def measure_activity(
+    journal: Journal, period: Period
+) -> tuple[Activity, dict[str, Activity], dict[str, Figures]]:
+    """The fleet's activity, each agent's, and each project's repetition, the most repeats first."""
+    sums, tools, projects = (defaultdict[str, _Sums](Counter) for _ in range(3))
+    names = {}
+    for agent, name, counts in _first_meetings(journal, period):
+        if (project := project_id(name)) != name:
+            names[project] = name
+        if counts:
+            sums[agent].update(counts)
+            projects[project].update(counts)
+    kinds: list[type[UsageEvent | SearchEvent]] = [UsageEvent, SearchEvent]
+    for event in in_batches(journal, kinds, *period.bounds):
+        own = sums[event.agent]
+        if isinstance(event, UsageEvent):
+            own.update({name: getattr(event, name) for name in USAGE})
+            tools[event.agent].update({one_line(name): n for name, n in event.tools.items()})
+        elif event.verdict in _VERDICTS:
+            own[event.verdict] += event.times
+    by_repeats = sorted(projects, key=lambda id: (-projects[id]["repeated"], id))
+    return (
+        _activity(sum(sums.values(), _Sums()), sum(tools.values(), _Sums())),
+        {agent: _activity(sums[agent], tools[agent]) for agent in sorted(sums)},
+        {names.get(id, id): _repetition(projects[id]) for id in by_repeats},
+    )
+
+
+def _first_meetings(journal: Journal, period: Period) -> Iterator[tuple[str, str, dict[str, int]]]:
+    """The agent, project and counts of each failure but slips. A retry counts for nothing."""
+    seen = in_batches(journal, [FailureEvent], "", period.bounds[1])
+    failures = (event for event in seen if event.lesson or not event.slip)
+    met: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for at, agent, project, conversation, key, is_answered, times in sorted(map(_brief, failures)):
+        earlier = met[project_id(project), key] if key else set()
+        is_repeat = bool(earlier) or is_answered
+        counts = {"met": times, "repeated": times * is_repeat, "answered": times * is_answered}
+        yield agent, project, counts if conversation not in earlier and period.holds(at) else {}
+        earlier.add(conversation)
+
+
+def _brief(e: FailureEvent) -> tuple[str, str, str, str, str, bool, int]:
+    """Only what is counted of it, since a year's failures are sorted in memory."""
+    key, is_answered = e.key or e.lesson, bool(e.lesson) and was_answered(e)
+    times = 1 if key else e.times  # without a key, a retry cannot be recognised
+    return e.first or e.at, e.agent, e.project, e.subject or e.id, key, is_answered, times
+
+
+def _activity(sums: _Sums, tools: _Sums) -> Activity:
+    tokens, verdicts = ({name: int(sums[name]) for name in each} for each in (TOKENS, _VERDICTS))
+    asked, hits = sum(verdicts.values()), verdicts["match"]
+    return Activity(
+        tokens=tokens if any(tokens.values()) else None,
+        model_calls=int(sums["calls"]) or None,
+        tools=dict(sorted((+tools).items(), key=lambda each: (-each[1], each[0]))) or None,
+        tool_seconds=round(sums["seconds"], 3) or None,
+        commands=_commands(*(int(sums[name]) for name in ("commands", "successes", "failures"))),
+        searches={"total": asked, **verdicts, "hit_rate": hits / asked} if asked else None,
+        repetition=_repetition(sums) if sums["met"] else None,
+    )
+
+
+def _commands(started: int, successes: int, failures: int) -> Figures | None:
+    known = successes + failures
+    counts = {"total": max(started, known), "successes": successes, "failures": failures}
+    rates = {"success_rate": successes, "failure_rate": failures}
+    shares = {name: count / known if known else None for name, count in rates.items()}
+    return {**counts, **shares} if counts["total"] else None
+
+
+def _repetition(sums: _Sums) -> Figures:
+    met, repeated, answered = sums["met"], sums["repeated"], sums["answered"]
+    return {"failures": met, "repeated": repeated, "rate": repeated / met, "answered": answered}
 
 
 def _weeks(begun: Sequence[Conversation]) -> dict[str, dict[str, int]]:
@@ -228,22 +352,23 @@ def _weeks(begun: Sequence[Conversation]) -> dict[str, dict[str, int]]:
     return weeks
 
 
-def nodes(journal: Journal) -> tuple[Node, ...]:
+def nodes(heard: Sequence[HeardEvent]) -> tuple[Node, ...]:
     """The nodes, the longest silent first, without CI runners that only curate."""
-    heard = defaultdict[str, dict[str, str]](dict)
-    for node, agent, at in last_heard(journal, days_ago(-_CLOCK_SKEW_DAYS)):
-        heard[node][agent] = at
-    cutoff, last = days_ago(NODE_QUIET_DAYS), {n: max(times.values()) for n, times in heard.items()}
-    found = (Node(node, tuple(sorted(heard[node])), at, at < cutoff) for node, at in last.items())
-    return tuple(sorted(found, key=lambda each: each.last))
+    last, agents = {}, defaultdict(set)
+    for each in (each for each in heard if each.job != "curate"):
+        last[each.subject] = each.at
+        agents[each.subject].add(composed(each.agent))
+    cutoff, by_time = days_ago(NODE_QUIET_DAYS), sorted((at, node) for node, at in last.items())
+    return tuple(Node(node, tuple(sorted(agents[node])), at, at < cutoff) for at, node in by_time)
 
 
-def jobs(journal: Journal) -> tuple[Job, ...]:
+def jobs(heard: Sequence[HeardEvent]) -> tuple[Job, ...]:
     """The last curate anywhere, as one serves the fleet, and each node's last harvest."""
     found = {}
     for job, quiet_days in (("curate", CURATE_QUIET_DAYS), ("harvest", NODE_QUIET_DAYS)):
-        rows, cutoff = last_runs(journal, job, days_ago(-_CLOCK_SKEW_DAYS)), days_ago(quiet_days)
-        found[job] = [Job(job, node, last, last < cutoff) for node, last in rows] or [Job(job)]
+        last, cutoff = {e.subject: e.at for e in heard if e.job == job}, days_ago(quiet_days)
+        runs = sorted((at, node) for node, at in last.items())
+        found[job] = [Job(job, node, at, at < cutoff) for at, node in runs] or [Job(job)]
     return found["curate"][-1], *found["harvest"]
 
 

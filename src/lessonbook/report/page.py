@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-from functools import cache
 from importlib.resources import files
 
 import jinja2
@@ -20,25 +19,10 @@ _LONGEST_LINE = 3000
 
 
 def render(template: str, **values: object) -> str:
-    found = _templates()
+    found = _TEMPLATES
     if template.endswith(".txt"):  # a value may be anyone's text, so it is kept to one line
         found = found.overlay(finalize=lambda value: one_line(str(value), 400))
     return found.get_template(f"{template}.j2").render(values)
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    found = jinja2.Environment(
-        loader=jinja2.PackageLoader("lessonbook.report"),
-        autoescape=jinja2.select_autoescape(["html.j2"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    found.globals.update(sections=sections, policy_hash=_policy_hash, asset=asset)
-    found.filters.update(inline_code=inline_code, literal=literal, code_span=code_span)
-    return found
 
 
 def asset(path: str) -> str:
@@ -55,3 +39,15 @@ def literal(text: str) -> str:
 
 def _policy_hash(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("lessonbook.report"),
+    autoescape=jinja2.select_autoescape(["html.j2"]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals.update(sections=sections, policy_hash=_policy_hash, asset=asset)
+_TEMPLATES.filters.update(inline_code=inline_code, literal=literal, code_span=code_span)

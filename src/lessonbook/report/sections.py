@@ -12,8 +12,7 @@ from typing import NamedTuple
 from lessonbook.actions.flags import FAILED, Flag, FlaggedLesson
 from lessonbook.journal.claims import describe_claims
 from lessonbook.journal.comparison import SMALL_DIFFERENCE
-from lessonbook.report.activity import Activity
-from lessonbook.report.figures import CURATE_QUIET_DAYS, NODE_QUIET_DAYS, Report
+from lessonbook.report.figures import CURATE_QUIET_DAYS, NODE_QUIET_DAYS, Activity, Report
 from lessonbook.text import one_line
 
 NO_DATA = "no data"

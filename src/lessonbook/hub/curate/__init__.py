@@ -10,11 +10,11 @@ from lessonbook.actions.sync import sync_through
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, OfflineError
 from lessonbook.git.objects import identity
-from lessonbook.hub import note_run
 from lessonbook.hub.curate.candidate import CandidateProposal, Kind
 from lessonbook.hub.curate.new_lessons import new_lessons
 from lessonbook.hub.curate.upkeep import upkeep
 from lessonbook.journal import exchange
+from lessonbook.journal.events import JobEvent
 from lessonbook.journal.folding import Fold, fold
 from lessonbook.journal.store import SharedJournal
 from lessonbook.journal.summary import FEWEST_DAYS_OF_DETAIL
@@ -61,7 +61,7 @@ def curate(corpus: LocalCorpus, agent: str, limit: int, keep_days: int, dry_run:
         corpus.searcher.refresh()
         made, more = _propose(connection, agent, limit, dry_run)
         if not dry_run:
-            note_run(corpus, agent, "curate")
+            corpus.journal.capture(agent, [JobEvent.once_a_day("curate")])
             synced = sync_through(connection)  # a scheduled machine has no later sync
         warnings, folded = [*synced.warnings, *synced.failures], None
         if not dry_run and synced.online and connection.url and corpus.share != "off":
@@ -86,8 +86,12 @@ def _propose(
             return made, True
         title, body = candidate.title, corpus.gate.redact(candidate.evidence)
         try:
-            changes = (_change(corpus, candidate),)
-            item = OutboxItem(candidate.ids[0], "change", title, body, agent, changes=changes)
+            if isinstance(lesson := candidate.lesson, Record):
+                change = field_change(corpus, lesson, candidate.fields)
+            else:
+                path = path_of(new_lesson_id(lesson.domain, lesson.title, lesson.uid))
+                change = Change(path, lesson.render())
+            item = OutboxItem(candidate.ids[0], "change", title, body, agent, changes=(change,))
             if not dry_run:  # search found no lesson for it, so the reviewer judges a look-alike
                 item = queue(connection, item, allow_duplicate=True)[0]
         except LessonsError as error:  # one bad candidate must not hold up the others
@@ -107,13 +111,6 @@ def _candidates(corpus: LocalCorpus) -> Iterator[CandidateProposal]:
     as_shared.journal = SharedJournal(corpus.journal)
     yield from new_lessons(as_shared)
     yield from upkeep(as_shared)
-
-
-def _change(corpus: LocalCorpus, candidate: CandidateProposal) -> Change:
-    lesson = candidate.lesson
-    if isinstance(lesson, Record):
-        return field_change(corpus, lesson, candidate.fields)
-    return Change(path_of(new_lesson_id(lesson.domain, lesson.title, lesson.uid)), lesson.render())
 
 
 def _under_review(connection: Connection) -> set[str]:

@@ -34,6 +34,7 @@ _VALUE = re.compile(r"[/\\=]|\w\.\w+\W*$|^\W*\d[\d.:,]*\W*$|^\W*['\"`‘“]\S*[
 _PROSE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;'\"()/=+?!-]|:(?!/)|(?<=\w)_(?=\w))*")
 _MAX_ALTERNATIVES = 3
 _UNKNOWN_CAUSE = "Unknown: only the failure and what worked after it were seen."
+_read_failure = lru_cache(4096)(read_failure)
 
 
 @dataclass
@@ -78,12 +79,7 @@ def new_lessons(corpus: LocalCorpus) -> Iterator[CandidateProposal]:
 
 def _symptom(event: MistakeEvent) -> str:
     """The line that tells this failure from others."""
-    return _line(event.error) or event.command.strip()
-
-
-@lru_cache(4096)
-def _line(output: str) -> str:
-    return read_failure(output).line
+    return _read_failure(event.error).line or event.command.strip()
 
 
 def _known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
@@ -105,7 +101,6 @@ def _known_mistakes(corpus: LocalCorpus) -> list[Mistake]:
         if record.solution and not standing.is_silenced:
             mistakes[signature].reports.append(event)
     for failure in queries.in_batches(corpus.journal, [FailureEvent], "", "~") if reports else ():
-        assert isinstance(failure, FailureEvent)
         if mistake := mistakes.get(wording_of(failure)):
             seen = FailureEvent(id=failure.id, at=failure.first or failure.at, agent=failure.agent)
             known, where = mistake.sightings, (seen.agent.casefold(), failure.subject or seen.id)

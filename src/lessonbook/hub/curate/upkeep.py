@@ -10,8 +10,8 @@ from lessonbook.failures.identity import comparable, holds, lasting_phrase
 from lessonbook.failures.lines import reads_as_error
 from lessonbook.failures.reading import read_failure
 from lessonbook.hub.curate.candidate import CandidateProposal, Key, Kind, event_list, inert
-from lessonbook.hub.curate.control import control, works
 from lessonbook.journal import events
+from lessonbook.journal.comparison import control, with_pages
 from lessonbook.journal.events import Event, FeedbackEvent, ServedEvent, VerifyEvent, WordingEvent
 from lessonbook.journal.queries import has_any_before, subjects
 from lessonbook.journal.standing import solution_version
@@ -101,9 +101,8 @@ def _raises(said: _Judged) -> Iterator[CandidateProposal]:
 def _archivals(corpus: LocalCorpus, judged: Iterable[_Judged]) -> Iterator[CandidateProposal]:
     days = corpus.settings.decay_days
     lately, long_ago = events.days_ago(days), events.days_ago(2 * days)
-    listing, why_gone = control(corpus.journal, long_ago)
-    working = _with_pages(subject for subject in listing if works(subject, listing[subject]))
-    used = _used_since(corpus, long_ago, listing)
+    working, why_gone = control(corpus.journal, long_ago)
+    used = _used_since(corpus, long_ago, why_gone.keys())
     for said in judged:
         lesson, backing = said.lesson, [*said.confirmed, *said.passed]
         # A verification fails where the fix was not applied, so that alone archives nothing.
@@ -139,12 +138,7 @@ def _used_since(corpus: LocalCorpus, moment: str, at_start: Iterable[str]) -> se
     if corpus.settings.share != "all" or not has_any_before(journal, ServedEvent, moment):
         return None
     uses = (ServedEvent, FeedbackEvent, VerifyEvent)
-    return _with_pages(chain(at_start, *(subjects(journal, kind, since=moment) for kind in uses)))
-
-
-def _with_pages(found: Iterable[str]) -> set[str]:
-    """What holds of a topic holds of its page."""
-    return {each for subject in found for each in (subject, subject.rpartition("#")[0])}
+    return with_pages(chain(at_start, *(subjects(journal, kind, since=moment) for kind in uses)))
 
 
 def _merges(corpus: LocalCorpus, judged: dict[str, _Judged]) -> Iterator[CandidateProposal]:

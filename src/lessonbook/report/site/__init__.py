@@ -27,8 +27,7 @@ from lessonbook.project import Project, project_name
 from lessonbook.records.layout import identify, path_fault, slug
 from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risk_warning, risks_in
-from lessonbook.report.activity import Period
-from lessonbook.report.figures import page_standings, servings
+from lessonbook.report.figures import Period, page_standings, servings
 from lessonbook.report.markup import LessonRenderer
 from lessonbook.report.page import asset, render
 from lessonbook.report.site.search_index import search_files

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from lessonbook import config
 from lessonbook.corpus.local import LocalCorpus
-from lessonbook.corpus.location import MERELY_CLONED, named_urls
+from lessonbook.corpus.location import MERELY_CLONED
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
 from lessonbook.files import locked, write_atomically
 from lessonbook.forge import open_forge, tokens
@@ -23,13 +23,13 @@ from lessonbook.records.layout import STARTER, identify, random_id
 from lessonbook.records.secrets import Gate
 from lessonbook.review import queue_reader
 from lessonbook.review.backends import ForgeBackend, GitBackend, GitHubLimits, ReviewBackend
-from lessonbook.review.delivery import OutcomeTracker, Sender
+from lessonbook.review.delivery import Sender
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.known_queue import KnownQueue, Told, read_queue, write_queue
 from lessonbook.review.outbox import Outbox, digest
 from lessonbook.review.proposals import Proposal, time_of
 from lessonbook.review.rewinds import Rewinds
-from lessonbook.state import bound_clones, waiting_outbox
+from lessonbook.state import bound_clones
 from lessonbook.text import name_key
 from lessonbook.waiting import network_limit
 
@@ -90,17 +90,6 @@ def without_remote(corpus: LocalCorpus, role: Role = "agent") -> "Connection":
     else:
         connection.warnings.append(MERELY_CLONED)
     return connection
-
-
-def other_corpus_url(corpus: LocalCorpus) -> str:
-    """The corpus that gets this project's work, if the project has checked in another one."""
-    is_others = not corpus.is_named and corpus.place in named_urls(corpus.project)
-    return corpus.place if is_others else ""
-
-
-def outbox_for(corpus: LocalCorpus, url: str) -> Outbox:
-    """Where a note waits for the next sync of the corpus that this project has checked in."""
-    return Outbox(waiting_outbox(clone.address(url, corpus.project.folders[-1])))
 
 
 def settings_at(git: Git, commit: str) -> dict[str, Any]:
@@ -172,11 +161,8 @@ class Connection:
             connection.require_maintainer()
             return connection.remote
 
-        return Sender(self.outbox, self.outcomes, self.remote, self.backend, maintainer_remote)
-
-    @cached_property
-    def outcomes(self) -> OutcomeTracker:
-        return OutcomeTracker(self.outbox, self.drafts, self.remote, self.backend, self.rewinds)
+        remote, backend = self.remote, self.backend
+        return Sender(self.outbox, self.drafts, remote, backend, self.rewinds, maintainer_remote)
 
     def _after_fetch(self, warnings: list[str]) -> None:
         self.warnings += warnings
@@ -225,7 +211,7 @@ class Connection:
     def review_queue(self, requests_of: Wanted | None = None) -> list[Proposal]:
         """The open proposals as of the last fetch. It notes what became of this node's own."""
         proposals = self.backend.proposals()
-        unknown = self.outcomes.settle({proposal.id for proposal in proposals})
+        unknown = self.sender.settle({proposal.id for proposal in proposals})
         self.warnings += [warning for warning in unknown if warning not in self.warnings]
         self._copy_queue(proposals, requests_of)
         own = (self.outbox.get(proposal.id) for proposal in proposals)
@@ -277,7 +263,7 @@ class Connection:
         if name_key(proposal.author) == name_key(default):
             return True
         if (told := self.corpus.state.told).is_dir():
-            return Told(told, proposal.author).works_here
+            return Told(told, proposal.author).folder.is_dir()  # it was briefed here
         return bool(person and person.email.lower() == proposal.email.lower())
 
     def _maintainer_names(self, person: objects.Person | None) -> tuple[str, ...]:

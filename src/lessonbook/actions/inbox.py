@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lessonbook.actions.connection import Connection, connect
 from lessonbook.actions.flags import FAILED, FlaggedLesson
@@ -49,12 +49,11 @@ class InboxItem:
         return any(not request.reworked for request in self.requests)
 
 
-@dataclass(frozen=True)
-class Inbox:
-    items: tuple[InboxItem, ...]
+class Inbox(NamedTuple):
+    items: Sequence[InboxItem]
     queue: Queue
-    flags: tuple[FlaggedLesson, ...]
-    warnings: tuple[str, ...]
+    flags: Sequence[FlaggedLesson]
+    warnings: Sequence[str]
 
 
 class _Recurrences:
@@ -110,11 +109,9 @@ def inbox(corpus: LocalCorpus) -> Inbox:
             item = _proposal_item(connection, proposal, recurrences, place < _MOST_CHECKED)
             items.append(replace(item, requests=requests.get(proposal.key, ())))
         if connection.remote.tip() != connection.served_commit():
-            connection.warnings.append(
-                "The remote has newer lessons, whose flags are listed after `lessons sync`."
-            )
-        items.sort(key=_place)
-        return Inbox(tuple(items), queue, tuple(flags), tuple(connection.warnings))
+            message = "The remote has newer lessons, whose flags are listed after `lessons sync`."
+            connection.warnings.append(message)
+        return Inbox(sorted(items, key=_place), queue, flags, connection.warnings)
 
 
 def _place(item: InboxItem) -> tuple[bool, bool, bool, bool, int, str]:

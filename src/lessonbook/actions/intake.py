@@ -5,20 +5,22 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import connect, other_corpus_url, outbox_for
+from lessonbook.actions.connection import connect
 from lessonbook.actions.drafts import Drafted, checked, draft_edit, new_path, replace_text
 from lessonbook.actions.new import draft_lesson
-from lessonbook.actions.propose import offer_draft, submit
+from lessonbook.actions.propose import offer_draft, other_corpus_url, submit
 from lessonbook.actions.review import pick, waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.failures.reading import read_failure
+from lessonbook.git.clone import address
 from lessonbook.records.markdown import fenced
 from lessonbook.records.writer import NewLesson
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.forms import Note, note_of, render_note, wording_of
 from lessonbook.review.outbox import Outbox, OutboxItem, digest
 from lessonbook.review.proposals import FiledNote
+from lessonbook.state import waiting_outbox
 from lessonbook.text import paragraphs, read_text, visible
 
 _ANSWERS = ("title", "domain", "cause", "solution", "verification")
@@ -52,7 +54,7 @@ def file_note(corpus: LocalCorpus, agent: str, note: Note, *, redact: bool = Fal
     id = f"note-{digest(agent + body)[:10]}"
     item = OutboxItem(id, "note", note.title, body, agent)
     if url := other_corpus_url(corpus):
-        outbox_for(corpus, url).put(item)
+        Outbox(waiting_outbox(address(url, corpus.project.folders[-1]))).put(item)
         step = f"This project has its own corpus. `lessons sync --corpus {url}` sends it there."
         return Filed(id, "queued", None, (step,))
     sent = submit(corpus, item)

@@ -5,15 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lessonbook.actions.connection import (
-    Connection,
-    RepairedError,
-    connect,
-    other_corpus_url,
-    without_remote,
-)
+from lessonbook.actions.connection import Connection, RepairedError, connect, without_remote
 from lessonbook.actions.drafts import Drafted, corpus_path, file_named, published_text
 from lessonbook.corpus.local import LocalCorpus
+from lessonbook.corpus.location import named_urls
 from lessonbook.errors import ConflictError, LessonsError, OfflineError, RefusedError, option
 from lessonbook.files import BusyError, write_atomically
 from lessonbook.git.objects import identity
@@ -122,6 +117,12 @@ def propose(
     return _queue_and_send(corpus, build, before_sending, allow_duplicate)
 
 
+def other_corpus_url(corpus: LocalCorpus) -> str:
+    """The corpus that gets this project's work, if the project has checked in another one."""
+    is_others = not corpus.is_named and corpus.place in named_urls(corpus.project)
+    return corpus.place if is_others else ""
+
+
 def replacing(corpus: LocalCorpus, name: str, texts: Sequence[str | bytes]) -> str:
     """The one lesson in `texts`, with the lesson `name` among those that it supersedes."""
     old, new = corpus.entry(name, ("reviewed", "pending")).record, parse_text(str(texts[0]), "")
@@ -200,7 +201,7 @@ def refresh(connection: Connection) -> bool:
         connection.review_queue(requests_of=lambda proposal: False)
     except OfflineError as error:
         connection.warnings.append(str(error))
-        connection.outcomes.settle_published()
+        connection.sender.settle_published()
         return False
     except RefusedError:  # sending meets the same refusal, once the work is safe in the outbox
         pass
@@ -262,9 +263,8 @@ def _store(
             if instead_of:
                 connection.outbox.remove(instead_of)
             return same[-1], ()
-        raise LessonsError(
-            "That changes nothing: the default branch has the same text. Edit it first."
-        )
+        message = "That changes nothing: the default branch has the same text. Edit it first."
+        raise LessonsError(message)
     still_open = [p for p in same if p.is_open and p.direct == item.direct]
     earlier = next(iter(still_open), None)
     if len(still_open) > 1:

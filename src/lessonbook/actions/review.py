@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from lessonbook.actions.connection import Connection, Wanted, connect
 from lessonbook.actions.failed_fixes import note_failed_fixes
-from lessonbook.actions.flags import Flag, FlaggedLesson, open_flags
+from lessonbook.actions.flags import FlaggedLesson, open_flags
 from lessonbook.actions.memory import mistake_named, take_back
 from lessonbook.actions.propose import replacing, required_reason
 from lessonbook.actions.sync import receive_between_syncs
@@ -17,9 +17,7 @@ from lessonbook.errors import ConflictError, LessonsError, NotFoundError, option
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.clone import git_of
-from lessonbook.git.objects import Person
 from lessonbook.git.runner import OBJECT_ID
-from lessonbook.journal.database import JournalError
 from lessonbook.journal.memories import mistake_record
 from lessonbook.records.layout import identify
 from lessonbook.records.lint import LintError, has_errors
@@ -37,8 +35,7 @@ _RiskWarner = Callable[[Proposal, Sequence[str]], None]
 _Waiting = TypeVar("_Waiting", bound=Proposal | FiledNote | OutboxItem)
 
 
-@dataclass(frozen=True)
-class Queue:
+class Queue(NamedTuple):
     proposals: tuple[Proposal, ...]
     notes: tuple[FiledNote, ...]
 
@@ -64,8 +61,7 @@ class Protected:
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Reviewed:
+class Reviewed(NamedTuple):
     """A proposal with all that a maintainer should know before deciding."""
 
     proposal: Proposal
@@ -76,8 +72,7 @@ class Reviewed:
     since_request: str | None = None  # what the rework changed, if the earlier version is to be had
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(NamedTuple):
     name: str
     commit: str = ""  # merge only if the proposal is at this one
     only: Sequence[str] = ()  # the records to publish; empty for all
@@ -88,7 +83,7 @@ class Approval:
 
 class _Choice(NamedTuple):
     connection: Connection
-    maintainer: Person
+    maintainer: objects.Person
     proposal: Proposal
     unedited: Merge
     edit: parts.KeptEdit
@@ -121,8 +116,7 @@ def pick(items: Sequence[_Waiting], name: str, what: str) -> _Waiting:
 def show_item(corpus: LocalCorpus, name: str) -> Reviewed | FiledNote:
     """A note, or a proposal with its checks. Approving then merges only the commit shown."""
     with connect(corpus, role="reviewer") as connection:
-        item = waiting(connection).item(name)
-        if isinstance(item, FiledNote):
+        if isinstance(item := waiting(connection).item(name), FiledNote):
             return item
         return _shown(connection, item, merge_of(connection, item))
 
@@ -151,24 +145,14 @@ def _shown(connection: Connection, proposal: Proposal, merge: Merge) -> Reviewed
     if (files := changed_since(earlier, merge_of(connection, proposal))) is not None:
         compared = objects.write_commit(git, files, "Rework", TRIAL_AUTHOR, [earlier])
         diff = as_shown(objects.patch(git, earlier, compared), connection.corpus.gate)
-        found = replace(found, since_request=shorten(diff, _LONGEST_DIFF))
+        found = found._replace(since_request=shorten(diff, _LONGEST_DIFF))
     write_atomically(connection.corpus.state.seen_commit("shown", proposal.key), proposal.commit)
     return found
 
 
 def current_flags(connection: Connection) -> list[FlaggedLesson]:
     note_failed_fixes(connection.corpus)
-    return open_flags(connection.corpus) if receive_flags(connection) else []
-
-
-def receive_flags(connection: Connection) -> bool:
-    """Take in fetched events, so that a maintainer sees new flags. Says whether that worked."""
-    try:
-        receive_between_syncs(connection)
-    except JournalError as error:
-        connection.warnings.append(f"The flags were not read. {error}")
-        return False
-    return True
+    return open_flags(connection.corpus) if receive_between_syncs(connection) else []
 
 
 def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
@@ -204,16 +188,15 @@ def request_changes(corpus: LocalCorpus, name: str, why: str, *, redact: bool = 
     if len(why) > LONGEST_REQUEST:
         raise LessonsError(f"The request is over {LONGEST_REQUEST:,} characters. Shorten it.")
     with connect(corpus, role="maintainer") as connection:
-        proposal = waiting(connection).item(name)
+        item = waiting(connection).item(name)
         maintainer = connection.require_maintainer()
-        if isinstance(proposal, FiledNote):
+        if isinstance(item, FiledNote):
             raise LessonsError(f"{name} is a note, which nobody reworks. Accept it or reject it.")
         # Otherwise a revision that nobody has read would wait for its author.
-        require_seen(corpus, proposal, "nothing was sent")
-        connection.backend.request_changes(proposal, why, maintainer)
-        connection.tidy(lambda other: other.key == proposal.key)
-        state = "changes requested"
-        return Decided(proposal.id, proposal.title, state, proposal.url, proposal.commit)
+        require_seen(corpus, item, "nothing was sent")
+        connection.backend.request_changes(item, why, maintainer)
+        connection.tidy(lambda other: other.key == item.key)
+        return Decided(item.id, item.title, "changes requested", item.url, item.commit)
 
 
 def require_seen(corpus: LocalCorpus, proposal: Proposal, outcome: str, commit: str = "") -> None:
@@ -253,7 +236,7 @@ def _choosing(corpus: LocalCorpus, approval: Approval, is_shown: bool = False) -
             chosen = parts.selected(merge_of(connection, proposal), proposal, approval.only)
             yield _Choice(connection, maintainer, proposal, chosen, edit)
         except LessonsError as error:
-            if approval.edited and edit.files():
+            if approval.edited and edit.changed_files():
                 error.args = (f"{error} Your edit is kept: run this again to go on with it.",)
             raise
 
@@ -285,8 +268,7 @@ def approve(corpus: LocalCorpus, approval: Approval, warn_of: _RiskWarner) -> De
             way = "Correct the errors" if approval.edited else "Edit it, request changes, reject it"
             message = f"Nothing was merged. {way}, or use {option('force')}."
             raise LintError(message, findings=findings)
-        risks = [f"{f.path}: {f.message}" for f in findings if f.kind == "risky command"]
-        warn_of(proposal, risks)
+        warn_of(proposal, [f"{f.path}: {f.message}" for f in findings if f.kind == "risky command"])
         message = as_shown(parts.message_of(final, proposal), corpus.gate)
         title = message.partition("\n")[0]
         trailers = [EDITOR_TRAILER, "Reviewed-by"] if approval.edited else ["Reviewed-by"]
@@ -297,13 +279,15 @@ def approve(corpus: LocalCorpus, approval: Approval, warn_of: _RiskWarner) -> De
         unanswered = [r for r in found.requests if not (r.reworked or rest or approval.edited)]
         landed = Merge(connection.git, final.tip, connection.remote.tip())
         clashes = landed.obstacles() if connection.forge else ()  # a forge merges onto newer work
+        flagged = {lesson.id for lesson in found.flags}
+        in_force = open_flags(corpus) if flagged else ()
         warnings = (
             *(f"{each.path}: {each.message}" for each in findings),
             *(f"{each.of} resembles {each.id}." for each in found.inspection.duplicates),
             *([f"{proposal.id} stays open with {one_line(', '.join(rest))}."] if rest else []),
             *(f'The request by {r.by} was not answered: "{one_line(r.why)}"' for r in unanswered),
-            *(f"Your edit in {file} was not published." for file in choice.edit.files()),
-            *_still_flagged(corpus, {lesson.id for lesson in found.flags}),
+            *(f"Your edit in {file} was not published." for file in choice.edit.changed_files()),
+            *(_still_flagged(each) for each in in_force if each.id in flagged),
             *(f"Another change landed meanwhile. {each.path}: {each.message}" for each in clashes),
             *connection.warnings,
         )
@@ -329,15 +313,12 @@ def _publish(choice: _Choice, final: Merge, message: str) -> list[str]:
     return [each.id for each in rest.records] or list(rest.files)
 
 
-def _still_flagged(corpus: LocalCorpus, ids: set[str]) -> Iterator[str]:
-    for lesson in open_flags(corpus) if ids else ():
-        if lesson.id in ids:
-            yield (
-                f"{lesson.id} is still flagged ({'; '.join(map(_in_short, lesson.flags))}). If "
-                f"this has mended it, run `lessons review dismiss {lesson.id} --why TEXT`."
-            )
-
-
-def _in_short(flag: Flag) -> str:
-    note = f': "{one_line(flag.note)}"' if flag.note else ""
-    return f"{flag.reason}, says {one_line(flag.agent, 60)}{note}"
+def _still_flagged(lesson: FlaggedLesson) -> str:
+    said = []
+    for flag in lesson.flags:
+        note = f': "{one_line(flag.note)}"' if flag.note else ""
+        said.append(f"{flag.reason}, says {one_line(flag.agent, 60)}{note}")
+    return (
+        f"{lesson.id} is still flagged ({'; '.join(said)}). If this has mended it, run "
+        f"`lessons review dismiss {lesson.id} --why TEXT`."
+    )

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.actions import brief, recording, review, show, sources, upkeep
+from lessonbook.actions import brief, recording, show, sources, upkeep
 from lessonbook.actions.brief_results import News
 from lessonbook.actions.connection import Connection, connect, without_remote
-from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState
+from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState, receive_between_syncs
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
@@ -27,7 +27,6 @@ from lessonbook.search.results import Filters
 from lessonbook.state import hook_error_log
 
 _DECIDED_SHOWN = 20
-_A_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def _unproposed(corpus: LocalCorpus, items: list[OutboxItem]) -> Iterator[Draft]
 
 def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     log = hook_error_log()
-    if log.is_file() and abs(time.time() - log.stat().st_mtime) < _A_DAY:
+    if log.is_file() and abs(time.time() - log.stat().st_mtime) < 24 * 3600:
         yield f"A hook failed within the last day, and added nothing. See {log}."
     yield from sources.failing_sources(corpus.sources())
     if corpus.state.sync_stamp.is_file() and recording.seconds_since_sync(corpus) is None:
@@ -144,26 +143,25 @@ def _clone_problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
 
 
 def _remote_problems(connection: Connection) -> Iterator[str]:
-    remote = connection.remote
+    corpus, git, remote = connection.corpus, connection.git, connection.remote
     remote.fetch()
     if remote.tip() != connection.served_commit():
-        is_beside_code = connection.git.subfolder and not connection.corpus.joined
-        command = "git pull" if is_beside_code else "lessons sync"
+        command = "git pull" if git.subfolder and not corpus.joined else "lessons sync"
         yield f"The remote has newer commits. Run `{command}`."
-    is_own = not (connection.corpus.joined or connection.git.subfolder)
-    if is_own and not objects.is_ancestor(connection.git, remote.branch_ref, remote.tip()):
+    is_own = not (corpus.joined or git.subfolder)
+    if is_own and not objects.is_ancestor(git, remote.branch_ref, remote.tip()):
         yield "This folder has commits that the remote lacks. Push them for the fleet to see."
     if "" in remote.refs(PROPOSAL_REFS.removesuffix("/")):
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
-    if read_queue(connection.corpus.state.known_queue).maintainer_names:
-        review.receive_flags(connection)
+    if read_queue(corpus.state.known_queue).maintainer_names:
+        receive_between_syncs(connection)
     yield from connection.warnings
     access = connection.forge and connection.forge.access(remote.branch)
     if access and not access.can_be_protected:
         yield NO_PROTECTION
     elif access and access.can_merge:
-        corpus, cause = connection.corpus, "The agent's token could merge without review."
+        cause = "The agent's token could merge without review."
         if access.login.lower() not in map(str.lower, corpus.settings.maintainer_logins):
             yield f"{cause} Have a maintainer run `lessons review protect`."
         elif agent_token(corpus.settings.forge, remote.url or ""):

@@ -96,7 +96,7 @@ def sync_through(connection: Connection, *, background: bool = False) -> SyncRep
             failures += _settle(connection)
             sent, is_refused = _send(connection, items=not failures, journal=with_journal)
         else:
-            connection.outcomes.settle_published()
+            connection.sender.settle_published()
             connection.mirror_queue(limits.presumed_open())
             waits = with_journal and background and corpus.journal.unsent() and limits.is_busy()
             sent, is_refused = _send(connection, items=False, journal=with_journal and not waits)
@@ -143,11 +143,16 @@ def _settle(connection: Connection) -> list[str]:
     return []
 
 
-def receive_between_syncs(connection: Connection) -> None:
-    """Take in fetched events, and send nothing. The next sync reports them as received."""
-    if count := _receive(connection, restore=False):
-        count += _take_unreported(connection.corpus)
-        write_atomically(connection.corpus.state.events_unreported, str(count))
+def receive_between_syncs(connection: Connection) -> bool:
+    """Whether it could take in fetched events, such as flags. The next sync reports them."""
+    try:
+        if count := _receive(connection, restore=False):
+            count += _take_unreported(connection.corpus)
+            write_atomically(connection.corpus.state.events_unreported, str(count))
+    except JournalError as error:
+        connection.warnings.append(f"The flags were not read. {error}")
+        return False
+    return True
 
 
 def _take_unreported(corpus: LocalCorpus) -> int:

@@ -9,7 +9,6 @@ from lessonbook.actions import propose
 from lessonbook.actions.connection import Connection, connect, without_remote
 from lessonbook.actions.history import Reader, readers_of, unknown_readers
 from lessonbook.actions.memory import mistake_named, take_back
-from lessonbook.actions.propose import Proposed, field_change, required_reason, submit
 from lessonbook.actions.review import pick
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, OfflineError, RefusedError
@@ -43,7 +42,7 @@ class Discarded:
 
 
 @dataclass(frozen=True)
-class Retraction(Proposed):
+class Retraction(propose.Proposed):
     served: tuple[Reader, ...] = ()  # those who may have acted on the lesson
     gaps: tuple[str, ...] = ()  # why there may be more
 
@@ -57,7 +56,7 @@ def withdraw(corpus: LocalCorpus, name: str, agent: str) -> Withdrawn:
     with network_limit(propose.SENDING_SECONDS):
         item = _item_named(corpus, name, agent)
         _require_author(item.id, item.agent, agent)
-        return _withdraw_item(corpus, item)
+        return _withdraw_item(corpus, item.id)
 
 
 def _require_author(id: str, author: str, agent: str) -> None:
@@ -68,9 +67,20 @@ def _require_author(id: str, author: str, agent: str) -> None:
         )
 
 
-def _withdraw_item(corpus: LocalCorpus, item: OutboxItem) -> Withdrawn:
+def _withdraw_item(corpus: LocalCorpus, id: str) -> Withdrawn:
+    """Close it first, so that this node neither sends nor serves it any more."""
     local = without_remote(corpus)
-    item = _close(local, item.id)
+    with local.outbox.locked():
+        item = local.outbox.get(id)
+        assert item  # only work that was never reported as queued is removed
+        _require_withdrawable(item)
+        if item.is_open:
+            reason = WITHDRAWING if item.commits else WITHDRAWN
+            item = local.outbox.put(replace(item, state="closed", reason=reason))
+            local.drafts.set_aside(item.changes)
+            for commit in item.commits:
+                shutil.rmtree(corpus.state.pending / commit, ignore_errors=True)
+            local.mirror_outbox()
     warnings = [
         f"{file} has changed since you proposed it, so it stays a draft."
         for change in item.changes
@@ -91,22 +101,6 @@ def _withdraw_item(corpus: LocalCorpus, item: OutboxItem) -> Withdrawn:
         if item.reason != WITHDRAWN:
             raise RefusedError(f"{item.id} is still open. {item.reason}")
     return Withdrawn(item.id, "withdrawn", tuple(warnings))
-
-
-def _close(local: Connection, id: str) -> OutboxItem:
-    """The item as closed, so that this node neither sends nor serves it any more."""
-    with local.outbox.locked():
-        item = local.outbox.get(id)
-        assert item  # only work that was never reported as queued is removed
-        _require_withdrawable(item)
-        if item.is_open:
-            reason = WITHDRAWING if item.commits else WITHDRAWN
-            item = local.outbox.put(replace(item, state="closed", reason=reason))
-            local.drafts.set_aside(item.changes)
-            for commit in item.commits:
-                shutil.rmtree(local.corpus.state.pending / commit, ignore_errors=True)
-            local.mirror_outbox()
-        return item
 
 
 def _require_withdrawable(item: OutboxItem) -> None:
@@ -191,7 +185,7 @@ def retract(
     if (fixed_in := fixed_in.strip().lower()) and not re.fullmatch(COMMIT_ID, fixed_in):
         raise LessonsError("That is no commit's id. Give what `git rev-parse COMMIT` prints.")
     why = why or (fixed_in and f"Its cause was fixed in commit {fixed_in[:12]}.")
-    why = corpus.gate.admit(required_reason(why), "the reason", redact=redact)
+    why = corpus.gate.admit(propose.required_reason(why), "the reason", redact=redact)
     record = corpus.entry(name, ("reviewed",)).record
     if record.kind == "skill":
         raise LessonsError("A skill has no status. Delete its folder in a pull request.")
@@ -201,7 +195,7 @@ def retract(
         # No other project will ever have the commit.
         if folders and corpus.may_name(project) and resolve(Git(folders[-1]), fixed_in):
             fields["projects"] = [project]
-    change = field_change(corpus, record, fields)
+    change = propose.field_change(corpus, record, fields)
     if record.status == "retracted" and fixed_in in ("", record.fixed_in):
         text = None
         if corpus.is_shared:  # if the remote has lost the retraction, it can be sent again
@@ -213,7 +207,7 @@ def retract(
         change = replace(change, base=text)
     title = f"Retract {record.title}"
     item = OutboxItem("", "retraction", title, why, agent, changes=(change,), direct=direct)
-    sent = submit(corpus, item)
+    sent = propose.submit(corpus, item)
     if record.supersedes and not fixed_in:
         names = one_line(", ".join(record.supersedes))
         returns = f"What it replaced will be served again, unless you retract that too: {names}."

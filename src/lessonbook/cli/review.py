@@ -70,9 +70,8 @@ def review_approve(
 ) -> Reply:
     """Merge exactly the commit that was shown, and keep its sign-off."""
     if not yes and not session.interactive:
-        raise LessonsError(
-            f"Read it with `lessons review show {names[0]}`, then approve with --yes."
-        )
+        message = f"Read it with `lessons review show {names[0]}`, then approve with --yes."
+        raise LessonsError(message)
     if only and len(names) > 1:
         raise LessonsError("--only takes one proposal. Repeat --only for each of its lessons.")
     published: list[review.Decided] = []
@@ -239,12 +238,11 @@ def _approve(
     """A reply that holds the decision, or None if the maintainer says no."""
     if approval.edited:
         if not (session.interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-            raise LessonsError(
-                "Editing needs a terminal, or a command in EDITOR. Nothing was merged."
-            )
+            message = "Editing needs a terminal, or a command in EDITOR. Nothing was merged."
+            raise LessonsError(message)
         run_editor(review.files_to_edit(session.corpus, approval))
     elif approval.replaces:
-        review.files_to_edit(session.corpus, approval := replace(approval, edited=True))
+        review.files_to_edit(session.corpus, approval := approval._replace(edited=True))
     if ask:
         shown = review.preview(session.corpus, approval)
         say(review_text.proposal_lines(shown))

@@ -17,7 +17,6 @@ from lessonbook.review.proposals import FiledNote
 from lessonbook.text import one_line
 
 _FLAGS_LISTED = 5
-_AUTHORS_WIDTH = 20
 
 
 def item_heading(item: InboxItem) -> str:
@@ -47,9 +46,8 @@ def inbox_lines(inbox: Inbox, *, whole_ids: bool = False) -> Iterator[Line]:
         yield Styled(line, "faint") if item.waits_for_author else line
         for detail in _details(item, flags[item.ids[0]] if item.kind == "flag" else (), names):
             yield Styled(f"{'':10}{detail}", "caution" if item.kind == "flag" else "faint")
-    returned = sum(item.waits_for_author for item in inbox.items)
     proposals = count(len(inbox.queue.proposals), "proposal")
-    if returned:
+    if returned := sum(item.waits_for_author for item in inbox.items):
         proposals += f" ({returned} back with {'its author' if returned == 1 else 'their authors'})"
     notes, flagged = count(len(inbox.queue.notes), "note"), count(len(flags), "flagged lesson")
     yield f"{proposals}, {notes} and {flagged}."
@@ -68,7 +66,7 @@ def _short_names(ids: Sequence[str]) -> dict[str, str]:
 
 def _row(item: InboxItem, name: str) -> tuple[str, ...]:
     first, *others = item.authors
-    authors = one_line(first, _AUTHORS_WIDTH) + (f" +{len(others)}" if others else "")
+    authors = one_line(first, 20) + (f" +{len(others)}" if others else "")
     marks = ["not checked"] if item.concerns is None else list(item.concerns)
     if item.requests:
         marks.insert(0, "changes requested" if item.waits_for_author else "reworked")

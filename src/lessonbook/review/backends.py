@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lessonbook.errors import ConflictError, OfflineError, RefusedError
 from lessonbook.files import write_atomically
 from lessonbook.forge.model import Issue, PullRequest
-from lessonbook.git import objects
-from lessonbook.git.objects import Commit, Person, read_commits, write_commit
+from lessonbook.git.objects import Commit, Person, read_commits, read_file, write_commit
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.journal.exchange import JOURNAL_REFS
 from lessonbook.review.forms import NOTE_LABEL, parse_note
@@ -38,11 +37,7 @@ _RACES = 12
 _POLL_EVERY_SECONDS = 15 * 60
 _JOURNAL_PUSHES_A_MINUTE = 4  # GitHub advises at most 6 pushes of any kind
 _MovingAlong = Callable[[str], Sequence[RefUpdate]]
-
-
-class Fate(NamedTuple):
-    state: Literal["open", "published", "rejected", "unknown"]
-    reason: str = ""
+Fate = tuple[Literal["open", "published", "rejected", "unknown"], str]  # with any reason
 
 
 def publish(
@@ -115,8 +110,8 @@ class GitBackend:
 
     def fate(self, id: str) -> Fate:
         if (reason := self._reason(REJECTED_REFS, id)) is not None:
-            return Fate("rejected", reason)
-        return Fate("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown")
+            return "rejected", reason
+        return ("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown"), ""
 
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         """Publish exactly `commit`: the proposal's own, or an edit that takes its place."""
@@ -157,12 +152,11 @@ class GitBackend:
         return FiledNote(key, title, author.name, body)
 
     def notes(self) -> list[FiledNote]:
-        commits = self._commits(self._remote.refs(NOTE_REFS))
-        names = {id: objects.blob_name(self._git, c.sha, _NOTE_FILE) for id, c in commits}
-        bodies, notes = objects.read_all(self._git, names), []
-        for id, commit in commits:
+        notes = []
+        for id, commit in self._commits(self._remote.refs(NOTE_REFS)):
             title, author = one_line(commit.subject), one_line(commit.author.name)
-            if body := (bodies[id] or b"").decode(errors="replace"):
+            if content := read_file(self._git, commit.sha, _NOTE_FILE):
+                body = content.decode(errors="replace")
                 notes.append(FiledNote(id, title, author, body, created=time_of(commit.at)))
         return notes
 
@@ -186,9 +180,8 @@ class GitBackend:
         return [RefUpdate(prefix + name, None, commit) for name, commit in refs.items()]
 
     def _reason(self, prefix: str, id: str) -> str | None:
-        if sha := self._remote.refs(prefix).get(id):
-            return visible(read_commits(self._git, [sha])[sha].message).strip()
-        return None
+        sha = self._remote.refs(prefix).get(id)
+        return visible(read_commits(self._git, [sha])[sha].message).strip() if sha else None
 
     def _commits(self, tips: dict[str, str]) -> list[tuple[str, Commit]]:
         by_sha = read_commits(self._git, tips.values())
@@ -224,10 +217,10 @@ class ForgeBackend:
     def fate(self, id: str) -> Fate:
         pull = self._forge.find_pull(self._remote.branch, BRANCH_PREFIX + id)
         if pull is None:
-            return Fate("unknown")
+            return "unknown", ""
         if pull.state == "closed":
-            return Fate("rejected", visible(self._forge.issue_ending(pull.number) or ""))
-        return Fate("open" if pull.state == "open" else "published")
+            return "rejected", visible(self._forge.issue_ending(pull.number) or "")
+        return ("open" if pull.state == "open" else "published"), ""
 
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         remote, number = self._remote, proposal.number or 0

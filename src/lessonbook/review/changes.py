@@ -85,9 +85,8 @@ def read_admitted(file: Path, skill: Path | None, gate: Gate, *, redact: bool) -
 
 def _is_skill(file: Path) -> bool:
     """Whether it is a SKILL.md in any letter case. `skill.md` may be a lesson."""
-    if file.name == SKILL_FILE or file.name.upper() != SKILL_FILE.upper():
-        return file.name == SKILL_FILE
-    return file.is_file() and b"\ndescription:" in read_bounded(file)
+    may_be = file.name.upper() == SKILL_FILE.upper() and file.is_file()
+    return file.name == SKILL_FILE or (may_be and b"\ndescription:" in read_bounded(file))
 
 
 def _files(folder: Path) -> list[Path]:
@@ -233,9 +232,8 @@ def adopted_item(remote: Remote, proposal: KnownProposal) -> OutboxItem:
     sent = Merge(git, remote.tip(), commit)
     base, files = sent.base, sent.files
     if any(not blob or not blob.is_file or layout.path_fault(path) for path, blob in files.items()):
-        raise LessonsError(
-            f"{id} deletes files or holds odd ones. Change it on its branch with git."
-        )
+        message = f"{id} deletes files or holds odd ones. Change it on its branch with git."
+        raise LessonsError(message)
     found = (as_change(git, commit, path, text_at(git, base, path)) for path in files)
     changes, first = tuple(replace(c, delivered=c.text) for c in found), sent.commits[0]
     _, _, after_title = first.message.partition("\n")

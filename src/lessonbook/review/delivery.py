@@ -16,7 +16,7 @@ from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import GitError
 from lessonbook.journal.exchange import TOMBSTONES
 from lessonbook.review import merge, proposals
-from lessonbook.review.backends import REJECTED_REFS, Fate, ReviewBackend, publish
+from lessonbook.review.backends import REJECTED_REFS, ReviewBackend, publish
 from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.merge import Merge, as_change, merge_cleanly, text_at
@@ -38,7 +38,7 @@ class OutcomeTracker:
     remote: Remote
     backend: ReviewBackend
     rewinds: Rewinds
-    _warnings: list[str] = field(default_factory=list)
+    _warnings: list[str] = field(default_factory=list, init=False)
 
     def settle(self, still_open: Collection[str]) -> list[str]:
         """Update every item. Returns a warning for each one that the forge would not tell of."""
@@ -114,20 +114,20 @@ class OutcomeTracker:
         for item in self.outbox.items():
             if item.state == "published" and self._is_lost(item, lost_tips, tip):
                 self._propose_again(item, tip)
-            elif item.is_open and item.commits and not self.has_landed(item):
+            elif item.is_open and item.commits and not self._has_landed(item):
                 self.outbox.put(item.requeued())
             elif item.kind == "note" and item.state == "sent" and item.url:
                 # A forge that was restored may lack the issue. If it has it, none is added.
                 self.outbox.put(replace(item, state="queued", reference=""))
         self.rewinds.forget_lost_tips()
 
-    def has_landed(self, item: OutboxItem) -> bool:
+    def _has_landed(self, item: OutboxItem) -> bool:
         return proposals.has_landed(self.remote.git, item.id, item.since, self.remote.tip())
 
     def _is_lost(self, item: OutboxItem, lost_tips: list[str], tip: str) -> bool:
         """Whether a rewind took it. A squashed history lacks its trailer, but has its texts."""
         git = self.remote.git
-        if item.reason == TOO_LATE or self.has_landed(item):
+        if item.reason == TOO_LATE or self._has_landed(item):
             return False
         return any(
             not resolve(git, old) or text_at(git, old, change.path) != now
@@ -140,7 +140,7 @@ class OutcomeTracker:
         """The rewind may have been meant, so only a withdrawal skips review a second time."""
         withdraws = item.kind == "retraction" or item.changes[0].path.startswith(f"{TOMBSTONES}/")
         again = replace(item, direct=item.direct and withdraws, since=tip)
-        if item.url and self.backend.fate(item.id).state == "published":
+        if item.url and self.backend.fate(item.id)[0] == "published":
             # A pull request that was merged cannot be opened again.
             again = replace(again, id=f"{item.id}-again", commits=(), amended=False, url=None)
         self._send_again(again)
@@ -180,7 +180,7 @@ class OutcomeTracker:
     def _settle_proposal(self, item: OutboxItem) -> None:
         # One that this machine has not sent may have been sent by a copy of it.
         is_known = item.commits or item.id in self.remote.refs(REJECTED_REFS)
-        fate, reason = self.backend.fate(item.id) if is_known else Fate("unknown")
+        fate, reason = self.backend.fate(item.id) if is_known else ("unknown", "")
         if fate == "published" or (fate == "unknown" and self._was_merged(item)):
             self._landed(item)
         elif fate == "rejected" and reason == WITHDRAWN:  # on another node
@@ -238,11 +238,9 @@ class OutcomeTracker:
 
 
 @dataclass(frozen=True)
-class Sender:
-    outbox: Outbox
-    outcomes: OutcomeTracker
-    remote: Remote
-    backend: ReviewBackend
+class Sender(OutcomeTracker):
+    """Also sends, which may show that an item has been published meanwhile."""
+
     maintainer_remote: Callable[[], Remote]
 
     def deliver(self, also: Sequence[RefUpdate] = ()) -> dict[str, Rejection]:
@@ -292,8 +290,8 @@ class Sender:
         """Tell the remote of an item that its author has closed. It may be too late for that."""
         author = Person(item.author_name, item.author_email)
         try:
-            if self.outcomes.has_landed(item) or not self.backend.withdraw(item.id, author):
-                return self.outcomes.finish(item)
+            if self._has_landed(item) or not self.backend.withdraw(item.id, author):
+                return self.finish(item)
         except (RefusedError, ConflictError) as error:
             return self.outbox.put(replace(item, reason=f"{WITHDRAWING} {error}"))
         return self.outbox.put(replace(item, reason=WITHDRAWN))
@@ -350,7 +348,7 @@ class Sender:
             changes = (*edited, *self._reviewers_files(item, there))
         commit = self._commit(replace(item, changes=changes), self._parent(changes, fork_tip))
         if commit is None:
-            return self.outcomes.finish(item)
+            return self.finish(item)
         noted = tuple(replace(c, delivered=c.delivered or c.text) for c in item.changes)
         commits = (*item.commits, commit)
         return self.outbox.put(replace(item, changes=noted, commits=commits, built=True))
@@ -402,7 +400,7 @@ class Sender:
     def _send_without_review(self, item: OutboxItem) -> OutboxItem:
         if item.direct:
             publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
-            return self.outcomes.finish(item)
+            return self.finish(item)
         author = Person(item.agent, item.author_email)
         note = self.backend.file_note(item.id, item.title, item.body, author)
         sent = replace(item, state="sent", url=note.url, reference=note.id, reason="")

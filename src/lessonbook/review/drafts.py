@@ -63,8 +63,7 @@ class Drafts:
 
     def replace(self, path: str, text: str, base: str | None = None) -> Draft:
         """Save a text whose writer has not seen the draft that may be there, keeping that one."""
-        file = self.file(path)
-        if file.is_file() and (old := file.read_bytes()) != text.encode():
+        if self.file(path).is_file() and (old := self.file(path).read_bytes()) != text.encode():
             write_atomically(self._replaced / digest(old) / path, old)
         return self.save(path, text, base)
 

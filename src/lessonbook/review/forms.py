@@ -61,13 +61,11 @@ def render_note(note: Note) -> str:
     sections = []
     for label, field in (_NOTE_LABELS | _LESSON_LABELS).items():
         value = unix_lines(", ".join(note.tags) if field == "tags" else getattr(note, field))
-        if not value.strip():
-            if label in _LESSON_LABELS:
-                continue
-            value = _NO_RESPONSE
-        elif field not in _ONE_LINE_FIELDS or not _INERT.fullmatch(value):
-            value = fenced(value)  # in which nothing is a mention, a link or a heading
-        sections.append(f"### {label}\n\n{value}")
+        if value.strip():  # in a fence, nothing is a mention, a link or a heading
+            is_inert = field in _ONE_LINE_FIELDS and _INERT.fullmatch(value)
+            sections.append(f"### {label}\n\n{value if is_inert else fenced(value)}")
+        elif label in _NOTE_LABELS:
+            sections.append(f"### {label}\n\n{_NO_RESPONSE}")
     return "\n\n".join(sections)
 
 
@@ -122,8 +120,7 @@ def _form_fence_end(lines: Sequence[str], first: int, seen: dict[str, str]) -> i
 
     A forge may not lengthen it for fences in the value, so it ends only where the field does.
     """
-    opening = _FORM_FENCE.fullmatch(lines[first].rstrip())
-    if not opening:
+    if not (opening := _FORM_FENCE.fullmatch(lines[first].rstrip())):
         return None
     closed_once = False
     for index in range(first + 1, len(lines)):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -113,7 +113,9 @@ def inspect(merge: Merge, searcher: Searcher, *, try_search: bool = True) -> Ins
     for change in changes:
         names = [blob.sha if blob else "" for blob in (change.old, change.new)]
         before, after = objects.read_blobs(git, names)
-        findings += _control_findings(change.path, git.in_repository(change.path), before, after)
+        findings += _control_findings(change.path, git.in_repository(change.path))
+        if change.path == config.SETTINGS_FILE:
+            findings += _settings_findings(before, after)
         findings += _file_findings(change, before, after, gate)
         if not identify(change.path) and is_binary(after or before or b""):
             binaries.add(names[1] or names[0])
@@ -121,7 +123,11 @@ def inspect(merge: Merge, searcher: Searcher, *, try_search: bool = True) -> Ins
     records = records_among(git, {each.path: each.new for each in changes})
     lessons = [record for record in records if record.kind == "lesson"]
     new_lessons = [lesson for lesson in lessons if lesson.id not in old]
-    findings += (each for new in lessons for each in _raised_evidence(old.get(new.id), new))
+    for new in lessons:
+        earned = max(old[new.id].evidence_level if new.id in old else "", "E1")  # by approval
+        if new.evidence_level > earned:
+            message = f"The evidence level is raised from {earned} to {new.evidence_level}."
+            findings.append(Finding(path_of(new.id), 1, "warning", f"{message} Ask for proof."))
     duplicates, pairs = alike(searcher, new_lessons)
     for new in (each for each in new_lessons if each.supersedes):
         pairs += ((new, e.record) for e in searcher.of_subjects(new.supersedes, ("reviewed",)))
@@ -244,34 +250,23 @@ def _file_findings(
         yield Finding(path, risk.line, "warning", message, "risky command")
 
 
-def _raised_evidence(old: Record | None, new: Record) -> Iterator[Finding]:
-    earned = max(old.evidence_level if old else "", "E1")  # approving earns E1
-    if new.evidence_level > earned:
-        message = f"The evidence level is raised from {earned} to {new.evidence_level}."
-        yield Finding(path_of(new.id), 1, "warning", f"{message} Ask for proof.")
-
-
 def is_control(finding: Finding) -> bool:
     return finding.kind in (*_CONTROL_KINDS, "unusable settings")
 
 
-def _control_findings(
-    path: str, in_repository: str, before: bytes | None, after: bytes | None
-) -> Iterator[Finding]:
-    """What one changed file does to the settings, workflows, maintainers or dismissals."""
+def _control_findings(path: str, in_repository: str) -> Iterator[Finding]:
+    """What changing a file does to the workflows, maintainers, checkouts or dismissals."""
     for pattern, kind, what in _FILES:
         if re.fullmatch(pattern, in_repository, re.IGNORECASE | re.DOTALL):
             yield Finding(path, 1, "warning", f"It changes {what}.", kind)
     if path.lower().startswith(f"{DISMISSALS}/"):
         yield Finding(path, 1, "warning", "It changes which flags count.", "settings")
-    if path == config.SETTINGS_FILE:
-        if fault := settings_fault(after):
-            yield Finding(path, 1, "error", fault, "unusable settings")
-        yield from _changed_settings(_values(before), _values(after))
 
 
-def _changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Finding]:
-    path = config.SETTINGS_FILE
+def _settings_findings(old_file: bytes | None, new_file: bytes | None) -> Iterator[Finding]:
+    path, before, after = config.SETTINGS_FILE, _values(old_file), _values(new_file)
+    if fault := settings_fault(new_file):
+        yield Finding(path, 1, "error", fault, "unusable settings")
     changed = [key for key in {**before, **after} if before.get(key) != after.get(key)]
     for key in changed if after else ():
         old = json.dumps(before[key], default=str) if key in before else "nothing"

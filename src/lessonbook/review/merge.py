@@ -272,9 +272,8 @@ def merge_cleanly(git: Git, path: str, base: str | None, mine: str, theirs: str 
         raise ConflictError(f"{id} was moved or deleted after this change began.")
     was, now = (scalar(split(text or "").fields.get("status")).lower() for text in (base, theirs))
     if base is not None and now in HIDDEN_STATUSES and was != now:
-        raise ConflictError(
-            f"{id} was {now} after this change began. `lessons show {id}` gives the reason."
-        )
+        message = f"{id} was {now} after this change began. `lessons show {id}` gives the reason."
+        raise ConflictError(message)
     merged, clean = merge(git, base, mine, theirs) if base is not None else (mine, False)
     if not clean:
         raise ConflictError(

@@ -123,7 +123,7 @@ class Outbox:
         with self.locked():
             newer = self.get(item.id) if item.read_as else None
             if newer and newer.wording != item.read_as:
-                item = _with_progress(newer, item)
+                item = newer if newer.state == "closed" else _with_progress(newer, item)
             fields = {name: value for name, value in asdict(item).items() if name != "read_as"}
             file = self._folder / f"{item.id}.json"
             write_atomically(file, json.dumps({"format": FORMAT, **fields}, indent=1) + "\n")
@@ -175,8 +175,6 @@ def stamp_after(items: list[OutboxItem]) -> str:
 
 def _with_progress(revised: OutboxItem, sent: OutboxItem) -> OutboxItem:
     """The author's newer item, with what has become of the older one on the remote."""
-    if revised.state == "closed":
-        return revised
     delivered = {change.path: change.delivered for change in sent.changes}
     changes = (replace(c, delivered=delivered.get(c.path) or c.delivered) for c in revised.changes)
     progress = replace(revised, commits=sent.commits, amended=sent.amended, url=sent.url)

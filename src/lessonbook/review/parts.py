@@ -100,9 +100,8 @@ def _restated(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> Me
 
 def restated_message(old: Merge, files: Files, parent: str, lines: Sequence[str] = ()) -> str:
     title = title_for(records_among(old.git, files), not objects.tree(old.git, parent, *files))
-    return proposals.with_hashed_ids(
-        "\n".join([one_line(title, 120), "", *dict.fromkeys(lines), ""])
-    )
+    message = "\n".join([one_line(title, 120), "", *dict.fromkeys(lines), ""])
+    return proposals.with_hashed_ids(message)
 
 
 def _paths_of(name: str, files: Files, proposal: Proposal) -> list[str]:
@@ -146,7 +145,7 @@ class KeptEdit:
     def applied(self, chosen: Merge) -> Merge:
         """One commit in place of the proposal's, which hold what was edited out."""
         git, tip, files = chosen.git, chosen.tip, chosen.publishable()
-        changed = self.files()
+        changed = self.changed_files()
         edited = {p: now for p, now in _editable(chosen).items() if self._texts.file(p) in changed}
         if not edited:
             raise LessonsError(
@@ -165,8 +164,7 @@ class KeptEdit:
             files[name if is_free else path] = objects.write_blob(git, text.encode(), blob.mode)
         return _restated(chosen, files, tip, _trailers(chosen))
 
-    def files(self) -> list[Path]:
-        """Those that were changed."""
+    def changed_files(self) -> list[Path]:
         return [
             file
             for file in sorted(self._texts.folder.rglob("*"))
@@ -178,7 +176,7 @@ class KeptEdit:
     def forget(self, published: Collection[str]) -> None:
         for path in published:
             self._texts.discard(path)
-        if not self.files():
+        if not self.changed_files():
             shutil.rmtree(self._folder, ignore_errors=True)
 
 

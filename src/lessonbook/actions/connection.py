@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from lessonbook import config
+from lessonbook import config, waiting
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.corpus.location import MERELY_CLONED
 from lessonbook.errors import LessonsError, OfflineError, RefusedError
@@ -31,7 +31,6 @@ from lessonbook.review.proposals import Proposal, time_of
 from lessonbook.review.rewinds import Rewinds
 from lessonbook.state import bound_clones
 from lessonbook.text import name_key
-from lessonbook.waiting import network_limit
 
 if TYPE_CHECKING:
     from lessonbook.forge.common import Forge
@@ -60,7 +59,7 @@ def connect(
         elif corpus.joined and worktree.is_damaged(connection.git):
             raise LessonsError("The clone is damaged. `lessons sync` repairs it.")
         try:
-            with network_limit(seconds), remembering():
+            with waiting.network_limit(seconds), remembering():
                 yield connection
         except GitError:
             if not hurried and connection.repair(thorough=True):

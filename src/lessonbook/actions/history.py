@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from lessonbook.actions.flags import with_its_topics
-from lessonbook.actions.show import Shown, as_shown
+from lessonbook.actions import flags, show
 from lessonbook.actions.stale import TOOLS_AGENT
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
@@ -72,7 +71,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class History(Shown):
+class History(show.Shown):
     """A record with its past. Each list has the newest first."""
 
     versions: tuple[Version, ...] = ()
@@ -91,7 +90,7 @@ def history_of(corpus: LocalCorpus, name: str) -> History:
     past = trail(corpus.journal, record.subject)
     remarks = [*_remarks(corpus, record, past, versions), *_called_unrelated(corpus, record, past)]
     return History(
-        **vars(as_shown(corpus, entry)),
+        **vars(show.as_shown(corpus, entry)),
         versions=tuple(versions),
         served=_readers(record, past),
         feedback=tuple(sorted(remarks, key=lambda each: each.at, reverse=True)),
@@ -212,7 +211,7 @@ def _uid(content: bytes) -> str:
 def _remarks(
     corpus: LocalCorpus, record: Record, past: Trail, versions: _Versions
 ) -> Iterator[Remark]:
-    judged = corpus.feedback_in_force(with_its_topics(corpus, record))
+    judged = corpus.feedback_in_force(flags.with_its_topics(corpus, record))
     in_force = {each.event: each for said in judged for each in said}
     dismissals, spoke_later = dismissals_of(corpus.root, record), set()
     for said in past.feedback:

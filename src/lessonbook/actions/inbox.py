@@ -14,13 +14,11 @@ from lessonbook.errors import LessonsError
 from lessonbook.failures.identity import comparable, recurrence_id
 from lessonbook.failures.reading import read_failure
 from lessonbook.files import write_atomically
-from lessonbook.journal import events
+from lessonbook.journal import events, queries
 from lessonbook.journal.database import JournalError
 from lessonbook.journal.memories import mistake_record
-from lessonbook.journal.queries import mistakes
 from lessonbook.journal.store import Journal
-from lessonbook.review.forms import note_of, wording_of
-from lessonbook.review.inspection import inspect
+from lessonbook.review import forms, inspection
 from lessonbook.review.known_queue import ChangeRequest, read_queue, write_queue
 from lessonbook.review.proposals import FiledNote, Proposal, is_retraction
 from lessonbook.text import one_line
@@ -68,7 +66,7 @@ class _Recurrences:
             self._answers = journal.events(events.AnswerEvent, last=_EVENTS_READ)
             for each in journal.events(events.FailureEvent, since=since, last=_EVENTS_READ):
                 self._failures.append((each, "" if each.slip else comparable(each.error)))
-            told = mistakes(journal, since)[-_EVENTS_READ:]
+            told = queries.mistakes(journal, since)[-_EVENTS_READ:]
             self._mistakes = [comparable(read_failure(each.error).line) for each in told]
 
     def of(
@@ -129,7 +127,7 @@ def _proposal_item(
     merge, searcher = merge_of(connection, proposal), connection.corpus.searcher
     try:
         records = merge.records[:_LESSONS_COUNTED]
-        concerns = inspect(merge, searcher, try_search=False).concerns if check else None
+        concerns = inspection.inspect(merge, searcher, try_search=False).concerns if check else None
     except LessonsError:
         return replace(item, concerns=("errors",))
     lessons = (record for record in records if record.kind == "lesson")
@@ -142,8 +140,8 @@ def _note_items(notes: Sequence[FiledNote], recurrences: _Recurrences) -> Iterat
     """An item for each group of notes that say the same."""
     groups = defaultdict(list)
     for filed in notes:
-        note = note_of(filed.title, filed.body)
-        groups[wording_of(note)].append((filed, note))
+        note = forms.note_of(filed.title, filed.body)
+        groups[forms.wording_of(note)].append((filed, note))
     for group in groups.values():
         first, note = group[0]
         times = recurrences.of(note.error or note.problem)
@@ -156,7 +154,7 @@ def _note_items(notes: Sequence[FiledNote], recurrences: _Recurrences) -> Iterat
 def _mistake_items(journal: Journal) -> Iterator[InboxItem]:
     """An item for each group of recent mistakes that say the same."""
     groups = defaultdict(list)
-    for told in mistakes(journal, events.days_ago(_RECENT_DAYS)):
+    for told in queries.mistakes(journal, events.days_ago(_RECENT_DAYS)):
         groups[told.project, told.subject, told.lesson, told.solution].append(told)
     for group in groups.values():
         first, ids = group[0], tuple(f"mistake:{each.id}" for each in group)

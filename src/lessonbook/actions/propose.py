@@ -13,15 +13,12 @@ from lessonbook.errors import ConflictError, LessonsError, OfflineError, Refused
 from lessonbook.files import BusyError, write_atomically
 from lessonbook.git.objects import identity
 from lessonbook.git.runner import GitError
+from lessonbook.records import lint, writer
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import identify, random_id, slug
-from lessonbook.records.lint import Finding, LintError, has_errors, lint_change
 from lessonbook.records.model import Record
 from lessonbook.records.parser import parse_text
-from lessonbook.records.writer import set_fields, today
-from lessonbook.review import changes, merge
-from lessonbook.review.inspection import Duplicate, alike
-from lessonbook.review.known_queue import read_queue
+from lessonbook.review import changes, inspection, known_queue, merge
 from lessonbook.review.outbox import Change, Outbox, OutboxItem, stamp_after
 from lessonbook.review.proposals import SEQUEL
 from lessonbook.search.index.reader import spellings
@@ -30,7 +27,7 @@ from lessonbook.waiting import network_limit
 
 SENDING_SECONDS = 20  # then the next sync sends it
 LOCK_WAIT_SECONDS = 8  # for another process that is using the remote
-_Queued = tuple[OutboxItem, tuple[Duplicate, ...]]
+_Queued = tuple[OutboxItem, tuple[inspection.Duplicate, ...]]
 _Build = Callable[[Connection], OutboxItem]
 _BeforeSending = Callable[[Connection, OutboxItem], None]
 
@@ -40,7 +37,7 @@ class Proposed:
     proposal: str
     state: str
     url: str | None
-    duplicates: tuple[Duplicate, ...] = ()
+    duplicates: tuple[inspection.Duplicate, ...] = ()
     records: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -48,7 +45,7 @@ class Proposed:
 class DuplicateError(LessonsError):
     """A new lesson seems to say what one of `duplicates` says already."""
 
-    def __init__(self, duplicates: tuple[Duplicate, ...]) -> None:
+    def __init__(self, duplicates: tuple[inspection.Duplicate, ...]) -> None:
         self.duplicates = duplicates
         names = [f'{d.id} ("{d.title}"{"" if d.reviewed else ", proposed"})' for d in duplicates]
         message = (
@@ -103,7 +100,7 @@ def propose(
             if queued.is_open and not connection.drafts.path_of(Path(change.source)):
                 connection.drafts.keep_copy(change, typed[change.source], copies)
         connection.warnings += changes.left_out(files)
-        returned = read_queue(corpus.state.known_queue).returned_to(queued.agent)
+        returned = known_queue.read_queue(corpus.state.known_queue).returned_to(queued.agent)
         as_returned = any(p.id == queued.id and p.commit in queued.commits[-1:] for p in returned)
         if queued.state == "sent" and as_returned:
             connection.warnings.append(
@@ -129,7 +126,7 @@ def replacing(corpus: LocalCorpus, name: str, texts: Sequence[str | bytes]) -> s
     if len(texts) > 1 or old.kind != "lesson" or new.uid == old.subject:
         raise LessonsError("A correction is one lesson that replaces another. Name those two.")
     names = dict.fromkeys([*new.supersedes, old.subject])
-    return set_fields(str(texts[0]), {"supersedes": list(names)})
+    return writer.set_fields(str(texts[0]), {"supersedes": list(names)})
 
 
 def required_reason(why: str) -> str:
@@ -141,7 +138,7 @@ def required_reason(why: str) -> str:
 def field_change(corpus: LocalCorpus, record: Record, fields: dict[str, object]) -> Change:
     base = published_text(corpus, record)
     try:
-        text = set_fields(base, {**fields, "updated": today()})
+        text = writer.set_fields(base, {**fields, "updated": writer.today()})
     except LessonsError as error:
         raise LessonsError(f"{record.path}: {error} Use `lessons edit {record.id}`.") from None
     return Change(corpus_path(corpus, record), text, base)
@@ -157,7 +154,7 @@ def _queue_and_send(
 ) -> Proposed:
     """Queue work as of the last fetch. Then, if the remote is free, check it again and send it."""
     local, first, refusal = without_remote(corpus), None, None
-    duplicates: tuple[Duplicate, ...] = ()
+    duplicates: tuple[inspection.Duplicate, ...] = ()
     known = {item.id for item in local.outbox.items()}
 
     def finish(connection: Connection, queued: _Queued, online: bool) -> Proposed:
@@ -178,7 +175,7 @@ def _queue_and_send(
     with network_limit(SENDING_SECONDS):
         try:
             first, duplicates = queue(local, build(local), allow_duplicate)
-        except LintError:
+        except lint.LintError:
             raise
         except LessonsError as error:  # what was last fetched may be out of date
             refusal = error
@@ -271,7 +268,7 @@ def _store(
         raise LessonsError("These files belong to different open proposals. Propose them apart.")
     proposed_before = {change.path for change in earlier.changes} if earlier else set()
     new = [c for c in item.changes if c.is_new_lesson and c.path not in proposed_before]
-    duplicates, rivals = alike(corpus.searcher, changes.records_of(new))
+    duplicates, rivals = inspection.alike(corpus.searcher, changes.records_of(new))
     connection.warnings += (
         f"{old.id} has another remedy for this failure, and both will be kept. If yours corrects "
         f"it, run `lessons propose {own.id} --replaces {old.id}`."
@@ -321,14 +318,14 @@ def _lint(corpus: LocalCorpus, item: OutboxItem) -> None:
         corpus.gate.admit(change.path, "a file's name")
         kind, _ = identify(change.path) or (None, "")
         before = change.base.encode() if change.base else None
-        found = lint_change(change.text.encode(), before, change.path, kind, corpus.gate)
+        found = lint.lint_change(change.text.encode(), before, change.path, kind, corpus.gate)
         findings += [_in_source(finding, change) for finding in found]
-    if has_errors(findings):
+    if lint.has_errors(findings):
         message = "Nothing was sent. Correct the errors, and propose again."
-        raise LintError(message, findings=findings)
+        raise lint.LintError(message, findings=findings)
 
 
-def _in_source(finding: Finding, change: Change) -> Finding:
+def _in_source(finding: lint.Finding, change: Change) -> lint.Finding:
     """Point at the author's file, which lacks the fields that proposing adds."""
     if not change.source:
         return finding
@@ -356,7 +353,7 @@ def take_up_returned(corpus: LocalCorpus, agent: str, *names: str) -> None:
     One that holds a record in `names` also gets back a deleted draft. Only such a one can fail.
     """
     endings = tuple(spelling for name in names for spelling in spellings(name))
-    for proposal in read_queue(corpus.state.known_queue).returned_to(agent):
+    for proposal in known_queue.read_queue(corpus.state.known_queue).returned_to(agent):
         is_named = any(id.endswith(endings) for id in proposal.records)
         try:
             local = without_remote(corpus)

@@ -6,24 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from lessonbook.actions import failed_fixes, memory, propose, sync
 from lessonbook.actions.connection import Connection, Wanted, connect
-from lessonbook.actions.failed_fixes import note_failed_fixes
 from lessonbook.actions.flags import FlaggedLesson, open_flags
-from lessonbook.actions.memory import mistake_named, take_back
-from lessonbook.actions.propose import replacing, required_reason
-from lessonbook.actions.sync import receive_between_syncs
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import ConflictError, LessonsError, NotFoundError, option
 from lessonbook.files import write_atomically
-from lessonbook.git import objects
-from lessonbook.git.clone import git_of
+from lessonbook.git import clone, objects
 from lessonbook.git.runner import OBJECT_ID
 from lessonbook.journal.memories import mistake_record
-from lessonbook.records.layout import identify
-from lessonbook.records.lint import LintError, has_errors
-from lessonbook.review import parts
+from lessonbook.records import layout, lint
+from lessonbook.review import known_queue, parts
 from lessonbook.review.inspection import TRIAL_AUTHOR, Inspection, as_shown, inspect
-from lessonbook.review.known_queue import ChangeRequest
 from lessonbook.review.merge import Merge
 from lessonbook.review.outbox import OutboxItem
 from lessonbook.review.proposals import EDITOR_TRAILER, FiledNote, Proposal
@@ -68,7 +62,7 @@ class Reviewed(NamedTuple):
     inspection: Inspection
     records: tuple[str, ...]  # the ids of those that it changes
     flags: tuple[FlaggedLesson, ...]  # in force on them
-    requests: tuple[ChangeRequest, ...]
+    requests: tuple[known_queue.ChangeRequest, ...]
     since_request: str | None = None  # what the rework changed, if the earlier version is to be had
 
 
@@ -130,7 +124,7 @@ def _reviewed(connection: Connection, proposal: Proposal, merge: Merge, *, shown
     inspection = inspect(merge, connection.corpus.searcher, try_search=shown)
     asked = connection.backend.requests([proposal])[proposal.key]
     requests = judged(merge_of(connection, proposal), asked, connection.corpus.gate)
-    ids = tuple(name[1] for path in merge.files if (name := identify(path)))
+    ids = tuple(name[1] for path in merge.files if (name := layout.identify(path)))
     flags = tuple(f for f in current_flags(connection) if {f.id, f.id.rpartition("#")[0]} & {*ids})
     return Reviewed(proposal, inspection, ids, flags, tuple(requests))
 
@@ -151,13 +145,13 @@ def _shown(connection: Connection, proposal: Proposal, merge: Merge) -> Reviewed
 
 
 def current_flags(connection: Connection) -> list[FlaggedLesson]:
-    note_failed_fixes(connection.corpus)
-    return open_flags(connection.corpus) if receive_between_syncs(connection) else []
+    failed_fixes.note_failed_fixes(connection.corpus)
+    return open_flags(connection.corpus) if sync.receive_between_syncs(connection) else []
 
 
 def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
     """The same checks for two commits of a checkout, with no remote: for a workflow."""
-    git = git_of(corpus.root)
+    git = clone.git_of(corpus.root)
     tip, commit = objects.resolve(git, base), objects.resolve(git, head)
     if not tip or not commit:
         raise LessonsError(f"{base} and {head} are not both commits in {corpus.root}. Fetch them.")
@@ -165,12 +159,12 @@ def check_commits(corpus: LocalCorpus, base: str, head: str) -> Inspection:
 
 
 def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
-    why = corpus.gate.admit(required_reason(why), "the reason", redact=redact)
+    why = corpus.gate.admit(propose.required_reason(why), "the reason", redact=redact)
     with connect(corpus, role="maintainer") as connection:
         queue = waiting(connection)
         maintainer = connection.require_maintainer()
-        if mistake := mistake_named(corpus, name):
-            told = take_back(corpus, maintainer.name, mistake, why)
+        if mistake := memory.mistake_named(corpus, name):
+            told = memory.take_back(corpus, maintainer.name, mistake, why)
             title = mistake_record(mistake).title
             return Decided(told.id, title, "rejected", None, warnings=told.warnings)
         item = queue.item(name)
@@ -184,7 +178,7 @@ def reject(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) ->
 
 
 def request_changes(corpus: LocalCorpus, name: str, why: str, *, redact: bool = False) -> Decided:
-    why = corpus.gate.admit(required_reason(why), "the request", redact=redact)
+    why = corpus.gate.admit(propose.required_reason(why), "the request", redact=redact)
     if len(why) > LONGEST_REQUEST:
         raise LessonsError(f"The request is over {LONGEST_REQUEST:,} characters. Shorten it.")
     with connect(corpus, role="maintainer") as connection:
@@ -246,7 +240,7 @@ def files_to_edit(corpus: LocalCorpus, approval: Approval) -> list[Path]:
     with _choosing(corpus, approval) as choice:
         proposal, files = choice.proposal, choice.edit.open(choice.unedited)
         if name := approval.replaces:
-            write_atomically(files[0], replacing(corpus, name, list(map(read_text, files))))
+            write_atomically(files[0], propose.replacing(corpus, name, list(map(read_text, files))))
         write_atomically(corpus.state.seen_commit("shown", proposal.key), proposal.commit)
         return files
 
@@ -264,10 +258,10 @@ def approve(corpus: LocalCorpus, approval: Approval, warn_of: _RiskWarner) -> De
         found = _reviewed(connection, proposal, final, shown=False)
         findings = found.inspection.findings
         final.publishable()  # even `force` overrides no conflict, and nothing that stops a node
-        if has_errors(findings) and not approval.force:
+        if lint.has_errors(findings) and not approval.force:
             way = "Correct the errors" if approval.edited else "Edit it, request changes, reject it"
             message = f"Nothing was merged. {way}, or use {option('force')}."
-            raise LintError(message, findings=findings)
+            raise lint.LintError(message, findings=findings)
         warn_of(proposal, [f"{f.path}: {f.message}" for f in findings if f.kind == "risky command"])
         message = as_shown(parts.message_of(final, proposal), corpus.gate)
         title = message.partition("\n")[0]

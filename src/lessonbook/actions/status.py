@@ -7,18 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonbook.actions import brief, recording, show, sources, upkeep
+from lessonbook.actions import brief, recording, show, sources, sync, upkeep
 from lessonbook.actions.brief_results import News
 from lessonbook.actions.connection import Connection, connect, without_remote
-from lessonbook.actions.sync import JOURNAL_STAYS, OutboxState, receive_between_syncs
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError
 from lessonbook.forge.model import NO_PROTECTION
 from lessonbook.forge.tokens import agent_token
 from lessonbook.git import clone, objects
 from lessonbook.git.remote import origin_url
-from lessonbook.journal.events import ServedEvent
-from lessonbook.journal.queries import subjects
+from lessonbook.journal import events, queries
 from lessonbook.review.drafts import Draft
 from lessonbook.review.known_queue import read_queue
 from lessonbook.review.outbox import Outbox, OutboxItem, digest
@@ -46,7 +44,7 @@ class Status:
     queued: int
     unsent_events: int
     drafts: tuple[Draft, ...]
-    proposals: tuple[OutboxState, ...]
+    proposals: tuple[sync.OutboxState, ...]
     retracted: tuple[Retracted, ...]  # lessons that the agent was served
     warnings: tuple[str, ...]
     changes_requested: tuple[News, ...] = ()  # of the agent's proposals, until it has answered
@@ -61,7 +59,7 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
     outbox = Outbox(corpus.state.outbox)
     items, queue = outbox.items(), read_queue(corpus.state.known_queue)
     decided = [item for item in items if not item.is_open][-_DECIDED_SHOWN:]
-    shown = sorted(subjects(corpus.journal, ServedEvent, agent=agent))
+    shown = sorted(queries.subjects(corpus.journal, events.ServedEvent, agent=agent))
     served = corpus.searcher.of_subjects(shown, ("reviewed",)) if shown else []
     return Status(
         agent=agent,
@@ -72,7 +70,7 @@ def status(corpus: LocalCorpus, agent: str, *, offline: bool = False) -> Status:
         queued=sum(item.state == "queued" for item in items),
         unsent_events=corpus.journal.unsent(),
         drafts=tuple(_unproposed(corpus, items)),
-        proposals=tuple(OutboxState.of(p) for p in items if p.is_open or p in decided),
+        proposals=tuple(sync.OutboxState.of(p) for p in items if p.is_open or p in decided),
         retracted=tuple(
             Retracted(entry.record.id, entry.record.title, show.withdrawal(entry))
             for entry in served
@@ -109,7 +107,7 @@ def _problems(corpus: LocalCorpus, offline: bool) -> Iterator[str]:
     if os.environ.get("LESSONS_MAINTAINER_TOKEN", " ") == os.environ.get("LESSONS_TOKEN"):
         yield "LESSONS_TOKEN is the maintainer's token. Give agents an account of their own."
     if corpus.state.push_denied.exists():
-        yield corpus.state.push_denied.read_text("utf-8", "replace") or JOURNAL_STAYS
+        yield corpus.state.push_denied.read_text("utf-8", "replace") or sync.JOURNAL_STAYS
     try:
         objects.identity(clone.git_of(corpus.root))
     except LessonsError as error:
@@ -155,7 +153,7 @@ def _remote_problems(connection: Connection) -> Iterator[str]:
         yield "The remote has a branch named `lessons`, which blocks every proposal. Rename it."
     connection.review_queue()
     if read_queue(corpus.state.known_queue).maintainer_names:
-        receive_between_syncs(connection)
+        sync.receive_between_syncs(connection)
     yield from connection.warnings
     access = connection.forge and connection.forge.access(remote.branch)
     if access and not access.can_be_protected:

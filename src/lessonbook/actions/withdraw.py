@@ -5,11 +5,8 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from lessonbook.actions import propose
+from lessonbook.actions import history, memory, propose, review
 from lessonbook.actions.connection import Connection, connect, without_remote
-from lessonbook.actions.history import Reader, readers_of, unknown_readers
-from lessonbook.actions.memory import mistake_named, take_back
-from lessonbook.actions.review import pick
 from lessonbook.corpus.local import LocalCorpus
 from lessonbook.errors import LessonsError, NotFoundError, OfflineError, RefusedError
 from lessonbook.files import BusyError
@@ -17,11 +14,9 @@ from lessonbook.git.objects import identity, resolve
 from lessonbook.git.runner import Git
 from lessonbook.journal.database import JournalError
 from lessonbook.records.model import COMMIT_ID
+from lessonbook.review import known_queue, merge, queue_reader
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.known_queue import read_queue
-from lessonbook.review.merge import text_at
 from lessonbook.review.outbox import WITHDRAWING, WITHDRAWN, Outbox, OutboxItem
-from lessonbook.review.queue_reader import mirror_own
 from lessonbook.text import name_key, one_line
 from lessonbook.waiting import network_limit
 
@@ -43,15 +38,15 @@ class Discarded:
 
 @dataclass(frozen=True)
 class Retraction(propose.Proposed):
-    served: tuple[Reader, ...] = ()  # those who may have acted on the lesson
+    served: tuple[history.Reader, ...] = ()  # those who may have acted on the lesson
     gaps: tuple[str, ...] = ()  # why there may be more
 
 
 def withdraw(corpus: LocalCorpus, name: str, agent: str) -> Withdrawn:
     """Take back one's own mistake or proposal. Offline, the next sync tells the remote."""
-    if mistake := mistake_named(corpus, name):
+    if mistake := memory.mistake_named(corpus, name):
         _require_author(f"mistake:{mistake.id}", mistake.agent, agent)
-        told = take_back(corpus, agent, mistake)
+        told = memory.take_back(corpus, agent, mistake)
         return Withdrawn(told.id, "queued" if told.shared else "withdrawn", told.warnings)
     with network_limit(propose.SENDING_SECONDS):
         item = _item_named(corpus, name, agent)
@@ -117,8 +112,8 @@ def _item_named(corpus: LocalCorpus, name: str, agent: str) -> OutboxItem:
     items = [item for item in Outbox(corpus.state.outbox).items() if item.kind != "note"]
     for among in ([item for item in items if item.is_open or item.id == name], items):
         with suppress(NotFoundError):
-            return pick(among, name, "proposal")
-    known = read_queue(corpus.state.known_queue).proposals
+            return review.pick(among, name, "proposal")
+    known = known_queue.read_queue(corpus.state.known_queue).proposals
     if not name or not any(p.key == name or p.id.endswith(name) for p in known):
         raise NotFoundError(
             f"No proposal is named {one_line(name)}. `lessons status` lists this node's, and "
@@ -126,7 +121,7 @@ def _item_named(corpus: LocalCorpus, name: str, agent: str) -> OutboxItem:
         )
     with connect(corpus, wait=propose.LOCK_WAIT_SECONDS) as connection:
         connection.remote.fetch()
-        sent = pick(connection.backend.proposals(), name, "proposal")
+        sent = review.pick(connection.backend.proposals(), name, "proposal")
         if item := connection.outbox.get(sent.id):
             return item
         _require_author(sent.id, sent.author, agent)
@@ -172,7 +167,7 @@ def discard(corpus: LocalCorpus, name: str, agent: str) -> Discarded:
                 outbox.put(replace(item, changes=rest))
             else:
                 outbox.put(replace(item, state="closed", reason="Its draft was discarded."))
-        mirror_own(corpus.state.pending, outbox.items())
+        queue_reader.mirror_own(corpus.state.pending, outbox.items())
         drafts.discard(path)
         if record.kind == "skill":
             shutil.rmtree(drafts.file(path).parent)
@@ -201,7 +196,7 @@ def retract(
         if corpus.is_shared:  # if the remote has lost the retraction, it can be sent again
             local = Connection(corpus)
             if change.path in local.rewinds.held(tip := local.remote.tip()):
-                text = text_at(local.git, tip, change.path)
+                text = merge.text_at(local.git, tip, change.path)
         if not text:
             raise LessonsError(f"{record.id} is retracted already. {record.reason}")
         change = replace(change, base=text)
@@ -213,7 +208,7 @@ def retract(
         returns = f"What it replaced will be served again, unless you retract that too: {names}."
         sent = replace(sent, warnings=(*sent.warnings, returns))
     try:
-        served, gaps = readers_of(corpus, record), unknown_readers(corpus, record)
+        served, gaps = history.readers_of(corpus, record), history.unknown_readers(corpus, record)
         return Retraction(**vars(sent), served=served, gaps=gaps)
     except JournalError as error:  # the retraction stands all the same
         return Retraction(**vars(sent), gaps=(str(error),))

@@ -9,10 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from lessonbook.actions import flags, review
+from lessonbook.actions import flags, memory, review
 from lessonbook.actions.inbox import Inbox, InboxItem, inbox
 from lessonbook.actions.intake import Accepted, accept
-from lessonbook.actions.memory import mistake_named
 from lessonbook.actions.new import run_editor, type_edit
 from lessonbook.actions.review import Approval
 from lessonbook.cli import options, output, review_text
@@ -21,8 +20,7 @@ from lessonbook.cli.output import Line, Reply, Styled, as_dict, count, say, warn
 from lessonbook.cli.session import Session, failure
 from lessonbook.cli.write import proposed_reply
 from lessonbook.errors import LessonsError, NotFoundError
-from lessonbook.records.lint import has_errors
-from lessonbook.records.writer import NewLesson
+from lessonbook.records import lint, writer
 from lessonbook.review.known_queue import as_json
 from lessonbook.review.proposals import FiledNote, Proposal
 from lessonbook.text import one_line
@@ -129,7 +127,7 @@ def review_accept(
     and_propose: options.AndPropose = False,
 ) -> Reply:
     """Make a draft of a note, crediting its author, and close it. Identical notes share one."""
-    answers = NewLesson(title, domain, tags or (), "", cause, solution, verification)
+    answers = writer.NewLesson(title, domain, tags or (), "", cause, solution, verification)
     accepted: dict[str, Accepted] = {}
 
     def accept_one(note: str) -> Reply:
@@ -176,7 +174,7 @@ def review_check(
 ) -> Reply:
     """Run the checks of `review show` on a checkout, as the workflow does. Exit 1 means errors."""
     found = review.check_commits(session.corpus, base, head)
-    return Reply(found, review_text.check_lines(found), 1 if has_errors(found.findings) else 0)
+    return Reply(found, review_text.check_lines(found), 1 if lint.has_errors(found.findings) else 0)
 
 
 def _fields(item: Proposal | FiledNote) -> dict[str, Any]:
@@ -206,7 +204,7 @@ def _show(session: Session, name: str) -> Reply:
     try:
         found = review.show_item(session.corpus, name)
     except NotFoundError:
-        if told := mistake_named(session.corpus, name):
+        if told := memory.mistake_named(session.corpus, name):
             last = f'Next: leave it, or lessons review reject mistake:{told.id} --why "…"'
             return Reply({"mistake": vars(told)}, [*review_text.mistake_lines(told), last])
         if not (flagged := _flags_named(session, name)):
@@ -332,7 +330,7 @@ def _present(session: Session, item: InboxItem) -> dict[str, _Decision]:
     if item.kind == "flag":
         return _present_flags(session, name)
     reject = _asking("Why", partial(review_reject, session, ids))
-    if item.kind == "mistake" and (told := mistake_named(session.corpus, name)):
+    if item.kind == "mistake" and (told := memory.mistake_named(session.corpus, name)):
         say(review_text.mistake_lines(told))
         return {"reject": reject}
     found = review.show_item(session.corpus, name)

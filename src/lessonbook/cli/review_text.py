@@ -8,8 +8,7 @@ from lessonbook.actions.flags import FAILED, Flag, FlaggedLesson
 from lessonbook.actions.inbox import Inbox, InboxItem
 from lessonbook.actions.review import Reviewed
 from lessonbook.cli.output import Line, Styled, count, finding_lines, quoted, table
-from lessonbook.journal.events import MistakeEvent
-from lessonbook.journal.memories import mistake_record
+from lessonbook.journal import events, memories
 from lessonbook.records.lint import Finding
 from lessonbook.review.forms import without_unanswered
 from lessonbook.review.inspection import Inspection, is_control
@@ -110,10 +109,10 @@ def note_lines(note: FiledNote) -> Iterator[Line]:
     yield from quoted("Unreviewed text", without_unanswered(note.body))
 
 
-def mistake_lines(told: MistakeEvent) -> Iterator[Line]:
+def mistake_lines(told: events.MistakeEvent) -> Iterator[Line]:
     where = one_line(told.project) or "every project"
     yield Styled(f"mistake:{told.id} from {one_line(told.agent, 60)}, for {where}", "strong")
-    yield from quoted("Unreviewed text", mistake_record(told).body)
+    yield from quoted("Unreviewed text", memories.mistake_record(told).body)
     if told.subject:
         yield f"Its warning is for `{one_line(told.subject)}`."
 

@@ -37,7 +37,11 @@ _RACES = 12
 _POLL_EVERY_SECONDS = 15 * 60
 _JOURNAL_PUSHES_A_MINUTE = 4  # GitHub advises at most 6 pushes of any kind
 _MovingAlong = Callable[[str], Sequence[RefUpdate]]
-Fate = tuple[Literal["open", "published", "rejected", "unknown"], str]  # with any reason
+
+
+class Fate(NamedTuple):
+    state: Literal["open", "published", "rejected", "unknown"]
+    reason: str = ""
 
 
 def publish(
@@ -110,8 +114,8 @@ class GitBackend:
 
     def fate(self, id: str) -> Fate:
         if (reason := self._reason(REJECTED_REFS, id)) is not None:
-            return "rejected", reason
-        return ("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown"), ""
+            return Fate("rejected", reason)
+        return Fate("open" if id in self._remote.refs(PROPOSAL_REFS) else "unknown")
 
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         """Publish exactly `commit`: the proposal's own, or an edit that takes its place."""
@@ -215,12 +219,11 @@ class ForgeBackend:
         return [_proposal(p, fetched[p.commit]) for p in pulls if p.commit in fetched]
 
     def fate(self, id: str) -> Fate:
-        pull = self._forge.find_pull(self._remote.branch, BRANCH_PREFIX + id)
-        if pull is None:
-            return "unknown", ""
+        if (pull := self._forge.find_pull(self._remote.branch, BRANCH_PREFIX + id)) is None:
+            return Fate("unknown")
         if pull.state == "closed":
-            return "rejected", visible(self._forge.issue_ending(pull.number) or "")
-        return ("open" if pull.state == "open" else "published"), ""
+            return Fate("rejected", visible(self._forge.issue_ending(pull.number) or ""))
+        return Fate("open" if pull.state == "open" else "published")
 
     def merge(self, proposal: Proposal, commit: str, message: str, maintainer: Person) -> None:
         remote, number = self._remote, proposal.number or 0

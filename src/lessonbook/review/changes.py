@@ -10,17 +10,13 @@ from lessonbook.errors import LessonsError
 from lessonbook.git.objects import identity, read_commits, tree
 from lessonbook.git.remote import Remote
 from lessonbook.git.runner import Git
-from lessonbook.records import layout
-from lessonbook.records.front_matter import split
+from lessonbook.records import front_matter, layout, lint, parser
 from lessonbook.records.layout import SKILL_FILE, comparable_text, identify
-from lessonbook.records.lint import stays_at_e0
 from lessonbook.records.model import Record
-from lessonbook.records.parser import parse_text, scalar
 from lessonbook.records.secrets import Gate
 from lessonbook.records.writer import set_fields, today
+from lessonbook.review import known_queue, merge
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.known_queue import KnownProposal
-from lessonbook.review.merge import Merge, as_change, text_at
 from lessonbook.review.outbox import Change, ItemKind, OutboxItem, digest
 from lessonbook.review.proposals import agent_of, is_retraction, title_for
 from lessonbook.search.searcher import Searcher
@@ -129,7 +125,7 @@ class ChangeBuilder:
             approved = (c for item, c in self._earlier() if item.state == "published")
             base = next((c.text for c in approved if (c.path, c.source) == (path, str(file))), None)
         kind, _ = identify(path) or ("", "")
-        if kind == "lesson" and text != base and not split(text).faults:
+        if kind == "lesson" and text != base and not front_matter.split(text).faults:
             earlier = next((c.text for _, c in self._earlier() if c.path == path), None)
             final = self._as_published(text, base, earlier)
         has_mode = skill and file != skill and os.name != "nt"
@@ -151,17 +147,17 @@ class ChangeBuilder:
         record = skill or file
         if record.is_relative_to(self.root) and identify(record.relative_to(self.root).as_posix()):
             path = file.relative_to(self.root).as_posix()
-            return path, text_at(self.git, self.served, path)
+            return path, merge.text_at(self.git, self.served, path)
         if skill:
             above = skill.parent.parent
             domain = above.name if above.parent.name == "skills" else "general"
             folder = f"skills/{layout.domain_folder(domain)}"
             return f"{folder}/{file.relative_to(above).as_posix()}", None
-        return self._place_lesson(file, parse_text(text, file.stem)), None
+        return self._place_lesson(file, parser.parse_text(text, file.stem)), None
 
     def _place_lesson(self, file: Path, new: Record) -> str:
         for _, change in self._earlier():
-            old = parse_text(change.text, "")
+            old = parser.parse_text(change.text, "")
             # A scratch file is used again for other lessons, so its name alone proves nothing.
             same = [change.source == str(file), old.title == new.title, old.problem == new.problem]
             looks_alike = change.path.startswith("lessons/") and sum(same) >= 2
@@ -183,15 +179,15 @@ class ChangeBuilder:
         return [(item, change) for item in proposals for change in item.changes]
 
     def _as_published(self, text: str, base: str | None, earlier: str | None) -> str:
-        fields, record = split(text).fields, parse_text(text, "")
-        known = split(base or earlier or "").fields
+        fields, record = front_matter.split(text).fields, parser.parse_text(text, "")
+        known = front_matter.split(base or earlier or "").fields
         fresh = {"uid": layout.random_id(), "author": self.agent, "created": today()}
         values = {key: known.get(key) or ("" if base else new) for key, new in fresh.items()}
         updates = {key: value for key, value in values.items() if value and not fields.get(key)}
-        if scalar(fields.get("status")).lower() in ("", "draft"):
+        if parser.scalar(fields.get("status")).lower() in ("", "draft"):
             updates["status"] = "published"
-        if scalar(fields.get("evidence_level")).upper() in ("", "E0"):
-            updates["evidence_level"] = "E0" if stays_at_e0(record) else "E1"
+        if parser.scalar(fields.get("evidence_level")).upper() in ("", "E0"):
+            updates["evidence_level"] = "E0" if lint.stays_at_e0(record) else "E1"
         final = set_fields(text, updates)
         return set_fields(final, {"updated": today()}) if base and final != base else final
 
@@ -210,14 +206,14 @@ def revise(item: OutboxItem, changes: Sequence[Change]) -> OutboxItem:
 
 def records_of(changes: Sequence[Change]) -> list[Record]:
     named = ((change, identify(change.path)) for change in changes)
-    return [parse_text(change.text, name[1], kind=name[0]) for change, name in named if name]
+    return [parser.parse_text(change.text, name[1], kind=name[0]) for change, name in named if name]
 
 
 def title_of(changes: Sequence[Change]) -> str:
     return title_for(records_of(changes), all(change.base is None for change in changes))
 
 
-def adopted_item(remote: Remote, proposal: KnownProposal) -> OutboxItem:
+def adopted_item(remote: Remote, proposal: known_queue.KnownProposal) -> OutboxItem:
     """The outbox item for a proposal that its agent sent from another node."""
     git, id, commit = remote.git, proposal.id, proposal.commit
     author, head = identity(git), read_commits(git, [commit]).get(commit)
@@ -229,12 +225,12 @@ def adopted_item(remote: Remote, proposal: KnownProposal) -> OutboxItem:
             f"{id} was sent as {one_line(head.author.email)}, and this node commits as "
             f"{author.email}. Rework it under that git identity."
         )
-    sent = Merge(git, remote.tip(), commit)
+    sent = merge.Merge(git, remote.tip(), commit)
     base, files = sent.base, sent.files
     if any(not blob or not blob.is_file or layout.path_fault(path) for path, blob in files.items()):
         message = f"{id} deletes files or holds odd ones. Change it on its branch with git."
         raise LessonsError(message)
-    found = (as_change(git, commit, path, text_at(git, base, path)) for path in files)
+    found = (merge.as_change(git, commit, path, merge.text_at(git, base, path)) for path in files)
     changes, first = tuple(replace(c, delivered=c.text) for c in found), sent.commits[0]
     _, _, after_title = first.message.partition("\n")
     body = f"\n\n{after_title.strip()}".rpartition("\n\nAgent: ")[0].strip()

@@ -15,8 +15,7 @@ from lessonbook.git.objects import Commit, Person, differences, resolve, version
 from lessonbook.git.remote import RefUpdate, Rejection, Remote
 from lessonbook.git.runner import GitError
 from lessonbook.journal.exchange import TOMBSTONES
-from lessonbook.review import merge, proposals
-from lessonbook.review.backends import REJECTED_REFS, ReviewBackend, publish
+from lessonbook.review import backends, merge, proposals
 from lessonbook.review.changes import title_of
 from lessonbook.review.drafts import Drafts
 from lessonbook.review.merge import Merge, as_change, merge_cleanly, text_at
@@ -36,7 +35,7 @@ class OutcomeTracker:
     outbox: Outbox
     drafts: Drafts
     remote: Remote
-    backend: ReviewBackend
+    backend: backends.ReviewBackend
     rewinds: Rewinds
     _warnings: list[str] = field(default_factory=list, init=False)
 
@@ -140,7 +139,7 @@ class OutcomeTracker:
         """The rewind may have been meant, so only a withdrawal skips review a second time."""
         withdraws = item.kind == "retraction" or item.changes[0].path.startswith(f"{TOMBSTONES}/")
         again = replace(item, direct=item.direct and withdraws, since=tip)
-        if item.url and self.backend.fate(item.id)[0] == "published":
+        if item.url and self.backend.fate(item.id).state == "published":
             # A pull request that was merged cannot be opened again.
             again = replace(again, id=f"{item.id}-again", commits=(), amended=False, url=None)
         self._send_again(again)
@@ -179,8 +178,8 @@ class OutcomeTracker:
 
     def _settle_proposal(self, item: OutboxItem) -> None:
         # One that this machine has not sent may have been sent by a copy of it.
-        is_known = item.commits or item.id in self.remote.refs(REJECTED_REFS)
-        fate, reason = self.backend.fate(item.id) if is_known else ("unknown", "")
+        is_known = item.commits or item.id in self.remote.refs(backends.REJECTED_REFS)
+        fate, reason = self.backend.fate(item.id) if is_known else backends.Fate("unknown")
         if fate == "published" or (fate == "unknown" and self._was_merged(item)):
             self._landed(item)
         elif fate == "rejected" and reason == WITHDRAWN:  # on another node
@@ -219,8 +218,7 @@ class OutcomeTracker:
 
     def _not_landed(self, change: Change, since: str) -> Change | None:
         git, tip = self.remote.git, self.remote.tip()
-        now = merge.published_text(git, tip, change.path)
-        if now == change.text:
+        if (now := merge.published_text(git, tip, change.path)) == change.text:
             return None
         is_unsent = change.delivered is None
         if is_unsent and change.text.encode() in versions_since(git, since, tip, change.path):
@@ -359,8 +357,7 @@ class Sender(OutcomeTracker):
         GitHub takes a changed workflow only from a token with a right that agents should not have.
         """
         git, tip = self.remote.git, self.remote.tip()
-        shared = fork_tip and objects.merge_base(git, fork_tip, tip)
-        if not shared:
+        if not (shared := fork_tip and objects.merge_base(git, fork_tip, tip)):
             return tip
         since = {each.path for each in differences(git, shared, tip)}
         has_workflows = any(path.startswith(".github/workflows/") for path in since)
@@ -399,7 +396,7 @@ class Sender(OutcomeTracker):
 
     def _send_without_review(self, item: OutboxItem) -> OutboxItem:
         if item.direct:
-            publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
+            backends.publish(self.maintainer_remote(), lambda tip: self._commit(item, tip))
             return self.finish(item)
         author = Person(item.agent, item.author_email)
         note = self.backend.file_note(item.id, item.title, item.body, author)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from lessonbook import config
+from lessonbook import config, sources
 from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
 from lessonbook.journal.standing import DISMISSALS
@@ -21,7 +21,6 @@ from lessonbook.review.merge import EXECUTABLE_MODE, Merge, records_among, setti
 from lessonbook.search.duplicates import likely_duplicates, same_remedy
 from lessonbook.search.evaluation import Findability, findability
 from lessonbook.search.searcher import Searcher
-from lessonbook.sources import fleet_sources
 from lessonbook.text import INVISIBLE, one_line, shorten
 
 _CONTROL_KINDS: tuple[FindingKind, ...] = ("maintainers", "settings", "workflows")
@@ -276,7 +275,7 @@ def _settings_findings(old_file: bytes | None, new_file: bytes | None) -> Iterat
     if after and before.get("id") and "id" in changed:
         message = "With another `id`, every node loses sight of its drafts and journal. Keep it."
         yield Finding(path, 1, "error", message, "settings")
-    for source in fleet_sources(after.get("sources", ())):
+    for source in sources.fleet_sources(after.get("sources", ())):
         if isinstance(source, LessonsError):
             yield Finding(path, 1, "error", str(source), "settings")
     if not after or not changed:

@@ -16,12 +16,11 @@ from lessonbook.errors import ConflictError, LessonsError
 from lessonbook.git import objects
 from lessonbook.git.objects import Blob, Commit, Difference, differences, tree, write_blob
 from lessonbook.git.runner import Git
+from lessonbook.records import lint, writer
 from lessonbook.records.front_matter import split
 from lessonbook.records.layout import comparable_text, identify, is_asset, path_fault
-from lessonbook.records.lint import Finding, LintError
 from lessonbook.records.model import HIDDEN_STATUSES, Record
 from lessonbook.records.parser import parse, scalar
-from lessonbook.records.writer import set_fields
 from lessonbook.review.outbox import Change, digest
 from lessonbook.review.proposals import FILE_TRAILER
 from lessonbook.text import name_key
@@ -100,7 +99,7 @@ class Merge:
         side = newer if merged == theirs else change.new if merged == mine else None
         return Blob(side.sha, mode) if side else write_blob(self.git, merged.encode(), mode)
 
-    def obstacles(self) -> list[Finding]:
+    def obstacles(self) -> list[lint.Finding]:
         """Its paths that `tip` cannot take."""
         # As they are stored: a path relative to the corpus would lose a `..` in its middle.
         changes = differences(replace(self.git, subfolder=""), self.base, self.commit)
@@ -108,7 +107,7 @@ class Merge:
         for each in changes:
             if each.new and not each.new.is_file and each.path.lower().endswith(".gitmodules"):
                 message = "Git refuses to check out a link of this name. Remove it."
-                findings.append(Finding(each.path, 1, "error", message, "path"))
+                findings.append(lint.Finding(each.path, 1, "error", message, "path"))
         return findings
 
     def publishable(self) -> Files:
@@ -117,7 +116,7 @@ class Merge:
         if (path := config.SETTINGS_FILE) in files:
             (content,) = objects.read_blobs(self.git, [new.sha if (new := files[path]) else ""])
             if fault := settings_fault(content):
-                findings.append(Finding(path, 1, "error", fault, "unusable settings"))
+                findings.append(lint.Finding(path, 1, "error", fault, "unusable settings"))
         _require_publishable(findings)
         return files
 
@@ -159,13 +158,13 @@ def changed_files(git: Git, changes: Sequence[Change], tip: str) -> dict[str, by
     return files
 
 
-def _require_publishable(findings: list[Finding]) -> None:
+def _require_publishable(findings: list[lint.Finding]) -> None:
     if findings:
         message = f"This cannot be published. {findings[0].path}: {findings[0].message}"
-        raise LintError(message, findings=tuple(findings))
+        raise lint.LintError(message, findings=tuple(findings))
 
 
-def path_findings(git: Git, tip: str, files: Mapping[str, object | None]) -> list[Finding]:
+def path_findings(git: Git, tip: str, files: Mapping[str, object | None]) -> list[lint.Finding]:
     """An error for each new path that some node could not check out beside those of `tip`.
 
     The paths are the repository's, and None deletes. A path that `tip` has already is no fault.
@@ -189,7 +188,7 @@ def path_findings(git: Git, tip: str, files: Mapping[str, object | None]) -> lis
                 faults[path] = _clash(part, other, is_folder[other])
                 break
     shown = {path if path.isprintable() else ascii(path): fault for path, fault in faults.items()}
-    return [Finding(path, 1, "error", fault, "path") for path, fault in shown.items()]
+    return [lint.Finding(path, 1, "error", fault, "path") for path, fault in shown.items()]
 
 
 def _with_folders(path: str) -> Iterator[str]:
@@ -260,7 +259,7 @@ def merge(git: Git, base: str, mine: str, theirs: str) -> tuple[str, bool]:
     if clash or before.fields.keys() - ours.fields.keys() or ours.faults or other.faults:
         return objects.merge_texts(git, base, mine, theirs)
     body, clean = objects.merge_texts(git, before.body, ours.body, other.body)
-    return set_fields(other.head + body, changed), clean
+    return writer.set_fields(other.head + body, changed), clean
 
 
 def merge_cleanly(git: Git, path: str, base: str | None, mine: str, theirs: str | None) -> str:

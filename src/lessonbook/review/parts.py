@@ -12,10 +12,8 @@ from lessonbook.git import objects
 from lessonbook.git.remote import RefUpdate, Remote
 from lessonbook.records.layout import identify, is_binary, slug
 from lessonbook.records.parser import parse_text
-from lessonbook.review import proposals
-from lessonbook.review.backends import landing, moved, publish
+from lessonbook.review import backends, inspection, proposals
 from lessonbook.review.drafts import Drafts
-from lessonbook.review.inspection import lacking_sign_off
 from lessonbook.review.merge import Files, Merge, file_mark, merge, records_among
 from lessonbook.review.outbox import digest
 from lessonbook.review.proposals import PROPOSAL_REFS, Proposal, commits_naming, title_for
@@ -67,11 +65,11 @@ def publish_part(remote: Remote, proposal: Proposal, part: Merge, message: str) 
             files, parent = rest.merged(), published
         except ConflictError:  # it goes on waiting with its conflict
             files, parent = rest.files, rest.base
-        return [moved(remote, proposal, _restated(rest, files, parent, lines).commit)]
+        return [backends.moved(remote, proposal, _restated(rest, files, parent, lines).commit)]
 
     is_ours = remote.refs(PROPOSAL_REFS).get(proposal.id) == proposal.commit
-    build = landing(remote, part.commit, message, part.commits[0].author)
-    publish(remote, build, move_branch if is_ours else lambda _: ())
+    build = backends.landing(remote, part.commit, message, part.commits[0].author)
+    backends.publish(remote, build, move_branch if is_ours else lambda _: ())
     commit = remote.refs(PROPOSAL_REFS)[proposal.id] if is_ours else proposal.commit
     return Merge(remote.git, remote.tip(), commit)
 
@@ -93,7 +91,7 @@ def _restated(old: Merge, files: Files, parent: str, lines: Sequence[str]) -> Me
     """One commit of `files` in place of those of `old`, with a new title and only these lines."""
     message = restated_message(old, files, parent, lines)
     # An author who did not sign off comes first, so that the checks still report that.
-    first = (lacking_sign_off(old.commits) or old.commits)[0]
+    first = (inspection.lacking_sign_off(old.commits) or old.commits)[0]
     commit = objects.write_commit(old.git, files, message, first.author, [parent], first.at)
     return replace(old, commit=commit)
 

@@ -14,9 +14,7 @@ from lessonbook.errors import LessonsError
 from lessonbook.files import write_atomically
 from lessonbook.git import objects
 from lessonbook.git.runner import Git
-from lessonbook.records.front_matter import split
-from lessonbook.records.layout import identify
-from lessonbook.records.parser import scalar
+from lessonbook.records import front_matter, layout, parser
 from lessonbook.records.writer import set_fields
 from lessonbook.text import one_line
 
@@ -120,14 +118,14 @@ class Rewinds:
 
     def _retracted_at(self, commit: str, among: Collection[str] | None = None) -> dict[str, str]:
         paths = objects.paths_with(self._git, commit, "retracted") if among is None else among
-        records = [path for path in paths if path.isprintable() and identify(path)]
+        records = [path for path in paths if path.isprintable() and layout.identify(path)]
         names = {path: objects.blob_name(self._git, commit, path) for path in records}
         found = {}
         for path, content in objects.read_all(self._git, names).items():
             if content and b"retracted" in content.lower():
-                fields = split(content.decode("utf-8-sig", "replace")).fields
-                if scalar(fields.get("status")).lower() == "retracted":
-                    found[path] = scalar(fields.get("reason"))
+                fields = front_matter.split(content.decode("utf-8-sig", "replace")).fields
+                if parser.scalar(fields.get("status")).lower() == "retracted":
+                    found[path] = parser.scalar(fields.get("reason"))
         return found
 
     def _describe(self, old: str, tip: str, held: Collection[str]) -> str:
@@ -159,4 +157,4 @@ class Rewinds:
 
 
 def _name(path: str) -> str:
-    return one_line((identify(path) or ("", path))[1])
+    return one_line((layout.identify(path) or ("", path))[1])

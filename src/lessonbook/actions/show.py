@@ -18,15 +18,12 @@ from lessonbook.records.layout import domain_folder, slug
 from lessonbook.records.lint import suggested_error, why_hard_to_find
 from lessonbook.records.model import Record
 from lessonbook.records.risky_lines import risks_in
-from lessonbook.records.sections import SECTION_TITLES
 from lessonbook.records.writer import render
 from lessonbook.review.drafts import Draft, Drafts
 from lessonbook.review.proposals import agent_of, time_of
 from lessonbook.search.excerpts import doubts_in
 from lessonbook.search.results import Entry, Filters
 from lessonbook.text import one_line, require_size, visible
-
-_AS_IN_THE_RECORD = ("kind", "author", "body", "projects", "errors", "symptoms")
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,16 @@ def as_shown(corpus: LocalCorpus, entry: Entry) -> Shown:
         )
     return Shown(
         **vars(_listed(entry)),
-        **{name: getattr(record, name) for name in (*SECTION_TITLES, *_AS_IN_THE_RECORD)},
+        kind=record.kind,
+        author=record.author,
+        problem=record.problem,
+        cause=record.cause,
+        solution=record.solution,
+        verification=record.verification,
+        body=record.body,
+        projects=record.projects,
+        errors=record.errors,
+        symptoms=record.symptoms,
         path=record.path or None,
         confirmations=standing.confirmations,
         flags=dict(standing.flags),

@@ -103,3 +103,8 @@ def test_other_failures(one, other):
 )
 def test_a_slip_or_a_bug_in_new_code_cannot_recur(output):
     assert read_failure(output).key == ""
+
+
+def test_a_lasting_phrase_cuts_no_bracket_in_half():
+    name = "(fail) cart > rounds the total down"
+    assert lasting_phrase(f"{name} [0.01ms]") == name

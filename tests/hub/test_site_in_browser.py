@@ -257,7 +257,7 @@ def test_the_browser_is_as_sure_of_the_same_lessons_as_the_command(visit, site):
         texts += [record.problem, *record.symptoms[:1], "\n".join(["$ make", *errors, "exit 2"])]
     hits = "text => search(text).then(hits => hits.map(h => [h.card.id, h.confidence, h.verdict]))"
     for text in filter(None, texts):
-        found = corpus.search(text, Filters(lanes=("reviewed",)), 24).found
+        found = corpus.search(text, Filters(lanes=("reviewed",)), limit=24).found
         shown = {id: sure for id, sure, verdict in page.evaluate(hits, text) if verdict != "none"}
         assert shown == pytest.approx({e.record.id: e.confidence for e in found}, abs=0.003), text
 

@@ -205,7 +205,7 @@ def lasting_phrase(form: str) -> str:
     message, with `…` for each value.
     """
     marked = re.sub(_VARYING, lambda match: match["code"] or "\0", message(form))
-    phrase = max((stretch.strip(" .,:;(") for stretch in marked.split("\0")), key=len)
+    phrase = max((each.lstrip(" .,:;").rstrip(" .,:;([") for each in marked.split("\0")), key=len)
     said = len(comparable(form).split())
     if len(phrase) < _LONGEST_PHRASE and len(comparable(phrase).split()) < _MOST_OF_IT * said:
         phrase = re.sub(r"\0(?:\W*\0)*", "…", marked).strip(" .,:;")

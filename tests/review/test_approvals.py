@@ -17,7 +17,7 @@ def push(fleet, name, files):
     script += f"data <<END\n{message}END\nfrom refs/heads/main^0\n"
     for path, text in files.items():
         script += f"D {path}\n" if text is None else f"M 644 inline {path}\ndata <<END\n{text}END\n"
-    command = ["git", "-C", fleet.remote, "fast-import", "--quiet"]
+    command = ["git", "-C", fleet.remote, "-c", "core.protectNTFS=false", "fast-import", "--quiet"]
     subprocess.run(command, input=script.encode(), check=True)
 
 

@@ -109,12 +109,17 @@ def fit_own(training: Iterable[Case]) -> Weights:
     rows = []
     for case in (each for each in training if each.kind in ("own", "lasting")):
         marked = [line for line, is_so in zip(case.lines, case.causes, strict=True) if is_so]
-        line = max(marked or case.lines, key=lambda line: line.score)
-        if marked or line.score > scoring.LIKELY:
+        line = max(marked or case.lines, key=_as_an_error)
+        if marked or _as_an_error(line) > scoring.LIKELY:
             count = case.count * (2 if case.kind == "own" else 1)
             own = [each for each in line.signals if not each.startswith(("after ", "before "))]
             rows.append(Row(case.project, own, case.kind == "own", count))
     return logistic(rows, penalty=0.3)
+
+
+def _as_an_error(line: Line) -> float:
+    """A failed test's mark raises its line's score, but says nothing of the cause."""
+    return scoring.ORDINARY if scoring.names_failed_test(line.text) else line.score
 
 
 def fit_order(training: Iterable[Case]) -> Weights:

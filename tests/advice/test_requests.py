@@ -323,3 +323,15 @@ def test_a_printed_mention_of_the_hooks_tag_does_not_hide_the_error_after_it(sol
     output = f"Hooks speak in `<lessons-context>`.\n{ERROR}"
     assert Talk(solo, "first", shop).fails(f"cat SKILL.md; {TESTS}", output) == ""
     assert ERROR in Talk(solo, "second", shop).fails(TESTS, ERROR)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "FAILED: cannot reach the build cache server today",
+        "[ERROR] Failed to execute goal on project blog: Could not resolve dependencies",
+    ],
+)
+def test_a_job_that_says_why_it_failed_is_no_failed_test(solo, shop, error):
+    assert Talk(solo, "first", shop).fails("./build.sh", error) == ""
+    assert error in Talk(solo, "second", shop).fails("./build.sh", error)

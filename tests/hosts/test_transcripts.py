@@ -271,7 +271,9 @@ def test_a_giant_line_keeps_its_ends_in_little_memory(tmp_path):
 
 @given(st.text('a"\\é😀\n', min_size=1, max_size=6), st.integers(999, 70_000), st.booleans())
 def test_cutting_a_string_anywhere_leaves_valid_json(unit, size, escaped):
-    data = json.dumps({"a": unit, "b": unit * (60_000 // len(unit)), "c": 3}, ensure_ascii=escaped).encode()
+    data = json.dumps(
+        {"a": unit, "b": unit * (60_000 // len(unit)), "c": 3}, ensure_ascii=escaped
+    ).encode()
     row = parse_row(data[at : at + size] for at in range(0, len(data), size))
     assert (row["a"], row["c"]) == (unit, 3)
     assert row["b"].startswith(unit)

@@ -229,7 +229,8 @@ def names_failed_test(line: str) -> bool:
     if _FAILED_MARKS.isdisjoint(word.rstrip(":") for word in (*words[:2], *words[-1:])):
         return False
     shapes = [read_word(word)[0] for word in words]
-    return "::" in line or "AaA" in shapes or "a_a" in shapes or shapes.count("a") > 2
+    is_described = shapes.count("a") > 2 and "A:" not in shapes  # after `FAILED:` comes a reason
+    return "::" in line or "AaA" in shapes or "a_a" in shapes or is_described
 
 
 def line_signals(line: str) -> tuple[list[str], list[str]]:

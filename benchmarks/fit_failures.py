@@ -171,7 +171,8 @@ def report(judged: Iterable[tuple[Case, dict[str, Weights]]]) -> None:
     places = defaultdict(list)
     for case, orders in judged:
         if any(case.causes) or case.data == "CI logs":
-            scoring.weights().update(orders)
+            for model in ("short", "long"):
+                scoring.weights(model).update(orders[model])
             places[case.data].append([case.causes[at] for at in ranking.ranked(case.lines)][:3])
     print("| Data | Outputs | A marked line first | Among the first three |\n|---|---|---|---|")
     for name, rows in places.items():

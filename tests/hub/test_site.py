@@ -76,7 +76,7 @@ def test_a_rebuild_follows_renames_and_retractions_and_keeps_other_files(fleet, 
     assert fleet.owner("report", "--site", site)["removed"] == 1
     assert lesson_pages(site) == ["aaa.html", "mine.html"]
     assert "Daemon" in (site / "lessons" / "aaa.html").read_text()
-    fitted = " ".join(weights()["cause"])  # every site holds these words
+    fitted = " ".join(weights("cause"))  # every site holds these words
     assert everything(site).lower().count("sqlite") == fitted.count("sqlite")
     assert [file.read_text() for file in others] == ["mine", "mine"]
     assert len(list(site.glob("search/*"))) == 1

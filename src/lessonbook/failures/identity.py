@@ -96,7 +96,7 @@ def is_particular(line: str) -> bool:
     """Whether a line names a thing of this project, which `assert 1 == 2` does not."""
     read = map(read_word, message(line).split())
     names = [words for shape, words in read if shape.startswith(_NAME_SHAPES)]
-    return any(not words or words[-1] not in weights()["own"] for words in names)
+    return any(not words or words[-1] not in weights("own") for words in names)
 
 
 def has_many_causes(error: str) -> bool:

@@ -58,19 +58,21 @@ class Line(NamedTuple):
 
 
 @cache
-def weights() -> dict[str, dict[str, float]]:
-    """Each model's weights. The file lists signals by weight, as numbers are slow to read."""
+def _stored_weights() -> dict[str, list[tuple[float, str]]]:
+    """The file lists each model's signals by weight, as numbers are slow to read."""
     path = os.path.join(os.path.dirname(__file__), "weights.json")  # noqa: PTH118, PTH120
     with open(path, encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to load)
-        stored = json.load(file)
-    return {
-        model: {name: weight for weight, names in groups for name in names.split("\t")}
-        for model, groups in stored.items()
-    }
+        return dict(json.load(file))
+
+
+@cache
+def weights(model: str) -> dict[str, float]:
+    groups = _stored_weights()[model]
+    return {name: weight for weight, names in groups for name in names.split("\t")}
 
 
 def weigh(signals: Iterable[str], model: str) -> float:
-    return sum(filter(None, map(weights()[model].get, signals)))
+    return sum(filter(None, map(weights(model).get, signals)))
 
 
 def both_ends(lines: list[str], most: int) -> list[str]:
@@ -92,7 +94,7 @@ def word_pairs(text: str) -> list[str]:
 
 @cache
 def alarming_words() -> frozenset[str]:
-    fitted = weights()["cause"].items()
+    fitted = weights("cause").items()
     return frozenset(word for word, weight in fitted if weight >= _ALARMING and word.isalpha())
 
 

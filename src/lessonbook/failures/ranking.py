@@ -24,7 +24,7 @@ _ENDING = r"(?:\bexit(?:ed)?(?: with)?(?: (?:status|code))?|\*\*\* .*error)[ :(]
 
 def ranked(lines: list[Line]) -> dict[int, float]:
     """The places of the lines that may be the cause, each with its worth, the best first."""
-    weight = weights()["long" if len(lines) > LONG else "short"]
+    weight = weights("long" if len(lines) > LONG else "short")
     worth = {
         at: sum(weight[name] * value for name, value in signals.items())
         for at, signals in candidates(lines).items()

@@ -15,7 +15,7 @@ from lessonbook.errors import LessonsError
 if TYPE_CHECKING:
     from lessonbook.corpus.local import LocalCorpus
 
-_FORMAT = 2
+_FORMAT = 3
 _KEPT_SECONDS = 600  # for what no watched file shows, such as a new corpus inside the project
 _VARIABLES = ("LESSONS_REPO", "XDG_DATA_HOME", "HOME")
 
@@ -48,8 +48,9 @@ class TriggerCache:
 
     def may_quote(self, words: list[str]) -> bool:
         """Whether some lesson's error may stand in a text with these words and pairs of words."""
-        stored = self._current()
-        return not stored or not set(words).isdisjoint(stored["errors"].split("\n"))
+        if not (stored := self._current()):
+            return True
+        return any(f"\n{word}\n" in stored["errors"].get(word[:2], "") for word in set(words))
 
     def renew(self, corpus: "LocalCorpus") -> None:
         """Replace a stale copy. The files are stamped first, so no change meanwhile is missed."""
@@ -66,8 +67,11 @@ class TriggerCache:
             stamps = {file: _stamp(file) for file in map(str, watched_files(corpus))}
             stored = {"key": self._key, "at": time.time(), "files": stamps}
             stored["triggers"] = triggers_by_program(corpus, SERVED_LANES)
-            # One string is read quicker than a list.
-            stored["errors"] = "\n".join(corpus.searcher.error_anchors(SERVED_LANES))
+            # One string for each pair of first letters is read and searched quicker than a list.
+            errors: dict[str, str] = {}
+            for anchor in corpus.searcher.error_anchors(SERVED_LANES):
+                errors[anchor[:2]] = errors.get(anchor[:2], "\n") + f"{anchor}\n"
+            stored["errors"] = errors
             os.makedirs(_folder(), 0o700, exist_ok=True)
             delete_older(Path(_folder()), _KEPT_SECONDS)
             write_atomically(Path(self._file), json.dumps(stored), 0o600)

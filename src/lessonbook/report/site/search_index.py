@@ -69,7 +69,7 @@ def search_files(found: Sequence[tuple[str, Item, Standing]]) -> tuple[str, dict
         "meanLength": rarity.mean_length,
         "weights": LEXICAL._asdict(),
         "patterns": _PATTERNS,
-        **{f"{name}Weights": [*lines.weights()[name].items()] for name in _LINE_MODELS},
+        **{f"{name}Weights": [*lines.weights(name).items()] for name in _LINE_MODELS},
         "stems": _newer_stems(items),
     }
     as_json = json.JSONEncoder(separators=(",", ":")).encode

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from datetime import date
 
 import pytest
@@ -103,7 +104,8 @@ def test_a_failing_command_brings_the_lesson_to_the_model(host, fleet, app, monk
     machine = joined(host, fleet, app)
     machine.run("lessons", "install", host, "--agent", host)
     machine.run("lessons", "skills", "link", host)
-    before, after, *_, last = machine.session(shell(BUILD), shell("lessons status --offline"))
+    status = f"{sys.executable} -m lessonbook status --offline"  # a login shell has its own PATH
+    before, after, *_, last = machine.session(shell(BUILD), shell(status))
     assert re.search(rf"Agent: +{host}", last), "its shell is the same agent as its hooks"
     assert "quokka" not in before
     assert BRIEF in before, "the brief is given"

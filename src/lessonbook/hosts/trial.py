@@ -50,6 +50,8 @@ class _Trial(NamedTuple):
 
 
 def try_hosts(project: Project) -> tuple[HostState, ...]:
+    if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+        return ()  # no server can answer in that sandbox, although Codex runs ours outside it
     top, installed = project.top, _installations(project.top)
     checks = {(host, scope): [*_checks(host, scope, each, top)] for host, scope, each in installed}
     trials = {each for own in checks.values() for each in own if isinstance(each, _Trial)}

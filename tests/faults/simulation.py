@@ -103,6 +103,12 @@ class Simulation:
 
     def _check_claims(self, node, code, reply):
         said = json.dumps(reply)
+        # Until its author syncs, a proposal may carry a lost approval, which has no sign-off.
+        if code == 1 and {"rewind_branch", "restore_backup"} & set(self.log):
+            errors = {each["message"] for each in reply["findings"] if each["level"] == "error"}
+            assert all("sign-off is missing" in each for each in errors), said
+            assert reply["published"] == [], said
+            return
         assert code in (0, 2), said
         assert self.is_offline or "cannot be reached" not in said, said
         assert reply.get("online", not self.is_offline) != self.is_offline, said

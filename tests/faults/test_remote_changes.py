@@ -150,3 +150,15 @@ def test_a_source_whose_folder_has_moved_keeps_its_last_copy(fleet, tmp_path):
     for command in (["sync"], ["status"], ["source", "list"]):
         assert "no Markdown at docs" in " ".join(node(*command)["warnings"])
     assert node.hits(LESSONS["lock"][1])[0]["id"] == "ops:lock"
+
+
+def test_a_proposal_is_built_again_also_after_a_rewind_that_its_node_has_missed(fleet):
+    before = git(fleet.remote, "rev-parse", "main")
+    fleet.commit({"lessons/ops/lost.md": lesson_text("tls")})
+    ada = fleet.join("ada")
+    branch = f"lessons/{ada.propose('lock')['proposal']}"
+    git(fleet.remote, "update-ref", "refs/heads/main", before)
+    for noted in ada.home.glob("corpora/*/branch.json"):
+        noted.unlink()
+    ada("sync")
+    assert git(fleet.remote, "rev-parse", f"{branch}^") == before

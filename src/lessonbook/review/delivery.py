@@ -158,8 +158,16 @@ class OutcomeTracker:
             # A new lesson's name is random, so only an edit can clash with newer work.
             if conflict := self._conflict([c for c in item.changes if not c.is_new_lesson]):
                 self.outbox.put(replace(item, state="conflict", reason=conflict))
+            elif self._stands_on_lost_commits(item, tip):
+                self.outbox.put(item.requeued())
             else:
                 self.outbox.put(replace(item, open_at=tip))
+
+    def _stands_on_lost_commits(self, item: OutboxItem, tip: str) -> bool:
+        """A node can miss a rewind, so this goes by the proposal's own commit."""
+        git, is_own = self.remote.git, item.commits and not item.amended
+        parent = is_own and resolve(git, f"{item.commits[-1]}^")
+        return bool(parent and not objects.is_ancestor(git, parent, tip))
 
     def _conflict(self, changes: Collection[Change]) -> str:
         try:

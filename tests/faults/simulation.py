@@ -32,6 +32,7 @@ class Simulation:
         self.nodes = [maintainer, fleet.join("a"), fleet.join("b")]
         self.faults, self.log, self.was_killed = Counter(), [], False
         self.damaged, self.clocks = set(), defaultdict(int)
+        self.unnoticed = set()  # nodes with a damaged object that no sync had to read
         # The model: what a command has acknowledged, and what the maintainer has turned down.
         self.lessons, self.drafts, self.memories, self.notes = {}, [], [], []
         self.retracted, self.rejected, self.seen_retracted = set(), set(), defaultdict(set)
@@ -115,6 +116,7 @@ class Simulation:
         if code and not (self.is_offline or node.name in self.damaged):
             refusals = ("this change began", "changed in the same place", "changes nothing")
             refusals += ("retracted already", "No open", "has changed since")
+            refusals += ("has been fetched anew",) if node.name in self.unnoticed else ()
             assert any(refusal in said for refusal in refusals), said
         if "has been fetched anew" in said:
             self.damaged.discard(node.name)
@@ -199,6 +201,7 @@ class Simulation:
             for node in self.nodes:
                 if not self.sync(node) and "Run `lessons join URL` again" in self.log[-1]:
                     self.command(node, "join", self.url, str(node.root))
+            self.unnoticed |= self.damaged
             self.damaged.clear()
             for id in self._open_proposals():
                 self.command(self.nodes[0], "review", "approve", id, "--yes")

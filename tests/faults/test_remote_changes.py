@@ -160,5 +160,6 @@ def test_a_proposal_is_built_again_also_after_a_rewind_that_its_node_has_missed(
     git(fleet.remote, "update-ref", "refs/heads/main", before)
     for noted in ada.home.glob("corpora/*/branch.json"):
         noted.unlink()
-    ada("sync")
+    shutil.rmtree(ada.root)
+    fleet.join("ada")("sync")
     assert git(fleet.remote, "rev-parse", f"{branch}^") == before

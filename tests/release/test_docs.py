@@ -106,3 +106,9 @@ def test_the_examples_of_the_python_api_run(tmp_path, home):
     with mock.patch.dict(os.environ, node.environment):
         done = doctest.testfile(page, module_relative=False, optionflags=doctest.ELLIPSIS)
     assert (done.failed, done.attempted > 10) == (0, True)
+
+
+def test_the_manual_stays_short():
+    words = {page.name: len(page.read_text().split()) for page in ROOT.glob("docs/*.md")}
+    assert words["guide.md"] < 2000
+    assert sum(words.values()) - words["commands.md"] <= 24_000

@@ -185,7 +185,7 @@ def test_a_bad_file_is_named_and_the_rest_are_read(node, story, tmp_path):
 
 
 def test_no_secret_is_stored(node, tmp_path):
-    failing = (f"deploy --token {TOKEN}", f"error: {TOKEN} was refused")
+    failing = (f"deploy --token {TOKEN}", f"error: the server refused the token {TOKEN}")
     steps = [failing, f"export KEY={TOKEN}", f"deploy --key {TOKEN}", "make a", "make b"]
     found = node("harvest", *(session(tmp_path, n, *steps) for n in "ab"), "--host", "claude")
     assert found["mistakes"] == 2

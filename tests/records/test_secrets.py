@@ -10,6 +10,7 @@ from detect_secrets.core.scan import scan_file
 from detect_secrets.settings import default_settings
 
 from lessonbook.errors import SecretError
+from lessonbook.records.layout import readable_parts
 from lessonbook.records.secrets import Gate, tokens
 from tests.fake_secrets import (
     ALPHANUMERIC,
@@ -420,3 +421,11 @@ def test_the_time_grows_with_the_text_and_no_faster(unit, monkeypatch):
 
     # The best of three, since one collection of the test run's garbage takes longer than a scan.
     assert any(seconds(40_000) < 30 * seconds(4_000) + 0.05 for _ in range(3))
+
+
+def test_chance_letters_in_a_binary_file_are_no_secret():
+    def found(content):
+        return Gate().find(readable_parts(b"\x90\x03" + content + b"\x91\x02"))
+
+    assert not found(b"Pw=K/R8")
+    assert found("user=ada\r\nPw=K/R8\r\n".encode("utf-16"))

@@ -136,7 +136,8 @@ def is_binary(content: bytes) -> bool:
 
 def readable_parts(content: bytes) -> str:
     """The runs of ASCII in any file, also in UTF-16, in which to look for secrets."""
-    return b"\n".join(re.findall(rb"[\t -~]{4,}", content.replace(b"\0", b""))).decode()
+    # Compressed data holds shorter runs by chance, and some of those read as `pw=value`.
+    return b"\n".join(re.findall(rb"[\t\r\n -~]{12,}", content.replace(b"\0", b""))).decode()
 
 
 def is_starter(record: Record) -> bool:
